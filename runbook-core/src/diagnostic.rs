@@ -1,0 +1,135 @@
+//! Messages that point into a file.
+
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// A range of bytes in a [`Source`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    /// The first byte.
+    pub start: usize,
+    /// One past the last byte.
+    pub end: usize,
+}
+
+impl Span {
+    /// The bytes from `start` up to `end`.
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start, end }
+    }
+
+    /// Where `part` stands in `whole`, of which it is a slice.
+    pub fn of(part: &str, whole: &str) -> Self {
+        let start = part.as_ptr().addr().saturating_sub(whole.as_ptr().addr()).min(whole.len());
+        Self::new(start, (start + part.len()).min(whole.len()))
+    }
+
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Self {
+        Self::new(self.start, last.end)
+    }
+
+    /// The same bytes, for slicing.
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+}
+
+/// A value and the place that it was read from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Spanned<T> {
+    /// What was read.
+    pub value: T,
+    /// Where it stands.
+    pub span: Span,
+}
+
+impl<T> Spanned<T> {
+    /// Pairs a value with its place.
+    pub fn new(value: T, span: Span) -> Self {
+        Self { value, span }
+    }
+}
+
+/// Something to say about one place in a file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diagnostic {
+    /// What is wrong.
+    pub message: String,
+    /// Where.
+    pub span: Span,
+    /// The likely fix.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    /// A message with no help.
+    pub fn new(span: Span, message: impl Into<String>) -> Self {
+        Self { message: message.into(), span, help: None }
+    }
+
+    /// Adds the likely fix.
+    #[must_use]
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+/// A file's text, under the path that messages show.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Source {
+    /// The path as shown to the user.
+    pub path: String,
+    /// Every byte of the file, its byte order mark and line ends included.
+    pub text: String,
+}
+
+impl Source {
+    /// Names a text.
+    pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { path: path.into(), text: text.into() }
+    }
+
+    /// The text less its byte order mark.
+    pub fn content(&self) -> &str {
+        self.text.strip_prefix('\u{feff}').unwrap_or(&self.text)
+    }
+
+    /// Where a slice of the text stands.
+    pub fn span(&self, part: &str) -> Span {
+        Span::of(part, &self.text)
+    }
+
+    /// The line, from 1, on which `span` starts.
+    pub fn line(&self, span: Span) -> usize {
+        1 + self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
+    }
+
+    /// The message, then the line that it points at with a caret, then the help.
+    pub fn render(&self, diagnostic: &Diagnostic) -> String {
+        let text = self.text.as_str();
+        let first = text.len() - self.content().len();
+        let boundary = |at: usize| {
+            (first..=at.min(text.len()))
+                .rev()
+                .find(|&at| text.is_char_boundary(at))
+                .unwrap_or(first)
+        };
+        let start = boundary(diagnostic.span.start);
+        let end = boundary(diagnostic.span.end).max(start);
+        // Only the lines in question go to the renderer, whose work grows with what it is given.
+        let from = text[..start].rfind('\n').map_or(first, |at| at + 1);
+        let to = text[end..].find(['\r', '\n']).map_or(text.len(), |at| end + at);
+        let snippet = Snippet::source(&text[from..to])
+            .path(self.path.as_str())
+            .line_start(self.line(diagnostic.span))
+            .annotation(AnnotationKind::Primary.span(start - from..end - from));
+        let group = Level::ERROR
+            .no_name()
+            .primary_title(diagnostic.message.as_str())
+            .element(snippet)
+            .elements(diagnostic.help.as_deref().map(|help| Level::HELP.message(help)));
+        Renderer::plain().render(&[group])
+    }
+}

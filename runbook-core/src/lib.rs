@@ -1,0 +1,12 @@
+//! The parts of Runbook that know nothing of runbooks.
+//!
+//! To test an API, depend on `runbook-harness` instead.
+
+#![warn(missing_docs)]
+
+pub mod diagnostic;
+pub mod files;
+pub mod graph;
+pub mod json;
+pub mod secrets;
+pub mod spelling;

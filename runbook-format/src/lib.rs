@@ -1,0 +1,27 @@
+//! The runbook format: text to model and back, with no async and no network.
+//!
+//! A [`Project`] holds the config and the roles, and reads each [`Runbook`]. A [`Plan`] lists a
+//! runbook's passes and cells, and a [`script::Script`] says what each cell sends and checks.
+//! [`record`] writes the results back.
+//!
+//! To test an API, depend on `runbook-harness` instead.
+
+#[macro_use]
+mod words;
+
+pub mod config;
+mod plan;
+mod project;
+pub mod record;
+pub mod runbook;
+pub mod script;
+mod state;
+mod text;
+mod yaml;
+
+pub use plan::{Cell, Gate, Pass, PassKey, Plan, PlannedCell};
+pub use project::{CONFIG_PATH, Error, Project, RunbookFile};
+pub use runbook::{Checked, Runbook};
+pub use state::{RunResult, State};
+pub use text::Text;
+pub use words::{Case, Outcome, Role, RunbookId, Status, StepId, Surface, UpstreamMode, Viewport};

@@ -1,0 +1,220 @@
+//! A folder with a config, and the runbook files in it.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use runbook_core::diagnostic::{Diagnostic, Source};
+use runbook_core::files::{self, Lock};
+
+use crate::config::{Config, Registry};
+use crate::words::suggest;
+use crate::{Checked, Runbook, RunbookId};
+
+/// Where the config stands, from the project's root.
+pub const CONFIG_PATH: &str = "docs/runbooks/runbooks.config.json";
+
+/// Folders below this depth are not searched, which also ends a loop of symlinks.
+const MAX_DEPTH: usize = 8;
+
+/// Why a job cannot be done, in words ready to print.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Error(String);
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+
+    /// The problems of one file, each with its line.
+    pub fn in_file(source: &Source, problems: &[Diagnostic]) -> Self {
+        const SHOWN: usize = 50;
+        let mut parts: Vec<_> = problems.iter().take(SHOWN).map(|p| source.render(p)).collect();
+        if problems.len() > SHOWN {
+            parts.push(format!("and {} more in {}", problems.len() - SHOWN, source.path));
+        }
+        Self(parts.join("\n\n"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// The config and the roles, which every runbook is read against.
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub root: PathBuf,
+    pub config: Config,
+    /// Present when role tracking is on.
+    pub registry: Option<Registry>,
+}
+
+/// A Markdown file that stands where a runbook does.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RunbookFile {
+    pub id: RunbookId,
+    /// From the project's root, with forward slashes.
+    pub path: String,
+}
+
+impl Project {
+    /// The nearest folder, from `start` upward, that has a config.
+    pub fn find_root(start: &Path) -> Result<&Path, Error> {
+        start.ancestors().find(|folder| folder.join(CONFIG_PATH).is_file()).ok_or_else(|| {
+            let start = start.display();
+            Error(format!(
+                "there is no {CONFIG_PATH} in {start} or above it; `runbook init` writes one"
+            ))
+        })
+    }
+
+    /// Reads the config and the roles under `root`.
+    pub fn load(root: &Path) -> Result<Self, Error> {
+        Self::parse(root, |path| files::read(&root.join(path)))
+    }
+
+    /// Like [`Project::load`], with `read` giving the text at a path from the root.
+    pub fn parse(root: &Path, read: impl Fn(&str) -> io::Result<String>) -> Result<Self, Error> {
+        let source = Source::new(CONFIG_PATH, read(CONFIG_PATH)?);
+        let mut project =
+            Self { root: root.to_owned(), config: Config::parse(&source, None)?, registry: None };
+        if let Some(path) = project.registry_path() {
+            let text = read(&path)
+                .map_err(|error| Error(format!("`roles.enabled` needs roles.json: {error}")))?;
+            let registry = Registry::parse(&Source::new(path, text))?;
+            project.config = Config::parse(&source, Some(&registry))?;
+            project.registry = Some(registry);
+        }
+        Ok(project)
+    }
+
+    /// Where `roles.json` stands, when role tracking is on.
+    pub fn registry_path(&self) -> Option<String> {
+        self.config.tracks_roles.then(|| format!("{}/roles.json", self.config.runbooks_folder))
+    }
+
+    /// Every runbook file, by id.
+    pub fn files(&self) -> Result<Vec<RunbookFile>, Error> {
+        let mut found = Vec::new();
+        self.search(&self.config.runbooks_folder, 0, &mut found)?;
+        found.sort();
+        match found.windows(2).find(|pair| pair[0].id == pair[1].id) {
+            Some([a, b]) => Err(Error(format!("{} and {} have the same id", a.path, b.path))),
+            _ => Ok(found),
+        }
+    }
+
+    fn search(&self, folder: &str, depth: usize, found: &mut Vec<RunbookFile>) -> io::Result<()> {
+        let on_disk = self.root.join(folder);
+        for entry in fs::read_dir(&on_disk).map_err(files::at(&on_disk))? {
+            let entry = entry?;
+            let name = entry.file_name();
+            let name = name.to_string_lossy();
+            if name.starts_with(['_', '.']) {
+                continue;
+            }
+            let path = format!("{folder}/{name}");
+            let kind = entry.file_type()?;
+            if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
+                if depth < MAX_DEPTH {
+                    self.search(&path, depth + 1, found)?;
+                }
+            } else if depth > 0 && name.to_ascii_lowercase().ends_with(".md") {
+                let stem = &path[self.config.runbooks_folder.len() + 1..path.len() - ".md".len()];
+                found.push(RunbookFile { id: RunbookId::new(&stem.replace('/', ".")), path });
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the runbook `id` stands, whether or not it exists.
+    pub fn file_for(&self, id: &RunbookId) -> RunbookFile {
+        let path = format!("{}/{}.md", self.config.runbooks_folder, id.as_str().replace('.', "/"));
+        RunbookFile { id: id.clone(), path }
+    }
+
+    /// The file of the runbook `id`.
+    pub fn file(&self, id: &RunbookId) -> Result<RunbookFile, Error> {
+        let usual = self.file_for(id);
+        if id.as_str().split('.').all(crate::words::is_kebab_case)
+            && id.as_str().contains('.')
+            && self.root.join(&usual.path).is_file()
+        {
+            return Ok(usual);
+        }
+        let files = self.files()?;
+        files.iter().find(|file| file.id == *id).cloned().ok_or_else(|| self.unknown(id, &files))
+    }
+
+    /// The files that the ids or globs name, or all of them when there are none.
+    pub fn select(&self, globs: &[impl AsRef<str>]) -> Result<Vec<RunbookFile>, Error> {
+        let mut files = self.files()?;
+        let fits = |file: &RunbookFile, glob: &str| file.id.matches(glob) || self.is_at(file, glob);
+        let mut unused = globs.iter().map(AsRef::as_ref);
+        if let Some(glob) = unused.find(|glob| !files.iter().any(|file| fits(file, glob))) {
+            return Err(self.unknown(&RunbookId::new(glob), &files));
+        }
+        files.retain(|file| globs.is_empty() || globs.iter().any(|glob| fits(file, glob.as_ref())));
+        Ok(files)
+    }
+
+    /// Shells complete paths, not ids.
+    fn is_at(&self, file: &RunbookFile, path: &str) -> bool {
+        path.ends_with(".md")
+            && file.path.ends_with(path.rsplit(['/', '\\']).next().unwrap_or(path))
+            && fs::canonicalize(path)
+                .is_ok_and(|path| fs::canonicalize(self.root.join(&file.path)).ok() == Some(path))
+    }
+
+    fn unknown(&self, id: &RunbookId, files: &[RunbookFile]) -> Error {
+        let help = suggest(id, files.iter().map(|file| &file.id));
+        Error(format!("there is no runbook `{id}` in {}; {help}", self.config.runbooks_folder))
+    }
+
+    /// Refuses settings for a runbook that does not exist: a typo would drop them in silence.
+    pub fn check_settings(&self) -> Result<(), Error> {
+        let mut ids = self.config.harness.runbooks.keys();
+        ids.try_for_each(|id| self.file(id).map(drop))
+            .map_err(|error| Error(format!("{CONFIG_PATH}: harness.runbooks: {error}")))
+    }
+
+    /// Reads and checks a runbook. A file that cannot be read has that as its problem.
+    pub fn read(&self, file: &RunbookFile) -> Checked {
+        match files::read(&self.root.join(&file.path)) {
+            Ok(text) => self.check(file, text),
+            Err(error) => Checked::unreadable(file, &error),
+        }
+    }
+
+    /// Checks `text` as the content of `file`.
+    pub fn check(&self, file: &RunbookFile, text: impl Into<String>) -> Checked {
+        Runbook::parse(self, file, text.into())
+    }
+
+    /// The folder `.runbooks`, for what a run leaves behind. It keeps itself out of git.
+    pub fn scratch(&self) -> io::Result<PathBuf> {
+        let folder = self.root.join(".runbooks");
+        let ignore = folder.join(".gitignore");
+        if !ignore.exists() {
+            fs::create_dir_all(&folder)
+                .and_then(|()| fs::write(&ignore, "*\n"))
+                .map_err(files::at(&ignore))?;
+        }
+        Ok(folder)
+    }
+
+    /// The lock that every edit of a runbook holds, from before it reads the file.
+    pub fn lock(&self) -> io::Result<Lock> {
+        Lock::exclusive(&self.scratch()?.join("edit.lock"))
+    }
+}

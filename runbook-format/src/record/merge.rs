@@ -1,0 +1,104 @@
+//! Works a run report into `last_run`, and promotes a draft.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{LastRun, Proof, Report, Run, put_entry, whole_last_run};
+use crate::text::splice;
+use crate::{Cell, Error, Plan, RunResult, Runbook, State, Status};
+
+/// What becomes of the cells that a report does not hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// They are pending.
+    Replace,
+    /// They keep their state.
+    Merge,
+}
+
+/// The runbook's text with the report recorded. Only `last_run` and `status` change.
+pub fn apply(runbook: &Runbook, plan: &Plan, report: &Report, mode: Mode) -> Result<String, Error> {
+    let old = whole_last_run(runbook)?.cloned().unwrap_or_default();
+    if report.partial && mode == Mode::Replace {
+        let name = &report.name;
+        return Err(Error::new(format!(
+            "{name} is a partial run, so it can only be merged (--merge)"
+        )));
+    }
+    let cells = in_written_order(runbook, plan);
+    let rows: HashMap<&Cell, State> =
+        report.rows.iter().map(|row| (&row.cell, row.state)).collect();
+    if !cells.iter().any(|cell| rows.contains_key(cell)) {
+        return Err(Error::new(format!("no row of {} is a cell of {}", report.name, runbook.id)));
+    }
+
+    let this_run = report.run();
+    let before: HashMap<&Cell, &Proof> =
+        old.cells.iter().map(|proof| (&proof.cell, proof)).collect();
+    let proofs: Vec<(Proof, &Run)> = (cells.iter())
+        .filter_map(|cell| {
+            let kept = before.get(cell).map(|&proof| (proof.clone(), &old.runs[proof.run]));
+            let ran_before =
+                kept.as_ref().is_some_and(|(proof, _)| proof.state != State::NoAccount);
+            match rows.get(cell) {
+                Some(State::NoAccount) if ran_before => kept,
+                Some(&state) => {
+                    Some((Proof { cell: cell.clone(), state, run: 0, outdated: false }, &this_run))
+                }
+                None => kept.filter(|_| mode == Mode::Merge),
+            }
+        })
+        .collect();
+    let last_run = summarize(proofs, cells.len());
+
+    let places = &runbook.front.places;
+    let mut edits = Vec::new();
+    if runbook.front.status == Status::Draft && promotes(&last_run) {
+        edits.push(match places.status {
+            Some(value) => (value, Status::Active.to_string()),
+            None => put_entry(runbook, places.status_entry, "status: active"),
+        });
+    }
+    edits.push(put_entry(runbook, places.last_run_entry, &last_run.render()));
+    Ok(splice(&runbook.source.text, edits))
+}
+
+/// By step in file order, then by pass.
+fn in_written_order(runbook: &Runbook, plan: &Plan) -> Vec<Cell> {
+    let of_step = |step| {
+        let passes = plan.passes.iter().filter(move |pass| pass.cell(step).is_some());
+        passes.map(move |pass| pass.cell_key(runbook, step))
+    };
+    (0..runbook.steps.len()).flat_map(of_step).collect()
+}
+
+/// The `last_run` that holds `proofs`, out of `planned` cells.
+pub(super) fn summarize(proofs: Vec<(Proof, &Run)>, planned: usize) -> LastRun {
+    let by_name: BTreeMap<_, &Run> =
+        proofs.iter().map(|(_, run)| ((&run.report, &run.date), *run)).collect();
+    let numbers: HashMap<_, usize> = by_name.keys().copied().zip(0..).collect();
+    let number = |(proof, run): &(Proof, &Run)| Proof {
+        run: numbers[&(&run.report, &run.date)],
+        ..proof.clone()
+    };
+    let cells: Vec<Proof> = proofs.iter().map(number).collect();
+    let runs: Vec<Run> = by_name.into_values().cloned().collect();
+    let Run { date, commit, report } = runs.last().cloned().unwrap_or_default();
+    let pending = (cells.len() < planned).then_some(None);
+    LastRun {
+        date,
+        oldest: runs.first().and_then(|run| run.date.clone()),
+        commit,
+        result: Some(RunResult::of(cells.iter().map(|proof| Some(proof.state)).chain(pending))),
+        report,
+        outdated: cells.iter().any(|proof| proof.outdated),
+        runs,
+        cells,
+        unread: Vec::new(),
+    }
+}
+
+fn promotes(last_run: &LastRun) -> bool {
+    last_run.result == Some(RunResult::Passed)
+        && !last_run.outdated
+        && last_run.cells.iter().any(|proof| proof.state == State::Passed)
+}

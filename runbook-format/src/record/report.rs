@@ -1,0 +1,279 @@
+//! A run report: `_runs/YYYY-MM-DD-HHMM-<id>.md`.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
+use runbook_core::diagnostic::{Diagnostic, Source};
+use runbook_core::json;
+
+use super::Run;
+use crate::text::bare;
+use crate::yaml::{self, scalar};
+use crate::{
+    Case, Cell, Error, PassKey, Project, Role, RunResult, Runbook, RunbookId, State, StepId,
+    Viewport,
+};
+
+/// One run of one runbook.
+#[derive(Debug, Clone)]
+pub struct Report {
+    /// The file's name, less `.md`.
+    pub name: String,
+    /// `YYYY-MM-DD HH:MM`.
+    pub date: String,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    /// Whether the run left cells out.
+    pub partial: bool,
+    pub rows: Vec<Row>,
+    pub notes: Vec<String>,
+}
+
+/// One cell of a [`Report`].
+#[derive(Debug, Clone)]
+pub struct Row {
+    pub cell: Cell,
+    pub state: State,
+    /// Every difference, or the reason for the state.
+    pub seen: String,
+    /// The failure as the terminal shows it.
+    pub detail: String,
+    /// Files under the evidence folder.
+    pub evidence: Vec<String>,
+}
+
+impl Report {
+    /// Where the report of this name stands, from the project's root.
+    pub fn path(project: &Project, name: &str) -> String {
+        format!("{}/_runs/{name}.md", project.config.runbooks_folder)
+    }
+
+    /// A name that no report has. The plugin reads only names of this shape, so a second run in
+    /// one minute takes the next minute's.
+    pub fn free_name(project: &Project, runbook: &Runbook, time: NaiveDateTime) -> String {
+        let cited = runbook.front.last_run.iter().flat_map(|last| &last.runs);
+        let cited: Vec<&str> = cited.filter_map(|run| run.report.as_deref()).collect();
+        let mut minute = time;
+        loop {
+            let name = format!("{}-{}", minute.format("%Y-%m-%d-%H%M"), runbook.id);
+            let is_cited = cited.contains(&format!("_runs/{name}.md").as_str());
+            if !is_cited && !project.root.join(Self::path(project, &name)).exists() {
+                return name;
+            }
+            minute += TimeDelta::minutes(1);
+        }
+    }
+
+    pub(super) fn run(&self) -> Run {
+        Run {
+            date: self.date.get(..10).map(String::from),
+            commit: self.commit.clone(),
+            report: Some(format!("_runs/{}.md", self.name)),
+        }
+    }
+
+    /// Reads a report of the runbook `id`: its frontmatter and its table.
+    pub fn parse(source: &Source, name: &str, id: &RunbookId) -> Result<Self, Error> {
+        let refuse = |problem: Diagnostic| Error::in_file(source, &[problem]);
+        let document = yaml::frontmatter(source).map_err(refuse)?;
+        let top = &document.root;
+        let at = |key: &str| top.get(key).map_or(document.open, |node| node.span);
+        let of_runbook = top
+            .get_text("runbook")
+            .map_or(name.ends_with(&format!("-{id}")), |own| own == id.as_str());
+        if !of_runbook {
+            return Err(refuse(Diagnostic::new(
+                at("runbook"),
+                format!("this is not a report of {id}"),
+            )));
+        }
+        let date = top.get_text("date").unwrap_or(name);
+        if date.get(..10).is_none_or(|day| day.parse::<NaiveDate>().is_err()) {
+            return Err(refuse(
+                Diagnostic::new(at("date"), "the report has no date")
+                    .help("write `date: YYYY-MM-DD HH:MM`"),
+            ));
+        }
+        Ok(Self {
+            name: name.to_owned(),
+            date: date.to_owned(),
+            commit: top.get_text("commit").map(String::from),
+            branch: top.get_text("branch").map(String::from),
+            partial: top
+                .get_text("partial")
+                .is_some_and(|flag| !flag.eq_ignore_ascii_case("false")),
+            rows: table(source, &source.text[document.close.end..]).map_err(refuse)?,
+            notes: Vec::new(),
+        })
+    }
+
+    /// The text of the file.
+    pub fn render(&self, runbook: &Runbook) -> String {
+        fn distinct<'a>(names: impl Iterator<Item = Option<&'a str>>) -> Vec<&'a str> {
+            let mut seen = HashSet::new();
+            names.flatten().filter(|name| seen.insert(*name)).collect()
+        }
+        let passes = || self.rows.iter().map(|row| &row.cell.pass);
+        let roles = distinct(passes().map(|pass| pass.role.as_ref().map(Role::as_str)));
+        let viewports = distinct(passes().map(|pass| pass.viewport.as_ref().map(Viewport::as_str)));
+        let ran =
+            |case: &&Case| !self.partial || passes().any(|pass| pass.case.as_ref() == Some(case));
+        let cases =
+            distinct(runbook.front.cases.iter().filter(ran).map(|case| Some(case.as_str())));
+        let null = || "null".to_owned();
+        let keys = [
+            ("runbook", runbook.id.to_string()),
+            ("run", self.name.clone()),
+            ("date", self.date.clone()),
+            ("commit", self.commit.as_deref().map_or_else(null, json::quote)),
+            ("branch", self.branch.as_deref().map_or_else(null, scalar)),
+            ("mode", "test".into()),
+            ("executor", "runbook".into()),
+            ("partial", self.partial.to_string()),
+            ("upstream", runbook.front.upstream.to_string()),
+            ("roles", format!("[{}]", roles.join(", "))),
+            ("cases", format!("[{}]", cases.join(", "))),
+            ("viewports", format!("[{}]", viewports.join(", "))),
+            ("result", RunResult::of(self.rows.iter().map(|row| Some(row.state))).to_string()),
+        ];
+        let keys: String = keys.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
+        format!(
+            "---\n{keys}---\n\n# Run {}\n\n{}{}",
+            self.name,
+            self.render_table(),
+            self.render_sections()
+        )
+    }
+
+    fn render_table(&self) -> String {
+        type Column = (&'static str, fn(&Row) -> Option<String>);
+        const COLUMNS: [Column; 7] = [
+            ("Step", |row| Some(row.cell.step.to_string())),
+            ("State", |row| Some(row.state.to_string())),
+            ("Role", |row| row.cell.pass.role.as_ref().map(Role::to_string)),
+            ("Case", |row| row.cell.pass.case.as_ref().map(Case::to_string)),
+            ("Viewport", |row| row.cell.pass.viewport.as_ref().map(Viewport::to_string)),
+            ("Seen", |row| {
+                Some(if row.state == State::Passed {
+                    "as expected".into()
+                } else {
+                    escape(&row.seen)
+                })
+            }),
+            ("Evidence", |row| Some(escape(&row.evidence.join(", ")))),
+        ];
+        let used: Vec<_> = COLUMNS
+            .iter()
+            .filter(|column| self.rows.iter().any(|row| column.1(row).is_some()))
+            .collect();
+        let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let mut text = line(used.iter().map(|column| column.0.to_owned()).collect());
+        text += &format!("|{}\n", "---|".repeat(used.len()));
+        for row in &self.rows {
+            text += &line(used.iter().map(|column| column.1(row).unwrap_or_default()).collect());
+        }
+        text
+    }
+
+    fn render_sections(&self) -> String {
+        let of = |state| self.rows.iter().filter(move |row| row.state == state);
+        let bullets = |state| {
+            of(state).map(|row| format!("\n- {}: {}", row.cell, escape(&row.seen))).collect()
+        };
+        let mut failures = String::new();
+        for row in of(State::Failed) {
+            let text = if row.detail.is_empty() { &row.seen } else { &row.detail };
+            let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(3.max(longest + 1));
+            let gap = if failures.is_empty() { "" } else { "\n" };
+            let _ = write!(
+                failures,
+                "{gap}\n### {}\n\n{fence}text\n{}\n{fence}",
+                row.cell,
+                text.trim_end()
+            );
+        }
+        let sections: [(&str, String); 5] = [
+            ("Failures", failures),
+            ("Blocked", bullets(State::Blocked)),
+            ("No account", bullets(State::NoAccount)),
+            ("Waived", bullets(State::Waived)),
+            ("Notes", self.notes.iter().map(|note| format!("\n- {}", escape(note))).collect()),
+        ];
+        let used = sections.iter().filter(|(_, text)| !text.is_empty());
+        used.map(|(title, text)| format!("\n## {title}\n{text}\n")).collect()
+    }
+}
+
+/// Text that stays text, on one line. The plugin does not know `\|`, so that is an entity.
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '|' => escaped.push_str("&#124;"),
+            '\n' => escaped.push_str("; "),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' | '$' => {
+                escaped.extend(['\\', character])
+            }
+            _ => escaped.push(if character.is_control() { ' ' } else { character }),
+        }
+    }
+    escaped
+}
+
+/// The rows of the first table that has the columns Step and State.
+fn table(source: &Source, body: &str) -> Result<Vec<Row>, Diagnostic> {
+    fn cells(line: &str) -> Vec<&str> {
+        line.trim().trim_start_matches('|').split('|').map(str::trim).collect()
+    }
+    let column = |header: &[&str], name: &str| {
+        header.iter().position(|cell| bare(cell).eq_ignore_ascii_case(name))
+    };
+    let mut lines = body.lines();
+    let header = lines
+        .by_ref()
+        .map(cells)
+        .find(|header| column(header, "Step").and(column(header, "State")).is_some());
+    let Some(header) = header else {
+        return Err(Diagnostic::new(
+            source.span(&body[..0]),
+            "the report has no table with Step and State",
+        ));
+    };
+    let mut seen = HashSet::new();
+    let mut rows = Vec::new();
+    for line in
+        lines.skip_while(|line| line.contains("--") && !line.contains(char::is_alphanumeric))
+    {
+        if !line.contains('|') {
+            break;
+        }
+        let values = cells(line);
+        let value = |name: &str| {
+            let text = *values.get(column(&header, name)?)?;
+            Some(if text.trim_matches(['`', '\\']) == "*" { "*" } else { bare(text) })
+                .filter(|text| !matches!(*text, "" | "-" | "—"))
+        };
+        let refuse = |message: String| Diagnostic::new(source.span(line.trim()), message);
+        let step = value("Step")
+            .and_then(StepId::strip)
+            .ok_or_else(|| refuse("this row names no step".into()))?
+            .0;
+        let word = value("State").unwrap_or_default();
+        let state =
+            word.parse().map_err(|help| refuse(format!("\"{word}\" is no state")).help(help))?;
+        let pass = PassKey {
+            role: value("Role").map(Role::new),
+            case: value("Case").map(Case::new),
+            viewport: value("Viewport").map(Viewport::new),
+        };
+        let cell = Cell { step, pass };
+        if !seen.insert(cell.clone()) {
+            return Err(refuse(format!("there are two rows for {cell}")).help("keep one"));
+        }
+        let seen = value("Seen").unwrap_or_default().to_owned();
+        rows.push(Row { cell, state, seen, detail: String::new(), evidence: Vec::new() });
+    }
+    Ok(rows)
+}

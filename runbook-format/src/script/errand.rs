@@ -1,0 +1,144 @@
+//! The `http` blocks of Preconditions and Cleanup. The prose around them is no claim.
+
+use runbook_core::diagnostic::Diagnostic;
+
+use super::template::names;
+use super::{Checks, Fault, Pattern, Remedy, Request};
+use crate::runbook::{Block, Bullet, Part};
+use crate::text::{Text, bare, code_span, strip_any_case};
+use crate::words::suggest;
+use crate::{Case, Role, Runbook};
+
+/// A request that builds or removes data.
+#[derive(Debug, Clone)]
+pub struct Errand {
+    /// With none, the pass's role.
+    pub account: Option<Role>,
+    /// With none, it is sent in every pass.
+    pub case: Option<Case>,
+    pub request: Request,
+    pub checks: Checks,
+}
+
+/// What a bullet says of itself and of the bullets inside it.
+#[derive(Clone)]
+struct Scope {
+    account: Result<Option<Role>, Diagnostic>,
+    case: Option<Case>,
+}
+
+pub(super) fn read(
+    bullets: &[Bullet],
+    runbook: &Runbook,
+    faults: &mut Vec<(Option<Case>, Fault)>,
+) -> Vec<Errand> {
+    let mut errands: Vec<Errand> = Vec::new();
+    let mut scopes: Vec<Scope> = Vec::new();
+    let mut case_spans = Vec::new();
+    for bullet in bullets {
+        scopes.truncate(bullet.depth);
+        let mut scope = scopes.last().cloned().unwrap_or(Scope { account: Ok(None), case: None });
+        if let Some(case) = &bullet.case {
+            scope.case = Some(case.value.clone());
+            case_spans.push(case);
+        }
+        let first = errands.len();
+        for part in &bullet.parts {
+            let added = match part {
+                Part::Prose(text) => {
+                    scope.account =
+                        account(text).map_or(scope.account, |account| account.map(Some));
+                    Ok(())
+                }
+                Part::Block(block) if block.language == "http" => {
+                    errand(block, &scope).map(|e| errands.push(e))
+                }
+                Part::Block(block) => extend(errands[first..].last_mut(), block),
+            };
+            faults.extend(added.err().map(|problem| (None, problem.into())));
+        }
+        scopes.push(scope);
+    }
+    let cases = &runbook.front.cases;
+    for line in case_spans.into_iter().filter(|line| !cases.contains(&line.value)) {
+        if errands.iter().any(|errand| errand.case.as_ref() == Some(&line.value)) {
+            let message = format!(
+                "\"{}\" is not one of the runbook's cases, so its block is never sent",
+                line.value
+            );
+            faults.push((
+                None,
+                Diagnostic::new(line.span, message).help(suggest(&line.value, cases)).into(),
+            ));
+        }
+    }
+    errands
+}
+
+fn errand(block: &Block, scope: &Scope) -> Result<Errand, Diagnostic> {
+    Ok(Errand {
+        account: scope.account.clone()?,
+        case: scope.case.clone(),
+        request: Request::from_block(block)?,
+        checks: Checks::default(),
+    })
+}
+
+/// A block that follows no request in its bullet only shows something, unless it is a request.
+fn extend(errand: Option<&mut Errand>, block: &Block) -> Result<(), Diagnostic> {
+    let first_line = block.content.as_str().trim_start().lines().next().unwrap_or_default();
+    let request = Request::from_line(first_line, block.fence);
+    if request.is_ok_and(|request| first_line.starts_with(request.method.as_str())) {
+        return Err(Diagnostic::new(block.fence, "nothing sends this block").help("mark it `http`"));
+    }
+    let Some(errand) = errand else { return Ok(()) };
+    if errand.request.extend(block)? {
+        return Ok(());
+    }
+    if block.language != "json" || errand.checks.body.is_some() {
+        let help = "an `http` block may be followed by one block marked `json`";
+        return Err(Diagnostic::new(block.fence, "nothing checks this block").help(help));
+    }
+    errand.checks.body = Some(Pattern::from_block(block)?);
+    Ok(())
+}
+
+/// The account of a paragraph that starts with `As admin,`.
+fn account(text: &Text) -> Option<Result<Role, Diagnostic>> {
+    let rest = strip_any_case(text.as_str(), "as ")?;
+    let name = code_span(rest)
+        .map_or_else(|| rest.split([',', ':', '.']).next().unwrap_or(rest), |code| code.0);
+    Some(if bare(name).contains(' ') || bare(name).is_empty() {
+        Err(Diagnostic::new(text.span_of(name), "it is not clear which account sends this")
+            .help("write `As admin, …`, with the account's name and a comma"))
+    } else {
+        Ok(Role::new(bare(name)))
+    })
+}
+
+/// The cases whose data nothing builds: their passes would all prove the same thing.
+pub(super) fn unbuilt_cases(runbook: &Runbook, errands: &[Errand]) -> Vec<(Option<Case>, Fault)> {
+    let unbuilt = runbook.preconditions.iter().filter_map(|bullet| {
+        let case = bullet.case.as_ref().filter(|case| runbook.front.cases.contains(&case.value))?;
+        let is_note = matches!(bullet.parts.first(), Some(Part::Prose(text)) if strip_any_case(bare(text.as_str()), "Note:").is_some());
+        let built = errands.iter().any(|errand| errand.case.as_ref() == Some(&case.value));
+        let diagnostic = Diagnostic::new(case.span, format!("nothing builds the data of the case {}", case.value))
+            .help("put an `http` block under it, start its text with `Note:`, or build it in a function");
+        let fault = Fault { diagnostic, remedy: Some(Remedy::Preconditions) };
+        (!is_note && !built).then(|| (Some(case.value.clone()), fault))
+    });
+    unbuilt.collect()
+}
+
+/// The names that Cleanup reads: in its blocks and, if a function does what it says, its prose.
+pub(super) fn mentions(bullets: &[Bullet], has_function: bool) -> impl Iterator<Item = &str> {
+    let texts = bullets.iter().flat_map(move |bullet| {
+        let sends =
+            bullet.parts.iter().any(|part| matches!(part, Part::Block(b) if b.language == "http"));
+        bullet.parts.iter().filter_map(move |part| match part {
+            Part::Block(block) => (sends || has_function).then_some(&block.content),
+            Part::Prose(text) => has_function.then_some(text),
+        })
+    });
+    texts.flat_map(|text| names(text.as_str()))
+}

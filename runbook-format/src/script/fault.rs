@@ -1,0 +1,86 @@
+//! Why part of a valid runbook cannot be checked, and the code that would check it.
+
+use runbook_core::diagnostic::{Diagnostic, Span};
+
+use crate::StepId;
+use crate::runbook::Step;
+
+/// A build error under `cargo test`. With no code to add, it blocks the cells that it touches.
+#[derive(Debug, Clone)]
+pub struct Fault {
+    pub diagnostic: Diagnostic,
+    pub remedy: Option<Remedy>,
+}
+
+/// The function that would mend a [`Fault`].
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Remedy {
+    /// With the claim's text.
+    Covers(String),
+    Step(StepId),
+    Preconditions,
+}
+
+impl From<Diagnostic> for Fault {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, remedy: None }
+    }
+}
+
+impl Fault {
+    pub(super) fn unchecked(claim: &str, span: Span) -> Self {
+        let help =
+            "reword it as a built-in phrase, start it with `Note:`, or check it with a function";
+        Self {
+            diagnostic: Diagnostic::new(span, format!("nothing checks this claim: {claim}"))
+                .help(help),
+            remedy: Some(Remedy::Covers(claim.to_owned())),
+        }
+    }
+
+    pub(super) fn by_hand(step: &Step, why: &str) -> Self {
+        let id = &step.id.value;
+        let help =
+            "give it an `http` block under `Request:` and a status, or run it with a function";
+        Self {
+            diagnostic: Diagnostic::new(step.id.span, format!("{id} {why}")).help(help),
+            remedy: Some(Remedy::Step(id.clone())),
+        }
+    }
+
+    pub(super) fn stray(span: Span) -> Self {
+        Diagnostic::new(span, "this belongs to no step, so nothing would check it")
+            .help("a step runs from `### S01. <title>` to the next heading")
+            .into()
+    }
+}
+
+impl Remedy {
+    /// The function, ready to paste into the runbook's module. It fails until it is written.
+    pub fn function(&self) -> String {
+        let (attribute, parameter) = match self {
+            Self::Covers(claim) => {
+                let quoted = claim.replace('{', "{{").replace('}', "}}");
+                (format!("covers({quoted:?})"), "&Pass")
+            }
+            Self::Step(id) => (format!("step({id})"), "&mut Pass"),
+            Self::Preconditions => ("preconditions".into(), "&mut Pass"),
+        };
+        let name = self.name();
+        format!("#[{attribute}]\nasync fn {name}(pass: {parameter}) -> Result {{\n    todo!()\n}}")
+    }
+
+    /// A name for the function.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Covers(claim) => {
+                let claim = claim.to_ascii_lowercase().replace(['-', '\''], "");
+                let words = claim.split(|c: char| !c.is_ascii_alphanumeric());
+                let words = words.filter(|word| !matches!(*word, "" | "a" | "an" | "the"));
+                ["check"].into_iter().chain(words.take(5)).collect::<Vec<_>>().join("_")
+            }
+            Self::Step(id) => id.as_str().to_ascii_lowercase(),
+            Self::Preconditions => "build_data".into(),
+        }
+    }
+}

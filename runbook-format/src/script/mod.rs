@@ -1,0 +1,242 @@
+//! What an api runbook sends and checks.
+//!
+//! A [`Script`] is a runbook read together with the [`Code`] that goes with it. Every sentence of
+//! a step ends up as a built-in check, a call of a function, a note or a [`Fault`].
+
+mod claims;
+mod errand;
+mod expectation;
+mod fault;
+mod pattern;
+mod phrases;
+mod prose;
+mod quote;
+mod request;
+mod template;
+
+use std::collections::{HashMap, HashSet};
+
+use runbook_core::diagnostic::{Diagnostic, Spanned};
+
+pub use errand::Errand;
+pub use expectation::{Checks, Covered, Effect, Expectation, ReadBack, Rule, Subject, Test};
+pub use fault::{Fault, Remedy};
+pub use pattern::{Key, Path, Pattern, Shape, Type};
+pub use quote::Quote;
+pub use request::{Body, Request};
+pub use template::{Piece, Template, pieces};
+
+use crate::runbook::Step;
+use crate::{Case, Pass, PlannedCell, Role, Runbook, StepId, Surface};
+use claims::{Place, Reader};
+
+/// What the functions and the attribute of a runbook's module say. The default is no code.
+#[derive(Debug, Clone, Default)]
+pub struct Code {
+    pub covers: Vec<Covers>,
+    /// Text that is no claim.
+    pub notes: Vec<Quote>,
+    /// The steps that a function runs.
+    pub by_hand: Vec<StepId>,
+    pub has_preconditions: bool,
+    pub has_cleanup: bool,
+}
+
+/// The text that one function checks.
+#[derive(Debug, Clone)]
+pub struct Covers {
+    pub quote: Quote,
+    /// Whether the function also takes the code block that follows the text.
+    pub takes_block: bool,
+}
+
+/// A runbook, ready to run.
+#[derive(Debug, Clone)]
+pub struct Script {
+    pub preconditions: Vec<Errand>,
+    /// In file order.
+    pub steps: Vec<StepScript>,
+    pub cleanup: Vec<Errand>,
+    /// The places in [`Code::covers`] of the functions whose text stands nowhere.
+    pub unmatched_covers: Vec<usize>,
+    /// The same for [`Code::notes`].
+    pub unmatched_notes: Vec<usize>,
+    /// What blocks whole passes: those of one case, or all.
+    faults: Vec<(Option<Case>, Fault)>,
+    names: HashMap<String, Uses>,
+}
+
+/// One step, ready to run.
+#[derive(Debug, Clone)]
+pub struct StepScript {
+    /// Who signs the request, where that is not the pass's role.
+    pub account: Option<Role>,
+    /// The claims above `Expected:`.
+    pub before: Vec<Covered>,
+    pub request: Option<Request>,
+    common: Expectation,
+    by_line: Vec<Expectation>,
+    /// What blocks the step for every role.
+    faults: Vec<Fault>,
+    /// The place in [`Code::by_hand`], if a function runs the step.
+    pub by_hand: Option<usize>,
+}
+
+/// Where a `<name>` stands.
+#[derive(Debug, Clone, Default)]
+struct Uses {
+    in_steps: Vec<usize>,
+    /// The steps with an expectation that could capture it.
+    captors: Vec<usize>,
+    in_cleanup: bool,
+}
+
+impl Script {
+    pub fn new(runbook: &Runbook, code: &Code) -> Self {
+        let mut reader = Reader::new(code);
+        let mut names: HashMap<String, Uses> = HashMap::new();
+        let mut steps = Vec::with_capacity(runbook.steps.len());
+        for (index, step) in runbook.steps.iter().enumerate() {
+            let by_hand = code.by_hand.iter().position(|id| *id == step.id.value);
+            let (mut script, mentions) = match by_hand {
+                Some(_) => StepScript::new(runbook, step, &mut reader.with_notes_only()),
+                None => StepScript::new(runbook, step, &mut reader),
+            };
+            if by_hand.is_some() {
+                script.by_hand = by_hand;
+                script.drop_claims();
+            }
+            for name in mentions {
+                names.entry(name).or_default().in_steps.push(index);
+            }
+            let expectations = script.by_line.iter().chain([&script.common]);
+            for name in expectations.flat_map(Expectation::capturable).collect::<HashSet<_>>() {
+                names.entry(name.to_owned()).or_default().captors.push(index);
+            }
+            steps.push(script);
+        }
+
+        let mut faults: Vec<_> =
+            runbook.strays.iter().map(|&at| (None, Fault::stray(at))).collect();
+        let preconditions = errand::read(&runbook.preconditions, runbook, &mut faults);
+        let cleanup = errand::read(&runbook.cleanup, runbook, &mut faults);
+        if !code.has_preconditions {
+            faults.extend(errand::unbuilt_cases(runbook, &preconditions));
+        }
+        for name in errand::mentions(&runbook.cleanup, code.has_cleanup) {
+            names.entry(name.to_owned()).or_default().in_cleanup = true;
+        }
+        let (unmatched_covers, unmatched_notes) = reader.unmatched();
+        Self { preconditions, steps, cleanup, unmatched_covers, unmatched_notes, faults, names }
+    }
+
+    /// Every fault once, in file order, but for those of the `waived` steps.
+    pub fn faults(&self, waived: impl Fn(usize) -> bool) -> Vec<&Fault> {
+        let steps = self
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(index, step)| !waived(*index) && step.by_hand.is_none());
+        let of_steps = steps.flat_map(|(_, step)| {
+            let expectations = step.by_line.iter().chain([&step.common]);
+            step.faults.iter().chain(expectations.flat_map(|expectation| &expectation.faults))
+        });
+        let mut all: Vec<&Fault> = of_steps.chain(self.faults.iter().map(|f| &f.1)).collect();
+        all.sort_by_key(|fault| (fault.diagnostic.span, &fault.diagnostic.message));
+        all.dedup_by_key(|fault| &fault.diagnostic);
+        all
+    }
+
+    /// What keeps a whole pass from running.
+    pub fn faults_of(&self, pass: &Pass) -> impl Iterator<Item = &Fault> {
+        let applies = |case: &Option<Case>| case.is_none() || *case == pass.data_case;
+        self.faults.iter().filter(move |(case, _)| applies(case)).map(|(_, fault)| fault)
+    }
+
+    /// The steps that could capture `name`, in file order.
+    pub fn captors(&self, name: &str) -> &[usize] {
+        self.names.get(name).map_or(&[], |uses| &uses.captors)
+    }
+
+    /// Whether Cleanup reads `name`.
+    pub fn cleanup_reads(&self, name: &str) -> bool {
+        self.names.get(name).is_some_and(|uses| uses.in_cleanup)
+    }
+
+    /// Whether a descendant of `step` reads `name`.
+    pub fn descendant_reads(&self, runbook: &Runbook, step: usize, name: &str) -> bool {
+        let readers = self.names.get(name).map_or(&[][..], |uses| &uses.in_steps);
+        readers.iter().any(|&reader| runbook.tree.descends(reader, step))
+    }
+
+    /// Every name that some step or Cleanup mentions.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.keys().map(String::as_str)
+    }
+}
+
+impl StepScript {
+    /// What the step expects in one cell.
+    pub fn expectation(&self, cell: PlannedCell) -> &Expectation {
+        cell.line.map_or(&self.common, |line| &self.by_line[line])
+    }
+
+    /// What keeps one cell from being checked in full.
+    pub fn faults_of(&self, cell: PlannedCell) -> impl Iterator<Item = &Fault> {
+        self.faults.iter().chain(&self.expectation(cell).faults).filter(|_| self.by_hand.is_none())
+    }
+
+    /// Also gives every name that the step mentions outside its notes.
+    fn new(runbook: &Runbook, step: &Step, reader: &mut Reader<'_>) -> (Self, HashSet<String>) {
+        let before = reader.read(&step.before, Place::Before);
+        let common = reader.read(&step.expected, Place::Expected);
+        let lines: Vec<_> =
+            step.role_lines.iter().map(|l| reader.read(&l.parts, Place::RoleLine)).collect();
+        let readings = lines.iter().chain([&before, &common]);
+        let mentions =
+            readings.flat_map(|r| r.mentions.iter().chain(&r.body_mentions)).cloned().collect();
+
+        let by_line = step.role_lines.iter().zip(lines);
+        let mut script = Self {
+            account: step.account.as_ref().map(|account| account.value.clone()),
+            by_line: by_line
+                .map(|(line, own)| Expectation::of_role(line, own, &common, &before))
+                .collect(),
+            common: Expectation::common(common, &before),
+            before: before.effects.into_iter().filter_map(Effect::into_covered).collect(),
+            request: before.request,
+            faults: before.faults,
+            by_hand: None,
+        };
+        if runbook.front.surface == Surface::Ui {
+            script.drop_claims();
+            script.faults.push(Fault::by_hand(step, "is a ui step, which needs a function"));
+        } else if !before.has_request_block {
+            script.faults.push(Fault::by_hand(step, "has no `http` block to send"));
+        } else if script.common.checks.status.is_none() {
+            script.faults.push(Fault::by_hand(step, "has no status right after `Expected:`"));
+        }
+        script.faults.extend(account_against_roles(runbook, step));
+        (script, mentions)
+    }
+
+    /// A function stands for all of the prose. A block that is not JSON stays a fault of the
+    /// expectation, in case that function asks for it to be checked.
+    fn drop_claims(&mut self) {
+        self.faults.clear();
+        for expectation in self.by_line.iter_mut().chain([&mut self.common]) {
+            expectation.faults.retain(|fault| fault.remedy.is_none());
+        }
+    }
+}
+
+/// A test named `as viewer` that signs in as admin would prove nothing about viewer.
+fn account_against_roles(runbook: &Runbook, step: &Step) -> Option<Fault> {
+    let Spanned { value: account, span } = step.account.as_ref()?;
+    let runs = |role: &&Role| step.roles.is_empty() || step.roles.iter().any(|r| r.value == **role);
+    let other = runbook.front.roles.iter().filter(runs).find(|role| *role != account)?;
+    let message =
+        format!("{} runs as {other}, but `As:` would sign it in as {account}", step.id.value);
+    let help = format!("replace it with `Roles: {account}`, or with role lines");
+    (!runbook.front.is_migrating()).then(|| Diagnostic::new(*span, message).help(help).into())
+}

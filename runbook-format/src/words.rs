@@ -1,0 +1,236 @@
+//! The format's names and keywords.
+
+use std::sync::Arc;
+
+/// An enum that a file spells with fixed words.
+macro_rules! keywords {
+    ($(#[$doc:meta])* $vis:vis $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $vis enum $name { $($(#[$variant_doc])* $variant,)* }
+
+        impl $name {
+            /// Every spelling, in the order of the variants.
+            $vis const WORDS: &[&str] = &[$($word),*];
+
+            /// The word as a file spells it.
+            $vis fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word,)* }
+            }
+        }
+
+        impl crate::words::Keyword for $name {
+            const WORDS: &[&str] = Self::WORDS;
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            /// Letter case does not matter.
+            fn from_str(word: &str) -> Result<Self, String> {
+                $(if word.eq_ignore_ascii_case($word) { return Ok(Self::$variant); })*
+                Err(runbook_core::spelling::suggest(word, Self::WORDS.iter().copied()))
+            }
+        }
+
+        as_text!($name);
+    };
+}
+
+/// `Display` and serde, through `as_str` and `FromStr`.
+macro_rules! as_text {
+    ($name:ident) => {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.as_str())
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+
+/// A name that is cheap to clone, kept in the one letter case that the format allows.
+macro_rules! name {
+    ($(#[$doc:meta])* $name:ident, $spell:path) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            /// The name for `text`, whatever its letter case.
+            pub fn new(text: &str) -> Self {
+                Self($spell(text).into())
+            }
+
+            /// The name as a file spells it.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = std::convert::Infallible;
+
+            fn from_str(text: &str) -> Result<Self, Self::Err> {
+                Ok(Self::new(text))
+            }
+        }
+
+        impl AsRef<str> for $name {
+            fn as_ref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        as_text!($name);
+    };
+}
+
+/// An enum made by `keywords!`. Its parse error is the help to show.
+pub(crate) trait Keyword: std::str::FromStr<Err = String> {
+    const WORDS: &[&str];
+}
+
+name!(
+    /// `<capability>.<flow>`, as the file's path gives it.
+    RunbookId,
+    str::to_owned
+);
+name!(
+    /// `S` and two or more digits.
+    StepId,
+    str::to_ascii_uppercase
+);
+name!(
+    /// A role, or any other account that can sign in.
+    Role,
+    str::to_ascii_lowercase
+);
+name!(
+    /// A case of a context.
+    Case,
+    str::to_ascii_lowercase
+);
+name!(
+    /// A screen size of the config.
+    Viewport,
+    str::to_ascii_lowercase
+);
+
+impl RunbookId {
+    /// The folder's name.
+    pub fn capability(&self) -> &str {
+        self.0.split('.').next().unwrap_or_default()
+    }
+
+    /// Whether the id fits `glob`, in which `*` stands for any text.
+    pub fn matches(&self, glob: &str) -> bool {
+        let Some((head, last)) = glob.rsplit_once('*') else { return *self.0 == *glob };
+        let mut parts = head.split('*');
+        let rest = parts.next().and_then(|first| self.0.strip_prefix(first));
+        rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+            .is_some_and(|rest| rest.ends_with(last))
+    }
+}
+
+impl StepId {
+    /// The id that `text` starts with, and what follows it.
+    pub fn strip(text: &str) -> Option<(Self, &str)> {
+        let rest = text.strip_prefix(['S', 's'])?.trim_start_matches(|c: char| c.is_ascii_digit());
+        let id = &text[..text.len() - rest.len()];
+        (id.len() > 2).then(|| (Self::new(id), rest))
+    }
+}
+
+impl Role {
+    /// The role that sends no credentials.
+    pub fn anonymous() -> Self {
+        Self::new("anonymous")
+    }
+
+    /// Whether this is [`Role::anonymous`].
+    pub fn is_anonymous(&self) -> bool {
+        self.as_str() == "anonymous"
+    }
+}
+
+impl Case {
+    /// `*`, the case under which a role that runs once keeps its states.
+    pub fn once() -> Self {
+        Self::new("*")
+    }
+
+    /// Whether this is [`Case::once`].
+    pub fn is_once(&self) -> bool {
+        self.as_str() == "*"
+    }
+}
+
+/// Whether `text` may name a role, context, case, viewport, capability or flow.
+pub(crate) fn is_kebab_case(text: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    !text.is_empty() && !text.starts_with('-') && text.chars().all(allowed)
+}
+
+/// The help for a name that is not one of `choices`.
+pub(crate) fn suggest<'a, T: AsRef<str> + 'a>(
+    name: impl AsRef<str>,
+    choices: impl IntoIterator<Item = &'a T>,
+) -> String {
+    runbook_core::spelling::suggest(name.as_ref(), choices.into_iter().map(T::as_ref))
+}
+
+keywords! {
+    /// Where a runbook is proven.
+    pub Surface {
+        Ui = "ui",
+        Api = "api",
+    }
+}
+
+keywords! {
+    /// How far a runbook has come.
+    pub Status {
+        Placeholder = "placeholder",
+        Draft = "draft",
+        Active = "active",
+        Deprecated = "deprecated",
+    }
+}
+
+keywords! {
+    /// What a role gets from a step.
+    pub Outcome {
+        Allowed = "allowed",
+        ReadOnly = "read-only",
+        Hidden = "hidden",
+        Denied = "denied",
+        Partial = "partial",
+    }
+}
+
+keywords! {
+    /// How a ui runbook reaches its upstream API.
+    pub UpstreamMode {
+        Live = "live",
+        Mocked = "mocked",
+    }
+}
+
+impl Outcome {
+    /// Whether the step's children have nothing to do for the role.
+    pub fn closes_branch(self) -> bool {
+        matches!(self, Self::ReadOnly | Self::Hidden | Self::Denied)
+    }
+}

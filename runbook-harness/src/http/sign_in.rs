@@ -1,0 +1,245 @@
+//! How an account proves who it is.
+
+use std::sync::Mutex;
+
+use base64::Engine;
+use cookie_store::CookieStore;
+use reqwest::header::{CONTENT_TYPE, COOKIE, SET_COOKIE};
+use runbook_core::json::{self, Node};
+use runbook_core::secrets::{Secrets, is_sensitive};
+use runbook_format::Role;
+use runbook_format::config::{Login, LoginBody, SignIn};
+use runbook_format::script::{Piece, Template};
+use tokio::sync::OnceCell;
+
+use super::request::header_value;
+use super::target::percent_encode;
+use super::{Request, Response};
+use crate::run::{Session, Variables, lock};
+use crate::{Error, Result};
+
+/// What is added to each request of an account. It is masked in all output.
+#[derive(Clone, Default)]
+pub struct Credentials {
+    headers: Vec<(String, String)>,
+    secrets: Vec<String>,
+    /// The arguments that give curl the same from the environment.
+    pub(crate) for_curl: Option<String>,
+}
+
+impl Credentials {
+    /// `Authorization: Bearer <token>`.
+    pub fn bearer(token: impl ToString) -> Self {
+        let token = token.to_string();
+        Self::default().with("authorization", format!("Bearer {token}"), token)
+    }
+
+    /// HTTP Basic.
+    pub fn basic(user: impl ToString, password: impl ToString) -> Self {
+        let password = password.to_string();
+        let pair = base64::engine::general_purpose::STANDARD
+            .encode(format!("{}:{password}", user.to_string()));
+        let mut credentials =
+            Self::default().with("authorization", format!("Basic {pair}"), password);
+        credentials.secrets.push(pair);
+        credentials
+    }
+
+    /// A header of your choice, such as an API key.
+    pub fn header(name: &str, value: impl ToString) -> Self {
+        Self::default().and_header(name, value)
+    }
+
+    /// Only the cookies that the account has received, as from a login request.
+    pub fn cookies() -> Self {
+        Self::default()
+    }
+
+    /// One more header.
+    #[must_use]
+    pub fn and_header(self, name: &str, value: impl ToString) -> Self {
+        self.with(name, value.to_string(), value.to_string())
+    }
+
+    fn with(mut self, name: &str, value: String, secret: String) -> Self {
+        self.headers.push((name.to_owned(), value));
+        self.secrets.push(secret);
+        self
+    }
+
+    pub(crate) fn has_header(&self, name: &str) -> bool {
+        self.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name))
+    }
+
+    pub(crate) fn hide_in(&self, secrets: &mut Secrets) {
+        self.secrets.iter().for_each(|secret| secrets.add(secret));
+    }
+
+    /// A header that the request has already stays: a step may try a wrong token. Says whether
+    /// there was none such.
+    pub(crate) fn sign(&self, request: &mut Request) -> Result<bool> {
+        let mut whole = true;
+        for (name, value) in &self.headers {
+            if request.headers.contains_key(name) {
+                whole = false;
+            } else {
+                request.set_header(name, value).map_err(Error::into_blocked)?;
+            }
+        }
+        Ok(whole)
+    }
+}
+
+/// One account in one pass.
+#[derive(Default)]
+pub(crate) struct Account {
+    /// A failure is kept too, so that a wrong password is tried once.
+    pub(crate) credentials: OnceCell<Result<Credentials>>,
+    jar: Mutex<CookieStore>,
+}
+
+impl Account {
+    /// Adds the cookies that the request does not set itself.
+    pub(crate) fn add_cookies(&self, request: &mut Request) -> Result {
+        let jar = lock(&self.jar);
+        let mut stored = jar.get_request_values(&request.url).peekable();
+        if stored.peek().is_none() {
+            return Ok(());
+        }
+        let written = request
+            .headers
+            .get_all(COOKIE)
+            .iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let mut pairs: Vec<String> = written
+            .flat_map(|all| all.split(';').map(|pair| pair.trim().to_owned()).collect::<Vec<_>>())
+            .collect();
+        let own = pairs.len();
+        for (name, value) in stored {
+            if !pairs[..own].iter().any(|pair| pair.split('=').next() == Some(name)) {
+                pairs.push(format!("{name}={value}"));
+            }
+        }
+        request.headers.insert(COOKIE, header_value("cookie", &pairs.join("; "))?);
+        Ok(())
+    }
+
+    pub(crate) fn keep_cookies(&self, request: &Request, response: &Response) {
+        for value in response.0.headers.get_all(SET_COOKIE) {
+            // As in a browser, a cookie that is malformed or for another site is dropped.
+            let _ = lock(&self.jar).parse(&String::from_utf8_lossy(value.as_bytes()), &request.url);
+        }
+    }
+
+    fn has_cookies(&self) -> bool {
+        lock(&self.jar).iter_unexpired().next().is_some()
+    }
+}
+
+/// The credentials of a sign-in that needs no request.
+pub(crate) fn from_variables(
+    sign_in: &SignIn,
+    variables: &Variables,
+) -> Option<Result<Credentials>> {
+    let is_plain =
+        |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    let with_curl = |credentials: Credentials, names: &[&str], arguments: String| Credentials {
+        for_curl: names.iter().all(|name| is_plain(name)).then_some(arguments),
+        ..credentials
+    };
+    Some(match sign_in {
+        SignIn::Login(_) => return None,
+        SignIn::Bearer { token_env } => variables.require(token_env).map(|token| {
+            with_curl(
+                Credentials::bearer(token.trim()),
+                &[token_env],
+                format!("-H \"authorization: Bearer ${token_env}\""),
+            )
+        }),
+        SignIn::Header { name, value_env } => variables.require(value_env).map(|value| {
+            let credentials = Credentials::header(name.as_str(), value.trim());
+            with_curl(
+                credentials,
+                &[name.as_str(), value_env],
+                format!("-H \"{name}: ${value_env}\""),
+            )
+        }),
+        SignIn::Basic { user_env, password_env } => variables.require(user_env).and_then(|user| {
+            let credentials = Credentials::basic(user, variables.require(password_env)?);
+            Ok(with_curl(
+                credentials,
+                &[user_env, password_env],
+                format!("-u \"${user_env}:${password_env}\""),
+            ))
+        }),
+    })
+}
+
+/// Sends the login request of `role`, whose cookies stay with its account.
+pub(crate) async fn log_in(login: &Login, role: &Role, session: &Session) -> Result<Credentials> {
+    let mut request =
+        Request::new(role.clone(), login.method.clone(), session.base_url()?.join(&login.target)?);
+    let fill = |key: &str, text: Template| -> Result<String> {
+        let pieces = text.pieces().map(|piece| match piece {
+            Piece::Text(text) => Ok(text.to_owned()),
+            Piece::Name(name) => session.run.variables.require(name).inspect(|value| {
+                // A user's name is often a role's, and masking that would garble the output.
+                let is_user = ["user", "email", "login", "name"]
+                    .iter()
+                    .any(|word| key.to_lowercase().contains(word));
+                if !is_user || is_sensitive(key) || is_sensitive(name) {
+                    session.memory().secrets.add(value);
+                }
+            }),
+        });
+        pieces.collect()
+    };
+    match &login.body {
+        None => {}
+        Some(LoginBody::Json(body)) => {
+            let (mut filled, mut key) = (String::new(), "");
+            for part in json::split_strings(body.node().raw()) {
+                if part.starts_with('"') {
+                    filled += &json::quote(&fill(key, Template::from_json_string(part))?);
+                    key = part;
+                } else {
+                    filled += part;
+                }
+            }
+            request.set_json(Node::parse(&filled)?.to_json())?;
+        }
+        Some(LoginBody::Form(fields)) => {
+            let encode = |text: &str| percent_encode(text).collect::<String>();
+            let pairs = fields.iter().map(|(key, value)| {
+                Ok(format!("{}={}", encode(key), encode(&fill(key, Template::new(value))?)))
+            });
+            request.set_body(pairs.collect::<Result<Vec<_>>>()?.join("&"));
+            request.set_header(CONTENT_TYPE.as_str(), "application/x-www-form-urlencoded")?;
+        }
+    }
+    let response = session.transmit(request, &Credentials::cookies()).await?;
+    let line = format!("{} {}", login.method, login.target);
+    // A form's login often answers with a redirect.
+    if response.status() >= 400 {
+        return Err(Error::blocked(format!("{line} returned {}", response.status())));
+    }
+    let Some(path) = &login.token else {
+        let no_cookie = || {
+            Error::blocked(format!("{line} set no cookie"))
+                .help("if the reply holds a token, name its path in `token`")
+        };
+        return session
+            .account(role)
+            .has_cookies()
+            .then(Credentials::cookies)
+            .ok_or_else(no_cookie);
+    };
+    let token = path.split('.').try_fold(response.node()?, Node::get).and_then(Node::as_str);
+    let token = token
+        .filter(|token| !token.is_empty())
+        .ok_or_else(|| format!("the reply to {line} has no token at `{path}`"))?;
+    Ok(login.header.as_ref().map_or_else(
+        || Credentials::bearer(&token),
+        |name| Credentials::header(name.as_str(), &token),
+    ))
+}

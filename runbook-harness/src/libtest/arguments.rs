@@ -1,0 +1,83 @@
+//! Everything that libtest takes on the command line.
+//!
+//! libtest-mimic refuses `--no-capture` and a second filter, and hangs on `--test-threads=0`. So
+//! we select and schedule, and it gets only what concerns printing.
+
+use std::num::NonZeroUsize;
+
+use runbook_format::Error;
+
+use crate::run::variable;
+
+pub(super) struct Arguments {
+    pub(super) printing: libtest_mimic::Arguments,
+    pub(super) jobs: Option<NonZeroUsize>,
+    filters: Vec<String>,
+}
+
+impl Arguments {
+    pub(super) fn parse() -> Result<Self, Error> {
+        let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
+        let mut passed: Vec<String> = words.next().into_iter().collect();
+        let (mut filters, mut threads) = (Vec::new(), variable("RUST_TEST_THREADS"));
+        while let Some(word) = words.next() {
+            let (flag, attached) =
+                word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value)));
+            let mut value = || attached.map(String::from).or_else(|| words.next());
+            match flag {
+                "--" => filters.extend(words.by_ref()),
+                "--test-threads" => threads = Some(value().unwrap_or_default()),
+                "--shuffle-seed" => drop(value()),
+                // Nothing is captured, and the order is the runbook's.
+                "--no-capture"
+                | "--nocapture"
+                | "--shuffle"
+                | "--report-time"
+                | "--ensure-time"
+                | "--fail-fast"
+                | "--exclude-should-panic"
+                | "--force-run-in-process" => {}
+                "--skip" | "--color" | "--format" | "--logfile" | "-Z" => {
+                    passed.push(value().map_or(word.clone(), |value| format!("{flag}={value}")));
+                }
+                _ if word.starts_with('-') => passed.push(word),
+                _ => filters.push(word),
+            }
+        }
+        let jobs = threads.map(|count| {
+            count
+                .trim()
+                .parse()
+                .map_err(|_| format!("the number of test threads must be above 0, not \"{count}\""))
+        });
+        // `cargo test -q` adds `--quiet`, which libtest lets `--format` override.
+        if passed.iter().any(|word| word.starts_with("--format")) {
+            passed.retain(|word| word != "--quiet" && word != "-q");
+        }
+        Ok(Self {
+            printing: libtest_mimic::Arguments::from_iter(passed),
+            jobs: jobs.transpose().map_err(Error::new)?,
+            filters,
+        })
+    }
+
+    pub(super) fn selects(&self, name: &str, has_test: bool) -> bool {
+        let fits = |filter: &String| {
+            if self.printing.exact { name == filter } else { name.contains(filter) }
+        };
+        (self.filters.is_empty() || self.filters.iter().any(fits))
+            && !self.printing.skip.iter().any(fits)
+            && !(self.printing.ignored && has_test)
+    }
+
+    /// Whether the filters name tests of other runbooks only. Nextest starts a process for each
+    /// test, which need not read them all.
+    pub(super) fn rules_out(&self, id: &str) -> bool {
+        let names_it =
+            |filter: &String| filter.strip_prefix(id).is_some_and(|rest| rest.starts_with("::"));
+        self.printing.exact
+            && !self.filters.is_empty()
+            && !self.filters.iter().any(names_it)
+            && variable("NEXTEST_RUN_ID").is_some()
+    }
+}

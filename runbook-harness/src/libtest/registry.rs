@@ -1,0 +1,111 @@
+//! What the macros embed in a test binary, and the runbooks that it makes.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile, RunbookId};
+
+use crate::Result;
+use crate::code::{Module, Wait};
+use crate::run::{Entry, variable};
+
+/// A file as it was when the tests were built.
+pub struct File {
+    /// From the project's root.
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+/// From `main!`.
+pub struct Target {
+    pub package: &'static str,
+    /// The arguments with which cargo picks this target.
+    pub selector: &'static [&'static str],
+    pub manifest_folder: &'static str,
+    /// How far above that folder the project's root is.
+    pub levels_up: usize,
+    /// The config and the roles.
+    pub files: &'static [File],
+}
+
+/// From `#[runbook]`.
+pub struct Registration {
+    pub id: &'static str,
+    pub file: File,
+    pub module: fn() -> Module,
+}
+
+/// From `runbooks!`.
+pub struct Glob {
+    pub globs: &'static [&'static str],
+    pub files: &'static [(&'static str, File)],
+}
+
+/// From `#[runbook_harness::test]`.
+pub struct PlainTest {
+    pub path: &'static str,
+    pub function: fn(&Wait) -> Result,
+}
+
+inventory::collect!(Registration);
+inventory::collect!(Glob);
+inventory::collect!(PlainTest);
+
+impl Target {
+    pub(super) fn project(&self) -> Result<Project, Error> {
+        // From a nextest archive, the sources stand elsewhere than where they were built.
+        let is_ours = variable("CARGO_PKG_NAME").is_some_and(|name| name == self.package);
+        let folder = variable("CARGO_MANIFEST_DIR")
+            .filter(|_| is_ours)
+            .map_or(self.manifest_folder.into(), PathBuf::from);
+        let root = folder.ancestors().nth(self.levels_up).unwrap_or(Path::new("/"));
+        Project::parse(root, |path| {
+            let embedded = self.files.iter().find(|file| file.path == path);
+            embedded.map(|file| file.text.to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())
+        })
+    }
+}
+
+/// The runbooks that are `wanted`: those tagged `critical` first, then by id.
+pub(super) fn entries(
+    project: &Project,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Arc<Entry>>, Error> {
+    let mut embedded: BTreeMap<&str, (&File, fn() -> Module)> = BTreeMap::new();
+    let globs: Vec<&Glob> = inventory::iter::<Glob>.into_iter().collect();
+    embedded.extend(
+        globs
+            .iter()
+            .flat_map(|glob| glob.files)
+            .map(|(id, file)| (*id, (file, Module::default as fn() -> Module))),
+    );
+    embedded.extend(
+        inventory::iter::<Registration>.into_iter().map(|own| (own.id, (&own.file, own.module))),
+    );
+
+    let mut entries = Vec::new();
+    for (id, (file, module)) in embedded.iter().filter(|(id, _)| wanted(id)) {
+        let checked = project
+            .check(&RunbookFile { id: RunbookId::new(id), path: file.path.into() }, file.text);
+        entries.push(Entry::new(project, checked.valid()?, module())?);
+    }
+    // A build cannot watch a folder, so a file that is newer than it is read from there.
+    if !globs.is_empty() && project.root.join(CONFIG_PATH).exists() {
+        let fits = |file: &RunbookFile| {
+            globs.iter().flat_map(|glob| glob.globs).any(|glob| file.id.matches(glob))
+        };
+        let is_new = |file: &&RunbookFile| {
+            wanted(file.id.as_str()) && !embedded.contains_key(file.id.as_str()) && fits(file)
+        };
+        for file in project.files()?.iter().filter(is_new) {
+            let runbook = project.read(file).valid()?;
+            if runbook.runs_unasked() {
+                entries.push(Entry::new(project, runbook, Module::default())?);
+            }
+        }
+    }
+    entries.sort_by_cached_key(|entry| entry.rank());
+    Ok(entries)
+}

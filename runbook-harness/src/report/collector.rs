@@ -1,0 +1,106 @@
+//! Gathers the passes of one process by runbook, and says how the run ended.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use runbook_format::{Error, Project, RunResult, RunbookId};
+
+use super::{RunbookResult, grid, publish, record, unproven_denials};
+use crate::run::{Entry, Job, PassResult, Summary, variable};
+
+/// The results of this process: one for each runbook that has a job.
+pub struct Collector {
+    pub entries: Vec<Arc<Entry>>,
+    pub results: Vec<RunbookResult>,
+    places: HashMap<RunbookId, usize>,
+}
+
+impl Collector {
+    pub fn new(jobs: &[Job]) -> Self {
+        let mut entries: Vec<Arc<Entry>> = jobs.iter().map(|job| job.entry.clone()).collect();
+        entries.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        Self {
+            results: entries.iter().map(|entry| RunbookResult::new(&entry.runbook)).collect(),
+            places: entries.iter().map(|entry| entry.runbook.id.clone()).zip(0..).collect(),
+            entries,
+        }
+    }
+
+    pub fn add(&mut self, pass: PassResult) {
+        let result = &mut self.results[self.places[&pass.job.entry.runbook.id]];
+        result.cells.extend(pass.cells);
+        result.cleanup_failures.extend(pass.cleanup_failures);
+    }
+
+    /// Whether no selected cell is failed or blocked, and every Cleanup worked.
+    pub fn passed(&self) -> bool {
+        let passed = |result: &RunbookResult| {
+            result.result() == RunResult::Passed && result.cleanup_failures.is_empty()
+        };
+        self.results.iter().all(|result| passed(result) && !result.interrupted)
+    }
+
+    /// Stores the results and writes JUnit. With `records`, gives a line on each runbook recorded.
+    pub fn finish(
+        &mut self,
+        project: &Project,
+        summary: &Summary,
+        junit_file: Option<&Path>,
+        records: bool,
+    ) -> Result<Vec<String>, Error> {
+        for (entry, result) in self.entries.iter().zip(&mut self.results) {
+            result.interrupted = summary.interrupted;
+            result.sort(&entry.runbook, &entry.plan);
+        }
+        let earlier = publish(project, &self.entries, &mut self.results, junit_file)?;
+        if !records {
+            return Ok(Vec::new());
+        }
+        if variable("NEXTEST_RUN_ID").is_none() {
+            return record(project, &self.results);
+        }
+        // One report for each test would bury the folder, so the last test of a runbook records it.
+        let of_this_run = |other: &RunbookResult| {
+            self.results.iter().any(|own| own.id == other.id && own.invocation == other.invocation)
+        };
+        let merged = RunbookResult::merge(
+            earlier.into_iter().filter(of_this_run).chain(self.results.clone()),
+        );
+        let whole = merged.into_values().filter_map(|mut result| {
+            let entry = &self.entries[self.places[&result.id]];
+            result.complete(&entry.runbook, &entry.plan).then_some(result)
+        });
+        record(project, &whole.collect::<Vec<_>>())
+    }
+
+    /// A grid for each runbook that did not pass.
+    pub fn grids(&self) -> impl Iterator<Item = String> {
+        let failed = self
+            .entries
+            .iter()
+            .zip(&self.results)
+            .filter(|(_, result)| result.result() != RunResult::Passed);
+        failed.map(|(entry, result)| grid(&entry.runbook, &entry.plan, result))
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.entries
+            .iter()
+            .zip(&self.results)
+            .flat_map(|(entry, result)| unproven_denials(&entry.runbook, &entry.plan, result))
+    }
+
+    pub fn cleanup_failures(&self) -> impl Iterator<Item = &String> {
+        self.results.iter().flat_map(|result| &result.cleanup_failures)
+    }
+}
+
+/// Whether `RUNBOOKS_RECORD` asks for the run to be recorded.
+pub fn records() -> Result<bool, Error> {
+    match variable("RUNBOOKS_RECORD").map(|value| value.trim().to_lowercase()).as_deref() {
+        None | Some("0" | "false" | "no") => Ok(false),
+        Some("1" | "true" | "yes") => Ok(true),
+        Some(other) => Err(Error::new(format!("RUNBOOKS_RECORD must be 1 or 0, not \"{other}\""))),
+    }
+}

@@ -1,0 +1,74 @@
+//! Results as JUnit XML.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use runbook_core::files;
+use runbook_format::State;
+
+use super::{CellResult, RunbookResult};
+
+/// The property of a test case that holds a waiver's reason.
+pub const WAIVED: &str = "runbook.waived";
+/// The property of a test case whose Preconditions failed.
+pub const PASS_BLOCKED: &str = "runbook.pass-blocked";
+
+/// Writes one file, with a suite for each runbook.
+pub fn write<'r>(
+    path: &Path,
+    results: impl IntoIterator<Item = &'r RunbookResult>,
+) -> io::Result<()> {
+    let mut report = Report::new("runbooks");
+    report.add_test_suites(results.into_iter().map(suite));
+    let mut xml = Vec::with_capacity(4096);
+    report.serialize(&mut xml).map_err(io::Error::other)?;
+    std::fs::write(path, xml).map_err(files::at(path))
+}
+
+fn suite(result: &RunbookResult) -> TestSuite {
+    let mut suite = TestSuite::new(result.id.as_str());
+    let listed = result
+        .cells
+        .iter()
+        .filter(|cell| !matches!(cell.state, State::NotApplicable | State::NoAccount));
+    suite.add_test_cases(listed.map(|cell| test_case(result, cell)));
+    suite.set_time(
+        Duration::try_from_secs_f64(result.cells.iter().map(|cell| cell.seconds).sum())
+            .unwrap_or_default(),
+    );
+    if !result.cleanup_failures.is_empty() {
+        suite.set_system_err(result.cleanup_failures.join("\n\n"));
+    }
+    suite
+}
+
+fn test_case(result: &RunbookResult, cell: &CellResult) -> TestCase {
+    let state = cell.own_state.unwrap_or(cell.state);
+    let mut status = match state {
+        State::Passed => TestCaseStatus::success(),
+        State::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        _ => TestCaseStatus::skipped(),
+    };
+    if state != State::Passed {
+        let label =
+            if cell.state == State::Failed { String::new() } else { format!("{}: ", cell.state) };
+        status.set_message(format!("{label}{}", cell.seen.replace('\n', "; ")));
+    }
+    if !cell.detail.is_empty() {
+        status.set_description(&cell.detail);
+    }
+    let mut test = TestCase::new(&cell.test, status);
+    test.set_classname(result.id.as_str())
+        .set_time(Duration::try_from_secs_f64(cell.seconds).unwrap_or_default());
+    if cell.state == State::Waived {
+        test.add_property((WAIVED, cell.seen.as_str()));
+    } else if cell.pass_blocked {
+        test.add_property((PASS_BLOCKED, "true"));
+    }
+    if !cell.log.is_empty() {
+        test.set_system_out(&cell.log);
+    }
+    test
+}

@@ -1,0 +1,20 @@
+//! The results of a run, and everything that is made from them. A reporter only reads.
+
+mod collector;
+mod failure;
+mod grid;
+pub mod junit;
+mod publish;
+mod record;
+mod results;
+mod store;
+
+pub use collector::{Collector, records};
+pub(crate) use failure::{Failure, command_line};
+pub use grid::grid;
+use grid::unproven_denials;
+use publish::publish;
+pub use publish::write_junit;
+pub use record::record;
+pub use results::{CellResult, RunbookResult};
+pub use store::Store;

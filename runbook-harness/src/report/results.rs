@@ -1,0 +1,185 @@
+//! The one result model. It is also what `.runbooks/runs` holds, one runbook on each line.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use runbook_format::runbook::Step;
+use runbook_format::{
+    Case, Cell, PassKey, Plan, Role, RunResult, Runbook, RunbookId, State, StepId, Viewport,
+};
+use serde::{Deserialize, Serialize};
+
+/// The version of the stored form.
+pub(super) const VERSION: u32 = 1;
+
+/// The cells of one runbook that one process reported, or several merged.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunbookResult {
+    pub version: u32,
+    pub id: RunbookId,
+    /// [`Runbook::digest`] of the text that ran.
+    pub digest: String,
+    /// When the process ended, in RFC 3339 with the local offset.
+    pub time: String,
+    /// The processes of one `cargo test` or nextest run share it.
+    pub invocation: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub interrupted: bool,
+    pub cells: Vec<CellResult>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cleanup_failures: Vec<String>,
+}
+
+/// How one cell ended. All of its text is masked.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CellResult {
+    pub step: StepId,
+    pub role: Option<Role>,
+    pub case: Option<Case>,
+    pub viewport: Option<Viewport>,
+    /// The name in JUnit.
+    pub test: String,
+    pub state: State,
+    /// Every difference, or the reason for the state.
+    pub seen: String,
+    /// The failure as the terminal shows it. A cell that is blocked by its parent has one only
+    /// where that parent was not selected.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub log: String,
+    pub seconds: f64,
+    /// The state that a waived cell would have had.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_state: Option<State>,
+    /// Whether its Preconditions failed, which blocks every cell of the pass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pass_blocked: bool,
+}
+
+impl CellResult {
+    pub fn new(step: &Step, pass: &PassKey, state: State) -> Self {
+        let PassKey { role, case, viewport } = pass.clone();
+        Self {
+            step: step.id.value.clone(),
+            role,
+            case,
+            viewport,
+            test: pass.test_name(step),
+            state,
+            seen: String::new(),
+            detail: String::new(),
+            log: String::new(),
+            seconds: 0.0,
+            own_state: None,
+            pass_blocked: false,
+        }
+    }
+
+    pub fn cell(&self) -> Cell {
+        let pass = PassKey {
+            role: self.role.clone(),
+            case: self.case.clone(),
+            viewport: self.viewport.clone(),
+        };
+        Cell { step: self.step.clone(), pass }
+    }
+}
+
+impl RunbookResult {
+    /// A result with no cells yet.
+    pub fn new(runbook: &Runbook) -> Self {
+        Self {
+            version: VERSION,
+            id: runbook.id.clone(),
+            digest: runbook.digest(),
+            time: String::new(),
+            invocation: String::new(),
+            interrupted: false,
+            cells: Vec::new(),
+            cleanup_failures: Vec::new(),
+        }
+    }
+
+    /// What the cells that are here add up to.
+    pub fn result(&self) -> RunResult {
+        RunResult::of(self.cells.iter().map(|cell| Some(cell.state)))
+    }
+
+    /// One result for each runbook, from results in the order that they were reported.
+    pub fn merge(results: impl IntoIterator<Item = Self>) -> BTreeMap<RunbookId, Self> {
+        let mut by_id: BTreeMap<RunbookId, Vec<Self>> = BTreeMap::new();
+        results
+            .into_iter()
+            .for_each(|result| by_id.entry(result.id.clone()).or_default().push(result));
+        by_id.into_iter().filter_map(|(id, parts)| Some((id, Self::join(parts)?))).collect()
+    }
+
+    /// A later cell wins, as a retry's should. The results of another text than the last one's
+    /// drop out.
+    fn join(mut parts: Vec<Self>) -> Option<Self> {
+        let mut joined = parts.pop()?;
+        let mut seen: HashSet<Cell> = joined.cells.iter().map(CellResult::cell).collect();
+        for part in parts.into_iter().rev().filter(|part| part.digest == joined.digest) {
+            let before = joined.cells.len();
+            joined.cells.extend(part.cells.into_iter().filter(|cell| seen.insert(cell.cell())));
+            joined.interrupted |= part.interrupted && joined.cells.len() > before;
+            joined.cleanup_failures.extend(part.cleanup_failures);
+        }
+        Some(joined)
+    }
+
+    /// Puts the cells in the plan's order: pass by pass, with the steps in file order.
+    pub(super) fn sort(&mut self, runbook: &Runbook, plan: &Plan) {
+        let passes: HashMap<&PassKey, usize> =
+            plan.passes.iter().map(|pass| &pass.key).zip(0..).collect();
+        let steps: HashMap<&StepId, usize> =
+            runbook.steps.iter().map(|step| &step.id.value).zip(0..).collect();
+        self.cells.sort_by_cached_key(|cell| {
+            (passes.get(&cell.cell().pass).copied(), steps.get(&cell.step).copied())
+        });
+    }
+
+    /// Sorts the cells, and adds those that need no test and follow from the rest: nextest never
+    /// starts them. Says whether that makes all of them.
+    pub fn complete(&mut self, runbook: &Runbook, plan: &Plan) -> bool {
+        let mut known: HashMap<Cell, CellResult> =
+            self.cells.drain(..).map(|cell| (cell.cell(), cell)).collect();
+        let mut whole = true;
+        for pass in &plan.passes {
+            let mut own: Vec<Option<CellResult>> = (0..runbook.steps.len())
+                .map(|step| known.remove(&pass.cell_key(runbook, step)))
+                .collect();
+            let blocked = own
+                .iter()
+                .flatten()
+                .find(|cell| cell.pass_blocked && cell.state.is_bad())
+                .map(|cell| cell.seen.clone());
+            for cell in pass.in_run_order(runbook).filter(|&cell| !pass.has_test(cell)) {
+                let state_of = |step: usize| own[step].as_ref().map(|cell| cell.state);
+                let follows = runbook
+                    .tree
+                    .parents(cell.step)
+                    .iter()
+                    .all(|&p| pass.cell(p).is_none() || own[p].is_some());
+                let Some(gate) = pass.gate(runbook, cell, false, state_of).filter(|_| follows)
+                else {
+                    continue;
+                };
+                own[cell.step].get_or_insert_with(|| CellResult {
+                    seen: blocked.clone().unwrap_or_else(|| pass.reason(runbook, gate)),
+                    pass_blocked: blocked.is_some(),
+                    ..CellResult::new(
+                        &runbook.steps[cell.step],
+                        &pass.key,
+                        blocked.as_ref().map_or(gate.state(), |_| State::Blocked),
+                    )
+                });
+            }
+            whole &= pass.cells().all(|cell| own[cell.step].is_some());
+            self.cells.extend(pass.cells().filter_map(|cell| own[cell.step].take()));
+        }
+        whole
+    }
+}

@@ -1,0 +1,131 @@
+//! An app that runs as a command, and does not outlive us.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use runbook_format::config::AppCommand;
+use runbook_format::{Project, Role};
+use tokio::net::TcpStream;
+
+use super::lock;
+use crate::http::{BaseUrl, Client};
+use crate::{Error, Request, Result};
+
+const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(120);
+const KEPT_LINES: usize = 20;
+
+pub(super) struct Process {
+    child: Child,
+    watchdog: Option<Child>,
+    /// The last lines that it printed.
+    output: Arc<Mutex<VecDeque<String>>>,
+}
+
+impl Process {
+    pub(super) async fn start(app: &AppCommand, base: &BaseUrl, project: &Project) -> Result<Self> {
+        let line = app.command.join(" ");
+        if accepts_connections(base).await {
+            return Err(Error::blocked(format!(
+                "something already listens at {}, where `{line}` should",
+                base.as_str()
+            ))
+            .help("stop it, or set RUNBOOKS_BASE_URL to test it as it is"));
+        }
+        let port = base.url().port_or_known_default().unwrap_or_default().to_string();
+        let mut process = Self::spawn(&app.command, &port, project)
+            .map_err(|error| Error::blocked(format!("cannot start `{line}`: {error}")))?;
+        let limit = app.timeout.unwrap_or(DEFAULT_START_TIMEOUT);
+        let ca_file = project.config.harness.ca_file.as_ref().map(|file| project.root.join(file));
+        let probe = Client::new(base, Duration::from_secs(5), ca_file.as_deref())?;
+        let start = Instant::now();
+        let why = loop {
+            let up = match &app.ready {
+                Some(path) => {
+                    let url = base.join(&format!("/{}", path.trim_start_matches('/')))?;
+                    let answer =
+                        probe.send(&Request::new(Role::anonymous(), Method::GET, url)).await;
+                    answer.is_ok_and(|response| response.0.status.is_success())
+                }
+                None => accepts_connections(base).await,
+            };
+            match process.child.try_wait()? {
+                Some(status) => break format!("ended before it was ready ({status})"),
+                None if up => return Ok(process),
+                None if start.elapsed() > limit => {
+                    break format!("was not ready at {} within {limit:?}", base.as_str());
+                }
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        };
+        // Its last words may still be in the pipe.
+        tokio::time::sleep(Duration::from_millis(50)).await;
+        let output: String = lock(&process.output).iter().map(|line| format!("\n{line}")).collect();
+        Err(Error::blocked(format!("`{line}` {why}{output}")))
+    }
+
+    fn spawn(words: &[String], port: &str, project: &Project) -> io::Result<Self> {
+        let mut words = words.iter().map(|word| word.replace("{port}", port));
+        let program = words.next().unwrap_or_default();
+        let (reader, writer) = io::pipe()?;
+        let mut command = Command::new(if program.contains('/') {
+            project.root.join(program)
+        } else {
+            program.into()
+        });
+        command.args(words).env("PORT", port).current_dir(&project.root);
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        // In a group of its own, Ctrl-C leaves it up for Cleanup.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut process = Self { child: command.spawn()?, watchdog: None, output: Arc::default() };
+        #[cfg(unix)]
+        process.watchdog.replace(watchdog(process.child.id())?);
+
+        let output = process.output.clone();
+        std::thread::spawn(move || {
+            for line in BufReader::new(reader).split(b'\n').map_while(io::Result::ok) {
+                let mut output = lock(&output);
+                if output.len() == KEPT_LINES {
+                    output.pop_front();
+                }
+                output.push_back(String::from_utf8_lossy(&line).trim_end().to_owned());
+            }
+        });
+        Ok(process)
+    }
+}
+
+/// Stops the process group when its own input closes, which also happens when we are killed.
+#[cfg(unix)]
+fn watchdog(group: u32) -> io::Result<Child> {
+    const SCRIPT: &str = "read _; kill -TERM -$0; n=0
+        while kill -0 -$0; do [ $((n += 1)) -gt 100 ] && kill -KILL -$0 && break; sleep 0.03; done";
+    let mut command = Command::new("sh");
+    command
+        .args(["-c", SCRIPT, &group.to_string()])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()
+}
+
+async fn accepts_connections(base: &BaseUrl) -> bool {
+    let addresses = base.url().socket_addrs(|| None).unwrap_or_default();
+    let attempt = tokio::time::timeout(Duration::from_secs(2), TcpStream::connect(&*addresses));
+    attempt.await.is_ok_and(|connected| connected.is_ok())
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        match &mut self.watchdog {
+            Some(watchdog) => drop(watchdog.stdin.take()),
+            None => drop(self.child.kill()),
+        }
+        let _ = self.child.wait();
+        let _ = self.watchdog.as_mut().map(Child::wait);
+    }
+}

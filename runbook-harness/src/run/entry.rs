@@ -1,0 +1,97 @@
+//! A runbook with its plan and its code, and the part of it that is to run.
+
+use std::sync::{Arc, OnceLock};
+
+use runbook_format::config::Scheduling;
+use runbook_format::script::Script;
+use runbook_format::{Error, Pass, Plan, PlannedCell, Project, Runbook};
+
+use crate::check::Question;
+use crate::code::Module;
+
+/// A runbook that can be run.
+pub struct Entry {
+    pub runbook: Runbook,
+    pub plan: Plan,
+    pub(crate) module: Module,
+    pub(crate) scheduling: Scheduling,
+    /// Listing the tests does not need it.
+    script: OnceLock<Script>,
+}
+
+/// One pass to run.
+pub struct Job {
+    pub entry: Arc<Entry>,
+    /// The place in the plan.
+    pub pass: usize,
+    /// The cells to report, in run order. The steps that they need run too.
+    pub selected: Vec<PlannedCell>,
+}
+
+impl Entry {
+    pub fn new(project: &Project, runbook: Runbook, module: Module) -> Result<Arc<Self>, Error> {
+        if let Some(problem) = runbook.nothing_to_run() {
+            return Err(Error::in_file(&runbook.source, &[problem]));
+        }
+        let scheduling = project.config.harness.scheduling(&runbook.id);
+        Ok(Arc::new(Self {
+            plan: Plan::new(project, &runbook),
+            runbook,
+            module,
+            scheduling,
+            script: OnceLock::new(),
+        }))
+    }
+
+    /// A job for each pass in which `selects` takes a cell.
+    pub fn jobs(self: &Arc<Self>, mut selects: impl FnMut(&Pass, PlannedCell) -> bool) -> Vec<Job> {
+        let job = |(index, pass): (usize, &Pass)| {
+            let selected: Vec<_> =
+                pass.in_run_order(&self.runbook).filter(|&cell| selects(pass, cell)).collect();
+            (!selected.is_empty()).then(|| Job { entry: self.clone(), pass: index, selected })
+        };
+        self.plan.passes.iter().enumerate().filter_map(job).collect()
+    }
+
+    /// `<runbook id>::S01 <title> as <role> in <case> @ <viewport>`.
+    pub fn test_name(&self, pass: &Pass, step: usize) -> String {
+        [self.runbook.id.as_str(), "::", &pass.key.test_name(&self.runbook.steps[step])].concat()
+    }
+
+    /// What runbooks are sorted by: those tagged `critical` run first.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (!self.runbook.front.has_tag("critical"), self.runbook.id.clone())
+    }
+
+    /// What to say before the runbook runs.
+    pub fn warning(&self) -> Option<String> {
+        let reasons: Vec<_> =
+            self.runbook.front.review.iter().map(|mark| mark.reason.as_str()).collect();
+        (!reasons.is_empty()).then(|| {
+            format!(
+                "{} is in review ({}), so its text may be wrong",
+                self.runbook.id,
+                reasons.join(", ")
+            )
+        })
+    }
+
+    pub(crate) fn script(&self) -> &Script {
+        self.script.get_or_init(|| Script::new(&self.runbook, &self.module.code))
+    }
+
+    /// Calls the `#[placeholder]` functions.
+    pub(crate) fn answer(&self, questions: Vec<Question>) -> Vec<(Question, bool)> {
+        let answer = |question: Question| {
+            let fits = self.module.fits_placeholder(question.0, &question.1);
+            (question, fits)
+        };
+        questions.into_iter().map(answer).collect()
+    }
+}
+
+impl Job {
+    pub(crate) fn plan(&self) -> &Pass {
+        &self.entry.plan.passes[self.pass]
+    }
+}

@@ -1,0 +1,175 @@
+//! What every pass of a run shares, settled once from the config, the code and the environment.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use runbook_core::secrets::{Secrets, is_sensitive};
+use runbook_format::config::Value;
+use runbook_format::{Pass, Project, Role};
+use tokio::sync::watch;
+
+use super::app::App;
+use super::{Entry, Variables, names, unique_text};
+use crate::code::Wait;
+use crate::http::from_variables;
+use crate::{Credentials, Harness, Json, Result};
+
+const DEFAULT_JOBS: usize = 32;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The command that runs one cell again, given its step's place.
+pub type Rerun = Box<dyn Fn(&Entry, &Pass, usize) -> Vec<String> + Send + Sync>;
+
+/// What the command line says. It wins over the environment, the code and the config.
+pub struct Options {
+    pub base_url: Option<String>,
+    pub jobs: Option<NonZeroUsize>,
+    pub timeout: Option<Duration>,
+    pub values: Vec<(String, Json)>,
+    pub rerun: Rerun,
+}
+
+/// A run that is ready to start.
+pub struct Run {
+    pub project: Project,
+    pub(crate) harness: Harness,
+    pub(crate) jobs: usize,
+    pub(crate) timeout: Duration,
+    pub(crate) rerun: Rerun,
+    pub(crate) app: App,
+    pub(crate) variables: Variables,
+    /// The values from outside the runbooks.
+    pub(super) values: BTreeMap<String, Outside>,
+    /// The sign-ins that need no request.
+    pub(super) credentials: BTreeMap<Role, Result<Credentials>>,
+    /// Those known before any pass starts.
+    pub(super) secrets: Secrets,
+    pub(super) interrupted: watch::Sender<bool>,
+    run_id: Option<String>,
+}
+
+pub(super) struct Outside {
+    pub(super) value: Result<Json>,
+    pub(super) origin: &'static str,
+    /// Whether it is masked from when it is first read. To mask all of a dotenv file from the
+    /// start would hide every `3000` and `true`.
+    pub(super) secret: bool,
+}
+
+impl Run {
+    pub fn new(
+        project: Project,
+        harness: Harness,
+        options: Options,
+    ) -> Result<Arc<Self>, runbook_format::Error> {
+        let settings = &project.config.harness;
+        let variables = Variables::load(&project)?;
+        let timeout =
+            options.timeout.or(harness.timeout).or(settings.timeout).unwrap_or(DEFAULT_TIMEOUT);
+        let base_url = options.base_url.or_else(|| variable("RUNBOOKS_BASE_URL"));
+        let app =
+            App::new(&project, &harness, base_url, timeout).map_err(runbook_format::Error::new)?;
+
+        let from_variable = |name: &str, origin| Outside {
+            value: variables.require(name).map(|text| text.as_str().into()),
+            origin,
+            secret: true,
+        };
+        let plain =
+            |value: &Json, origin| Outside { value: Ok(value.clone()), origin, secret: false };
+        let mut values: BTreeMap<String, Outside> = BTreeMap::new();
+        values.extend(
+            variables.names().map(|name| (name.to_owned(), from_variable(name, "the dotenv file"))),
+        );
+        values.retain(|name, _| names::reserved(name).is_ok());
+        values.extend(settings.values.iter().map(|(name, value)| match value {
+            Value::Plain(value) => (name.clone(), plain(value, "the config")),
+            Value::Env(variable) => (name.clone(), from_variable(variable, "the environment")),
+        }));
+        values.extend(
+            harness.values.iter().map(|(name, value)| (name.clone(), plain(value, "the harness"))),
+        );
+        values.extend(
+            options.values.iter().map(|(name, value)| (name.clone(), plain(value, "--var"))),
+        );
+
+        let mut secrets = Secrets::default();
+        for (name, outside) in &values {
+            names::reserved(name).map_err(|error| {
+                runbook_format::Error::new(format!("{}: `<{name}>`: {error}", outside.origin))
+            })?;
+            if let Ok(value) = &outside.value
+                && (is_sensitive(name) || matches!(settings.values.get(name), Some(Value::Env(_))))
+            {
+                secrets.add(&value.text());
+            }
+        }
+        let sign_ins = settings.sign_in.iter();
+        let credentials: BTreeMap<_, _> = sign_ins
+            .filter_map(|(role, sign_in)| {
+                Some((role.clone(), from_variables(sign_in, &variables)?))
+            })
+            .collect();
+        credentials.values().flatten().for_each(|credentials| credentials.hide_in(&mut secrets));
+
+        Ok(Arc::new(Self {
+            jobs: options.jobs.map_or(DEFAULT_JOBS, NonZeroUsize::get),
+            rerun: options.rerun,
+            interrupted: watch::Sender::new(false),
+            run_id: variable("RUNBOOKS_RUN_ID").map(|id| slug(&id)),
+            project,
+            harness,
+            timeout,
+            app,
+            variables,
+            values,
+            credentials,
+            secrets,
+        }))
+    }
+
+    pub(super) fn next_unique(&self) -> String {
+        match &self.run_id {
+            Some(id) => format!("{}-{id}", unique_text()),
+            None => unique_text(),
+        }
+    }
+
+    pub(crate) fn is_interrupted(&self) -> bool {
+        *self.interrupted.borrow()
+    }
+
+    /// `work`, unless Ctrl-C comes first.
+    pub(super) async fn unless_interrupted<T>(
+        &self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let mut flag = self.interrupted.subscribe();
+        tokio::select! {
+            biased;
+            _ = flag.wait_for(|&interrupted| interrupted) => Err(crate::Error::blocked(super::INTERRUPTED)),
+            done = work => done,
+        }
+    }
+
+    /// How to wait for a user's function.
+    pub(crate) fn wait(&self) -> Wait {
+        Wait { limit: self.timeout * 2, interrupted: Some(self.interrupted.subscribe()) }
+    }
+
+    pub(crate) fn mask(&self, text: &str) -> String {
+        self.secrets.mask(text)
+    }
+}
+
+/// One of our own variables. An empty one is unset.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// `text` in the letters `a-z`, digits and `-`.
+pub(crate) fn slug(text: &str) -> String {
+    text.trim().to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}

@@ -1,0 +1,213 @@
+//! Takes one pass through the tree, and gives each selected cell its state.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use runbook_format::{Gate, PlannedCell, State};
+
+use super::scope::{Scope, blocked_by};
+use super::{Job, Run, Session};
+use crate::report::{CellResult, Failure};
+use crate::{Error, Result};
+
+/// What came of a [`Job`].
+pub struct PassResult {
+    pub job: Job,
+    /// One for each selected cell, in the same order.
+    pub cells: Vec<CellResult>,
+    /// Each as the terminal shows it.
+    pub cleanup_failures: Vec<String>,
+}
+
+/// How a cell ended, before it is put into words.
+struct Ending {
+    state: State,
+    gate: Option<Gate>,
+    /// Of the step itself, if it ran, or of the Preconditions.
+    outcome: Option<Result<(), Arc<Failure>>>,
+    pass_blocked: bool,
+    seconds: f64,
+    log: Vec<String>,
+    /// The scope whose secrets its text is masked with.
+    session: Option<Arc<Session>>,
+}
+
+struct Walk<'j> {
+    run: &'j Arc<Run>,
+    job: &'j Job,
+    /// Why the app that all passes share is not up.
+    no_app: Option<&'j Error>,
+    scope: Option<(Scope, Result<(), Arc<Failure>>)>,
+    endings: Vec<Option<Ending>>,
+    cleanup_failures: Vec<String>,
+}
+
+pub(super) async fn run(run: &Arc<Run>, job: Job, no_app: Option<&Error>) -> PassResult {
+    let (entry, pass) = (&job.entry, job.plan());
+    let endings = entry.runbook.steps.iter().map(|_| None).collect();
+    let mut walk =
+        Walk { run, job: &job, no_app, scope: None, endings, cleanup_failures: Vec::new() };
+    // A filter must not change a result, and a step may rest on any before it.
+    let last = job.selected.last().map(|cell| cell.step);
+    let is_needed = |step: usize| {
+        let needs = |selected: &PlannedCell| {
+            selected.step == step || entry.runbook.tree.descends(selected.step, step)
+        };
+        !entry.scheduling.isolated || job.selected.iter().any(needs)
+    };
+    for cell in pass.in_run_order(&entry.runbook).filter(|cell| is_needed(cell.step)) {
+        walk.endings[cell.step] = Some(walk.cell(cell).await);
+        if entry.scheduling.isolated {
+            walk.close().await;
+        }
+        if Some(cell.step) == last {
+            break;
+        }
+    }
+    walk.close().await;
+    let cells = job.selected.iter().filter_map(|&cell| walk.result(cell)).collect();
+    let cleanup_failures = walk.cleanup_failures;
+    PassResult { job, cells, cleanup_failures }
+}
+
+impl Walk<'_> {
+    fn state_of(&self, step: usize) -> Option<State> {
+        self.endings[step].as_ref().map(|ending| ending.state)
+    }
+
+    async fn cell(&mut self, cell: PlannedCell) -> Ending {
+        let (entry, pass) = (&self.job.entry, self.job.plan());
+        let waived = entry.module.waiver(&entry.runbook.steps[cell.step].id.value).is_some();
+        let gate_for = |waived| pass.gate(&entry.runbook, cell, waived, |step| self.state_of(step));
+        // A waived step still runs, since its children may need what it does.
+        let (gate, runs) = (gate_for(waived), gate_for(false).is_none());
+        if runs && self.scope.is_none() {
+            self.scope = Some(self.open().await);
+        }
+        let start = Instant::now();
+        let (mut outcome, mut log, mut pass_blocked) = (None, Vec::new(), false);
+        match &mut self.scope {
+            Some((_, Err(failure))) => {
+                (outcome, pass_blocked) = (Some(Err(failure.clone())), !entry.scheduling.isolated)
+            }
+            Some((scope, Ok(()))) if runs => {
+                let session = scope.session.clone();
+                session.begin(cell);
+                let faults = entry.script().steps[cell.step].faults_of(cell).filter(|_| !waived);
+                let done = match blocked_by(faults) {
+                    Ok(()) => self.run.unless_interrupted(scope.step(cell)).await,
+                    blocked => blocked,
+                };
+                let heading = entry.runbook.steps[cell.step].id.span;
+                outcome =
+                    Some(done.map_err(|error| Arc::new(Failure::new(&session, error.at(heading)))));
+                log = std::mem::take(&mut session.memory().trail.log);
+            }
+            _ => {}
+        }
+        let gate = gate.filter(|&gate| gate == Gate::Waived || !pass_blocked);
+        Ending {
+            state: gate.map_or_else(|| own_state(outcome.as_ref()), Gate::state),
+            gate,
+            outcome,
+            pass_blocked,
+            seconds: start.elapsed().as_secs_f64(),
+            log,
+            session: self.scope.as_ref().map(|(scope, _)| scope.session.clone()),
+        }
+    }
+
+    async fn open(&self) -> (Scope, Result<(), Arc<Failure>>) {
+        let session = Session::new(self.run.clone(), self.job.entry.clone(), self.job.pass);
+        let mut scope = Scope::new(session.clone());
+        let opened = match self.no_app {
+            Some(error) => Err(error.clone()),
+            None => self.run.unless_interrupted(scope.open()).await,
+        };
+        (scope, opened.map_err(|error| Arc::new(Failure::new(&session, error.into_blocked()))))
+    }
+
+    async fn close(&mut self) {
+        let Some((scope, _)) = self.scope.take() else { return };
+        let session = scope.session.clone();
+        let title = format!("{}{}", self.job.entry.runbook.id, self.job.plan().key.suffix());
+        let failures = Box::pin(scope.close()).await;
+        self.cleanup_failures.extend(
+            failures.iter().map(|failure| format!("{title}: {}", failure.render(&session, &[]))),
+        );
+    }
+
+    /// Put into words only now, when all the secrets of the pass are known.
+    fn result(&self, cell: PlannedCell) -> Option<CellResult> {
+        let (entry, pass) = (&self.job.entry, self.job.plan());
+        let step = &entry.runbook.steps[cell.step];
+        let ending = self.endings[cell.step].as_ref()?;
+        let mut result = CellResult::new(step, &pass.key, ending.state);
+        (result.seconds, result.pass_blocked) = (ending.seconds, ending.pass_blocked);
+        if let Some(session) = ending.session.as_ref().filter(|_| !ending.log.is_empty()) {
+            result.log = session.memory().secrets.mask(&ending.log.join("\n"));
+        }
+        if let Some((seen, detail)) = self.describe(cell.step, cell.step) {
+            (result.seen, result.detail) = (seen, detail);
+        }
+        match ending.gate {
+            Some(Gate::Waived) => {
+                result.seen = entry.module.waiver(&step.id.value).unwrap_or_default().to_owned();
+                result.own_state = Some(own_state(ending.outcome.as_ref()));
+            }
+            Some(gate) => result.seen = pass.reason(&entry.runbook, gate),
+            None => {}
+        }
+        if ending.state == State::BlockedByParent {
+            result.detail = self.hidden_cause(cell.step).unwrap_or_default();
+        }
+        Some(result)
+    }
+
+    /// What was seen at `step`, in short and in full, for the test of the step `asked`.
+    fn describe(&self, step: usize, asked: usize) -> Option<(String, String)> {
+        let ending = self.endings[step].as_ref()?;
+        let (failure, session) =
+            (ending.outcome.as_ref()?.as_ref().err()?, ending.session.as_ref()?);
+        let (entry, pass) = (&self.job.entry, self.job.plan());
+        let is_blocked = |other: &PlannedCell| {
+            ending.state.is_bad()
+                && !ending.pass_blocked
+                && entry.runbook.tree.descends(other.step, step)
+        };
+        let blocks: Vec<_> = pass
+            .cells()
+            .filter(is_blocked)
+            .map(|other| entry.runbook.steps[other.step].id.value.as_str())
+            .collect();
+        let rerun = crate::report::command_line(&(self.run.rerun)(entry, pass, asked));
+        Some((
+            failure.seen(session),
+            failure.render(session, &[("blocks", blocks.join(", ")), ("rerun", rerun)]),
+        ))
+    }
+
+    /// The failure above a blocked cell, where no selected cell shows it.
+    fn hidden_cause(&self, step: usize) -> Option<String> {
+        let runbook = &self.job.entry.runbook;
+        let is_cause = |cell: &PlannedCell| {
+            runbook.tree.descends(step, cell.step)
+                && matches!(self.state_of(cell.step), Some(State::Failed | State::Blocked))
+        };
+        if self.job.selected.iter().any(is_cause) {
+            return None;
+        }
+        let cause = self.job.plan().cells().find(is_cause)?.step;
+        let (id, state) = (&runbook.steps[cause].id.value, self.state_of(cause)?);
+        Some(format!("blocked by {id}, which is {state}:\n\n{}", self.describe(cause, step)?.1))
+    }
+}
+
+/// A step that never ran has proven nothing.
+fn own_state(outcome: Option<&Result<(), Arc<Failure>>>) -> State {
+    match outcome {
+        Some(Ok(())) => State::Passed,
+        Some(Err(failure)) => failure.state(),
+        None => State::Blocked,
+    }
+}

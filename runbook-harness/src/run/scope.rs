@@ -1,0 +1,331 @@
+//! From Preconditions to Cleanup: the steps of one pass, or one step of an isolated runbook.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use runbook_format::script::{Checks, Covered, Effect, Errand, Fault, Pattern, Piece, Template};
+use runbook_format::{PlannedCell, Role};
+use tokio::net::TcpListener;
+
+use super::app::Place;
+use super::{Entry, Names, Session};
+use crate::check::{Criteria, Judgement};
+use crate::code::{Bench, Call, Function, Module, Value, Wait, Worker};
+use crate::error::Kind;
+use crate::http::BaseUrl;
+use crate::report::Failure;
+use crate::{Error, Request, Response, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+pub(super) struct Scope {
+    pub(super) session: Arc<Session>,
+    worker: Worker,
+    wait: Wait,
+    /// Whether the app is up, so that Preconditions may have left something behind.
+    opened: bool,
+    /// Whether `#[preconditions]` returned the state that `#[cleanup]` may take.
+    has_state: bool,
+}
+
+pub(super) fn blocked_by<'f>(faults: impl Iterator<Item = &'f Fault>) -> Result {
+    let findings: Vec<_> = faults.map(|fault| fault.diagnostic.clone()).collect();
+    if findings.is_empty() { Ok(()) } else { Err(Error { kind: Kind::Blocked, findings }) }
+}
+
+impl Scope {
+    pub(super) fn new(session: Arc<Session>) -> Self {
+        let (worker, wait) = (Worker::new(session.clone()), session.run.wait());
+        Self { session, worker, wait, opened: false, has_state: false }
+    }
+
+    /// Starts the app and runs Preconditions: the function first, as blocks may read its names.
+    pub(super) async fn open(&mut self) -> Result {
+        let entry = self.session.entry.clone();
+        blocked_by(entry.script().faults_of(self.session.pass()))?;
+        if matches!(self.session.run.app.place, Place::InProcess) {
+            self.start_app()
+                .await
+                .map_err(|error| error.within("the app did not start").into_blocked())?;
+        }
+        self.opened = true;
+        let preconditions = async {
+            if entry.module.preconditions.is_some() {
+                self.call(|module| module.preconditions.as_ref(), self.arguments(), None).await?;
+                self.has_state = true;
+            }
+            for errand in self.own(&entry.script().preconditions) {
+                self.errand(errand).await?;
+            }
+            Ok::<_, Error>(())
+        };
+        preconditions.await.map_err(|error| error.within("Preconditions").into_blocked())
+    }
+
+    async fn start_app(&mut self) -> Result {
+        let (session, wait) = (self.session.clone(), self.wait.clone());
+        let start = move |_: &mut Bench| {
+            wait.block_on(async {
+                let Some(start) = &session.run.harness.start else { return Ok(()) };
+                let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+                let base = BaseUrl::local(listener.local_addr()?.port())?;
+                let server = start(listener).await?;
+                session.own_app.get_or_init(|| (base, server));
+                Ok(())
+            })
+        };
+        self.worker.call(&self.wait, start).await
+    }
+
+    pub(super) async fn step(&mut self, cell: PlannedCell) -> Result {
+        let entry = self.session.entry.clone();
+        let step = &entry.script().steps[cell.step];
+        if let Some(index) = step.by_hand {
+            return self.call(move |module| module.steps.get(index), self.arguments(), None).await;
+        }
+        let mut changed = None;
+        for claim in &step.before {
+            changed =
+                self.before_request(claim, changed).await.map_err(|error| error.at(claim.span))?;
+        }
+        let expectation = step.expectation(cell);
+        let request = changed.map_or_else(|| self.session.step_request(), Ok)?;
+        let line = step.request.as_ref().map(|written| written.target.span).unwrap_or_default();
+        let response =
+            self.exchange(request, &expectation.checks, expectation.replaced.as_ref()).await;
+        let response = response.map_err(|error| error.at(line))?;
+        for effect in &expectation.effects {
+            match effect {
+                Effect::ReadBack(read_back) => {
+                    let account =
+                        read_back.account.clone().unwrap_or_else(|| self.session.caller());
+                    let request = self.session.fill(&read_back.request, account)?;
+                    let checked = self.exchange(request, &read_back.checks, None).await;
+                    checked.map_err(|error| {
+                        error.within("read-back").at(read_back.request.target.span)
+                    })?;
+                }
+                Effect::Covered(claim) => {
+                    let (function, call) = (claim.function, self.arguments_of(claim)?);
+                    let checked = self
+                        .call(
+                            move |module| module.covers.get(function),
+                            call,
+                            Some(response.clone()),
+                        )
+                        .await;
+                    checked.map_err(|error| error.at(claim.span))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the step's request, if this claim or an earlier one has asked for it.
+    async fn before_request(
+        &mut self,
+        claim: &Covered,
+        changed: Option<Request>,
+    ) -> Result<Option<Request>> {
+        let (entry, function, call) =
+            (self.session.entry.clone(), claim.function, self.arguments_of(claim)?);
+        let task = move |bench: &mut Bench| {
+            (bench.pass.unsent, bench.pass.response) = (Some(changed), None);
+            entry.module.covers[function](bench, &call)?;
+            Ok(bench.pass.unsent.take().flatten())
+        };
+        self.worker.call(&self.wait, task).await
+    }
+
+    /// Sends a request, again if the checks say so, and holds the response against them.
+    async fn exchange(
+        &mut self,
+        request: Request,
+        checks: &Checks,
+        replaced: Option<&Pattern>,
+    ) -> Result<Response> {
+        let mut criteria = self.session.criteria(checks, replaced)?;
+        self.sign_in(&request.account).await?;
+        let Some(limit) = checks.repeat else {
+            let response = self.session.send(request).await?;
+            let (captured, verdict) = self.judge(&mut criteria, &response).await?;
+            // Also from a body that differs, so that Cleanup can remove what was made.
+            return self.session.keep(captured).and(verdict).map(|()| response);
+        };
+        let (start, earlier) = (Instant::now(), self.session.memory().trail.exchanges.len());
+        let mut pause = FIRST_PAUSE;
+        loop {
+            self.session.memory().trail.exchanges.truncate(earlier);
+            let attempt = async {
+                let response = self.session.send(request.clone()).await?;
+                let (captured, verdict) = self.judge(&mut criteria, &response).await?;
+                verdict.and_then(|()| self.session.keep(captured)).map(|()| response)
+            };
+            match (attempt.await, limit.checked_sub(start.elapsed())) {
+                (Err(error), Some(left)) if error.kind == Kind::Failed => {
+                    tokio::time::sleep(pause.min(left)).await
+                }
+                (Err(error), None) if error.kind == Kind::Failed => {
+                    return Err(error.within(format_args!("after {limit:?}")));
+                }
+                (done, _) => return done,
+            }
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    async fn judge(
+        &mut self,
+        criteria: &mut Criteria<'_>,
+        response: &Response,
+    ) -> Result<(Vec<(String, crate::Json)>, Result)> {
+        loop {
+            match self.session.judge(criteria, response) {
+                Judgement::Done { captured, verdict } => return Ok((captured, verdict)),
+                Judgement::Ask(questions) => {
+                    let entry = self.session.entry.clone();
+                    criteria.answers.extend(
+                        self.worker.call(&self.wait, move |_| Ok(entry.answer(questions))).await?,
+                    );
+                }
+            }
+        }
+    }
+
+    async fn sign_in(&mut self, role: &Role) -> Result {
+        if !self.session.needs_sign_in_code(role) {
+            return Ok(());
+        }
+        let (account, wait) = (role.clone(), self.wait.clone());
+        let task = move |bench: &mut Bench| {
+            wait.block_on(async {
+                bench.pass.sign_in(&account).await;
+                Ok(())
+            })
+        };
+        let called = self.worker.call(&self.wait, task).await;
+        called.or_else(|error| self.session.signed_in(role, Err(error)).map(drop))
+    }
+
+    fn own<'e>(&self, errands: &'e [Errand]) -> Vec<&'e Errand> {
+        errands
+            .iter()
+            .filter(|errand| errand.case.is_none() || errand.case == self.session.pass().data_case)
+            .collect()
+    }
+
+    async fn errand(&mut self, errand: &Errand) -> Result {
+        self.session.memory().trail.restart();
+        let account = errand.account.clone().unwrap_or_else(|| self.session.caller());
+        let request = self.session.fill(&errand.request, account)?;
+        let line = format!("{} {}", request.method, request.url.path());
+        let done = self.exchange(request, &errand.checks, None).await;
+        done.map(drop).map_err(|error| error.within(line).at(errand.request.target.span))
+    }
+
+    fn arguments(&self) -> Call {
+        let (cases, own) =
+            (&self.session.entry.runbook.front.cases, &self.session.pass().data_case);
+        let case = cases.iter().position(|case| Some(case) == own.as_ref()).unwrap_or_default();
+        Call { values: Vec::new(), block: String::new(), case, wait: self.wait.clone() }
+    }
+
+    fn arguments_of(&self, claim: &Covered) -> Result<Call> {
+        fn text(template: &Template, names: &mut Names<'_>) -> Result<String> {
+            let pieces = template.pieces().map(|piece| match piece {
+                Piece::Text(text) => Ok(text.to_owned()),
+                Piece::Name(name) => {
+                    Ok(names.within_text(name)?.unwrap_or_else(|| format!("<{name}>")))
+                }
+            });
+            pieces.collect()
+        }
+        let filled = self.session.names(|names| {
+            let values = claim.values.iter().map(|value| match value.as_name() {
+                Some(name) => names.value(name).map(Value::of_name),
+                None => text(value, names).map(Value::of_text),
+            });
+            let values = values.collect::<Result<_>>()?;
+            let block = claim
+                .block
+                .as_deref()
+                .map(|block| text(&Template::new(block), names))
+                .transpose()?;
+            Ok(Call { values, block: block.unwrap_or_default(), ..self.arguments() })
+        });
+        filled.map_err(|error: Error| error.at(claim.span))
+    }
+
+    async fn call(
+        &mut self,
+        function: impl FnOnce(&Module) -> Option<&Function> + Send + 'static,
+        call: Call,
+        response: Option<Response>,
+    ) -> Result {
+        let entry: Arc<Entry> = self.session.entry.clone();
+        let task = move |bench: &mut Bench| {
+            (bench.pass.unsent, bench.pass.response) = (None, response);
+            function(&entry.module).ok_or("the function is missing")?(bench, &call)
+        };
+        self.worker.call(&self.wait, task).await
+    }
+
+    /// Runs the Cleanup blocks, `#[cleanup]` and what was deferred. No failure skips what follows.
+    pub(super) async fn close(mut self) -> Vec<Failure> {
+        let session = self.session.clone();
+        let mut failures = Vec::new();
+        let mut note = |done: Result| {
+            failures.extend(done.err().map(|error| Failure::new(&session, error.within("Cleanup"))))
+        };
+        session.memory().cell = None;
+        self.wait.interrupted = None;
+        let module = &session.entry.module;
+        if self.opened && !session.run.app.was_never_up() {
+            for errand in self.own(&session.entry.script().cleanup) {
+                note(self.errand(errand).await.or_else(|error| self.unless_never_made(error)));
+            }
+        }
+        if self.opened && module.cleanup.is_some() {
+            session.memory().trail.restart();
+            let done = self.call(|module| module.cleanup.as_ref(), self.arguments(), None).await;
+            note(done.or_else(|error| self.unless_never_made(error)));
+        }
+        while self.worker.has_started() {
+            session.memory().trail.restart();
+            let wait = self.wait.clone();
+            let next = move |bench: &mut Bench| match bench.pass.deferred.get_mut().pop() {
+                Some(action) => action(&mut bench.pass, &wait).map(|()| true),
+                // The state may clean up as it is dropped, so that too is waited for.
+                None => Ok(bench.state.take().is_some()),
+            };
+            match self.worker.call(&self.wait, next).await {
+                Ok(false) => break,
+                done => note(done.map(drop)),
+            }
+        }
+        if self.worker.abandoned {
+            note(Err(
+                "what a function that hung had deferred, or kept in its state, was not cleaned up"
+                    .into(),
+            ));
+        }
+        session.server().inspect(|server| server.stop());
+        failures
+    }
+
+    /// There is nothing to remove where the name, or the state, was never there. But a near miss
+    /// of a name that has a value is a typo, which would leave data behind in every run.
+    fn unless_never_made(&self, error: Error) -> Result {
+        let never_made = match &error.kind {
+            Kind::Unbound(name) => {
+                self.session.could_bind(name)
+                    || self.session.names(|names| names.near_miss(name).is_none())
+            }
+            Kind::NoState => !self.has_state,
+            Kind::Failed | Kind::Blocked => false,
+        };
+        if never_made { Ok(()) } else { Err(error) }
+    }
+}

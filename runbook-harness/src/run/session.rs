@@ -1,0 +1,258 @@
+//! What one pass knows, shared between the scheduler and the thread of its functions.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+use runbook_core::secrets::Secrets;
+use runbook_format::config::SignIn;
+use runbook_format::script::{self, Checks, Expectation, Pattern};
+use runbook_format::{Pass, PlannedCell, Role};
+
+use super::names::Binding;
+use super::{Entry, Names, Run, lock};
+use crate::check::{self, Criteria, Judgement};
+use crate::http::{self, Account, BaseUrl};
+use crate::{Credentials, Error, Json, Request, Response, Result, Server};
+
+/// A failure shows the step's first exchange, and its last ones.
+const KEPT_EXCHANGES: usize = 3;
+
+pub(crate) struct Session {
+    pub(crate) run: Arc<Run>,
+    pub(crate) entry: Arc<Entry>,
+    pass: usize,
+    pub(crate) unique: String,
+    pub(super) own_app: OnceLock<(BaseUrl, Server)>,
+    memory: Mutex<Memory>,
+}
+
+pub(crate) struct Memory {
+    /// `None` during Preconditions and Cleanup.
+    pub(crate) cell: Option<PlannedCell>,
+    pub(crate) secrets: Secrets,
+    pub(crate) trail: Trail,
+    pub(super) bindings: BTreeMap<String, Binding>,
+    accounts: BTreeMap<Role, Arc<Account>>,
+}
+
+/// What the current step has done, for its failure to show.
+#[derive(Default)]
+pub(crate) struct Trail {
+    pub(crate) exchanges: Vec<Exchange>,
+    pub(crate) names: Vec<Used>,
+    pub(crate) log: Vec<String>,
+}
+
+impl Trail {
+    /// Forgets all but the log.
+    pub(super) fn restart(&mut self) {
+        self.exchanges.clear();
+        self.names.clear();
+    }
+}
+
+pub(crate) struct Exchange {
+    /// As it was sent.
+    pub(crate) request: Request,
+    /// Curl's arguments for the credentials, and the header that they stand for.
+    pub(crate) signed_with: Option<Credentials>,
+    pub(crate) response: Option<Response>,
+}
+
+pub(crate) struct Used {
+    pub(crate) name: String,
+    pub(crate) value: Json,
+    pub(crate) origin: &'static str,
+    pub(crate) step: Option<usize>,
+}
+
+impl Session {
+    pub(super) fn new(run: Arc<Run>, entry: Arc<Entry>, pass: usize) -> Arc<Self> {
+        let memory = Mutex::new(Memory {
+            cell: None,
+            secrets: run.secrets.clone(),
+            trail: Trail::default(),
+            bindings: BTreeMap::new(),
+            accounts: BTreeMap::new(),
+        });
+        Arc::new(Self {
+            unique: run.next_unique(),
+            run,
+            entry,
+            pass,
+            own_app: OnceLock::new(),
+            memory,
+        })
+    }
+
+    pub(crate) fn pass(&self) -> &Pass {
+        &self.entry.plan.passes[self.pass]
+    }
+
+    pub(crate) fn memory(&self) -> MutexGuard<'_, Memory> {
+        lock(&self.memory)
+    }
+
+    pub(super) fn begin(&self, cell: PlannedCell) {
+        let mut memory = self.memory();
+        memory.cell = Some(cell);
+        memory.trail.restart();
+    }
+
+    pub(crate) fn names<T>(&self, read: impl FnOnce(&mut Names<'_>) -> T) -> T {
+        read(&mut Names { session: self, memory: &mut self.memory() })
+    }
+
+    pub(crate) fn base_url(&self) -> Result<&BaseUrl> {
+        self.own_app.get().map_or_else(|| self.run.app.base_url(), |(base, _)| Ok(base))
+    }
+
+    pub(crate) fn server(&self) -> Option<&Server> {
+        self.own_app.get().map(|(_, server)| server)
+    }
+
+    /// The pass's role or, with role tracking off, the `As:` of a step.
+    pub(crate) fn role_in(&self, step: Option<usize>) -> Option<&Role> {
+        self.pass().key.role.as_ref().or_else(|| self.entry.script().steps[step?].account.as_ref())
+    }
+
+    /// Who signs the current step's request.
+    pub(crate) fn caller(&self) -> Role {
+        let written = self
+            .memory()
+            .cell
+            .and_then(|cell| self.entry.script().steps[cell.step].account.as_ref());
+        written.or(self.pass().key.role.as_ref()).cloned().unwrap_or_else(Role::anonymous)
+    }
+
+    pub(crate) fn expectation(&self) -> Option<&Expectation> {
+        self.memory().cell.map(|cell| self.entry.script().steps[cell.step].expectation(cell))
+    }
+
+    /// Whether some block of the runbook captures `name`, in this pass or another.
+    pub(super) fn could_bind(&self, name: &str) -> bool {
+        let script = self.entry.script();
+        let mut in_preconditions =
+            script.preconditions.iter().flat_map(|errand| errand.checks.names());
+        !script.captors(name).is_empty() || in_preconditions.any(|(own, _)| own == name)
+    }
+
+    pub(crate) fn fill(&self, written: &script::Request, account: Role) -> Result<Request> {
+        let base = self.base_url()?;
+        self.names(|names| Request::fill(written, account, base, names))
+    }
+
+    pub(crate) fn step_request(&self) -> Result<Request> {
+        let written = self
+            .memory()
+            .cell
+            .and_then(|cell| self.entry.script().steps[cell.step].request.as_ref());
+        self.fill(
+            written
+                .ok_or_else(|| Error::blocked("there is no `http` block here that can be sent"))?,
+            self.caller(),
+        )
+    }
+
+    /// Fails, before anything is sent, on a name that has no value and may not take one.
+    pub(crate) fn criteria<'a>(
+        &self,
+        checks: &'a Checks,
+        replaced: Option<&'a Pattern>,
+    ) -> Result<Criteria<'a>> {
+        self.names(|names| {
+            let mut to_capture = Vec::new();
+            for (name, span) in checks.names() {
+                if !names.has(name) {
+                    names.may_capture(name).map_err(|error| error.at(span))?;
+                    to_capture.push(name);
+                }
+            }
+            let inherited =
+                replaced.iter().flat_map(|pattern| pattern.names()).map(|(name, _)| name);
+            to_capture.extend(inherited.filter(|name| !names.has(name) && names.may_inherit(name)));
+            Ok(Criteria { checks, replaced, to_capture, answers: HashMap::new() })
+        })
+    }
+
+    pub(crate) fn judge(&self, criteria: &Criteria<'_>, response: &Response) -> Judgement {
+        self.names(|names| check::judge(criteria, response, names))
+    }
+
+    pub(crate) fn keep(&self, captured: Vec<(String, Json)>) -> Result {
+        captured
+            .into_iter()
+            .try_for_each(|(name, value)| self.names(|names| names.capture(&name, value)))
+    }
+
+    pub(crate) fn account(&self, role: &Role) -> Arc<Account> {
+        self.memory().accounts.entry(role.clone()).or_default().clone()
+    }
+
+    pub(crate) fn needs_sign_in_code(&self, role: &Role) -> bool {
+        self.run.harness.sign_in.is_some()
+            && !role.is_anonymous()
+            && !self.run.project.config.harness.sign_in.contains_key(role)
+            && !self.account(role).credentials.initialized()
+    }
+
+    /// The end of any sign-in. One that fails blocks: a refusal would then prove nothing.
+    pub(crate) fn signed_in(
+        &self,
+        role: &Role,
+        credentials: Result<Credentials>,
+    ) -> Result<Credentials> {
+        let credentials = credentials
+            .map_err(|error| error.within(format_args!("{role} cannot sign in")).into_blocked())?;
+        credentials.hide_in(&mut self.memory().secrets);
+        Ok(credentials)
+    }
+
+    /// Signs the request as its account, and sends it.
+    pub(crate) async fn send(&self, request: Request) -> Result<Response> {
+        let role = request.account.clone();
+        let sign_in = async || {
+            let credentials = match (self.run.credentials.get(&role), self.run.project.config.harness.sign_in.get(&role)) {
+                _ if role.is_anonymous() => Ok(Credentials::cookies()),
+                (Some(credentials), _) => credentials.clone(),
+                (None, Some(SignIn::Login(login))) => {
+                    let before = self.memory().trail.exchanges.len();
+                    // Boxed, so that the future of every other request stays small.
+                    let done = Box::pin(http::log_in(login, &role, self)).await;
+                    done.inspect(|_| self.memory().trail.exchanges.truncate(before))
+                }
+                (None, _) => Err(Error::blocked("nothing says how")
+                    .help(format!("add `harness.signIn.{role}` to the config, or give the harness a `sign_in` function"))),
+            };
+            self.signed_in(&role, credentials)
+        };
+        let account = self.account(&role);
+        let credentials =
+            account.credentials.get_or_init(sign_in).await.as_ref().map_err(Error::clone)?;
+        self.transmit(request, credentials).await
+    }
+
+    pub(crate) async fn transmit(
+        &self,
+        mut request: Request,
+        credentials: &Credentials,
+    ) -> Result<Response> {
+        let account = self.account(&request.account);
+        let signed = credentials.sign(&mut request)?;
+        account.add_cookies(&mut request)?;
+        http::find_in_request(&request, &mut self.memory().secrets);
+        let result = self.run.app.client.send(&request).await;
+        let mut memory = self.memory();
+        if let Ok(response) = &result {
+            account.keep_cookies(&request, response);
+            http::find_in_response(response, &mut memory.secrets);
+        }
+        let exchanges = &mut memory.trail.exchanges;
+        if exchanges.len() == KEPT_EXCHANGES {
+            exchanges.remove(1);
+        }
+        let signed_with = (signed && credentials.for_curl.is_some()).then(|| credentials.clone());
+        exchanges.push(Exchange { request, signed_with, response: result.as_ref().ok().cloned() });
+        result
+    }
+}

@@ -1,0 +1,59 @@
+//! The environment, and the dotenv file behind it.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+
+use runbook_core::files;
+use runbook_format::Project;
+
+use crate::{Error, Result};
+
+/// Nothing is put into the environment: an in-process app would see it.
+pub(crate) struct Variables {
+    file: String,
+    in_file: BTreeMap<String, String>,
+}
+
+impl Variables {
+    pub(crate) fn load(project: &Project) -> Result<Self, runbook_format::Error> {
+        let file = project.config.secrets_file.clone();
+        let text = match files::read(&project.root.join(&file)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            read => read?,
+        };
+        let text = text.trim_start_matches('\u{feff}');
+        let entries = dotenvy::from_read_iter(text.as_bytes()).map(|entry| {
+            // The parser's own message quotes the line, secret and all.
+            entry.map_err(|error| {
+                let at = match &error {
+                    dotenvy::Error::LineParse(part, _) => text.find(part.trim()),
+                    _ => None,
+                };
+                let line =
+                    at.map(|at| format!(":{}", text[..at].split('\n').count())).unwrap_or_default();
+                runbook_format::Error::new(format!(
+                    "{file}{line}: write NAME=value, with quotes around a value that has spaces"
+                ))
+            })
+        });
+        Ok(Self { in_file: entries.collect::<Result<_, _>>()?, file })
+    }
+
+    /// An empty value is what an unset secret of a CI service gives, so it counts as unset.
+    pub(crate) fn require(&self, name: &str) -> Result<String> {
+        let is_set = |value: &String| !value.trim().is_empty();
+        let value = std::env::var(name)
+            .ok()
+            .filter(is_set)
+            .or_else(|| self.in_file.get(name).cloned().filter(is_set));
+        value.ok_or_else(|| {
+            Error::blocked(format!("the variable {name} is not set"))
+                .help(format!("set it in the environment, or in {}", self.file))
+        })
+    }
+
+    /// The names that the dotenv file has.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.in_file.keys().map(String::as_str)
+    }
+}

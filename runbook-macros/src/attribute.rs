@@ -1,0 +1,59 @@
+//! The arguments of `#[runbook(…)]`.
+
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{Ident, LitStr, Token, bracketed, parenthesized};
+
+pub(crate) struct Arguments {
+    pub(crate) id: LitStr,
+    pub(crate) notes: Vec<LitStr>,
+    pub(crate) waivers: Vec<Waiver>,
+}
+
+pub(crate) struct Waiver {
+    pub(crate) step: Ident,
+    pub(crate) reason: LitStr,
+}
+
+impl Parse for Arguments {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let expected = "expected the runbook's id, as in `#[runbook(\"billing.issue-invoice\")]`";
+        let id = input.parse().map_err(|error| syn::Error::new(error.span(), expected))?;
+        let mut arguments = Self { id, notes: Vec::new(), waivers: Vec::new() };
+        while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
+            let key: Ident = input.parse()?;
+            let content;
+            if key == "notes" {
+                input.parse::<Token![=]>()?;
+                bracketed!(content in input);
+                arguments
+                    .notes
+                    .extend(Punctuated::<LitStr, Token![,]>::parse_terminated(&content)?);
+            } else if key == "waive" {
+                parenthesized!(content in input);
+                arguments
+                    .waivers
+                    .extend(Punctuated::<Waiver, Token![,]>::parse_terminated(&content)?);
+            } else {
+                return Err(syn::Error::new(
+                    key.span(),
+                    "expected `notes = [\"…\"]` or `waive(S03 = \"reason\")`",
+                ));
+            }
+        }
+        Ok(arguments)
+    }
+}
+
+impl Parse for Waiver {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let step: Ident = input.parse()?;
+        let reason = input.parse::<Token![=]>().and_then(|_| input.parse::<LitStr>()).ok();
+        let missing = || {
+            syn::Error::new(step.span(), format!("a waiver needs its reason: `{step} = \"why\"`"))
+        };
+        let reason =
+            reason.filter(|reason| !reason.value().trim().is_empty()).ok_or_else(missing)?;
+        Ok(Self { step, reason })
+    }
+}

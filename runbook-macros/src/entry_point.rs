@@ -1,0 +1,79 @@
+//! `main!`.
+
+use std::path::Path;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use runbook_format::{CONFIG_PATH, Error};
+
+use crate::{plain_test, project};
+
+pub(crate) fn expand(harness: TokenStream) -> TokenStream {
+    let harness =
+        if harness.is_empty() { quote!(::runbook_harness::Harness::new()) } else { harness };
+    let own_file = proc_macro::Span::call_site().local_file();
+    let mut errors = own_file.as_deref().map(plain_test::that_would_vanish).unwrap_or_default();
+    let body = match target(own_file.as_deref()) {
+        Ok(target) => {
+            quote!(static TARGET: ::runbook_harness::__private::Target = #target; ::runbook_harness::__private::main(&TARGET, #harness))
+        }
+        Err(error) => {
+            errors.push(error.to_string());
+            quote!(let _ = #harness; ::std::process::ExitCode::FAILURE)
+        }
+    };
+    let name = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
+    let name = own_file.as_deref().and_then(target_name).unwrap_or(name);
+    // Only libtest's own harness compiles a `#[test]`, and it would find no runbook to run.
+    let forgotten = format!(
+        "this target needs `harness = false`, or its runbooks never run. Add to Cargo.toml:\n\n[[test]]\nname = \"{name}\"\nharness = false\n"
+    );
+    let marker = project::marker_type(Span::call_site());
+    quote! {
+        #(::core::compile_error!(#errors);)*
+
+        #[allow(dead_code)]
+        struct #marker;
+        // Anywhere but at the top of the crate, this `main` would never be called.
+        const _: crate::#marker = #marker;
+
+        #[::core::prelude::v1::test]
+        fn harness_is_false() {
+            const _: () = ::core::panic!("{}", #forgotten);
+        }
+
+        #[allow(dead_code)]
+        fn main() -> ::std::process::ExitCode { #body }
+    }
+}
+
+/// The name of the target whose root is `file`, which may have `-` where the crate's has `_`.
+fn target_name(file: &Path) -> Option<String> {
+    let krate = std::env::var("CARGO_CRATE_NAME").ok()?;
+    let names = [file.file_stem(), file.parent().and_then(Path::file_name)];
+    names
+        .into_iter()
+        .flatten()
+        .map(|name| name.to_string_lossy().into_owned())
+        .find(|name| name.replace('-', "_") == krate)
+}
+
+fn target(own_file: Option<&Path>) -> Result<TokenStream, Error> {
+    let project = project::load()?;
+    project.check_settings()?;
+    let levels_up =
+        project::manifest_folder().ancestors().take_while(|folder| *folder != project.root).count();
+    let paths = [Some(CONFIG_PATH.to_owned()), project.registry_path()];
+    let files = paths.iter().flatten().map(|path| project::embed(&project.root, path));
+    let selector =
+        own_file.and_then(target_name).into_iter().flat_map(|name| ["--test".to_owned(), name]);
+    Ok(quote! {
+        ::runbook_harness::__private::Target {
+            package: ::core::env!("CARGO_PKG_NAME"),
+            selector: &[#(#selector),*],
+            manifest_folder: ::core::env!("CARGO_MANIFEST_DIR"),
+            levels_up: #levels_up,
+            files: &[#(#files),*],
+        }
+    })
+}

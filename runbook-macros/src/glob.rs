@@ -1,0 +1,68 @@
+//! `runbooks!`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use runbook_format::script::Code;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{Error, LitStr, Token};
+
+use crate::{project, validate};
+
+pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
+    let written = Punctuated::<LitStr, Token![,]>::parse_separated_nonempty.parse2(input);
+    let written = written.map_err(|error| {
+        Error::new(error.span(), "expected a glob of ids, as in `runbooks!(\"billing.*\")`")
+    })?;
+    let span = written.first().map_or(Span::call_site(), LitStr::span);
+    let globs: Vec<String> = written.iter().map(LitStr::value).collect();
+    let project = project::load().map_err(|error| Error::new(span, error))?;
+    let marker = project::marker_type(span);
+    let (mut files, mut refusals) = (Vec::new(), Vec::new());
+    for file in project.select(&globs).map_err(|error| Error::new(span, error))? {
+        let checked = project.read(&file);
+        let is_named = globs.iter().any(|glob| glob == file.id.as_str());
+        if checked.problems.is_empty() && !checked.runbook.runs_unasked() && !is_named {
+            continue;
+        }
+        let (problems, _) = validate::problems(&checked, &Code::default(), &[]);
+        if problems.is_empty() {
+            let (id, file) = (file.id.as_str(), project::embed(&project.root, &file.path));
+            files.push(quote!((#id, #file)));
+            continue;
+        }
+        // Whether some file of the crate has a module for it, only the compiler knows: the
+        // module's constant hides this trait's.
+        let constant = project::marker_constant(&file.id);
+        let message = format!(
+            "{}\n\nfunctions go in a module: #[runbook(\"{}\")] mod … {{ … }}",
+            problems.join("\n\n"),
+            file.id
+        );
+        refusals.push(quote_spanned! {span=>
+            #[allow(dead_code, non_upper_case_globals)]
+            const _: () = {
+                trait WithoutModule {
+                    const #constant: bool = false;
+                }
+                impl WithoutModule for crate::#marker {}
+                if !crate::#marker::#constant {
+                    ::core::panic!("{}", #message)
+                }
+            };
+        });
+    }
+    if files.is_empty() && refusals.is_empty() {
+        return Err(Error::new(
+            span,
+            "no draft or active runbook fits, so this would test nothing",
+        ));
+    }
+    Ok(quote! {
+        #(#refusals)*
+        const _: crate::#marker = crate::#marker;
+        ::runbook_harness::__private::inventory::submit! {
+            ::runbook_harness::__private::Glob { globs: &[#(#globs),*], files: &[#(#files),*] }
+        }
+    })
+}

@@ -116,42 +116,46 @@ fn in_base64(secret: &str) -> impl Iterator<Item = String> {
 }
 
 /// What follows `secret`, if `text` starts with it. Encoders differ in what they escape, so each
-/// character may be escaped or not.
+/// character may be escaped or not, and every reading is followed.
 fn strip_secret<'t>(text: &'t str, secret: &str) -> Option<&'t str> {
-    let raw = text.strip_prefix(secret);
-    raw.or_else(|| secret.chars().try_fold(text, strip_character))
-}
-
-fn strip_character(text: &str, wanted: char) -> Option<&str> {
-    let escaped = match text.as_bytes().first()? {
-        b'%' => wanted.encode_utf8(&mut [0; 4]).bytes().try_fold(text, |text, byte| {
-            let twice = text.strip_prefix("%25").and_then(|rest| strip_hex(rest, byte.into(), 2));
-            twice.or_else(|| strip_hex(text.strip_prefix('%')?, byte.into(), 2))
-        }),
-        b'\\' => strip_json_escape(text, wanted),
-        b'+' if wanted == ' ' => Some(&text[1..]),
-        _ => None,
-    };
-    escaped.or_else(|| text.strip_prefix(wanted))
-}
-
-fn strip_json_escape(text: &str, wanted: char) -> Option<&str> {
-    // JSON quoted inside JSON doubles the backslashes each time.
-    fn after_backslashes(text: &str) -> Option<&str> {
-        let count = text.bytes().take(8).take_while(|&byte| byte == b'\\').count();
-        (count > 0).then(|| &text[count..])
+    if !text.starts_with(['%', '\\']) && text.as_bytes().first() != secret.as_bytes().first() {
+        return None;
     }
+    let mut rests = vec![text];
+    for wanted in secret.chars() {
+        rests = rests.iter().flat_map(|rest| after_character(rest, wanted)).collect();
+        rests.sort_by_key(|rest| rest.len());
+        rests.dedup_by_key(|rest| rest.len());
+        rests.first()?;
+    }
+    rests.first().copied()
+}
+
+/// What follows `wanted`, for each way in which `text` may start with it.
+fn after_character(text: &str, wanted: char) -> impl Iterator<Item = &str> {
+    let percent = |mark: &str| {
+        let bytes = wanted.to_string().into_bytes();
+        bytes
+            .iter()
+            .try_fold(text, |text, &byte| strip_hex(text.strip_prefix(mark)?, byte.into(), 2))
+    };
     let letter = match wanted {
-        '\\' => return text.strip_prefix("\\\\\\\\").or_else(|| text.strip_prefix("\\\\")),
         '\n' => 'n',
         '\r' => 'r',
         '\t' => 't',
         other => other,
     };
-    let by_number = wanted.encode_utf16(&mut [0; 2]).iter().try_fold(text, |text, &unit| {
-        strip_hex(after_backslashes(text)?.strip_prefix('u')?, unit, 4)
+    // JSON quoted inside JSON doubles the backslashes each time.
+    let backslashes = text.bytes().take(7).take_while(|&byte| byte == b'\\').count();
+    let in_json = (1..=backslashes).flat_map(move |count| {
+        let by_number = wanted.encode_utf16(&mut [0; 2]).iter().try_fold(text, |rest, &unit| {
+            strip_hex(rest.strip_prefix(&text[..count])?.strip_prefix('u')?, unit, 4)
+        });
+        [by_number, text[count..].strip_prefix(letter)]
     });
-    by_number.or_else(|| after_backslashes(text)?.strip_prefix(letter))
+    let encoded = if text.starts_with('%') { [percent("%"), percent("%25")] } else { [None, None] };
+    let plain = [text.strip_prefix(wanted), text.strip_prefix('+').filter(|_| wanted == ' ')];
+    plain.into_iter().chain(encoded).chain(in_json).flatten()
 }
 
 fn strip_hex(text: &str, value: u16, digits: usize) -> Option<&str> {

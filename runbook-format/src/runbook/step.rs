@@ -255,7 +255,7 @@ impl Reader<'_> {
     }
 
     fn value(&mut self, line: &Line<'_>, field: Field, value: &str) {
-        let one = Some(bare(value).trim_end_matches('.')).map(bare).filter(|one| !is_nothing(one));
+        let one = Some(bare(bare(value).trim_end_matches('.'))).filter(|one| !is_nothing(one));
         let spanned = one.map(|one| Spanned::new(one.to_owned(), line.span_of(one)));
         (self.target, self.open) = (self.common, false);
         let step = &mut self.step;

@@ -141,8 +141,8 @@ fn comparison<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
     } else {
         Subject::Path(cursor.path()?)
     };
-    let tests: [(&str, fn(Template) -> Test); 4] = [
-        ("contains", Test::Contains),
+    let tests = [
+        ("contains", Test::Contains as fn(Template) -> Test),
         ("differs from", Test::DiffersFrom),
         ("is greater than", Test::GreaterThan),
         ("is less than", Test::LessThan),

@@ -231,6 +231,7 @@ impl<T, E: Into<Error>> Returned<Now> for Result<T, E> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<F: Future<Output: Returned<Now>>> Returned<Later> for F {
     type Value = <F::Output as Returned<Now>>::Value;
 

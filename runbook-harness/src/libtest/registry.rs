@@ -73,7 +73,7 @@ pub(super) fn entries(
     project: &Project,
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Arc<Entry>>, Error> {
-    let mut embedded: BTreeMap<&str, (&File, fn() -> Module)> = BTreeMap::new();
+    let mut embedded = BTreeMap::new();
     let globs: Vec<&Glob> = inventory::iter::<Glob>.into_iter().collect();
     embedded.extend(
         globs

@@ -140,8 +140,11 @@ impl Names<'_> {
     }
 
     pub(super) fn capture(&mut self, name: &str, value: Json) -> Result {
-        let origin =
-            if self.step().is_some() { "captured by" } else { "captured outside the steps" };
+        let origin = match self.step() {
+            Some(_) => "captured by",
+            None if self.memory.cleaning_up => "captured in Cleanup",
+            None => "captured in Preconditions",
+        };
         self.insert(name, Binding { value, step: self.step(), origin })
     }
 

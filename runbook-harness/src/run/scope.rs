@@ -280,6 +280,7 @@ impl Scope {
             failures.extend(done.err().map(|error| Failure::new(&session, error.within("Cleanup"))))
         };
         session.memory().cell = None;
+        session.memory().cleaning_up = true;
         self.wait.interrupted = None;
         let module = &session.entry.module;
         if self.opened && !session.run.app.was_never_up() {

@@ -29,6 +29,7 @@ pub(crate) struct Session {
 pub(crate) struct Memory {
     /// `None` during Preconditions and Cleanup.
     pub(crate) cell: Option<PlannedCell>,
+    pub(super) cleaning_up: bool,
     pub(crate) secrets: Secrets,
     pub(crate) trail: Trail,
     pub(super) bindings: BTreeMap<String, Binding>,
@@ -70,6 +71,7 @@ impl Session {
     pub(super) fn new(run: Arc<Run>, entry: Arc<Entry>, pass: usize) -> Arc<Self> {
         let memory = Mutex::new(Memory {
             cell: None,
+            cleaning_up: false,
             secrets: run.secrets.clone(),
             trail: Trail::default(),
             bindings: BTreeMap::new(),

@@ -1,0 +1,6 @@
+use runbook_harness::prelude::*;
+
+#[runbook("shop.invalid")]
+mod invalid {}
+
+runbook_harness::main!();

@@ -1,0 +1,9 @@
+use runbook_harness::prelude::*;
+
+#[runbook("shop.placeholder")]
+mod placeholder {}
+
+#[runbook("shop.empty")]
+mod empty {}
+
+runbook_harness::main!();

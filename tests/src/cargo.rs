@@ -1,0 +1,123 @@
+//! A throwaway crate that depends on the harness, built by the real cargo.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::{Folder, Run};
+
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// All such crates share one target folder, so that the harness is built once.
+fn shared_folder() -> PathBuf {
+    std::env::current_exe().unwrap().ancestors().nth(3).unwrap().join("throwaway")
+}
+
+pub struct Crate {
+    name: String,
+    folder: Folder,
+}
+
+impl Crate {
+    /// With the usual settings, and `tests/runbooks.rs` as a target with `harness = false`.
+    pub fn new(name: &str) -> Self {
+        let krate = Self::bare(name);
+        krate.write_settings();
+        krate.add_to_manifest("[[test]]\nname = \"runbooks\"\nharness = false");
+        krate
+    }
+
+    /// With a manifest, and nothing else.
+    pub fn bare(name: &str) -> Self {
+        let folder = Folder::at(shared_folder().join("crates").join(name));
+        let harness = workspace().join("runbook-harness");
+        let manifest = format!(
+            r#"[package]
+name = "{name}"
+edition = "2024"
+
+[workspace]
+
+[profile.dev]
+debug = false
+
+[dependencies]
+runbook-harness.path = {harness:?}
+axum = {{ version = "0.8", default-features = false, features = ["http1", "json", "query", "tokio"] }}
+serde = {{ version = "1", features = ["derive"] }}
+serde_json = "1"
+tokio = "1"
+"#
+        );
+        folder
+            .write("Cargo.toml", manifest)
+            .write("Cargo.lock", std::fs::read(workspace().join("Cargo.lock")).unwrap());
+        Self { name: name.to_owned(), folder }
+    }
+
+    /// A copy of `examples/billing`.
+    pub fn billing(name: &str) -> Self {
+        let krate = Self::bare(name);
+        let manifest = krate.read("Cargo.toml");
+        krate.copy(&workspace().join("examples/billing")).write("Cargo.toml", manifest);
+        krate.add_to_manifest(
+            r#"rusqlite = { version = "0.44", default-features = false, features = ["bundled"] }"#,
+        );
+        krate.add_to_manifest("[lib]\nname = \"billing\"\ntest = false\ndoctest = false");
+        krate.add_to_manifest("[[test]]\nname = \"runbooks\"\nharness = false");
+        krate
+    }
+
+    pub fn add_to_manifest(&self, lines: &str) -> &Self {
+        self.write("Cargo.toml", format!("{}\n{lines}\n", self.read("Cargo.toml")));
+        self
+    }
+
+    pub fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO"));
+        command
+            .args(arguments)
+            .env("CARGO_TARGET_DIR", shared_folder())
+            .env("CARGO_NET_OFFLINE", "true");
+        command
+    }
+
+    /// Builds the target `runbooks`, and gives its program.
+    pub fn build(&self) -> PathBuf {
+        let output = self
+            .cargo(&[
+                "test",
+                "--test",
+                "runbooks",
+                "--no-run",
+                "--message-format=json-render-diagnostics",
+            ])
+            .run();
+        let messages = output
+            .succeeded()
+            .stdout
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let mut tests = messages.filter(|message| message["target"]["name"] == "runbooks");
+        tests.find_map(|message| message["executable"].as_str().map(PathBuf::from)).unwrap()
+    }
+
+    /// A command that runs `program` with `root` as its project, as nextest does from an archive.
+    pub fn run_in(&self, program: &Path, root: &Folder) -> Command {
+        let mut command = root.command(program);
+        command.env("CARGO_PKG_NAME", &self.name).env("CARGO_MANIFEST_DIR", root.root());
+        command
+    }
+}
+
+impl Deref for Crate {
+    type Target = Folder;
+
+    fn deref(&self) -> &Folder {
+        &self.folder
+    }
+}

@@ -1,0 +1,11 @@
+//! The real `cargo test`, on throwaway crates.
+
+mod app;
+mod billing;
+mod build_errors;
+mod docs;
+mod failing_code;
+mod functions;
+mod libtest;
+mod rebuild;
+mod recording;

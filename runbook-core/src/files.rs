@@ -61,6 +61,7 @@ impl Lock {
 #[derive(Debug, Default)]
 pub struct Transaction {
     writes: Vec<(PathBuf, String)>,
+    moves: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Transaction {
@@ -69,17 +70,34 @@ impl Transaction {
         self.writes.push((path.into(), text.into()));
     }
 
-    /// Makes the changes, in the order given.
+    /// Moves a file or a folder to a place where nothing stands.
+    pub fn rename(&mut self, from: impl Into<PathBuf>, to: impl Into<PathBuf>) {
+        self.moves.push((from.into(), to.into()));
+    }
+
+    /// Makes the writes in the order given, and then the moves.
     pub fn commit(self) -> io::Result<()> {
         let staged = self.writes.iter().map(|(path, text)| Staged::new(path, text.as_bytes()));
         let staged = staged.collect::<io::Result<Vec<_>>>()?;
-        for (done, file) in staged.iter().enumerate() {
-            if let Err(error) = file.put_in_place() {
-                staged[..done].iter().rev().for_each(Staged::undo);
-                return Err(error);
+        let (mut written, mut moved) = (0, 0);
+        let mut change = || {
+            for file in &staged {
+                file.put_in_place()?;
+                written += 1;
             }
-        }
-        Ok(())
+            for (from, to) in &self.moves {
+                if to.exists() {
+                    return Err(at(to)(io::ErrorKind::AlreadyExists.into()));
+                }
+                fs::rename(from, to).map_err(at(from))?;
+                moved += 1;
+            }
+            Ok(())
+        };
+        change().inspect_err(|_| {
+            self.moves[..moved].iter().rev().for_each(|(from, to)| drop(fs::rename(to, from)));
+            staged[..written].iter().rev().for_each(Staged::undo);
+        })
     }
 }
 

@@ -10,6 +10,8 @@
 mod words;
 
 pub mod config;
+pub mod edit;
+pub mod junit;
 mod plan;
 mod project;
 pub mod record;
@@ -25,3 +27,4 @@ pub use runbook::{Checked, Runbook};
 pub use state::{RunResult, State};
 pub use text::Text;
 pub use words::{Case, Outcome, Role, RunbookId, Status, StepId, Surface, UpstreamMode, Viewport};
+pub use yaml::scalar as yaml_scalar;

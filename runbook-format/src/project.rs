@@ -146,14 +146,19 @@ impl Project {
     /// The file of the runbook `id`.
     pub fn file(&self, id: &RunbookId) -> Result<RunbookFile, Error> {
         let usual = self.file_for(id);
-        if id.as_str().split('.').all(crate::words::is_kebab_case)
-            && id.as_str().contains('.')
-            && self.root.join(&usual.path).is_file()
-        {
+        if id.is_well_formed() && self.root.join(&usual.path).is_file() {
             return Ok(usual);
         }
         let files = self.files()?;
         files.iter().find(|file| file.id == *id).cloned().ok_or_else(|| self.unknown(id, &files))
+    }
+
+    /// The file that an id or a path names.
+    pub fn one(&self, id_or_path: &str) -> Result<RunbookFile, Error> {
+        let by_path = |error| {
+            self.files()?.into_iter().find(|file| self.is_at(file, id_or_path)).ok_or(error)
+        };
+        self.file(&RunbookId::new(id_or_path)).or_else(by_path)
     }
 
     /// The files that the ids or globs name, or all of them when there are none.
@@ -168,12 +173,11 @@ impl Project {
         Ok(files)
     }
 
-    /// Shells complete paths, not ids.
+    /// Shells complete paths, not ids. The path starts at the root or at the current folder.
     fn is_at(&self, file: &RunbookFile, path: &str) -> bool {
-        path.ends_with(".md")
-            && file.path.ends_with(path.rsplit(['/', '\\']).next().unwrap_or(path))
-            && fs::canonicalize(path)
-                .is_ok_and(|path| fs::canonicalize(self.root.join(&file.path)).ok() == Some(path))
+        let same_name = file.path.rsplit('/').next() == path.rsplit(['/', '\\']).next();
+        let is_it = |path| fs::canonicalize(self.root.join(&file.path)).ok() == Some(path);
+        file.path == path || same_name && fs::canonicalize(path).is_ok_and(is_it)
     }
 
     fn unknown(&self, id: &RunbookId, files: &[RunbookFile]) -> Error {

@@ -134,6 +134,13 @@ impl RunbookId {
         self.0.split('.').next().unwrap_or_default()
     }
 
+    /// Whether a runbook may have this id.
+    pub fn is_well_formed(&self) -> bool {
+        self.0
+            .split_once('.')
+            .is_some_and(|(capability, flow)| is_kebab_case(capability) && is_kebab_case(flow))
+    }
+
     /// Whether the id fits `glob`, in which `*` stands for any text.
     pub fn matches(&self, glob: &str) -> bool {
         let Some((head, last)) = glob.rsplit_once('*') else { return *self.0 == *glob };

@@ -114,7 +114,7 @@ pub(crate) fn frontmatter(source: &Source) -> Parsed<Document> {
 }
 
 /// `text` as a value that reads back the same, also inside `[…]` or `{…}`.
-pub(crate) fn scalar(text: &str) -> String {
+pub fn scalar(text: &str) -> String {
     let plain = text.chars().all(|c| c.is_alphanumeric() || " _-./*@:+".contains(c))
         && text.starts_with(|c: char| c.is_alphanumeric() || c == '_')
         && !text.ends_with([' ', ':'])

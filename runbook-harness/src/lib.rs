@@ -34,9 +34,10 @@ pub mod prelude {
 pub mod engine {
     pub use crate::code::Module;
     pub use crate::report::{
-        CellResult, Collector, RunbookResult, Store, grid, junit, record, records, write_junit,
+        CellResult, Collector, Recorded, RunbookResult, Store, grid, junit, record, records,
+        write_junit,
     };
-    pub use crate::run::{Entry, Job, Options, PassResult, Rerun, Run, Summary, run};
+    pub use crate::run::{Entry, Job, Options, PassResult, Rerun, Run, Summary, probe, run};
 }
 
 /// What the macros expand to. Not a stable interface.

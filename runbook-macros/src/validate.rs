@@ -24,7 +24,9 @@ pub(crate) fn problems(checked: &Checked, code: &Code, waived: &[StepId]) -> (Ve
     all.extend(faults.into_iter().map(|fault| (fault.diagnostic.clone(), fault.remedy.as_ref())));
     all.sort_by_key(|(problem, _)| problem.span);
     let rendered = all.iter().map(|(problem, remedy)| match remedy {
-        Some(remedy) => format!("{}:\n\n{}\n", runbook.source.render(problem), remedy.function()),
+        Some(remedy) => {
+            format!("{}:\n\n{}\n", runbook.source.render(problem), remedy.function(&remedy.name()))
+        }
         None => runbook.source.render(problem),
     });
     (rendered.collect(), script)

@@ -26,7 +26,7 @@ pub struct LastRun {
     /// Those of one step stand together.
     pub cells: Vec<Proof>,
     /// What the file holds that this does not.
-    pub(super) unread: Vec<Diagnostic>,
+    pub(crate) unread: Vec<Diagnostic>,
 }
 
 /// A run that still owns a cell.
@@ -58,7 +58,7 @@ impl LastRun {
     }
 
     /// The key and its value, with `\n` between the lines and none at the end.
-    pub(super) fn render(&self) -> String {
+    pub(crate) fn render(&self) -> String {
         let mut fields = Vec::new();
         fields.extend(field("date", &self.date));
         fields.extend(field("oldest", &self.oldest));

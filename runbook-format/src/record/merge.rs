@@ -72,7 +72,7 @@ fn in_written_order(runbook: &Runbook, plan: &Plan) -> Vec<Cell> {
 }
 
 /// The `last_run` that holds `proofs`, out of `planned` cells.
-pub(super) fn summarize(proofs: Vec<(Proof, &Run)>, planned: usize) -> LastRun {
+pub(crate) fn summarize(proofs: Vec<(Proof, &Run)>, planned: usize) -> LastRun {
     let by_name: BTreeMap<_, &Run> =
         proofs.iter().map(|(_, run)| ((&run.report, &run.date), *run)).collect();
     let numbers: HashMap<_, usize> = by_name.keys().copied().zip(0..).collect();

@@ -5,6 +5,7 @@ mod merge;
 mod report;
 
 pub use last_run::{LastRun, Proof, Run};
+pub(crate) use merge::summarize;
 pub use merge::{Mode, apply};
 pub use report::{Report, Row};
 
@@ -13,10 +14,10 @@ use runbook_core::diagnostic::Span;
 use crate::{Error, Runbook};
 
 /// One change to a runbook's text.
-type Edit = (Span, String);
+pub(crate) type Edit = (Span, String);
 
 /// The edit that puts `entry`, a key with its value, where `old` stands or else at the end.
-fn put_entry(runbook: &Runbook, old: Option<Span>, entry: &str) -> Edit {
+pub(crate) fn put_entry(runbook: &Runbook, old: Option<Span>, entry: &str) -> Edit {
     let (text, places) = (&runbook.source.text, &runbook.front.places);
     let line_end = if text[..places.close.start].ends_with("\r\n") { "\r\n" } else { "\n" };
     let indent = &text[places.margin.range()];
@@ -31,7 +32,7 @@ fn put_entry(runbook: &Runbook, old: Option<Span>, entry: &str) -> Edit {
 }
 
 /// A runbook's `last_run`, unless writing it again would drop something that it holds.
-fn whole_last_run(runbook: &Runbook) -> Result<Option<&LastRun>, Error> {
+pub(crate) fn whole_last_run(runbook: &Runbook) -> Result<Option<&LastRun>, Error> {
     match &runbook.front.last_run {
         Some(last_run) if !last_run.unread.is_empty() => {
             let problems = Error::in_file(&runbook.source, &last_run.unread);

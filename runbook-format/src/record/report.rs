@@ -11,7 +11,7 @@ use super::Run;
 use crate::text::bare;
 use crate::yaml::{self, scalar};
 use crate::{
-    Case, Cell, Error, PassKey, Project, Role, RunResult, Runbook, RunbookId, State, StepId,
+    Case, Cell, Error, PassKey, Plan, Project, Role, RunResult, Runbook, RunbookId, State, StepId,
     Viewport,
 };
 
@@ -109,7 +109,7 @@ impl Report {
     }
 
     /// The text of the file.
-    pub fn render(&self, runbook: &Runbook) -> String {
+    pub fn render(&self, runbook: &Runbook, plan: &Plan) -> String {
         fn distinct<'a>(names: impl Iterator<Item = Option<&'a str>>) -> Vec<&'a str> {
             let mut seen = HashSet::new();
             names.flatten().filter(|name| seen.insert(*name)).collect()
@@ -121,6 +121,7 @@ impl Report {
             |case: &&Case| !self.partial || passes().any(|pass| pass.case.as_ref() == Some(case));
         let cases =
             distinct(runbook.front.cases.iter().filter(ran).map(|case| Some(case.as_str())));
+        let pending = (!self.partial && self.rows.len() < plan.cells().count()).then_some(None);
         let null = || "null".to_owned();
         let keys = [
             ("runbook", runbook.id.to_string()),
@@ -135,7 +136,11 @@ impl Report {
             ("roles", format!("[{}]", roles.join(", "))),
             ("cases", format!("[{}]", cases.join(", "))),
             ("viewports", format!("[{}]", viewports.join(", "))),
-            ("result", RunResult::of(self.rows.iter().map(|row| Some(row.state))).to_string()),
+            (
+                "result",
+                RunResult::of(self.rows.iter().map(|row| Some(row.state)).chain(pending))
+                    .to_string(),
+            ),
         ];
         let keys: String = keys.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
         format!(

@@ -58,17 +58,28 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
+    /// Past this, a file is no runbook at all, and to word each problem would only take time.
+    const MOST: usize = 200;
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.problems.len() >= Self::MOST
+    }
+
     pub(crate) fn problem(
         &mut self,
         span: Span,
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
-        self.problems.push(Diagnostic::new(span, message).help(help));
+        if !self.is_full() {
+            self.problems.push(Diagnostic::new(span, message).help(help));
+        }
     }
 
     pub(crate) fn warn(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
-        self.warnings.push(Diagnostic::new(span, message).help(help));
+        if self.warnings.len() < Self::MOST {
+            self.warnings.push(Diagnostic::new(span, message).help(help));
+        }
     }
 
     /// For a spelling that we read as it was meant.
@@ -126,6 +137,11 @@ impl Runbook {
         problems.sort_by_key(|problem| problem.span.start);
         warnings.sort_by_key(|warning| warning.span.start);
         Checked { runbook, problems, warnings }
+    }
+
+    /// Whether the frontmatter could be read, and with it the rest.
+    pub(crate) fn was_read(&self) -> bool {
+        self.front.places.close != Span::default()
     }
 
     /// The place in the file of the step `id`.

@@ -161,6 +161,9 @@ fn tree(runbook: &Runbook, found: &mut Findings) -> Graph {
     for (step, of_step) in steps.iter().zip(&mut parents) {
         let id = &step.id.value;
         for Spanned { value: parent, span } in &step.parents {
+            if found.is_full() {
+                break;
+            }
             let Some(&place) = places.get(parent) else {
                 let help = suggest(parent, steps.iter().map(|step| &step.id.value));
                 found.problem(*span, format!("{id}: the parent {parent} is not a step"), help);

@@ -57,7 +57,7 @@ impl Fault {
 
 impl Remedy {
     /// The function, ready to paste into the runbook's module. It fails until it is written.
-    pub fn function(&self) -> String {
+    pub fn function(&self, name: &str) -> String {
         let (attribute, parameter) = match self {
             Self::Covers(claim) => {
                 let quoted = claim.replace('{', "{{").replace('}', "}}");
@@ -66,8 +66,14 @@ impl Remedy {
             Self::Step(id) => (format!("step({id})"), "&mut Pass"),
             Self::Preconditions => ("preconditions".into(), "&mut Pass"),
         };
-        let name = self.name();
         format!("#[{attribute}]\nasync fn {name}(pass: {parameter}) -> Result {{\n    todo!()\n}}")
+    }
+
+    /// The same for two remedies that one function serves.
+    pub fn key(&self) -> String {
+        let Self::Covers(claim) = self else { return self.name() };
+        let mut characters = claim.trim_end_matches(['.', '。']).chars();
+        characters.next().into_iter().flat_map(char::to_lowercase).chain(characters).collect()
     }
 
     /// A name for the function.

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_ENCODING, HeaderMap};
-use reqwest::{ClientBuilder, redirect, retry};
+use reqwest::{ClientBuilder, Method, redirect, retry};
+use runbook_format::Role;
 
 use super::response::Reply;
 use super::{BaseUrl, Request, Response};
@@ -61,6 +62,12 @@ impl Client {
 
     pub(crate) fn was_only_refused(&self) -> bool {
         self.refused.load(Ordering::Relaxed) && !self.reached.load(Ordering::Relaxed)
+    }
+
+    /// An unsigned `GET`.
+    pub(crate) async fn get(&self, base: &BaseUrl, path: &str) -> Result<Response> {
+        let url = base.join(&format!("/{}", path.trim_start_matches('/')))?;
+        self.send(&Request::new(Role::anonymous(), Method::GET, url)).await
     }
 
     pub(crate) async fn send(&self, request: &Request) -> Result<Response> {

@@ -5,7 +5,7 @@
 
 use std::num::NonZeroUsize;
 
-use runbook_format::Error;
+use runbook_format::{Error, Runbook};
 
 use crate::run::variable;
 
@@ -61,11 +61,15 @@ impl Arguments {
         })
     }
 
-    pub(super) fn selects(&self, name: &str, has_test: bool) -> bool {
+    /// `runbook` is the one that the test is a cell of.
+    pub(super) fn selects(&self, name: &str, runbook: Option<&Runbook>, has_test: bool) -> bool {
         let fits = |filter: &String| {
             if self.printing.exact { name == filter } else { name.contains(filter) }
         };
-        (self.filters.is_empty() || self.filters.iter().any(fits))
+        let takes = |filter: &String| {
+            fits(filter) || runbook.is_some_and(|runbook| is_file_of(filter, runbook))
+        };
+        (self.filters.is_empty() || self.filters.iter().any(takes))
             && !self.printing.skip.iter().any(fits)
             && !(self.printing.ignored && has_test)
     }
@@ -80,4 +84,10 @@ impl Arguments {
             && !self.filters.iter().any(names_it)
             && variable("NEXTEST_RUN_ID").is_some()
     }
+}
+
+/// The plugin selects a runbook's tests by the paths in its `scripts`.
+fn is_file_of(filter: &str, runbook: &Runbook) -> bool {
+    let path = filter.trim_start_matches("./");
+    runbook.source.path == path || runbook.front.scripts.iter().any(|script| script == path)
 }

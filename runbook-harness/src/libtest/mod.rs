@@ -43,7 +43,7 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
         .map(|test| (test.path.split_once("::").map_or(test.path, |(_crate, name)| name), test))
         .collect();
     let total = plain.len() + entries.iter().map(|entry| entry.plan.cells().count()).sum::<usize>();
-    plain.retain(|(name, _)| arguments.selects(name, true));
+    plain.retain(|(name, _)| arguments.selects(name, None, true));
     plain.sort_by_key(|(name, _)| *name);
 
     // The name of each selected cell and whether it has a test, in the order of the jobs.
@@ -52,7 +52,10 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
     for entry in &entries {
         jobs.extend(entry.jobs(|pass, cell| {
             let (name, has_test) = (entry.test_name(pass, cell.step), pass.has_test(cell));
-            arguments.selects(&name, has_test).then(|| cells.push((name, has_test))).is_some()
+            arguments
+                .selects(&name, Some(&entry.runbook), has_test)
+                .then(|| cells.push((name, has_test)))
+                .is_some()
         }));
     }
     let mut printing = arguments.printing.clone();

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use runbook_format::{Error, Project, RunResult, RunbookId};
 
-use super::{RunbookResult, grid, publish, record, unproven_denials};
+use runbook_format::record::Mode;
+
+use super::{Recorded, RunbookResult, grid, publish, record, unproven_denials};
 use crate::run::{Entry, Job, PassResult, Summary, variable};
 
 /// The results of this process: one for each runbook that has a job.
@@ -41,14 +43,14 @@ impl Collector {
         self.results.iter().all(|result| passed(result) && !result.interrupted)
     }
 
-    /// Stores the results and writes JUnit. With `records`, gives a line on each runbook recorded.
+    /// Stores the results and writes JUnit. With `records`, also records them.
     pub fn finish(
         &mut self,
         project: &Project,
         summary: &Summary,
         junit_file: Option<&Path>,
         records: bool,
-    ) -> Result<Vec<String>, Error> {
+    ) -> Result<Vec<Recorded>, Error> {
         for (entry, result) in self.entries.iter().zip(&mut self.results) {
             result.interrupted = summary.interrupted;
             result.sort(&entry.runbook, &entry.plan);
@@ -58,7 +60,7 @@ impl Collector {
             return Ok(Vec::new());
         }
         if variable("NEXTEST_RUN_ID").is_none() {
-            return record(project, &self.results);
+            return record(project, &mut self.results.clone(), Mode::Merge);
         }
         // One report for each test would bury the folder, so the last test of a runbook records it.
         let of_this_run = |other: &RunbookResult| {
@@ -71,7 +73,7 @@ impl Collector {
             let entry = &self.entries[self.places[&result.id]];
             result.complete(&entry.runbook, &entry.plan).then_some(result)
         });
-        record(project, &whole.collect::<Vec<_>>())
+        record(project, &mut whole.collect::<Vec<_>>(), Mode::Merge)
     }
 
     /// A grid for each runbook that did not pass.
@@ -81,7 +83,14 @@ impl Collector {
             .iter()
             .zip(&self.results)
             .filter(|(_, result)| result.result() != RunResult::Passed);
-        failed.map(|(entry, result)| grid(&entry.runbook, &entry.plan, result))
+        failed.map(|(entry, result)| {
+            format!(
+                "{}: {}{}",
+                result.id,
+                result.result(),
+                grid(&entry.runbook, &entry.plan, result)
+            )
+        })
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

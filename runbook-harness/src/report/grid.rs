@@ -14,7 +14,7 @@ fn states(result: &RunbookResult) -> HashMap<Cell, State> {
     result.cells.iter().map(|cell| (cell.cell(), cell.state)).collect()
 }
 
-/// The steps by the passes that ran, with each cell's state.
+/// The steps by the passes that ran, with each cell's state. A line break stands before each line.
 pub fn grid(runbook: &Runbook, plan: &Plan, result: &RunbookResult) -> String {
     let states = states(result);
     let word = |state: Option<&State>| match state {
@@ -57,7 +57,7 @@ pub fn grid(runbook: &Runbook, plan: &Plan, result: &RunbookResult) -> String {
         .flatten()
         .filter(|line| !line.trim().is_empty())
         .map(|line| format!("\n  {}", line.trim_end()));
-    format!("{}: {}{}", runbook.id, result.result(), lines.collect::<String>())
+    lines.collect()
 }
 
 fn padded(lines: Vec<String>) -> Vec<String> {

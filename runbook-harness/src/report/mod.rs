@@ -15,6 +15,6 @@ pub use grid::grid;
 use grid::unproven_denials;
 use publish::publish;
 pub use publish::write_junit;
-pub use record::record;
+pub use record::{Recorded, record};
 pub use results::{CellResult, RunbookResult};
 pub use store::Store;

@@ -1,27 +1,55 @@
 //! Recording: the run report, `last_run` and `status`. Only this changes tracked files.
 
+use std::collections::HashMap;
+use std::fmt;
 use std::process::Command;
 
 use chrono::{DateTime, Local};
 use runbook_core::files::Transaction;
 use runbook_format::record::{self, Mode, Report, Row};
-use runbook_format::{Error, Plan, Project};
+use runbook_format::{Error, Plan, Project, RunResult, RunbookId, Status};
+use serde::Serialize;
 
 use super::RunbookResult;
 
-/// Records all the results, or none. Gives a line about each.
-pub fn record(project: &Project, results: &[RunbookResult]) -> Result<Vec<String>, Error> {
-    let (commit, branch) = (
-        git(project, &["rev-parse", "--short", "HEAD"]),
-        git(project, &["branch", "--show-current"]),
-    );
+/// A runbook after it was recorded.
+#[derive(Serialize)]
+pub struct Recorded {
+    pub id: RunbookId,
+    /// Of its whole `last_run`.
+    pub result: RunResult,
+    pub promoted: bool,
+    /// From the project's root.
+    pub report: String,
+}
+
+impl fmt::Display for Recorded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { id, result, promoted, report } = self;
+        write!(
+            f,
+            "recorded {id}: {result}{} ({report})",
+            if *promoted { ", now active" } else { "" }
+        )
+    }
+}
+
+/// Records all the results, or none. `partial` is for one that does not have every cell.
+pub fn record(
+    project: &Project,
+    results: &mut [RunbookResult],
+    partial: Mode,
+) -> Result<Vec<Recorded>, Error> {
+    let branch = git(project, &["branch", "--show-current"]);
+    let mut commits = HashMap::new();
     let _lock = project.lock()?;
     let mut transaction = Transaction::default();
-    let mut lines = Vec::new();
+    let mut recorded = Vec::new();
     for result in results {
-        let refuse = |why: &str| Error::new(format!("nothing was recorded: {} {why}", result.id));
+        let id = result.id.clone();
+        let refuse = |why: &str| Error::new(format!("nothing was recorded: {id} {why}"));
         // The file as it is now, since another process may have recorded into it.
-        let file = project.file(&result.id)?;
+        let file = project.file(&id)?;
         let runbook = project
             .read(&file)
             .valid()
@@ -33,10 +61,8 @@ pub fn record(project: &Project, results: &[RunbookResult]) -> Result<Vec<String
             return Err(refuse("was interrupted; run it again"));
         }
         let plan = Plan::new(project, &runbook);
-        let mut result = result.clone();
-        let whole = result.complete(&runbook, &plan);
-        let time = DateTime::parse_from_rfc3339(&result.time)
-            .map_or(Local::now().naive_local(), |time| time.naive_local());
+        let mode = if result.complete(&runbook, &plan) { Mode::Replace } else { partial };
+        let time = DateTime::parse_from_rfc3339(&result.time).unwrap_or(Local::now().into());
         let rows = result.cells.iter().map(|cell| Row {
             cell: cell.cell(),
             state: cell.state,
@@ -45,11 +71,14 @@ pub fn record(project: &Project, results: &[RunbookResult]) -> Result<Vec<String
             evidence: Vec::new(),
         });
         let report = Report {
-            name: Report::free_name(project, &runbook, time),
+            name: Report::free_name(project, &runbook, time.naive_local()),
             date: time.format("%Y-%m-%d %H:%M").to_string(),
-            commit: commit.clone(),
+            commit: commits
+                .entry(time.timestamp())
+                .or_insert_with_key(|&time| commit_at(project, time))
+                .clone(),
             branch: branch.clone(),
-            partial: !whole,
+            partial: mode == Mode::Merge,
             rows: rows.collect(),
             notes: result
                 .cleanup_failures
@@ -58,28 +87,31 @@ pub fn record(project: &Project, results: &[RunbookResult]) -> Result<Vec<String
                 .map(String::from)
                 .collect(),
         };
-        let text = record::apply(
-            &runbook,
-            &plan,
-            &report,
-            if whole { Mode::Replace } else { Mode::Merge },
-        )?;
+        let text = record::apply(&runbook, &plan, &report, mode)?;
         let after = project.check(&file, text.as_str()).valid()?.front;
-        let promoted = if after.status == runbook.front.status {
-            String::new()
-        } else {
-            format!(", now {}", after.status)
-        };
-        let verdict =
-            after.last_run.and_then(|last_run| last_run.result).unwrap_or(result.result());
         let path = Report::path(project, &report.name);
-        lines.push(format!("recorded {}: {verdict}{promoted} ({path})", result.id));
         // The report comes first, so that no crash leaves a `last_run` that cites a missing one.
-        transaction.write(project.root.join(path), report.render(&runbook));
+        transaction.write(project.root.join(&path), report.render(&runbook, &plan));
         transaction.write(project.root.join(&file.path), text);
+        recorded.push(Recorded {
+            id,
+            result: after
+                .last_run
+                .and_then(|last_run| last_run.result)
+                .unwrap_or(RunResult::Incomplete),
+            promoted: runbook.front.status == Status::Draft && after.status == Status::Active,
+            report: path,
+        });
     }
     transaction.commit()?;
-    Ok(lines)
+    Ok(recorded)
+}
+
+/// What was checked out at a Unix time, so that a run recorded later cites the commit that it
+/// tested. A clone made since then has only its own `HEAD`.
+fn commit_at(project: &Project, time: i64) -> Option<String> {
+    git(project, &["rev-parse", "--short", &format!("HEAD@{{{time}}}")])
+        .or_else(|| git(project, &["rev-parse", "--short", "HEAD"]))
 }
 
 /// `None` outside a repository, and before its first commit.

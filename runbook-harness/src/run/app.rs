@@ -99,3 +99,12 @@ fn address_of(command: &AppCommand, configured: Option<BaseUrl>) -> Result<BaseU
         _ => BaseUrl::local(free_port()?),
     }
 }
+
+/// The status that an app gives to one `GET`, or why it gives none. Fails for a URL that is no use.
+pub fn probe(base_url: &str, path: &str) -> Result<Result<u16>, runbook_format::Error> {
+    let base = BaseUrl::parse(base_url).map_err(runbook_format::Error::new)?;
+    let client =
+        Client::new(&base, Duration::from_secs(5), None).map_err(runbook_format::Error::new)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    Ok(runtime.block_on(async { Ok(client.get(&base, path).await?.status()) }))
+}

@@ -6,14 +6,13 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use reqwest::Method;
+use runbook_format::Project;
 use runbook_format::config::AppCommand;
-use runbook_format::{Project, Role};
 use tokio::net::TcpStream;
 
 use super::lock;
 use crate::http::{BaseUrl, Client};
-use crate::{Error, Request, Result};
+use crate::{Error, Result};
 
 const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(120);
 const KEPT_LINES: usize = 20;
@@ -45,10 +44,7 @@ impl Process {
         let why = loop {
             let up = match &app.ready {
                 Some(path) => {
-                    let url = base.join(&format!("/{}", path.trim_start_matches('/')))?;
-                    let answer =
-                        probe.send(&Request::new(Role::anonymous(), Method::GET, url)).await;
-                    answer.is_ok_and(|response| response.0.status.is_success())
+                    probe.get(base, path).await.is_ok_and(|reply| reply.0.status.is_success())
                 }
                 None => accepts_connections(base).await,
             };

@@ -11,6 +11,7 @@ mod scope;
 mod session;
 mod variables;
 
+pub use app::probe;
 pub use entry::{Entry, Job};
 pub use environment::{Options, Rerun, Run};
 pub(crate) use environment::{slug, variable};

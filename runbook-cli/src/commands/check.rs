@@ -1,0 +1,48 @@
+use serde_json::json;
+
+use crate::output::{self, RED, YELLOW, count};
+use crate::{Exit, Global, Result};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Ids, globs such as 'billing.*', or paths [default: all]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+}
+
+pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
+    let project = global.project()?;
+    project.check_settings()?;
+    let files = project.select(&arguments.ids)?;
+    let (mut entries, mut invalid, mut warnings) = (Vec::new(), 0, 0);
+    for file in &files {
+        let checked = project.read(file);
+        let source = &checked.runbook.source;
+        invalid += usize::from(!checked.problems.is_empty());
+        warnings += checked.warnings.len();
+        if global.json {
+            let [problems, warnings] =
+                [&checked.problems, &checked.warnings].map(|all| output::diagnostics(source, all));
+            entries.push(json!({ "id": file.id, "path": file.path, "problems": problems, "warnings": warnings }));
+        } else {
+            checked
+                .problems
+                .iter()
+                .for_each(|one| say!("{RED}error{RED:#}: {}\n", source.render(one)));
+            checked
+                .warnings
+                .iter()
+                .for_each(|one| say!("{YELLOW}warning{YELLOW:#}: {}\n", source.render(one)));
+        }
+    }
+    if global.json {
+        output::json(&json!({ "runbooks": entries }));
+    } else {
+        say!(
+            "{}: {invalid} invalid, {}",
+            count(files.len(), "runbook"),
+            count(warnings, "warning")
+        );
+    }
+    Ok(Exit::unless(invalid == 0))
+}

@@ -1,0 +1,176 @@
+//! The commands that rewrite runbooks. Without `--write` they show the diff.
+
+use runbook_core::diagnostic::Source;
+use runbook_core::files;
+use runbook_format::edit::{self, Change};
+use runbook_format::record::{self, Mode, Report};
+use runbook_format::{Case, Plan, Project, Role};
+use serde_json::json;
+
+use crate::output::{self, BOLD, GREEN, RED, count};
+use crate::{Exit, Global, Result};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Work a run report into a runbook's last_run
+    LastRun {
+        /// The runbook's id or path
+        id: String,
+        /// The report's file name in _runs
+        #[arg(long, value_name = "NAME")]
+        report: String,
+        /// Keep the cells that the report does not have
+        #[arg(long)]
+        merge: bool,
+        #[command(flatten)]
+        write: Write,
+    },
+    /// Say that runbooks have changed since they ran
+    MarkOutdated {
+        /// Ids, globs or paths
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+        #[command(flatten)]
+        write: Write,
+    },
+    /// Rename a role in the cells of every last_run
+    RenameRoleCells {
+        /// The old name
+        from: Role,
+        /// The new name
+        to: Role,
+        #[command(flatten)]
+        write: Write,
+    },
+    /// Rename a case in roles.json, the runbooks, their cells and their fixture folders
+    RenameCase {
+        /// The old name
+        from: Case,
+        /// The new name
+        to: Case,
+        #[command(flatten)]
+        write: Write,
+    },
+    /// Delete a case from roles.json, the runbooks and their cells
+    DeleteCase {
+        /// The case
+        case: Case,
+        #[command(flatten)]
+        write: Write,
+    },
+    /// Take all cases out of the runbooks of a context
+    DeleteContext {
+        /// The context
+        context: String,
+        #[command(flatten)]
+        write: Write,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Write {
+    /// Make the change. Without this, only its diff is shown
+    #[arg(long)]
+    write: bool,
+}
+
+pub(crate) fn run(global: &Global, command: Command) -> Result {
+    match command {
+        Command::LastRun { id, report, merge, write } => write.apply(global, |project| {
+            last_run(project, &id, &report, if merge { Mode::Merge } else { Mode::Replace })
+        }),
+        Command::MarkOutdated { ids, write } => {
+            write.apply(global, |project| edit::mark_outdated(project, &project.select(&ids)?))
+        }
+        Command::RenameRoleCells { from, to, write } => {
+            write.apply(global, |project| edit::rename_role_cells(project, &from, &to))
+        }
+        Command::RenameCase { from, to, write } => {
+            write.apply(global, |project| edit::rename_case(project, &from, &to))
+        }
+        Command::DeleteCase { case, write } => {
+            write.apply(global, |project| edit::delete_case(project, &case))
+        }
+        Command::DeleteContext { context, write } => {
+            write.apply(global, |project| edit::delete_context(project, &context))
+        }
+    }
+}
+
+fn last_run(project: &Project, id: &str, report: &str, mode: Mode) -> Result<Change> {
+    let runbook = project.read(&project.one(id)?).valid()?;
+    let name = report.rsplit(['/', '\\']).next().unwrap_or(report).trim_end_matches(".md");
+    let path = Report::path(project, name);
+    let report = Report::parse(
+        &Source::new(&path, files::read(&project.root.join(&path))?),
+        name,
+        &runbook.id,
+    )?;
+    let mut change = Change::default();
+    change.edit(
+        &runbook.source.path,
+        &runbook.source.text,
+        record::apply(&runbook, &Plan::new(project, &runbook), &report, mode)?,
+    );
+    Ok(change)
+}
+
+impl Write {
+    fn apply(&self, global: &Global, change: impl FnOnce(&Project) -> Result<Change>) -> Result {
+        let _lock = self
+            .write
+            .then(|| global.project()?.lock().map_err(runbook_format::Error::from))
+            .transpose()?;
+        // Read again under the lock, since another command may just have changed `roles.json`.
+        let project = global.project()?;
+        let change = change(&project)?;
+        if self.write {
+            change.write(&project)?;
+        }
+        self.show(global, &change);
+        Ok(Exit::Fine)
+    }
+
+    fn show(&self, global: &Global, change: &Change) {
+        let diff = |file: &edit::FileChange| {
+            similar::TextDiff::from_lines(&file.before, &file.after)
+                .unified_diff()
+                .header(&file.path, &file.path)
+                .to_string()
+        };
+        if global.json {
+            let files: Vec<_> = change
+                .files
+                .iter()
+                .map(|file| json!({ "path": file.path, "diff": diff(file) }))
+                .collect();
+            return output::json(
+                &json!({ "written": self.write, "files": files, "moves": change.moves, "notes": change.notes }),
+            );
+        }
+        for file in &change.files {
+            if self.write {
+                say!("wrote {}", file.path);
+                continue;
+            }
+            for (index, line) in diff(file).lines().enumerate() {
+                let style = match line.chars().next() {
+                    _ if index < 2 => BOLD,
+                    Some('+') => GREEN,
+                    Some('-') => RED,
+                    _ => anstyle::Style::new(),
+                };
+                say!("{style}{line}{style:#}");
+            }
+        }
+        change.moves.iter().for_each(|(from, to)| {
+            say!("{} {from} to {to}", if self.write { "moved" } else { "move" })
+        });
+        change.notes.iter().for_each(output::warning);
+        match change.files.len() + change.moves.len() {
+            0 => say!("nothing to change"),
+            number if !self.write => say!("{} to make; add --write", count(number, "change")),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use runbook_format::{Error, Plan, RunResult, StepId, junit};
+use runbook_harness::engine::{CellResult, RunbookResult, grid};
+use serde_json::json;
+
+use super::{cell_json, valid_runbook};
+use crate::{Exit, Global, Result, junit_xml, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// The runbook's id or path
+    id: String,
+    /// The JUnit file
+    #[arg(long, value_name = "FILE")]
+    file: PathBuf,
+    /// Steps whose result is ignored
+    #[arg(long, value_name = "S03,S04", value_delimiter = ',')]
+    waive: Vec<String>,
+}
+
+pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
+    let project = global.project()?;
+    let Some(runbook) = valid_runbook(&project, &arguments.id)? else { return Ok(Exit::Findings) };
+    if let Some(problem) = runbook.nothing_to_run() {
+        return Err(Error::in_file(&runbook.source, &[problem]));
+    }
+    let waived: Vec<_> = arguments.waive.iter().map(|step| StepId::new(step.trim())).collect();
+    if let Some(unknown) = waived.iter().find(|step| runbook.step_index(step).is_none()) {
+        return Err(Error::new(format!("--waive: {} has no step {unknown}", runbook.id)));
+    }
+    let ids: HashSet<String> = project.files()?.iter().map(|file| file.id.to_string()).collect();
+    let plan = Plan::new(&project, &runbook);
+    let mapping =
+        junit::map(&runbook, &plan, &junit_xml::read(&arguments.file)?, &waived, |class| {
+            ids.contains(class)
+        });
+    let result = RunResult::of(mapping.cells.iter().map(|(_, state, _)| Some(*state)));
+    if global.json {
+        let cells: Vec<_> = mapping
+            .cells
+            .iter()
+            .map(|(cell, state, seen)| cell_json(cell, json!({ "state": state, "seen": seen })))
+            .collect();
+        let others: Vec<_> = mapping
+            .unmatched
+            .iter()
+            .map(|(name, reason)| json!({ "name": name, "reason": reason }))
+            .collect();
+        output::json(
+            &json!({ "id": runbook.id, "result": result, "cells": cells, "otherTests": others }),
+        );
+    } else {
+        let mut states = RunbookResult::new(&runbook);
+        let cells = plan.cells().zip(&mapping.cells);
+        states.cells.extend(cells.map(|((pass, cell), (_, state, _))| {
+            CellResult::new(&runbook.steps[cell.step], &pass.key, *state)
+        }));
+        say!("{}: {result}{}", runbook.id, grid(&runbook, &plan, &states));
+        mapping
+            .cells
+            .iter()
+            .filter(|(_, state, _)| state.is_bad())
+            .for_each(|(cell, state, seen)| say!("{cell}: {state}: {seen}"));
+        mapping.unmatched.iter().for_each(|(name, why)| {
+            output::warning(format_args!("the test \"{name}\" fits no cell: {why}"))
+        });
+    }
+    Ok(Exit::unless(result == RunResult::Passed))
+}

@@ -1,0 +1,104 @@
+use chrono::Local;
+use runbook_format::config::PermissionKey;
+use runbook_format::{Checked, Role, Status, Surface};
+use serde_json::json;
+
+use super::or_empty;
+use crate::{Exit, Global, Result, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Ids, globs such as 'billing.*', or paths [default: all]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Only those in this folder
+    #[arg(long)]
+    capability: Option<String>,
+    /// Only those of this feature
+    #[arg(long)]
+    feature: Option<String>,
+    /// Only those with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only those with this status
+    #[arg(long, ignore_case = true, value_parser = Status::WORDS.iter().chain(&["invalid"]).copied().collect::<Vec<_>>())]
+    status: Option<String>,
+    /// Only those of this surface: api or ui
+    #[arg(long)]
+    surface: Option<Surface>,
+    /// Only those that this role runs
+    #[arg(long)]
+    role: Option<Role>,
+    /// Only those in review
+    #[arg(long)]
+    review: bool,
+    /// Only those that never ran, are incomplete, or ran more than staleDays ago
+    #[arg(long)]
+    stale: bool,
+}
+
+pub(super) fn status_of(checked: &Checked) -> &'static str {
+    if checked.problems.is_empty() { checked.runbook.front.status.as_str() } else { "invalid" }
+}
+
+impl Arguments {
+    fn takes(&self, checked: &Checked, stale: bool) -> bool {
+        let (runbook, front) = (&checked.runbook, &checked.runbook.front);
+        let is = |wanted: &Option<String>, own: &str| {
+            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(own))
+        };
+        let has_feature = |feature| {
+            PermissionKey::new(runbook.id.capability(), Some(feature)) == runbook.permission_key()
+        };
+        is(&self.capability, runbook.id.capability())
+            && is(&self.status, status_of(checked))
+            && self.feature.as_deref().is_none_or(has_feature)
+            && self.tag.as_ref().is_none_or(|tag| front.has_tag(tag))
+            && self.surface.is_none_or(|surface| surface == front.surface)
+            && self
+                .role
+                .as_ref()
+                .is_none_or(|role| front.roles.contains(role) || front.accounts.contains(role))
+            && !(self.review && front.review.is_empty())
+            && (stale || !self.stale)
+    }
+}
+
+pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
+    let (project, today) = (global.project()?, Local::now().date_naive());
+    let (mut entries, mut rows) = (Vec::new(), Vec::new());
+    for file in project.select(&arguments.ids)? {
+        let checked = project.read(&file);
+        let (front, status) = (&checked.runbook.front, status_of(&checked));
+        let stale = checked.problems.is_empty() && checked.runbook.is_stale(&project, today);
+        if !arguments.takes(&checked, stale) {
+            continue;
+        }
+        let last_run = front.last_run.as_ref();
+        let (result, outdated) =
+            (last_run.and_then(|last| last.result), last_run.is_some_and(|last| last.outdated));
+        let review: Vec<_> = front.review.iter().map(|mark| mark.reason).collect();
+        entries.push(json!({
+            "id": file.id, "path": file.path, "title": front.title, "capability": file.id.capability(),
+            "feature": front.feature, "surface": front.surface, "tags": front.tags, "roles": front.roles,
+            "cases": front.cases, "status": status, "review": review, "stale": stale, "outdated": outdated,
+            "result": result, "date": last_run.and_then(|last| last.date.as_ref()),
+        }));
+        let marks = [(stale, "stale"), (outdated, "outdated"), (!review.is_empty(), "review")];
+        let marks: Vec<_> = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
+        rows.push(vec![
+            file.id.to_string(),
+            front.surface.to_string(),
+            status.into(),
+            or_empty(result),
+            marks.join(", "),
+            front.title.clone(),
+        ]);
+    }
+    if global.json {
+        output::json(&json!({ "runbooks": entries }));
+    } else {
+        output::table(&["ID", "SURFACE", "STATUS", "LAST RUN", "MARKS", "TITLE"], &rows);
+    }
+    Ok(Exit::Fine)
+}

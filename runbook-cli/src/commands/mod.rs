@@ -1,0 +1,35 @@
+//! One module for each command, with its arguments.
+
+pub(crate) mod check;
+pub(crate) mod edit;
+pub(crate) mod init;
+pub(crate) mod junit;
+pub(crate) mod list;
+pub(crate) mod new;
+pub(crate) mod passes;
+pub(crate) mod record;
+pub(crate) mod scaffold;
+pub(crate) mod status;
+
+use runbook_format::{Cell, Project, Runbook};
+use serde_json::{Value, json};
+
+use crate::{Result, output};
+
+/// The one runbook that an id or a path names. `None` if it is invalid, which is then reported.
+fn valid_runbook(project: &Project, id: &str) -> Result<Option<Runbook>> {
+    Ok(project.read(&project.one(id)?).valid().map_err(output::error).ok())
+}
+
+/// A cell as JSON, with `more` keys.
+fn cell_json(cell: &Cell, more: Value) -> Value {
+    let mut all = json!({ "step": cell.step, "role": cell.pass.role, "case": cell.pass.case, "viewport": cell.pass.viewport });
+    if let (Some(all), Value::Object(more)) = (all.as_object_mut(), more) {
+        all.extend(more);
+    }
+    all
+}
+
+fn or_empty(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}

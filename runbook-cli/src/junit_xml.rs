@@ -1,0 +1,100 @@
+//! Reads the test cases of any framework's JUnit file.
+
+use std::path::Path;
+
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+use runbook_core::files;
+use runbook_format::Error;
+use runbook_format::junit::{Test, Verdict};
+use runbook_harness::engine::junit::{PASS_BLOCKED, WAIVED};
+
+const MAX_BYTES: u64 = 256 << 20;
+
+pub(crate) fn read(path: &Path) -> Result<Vec<Test>, Error> {
+    if path.metadata().map_err(files::at(path))?.len() > MAX_BYTES {
+        return Err(Error::new(format!(
+            "{}: larger than the limit of {} MiB",
+            path.display(),
+            MAX_BYTES >> 20
+        )));
+    }
+    let bytes = std::fs::read(path).map_err(files::at(path))?;
+    // Only the ids in a name count, and they are ASCII in every encoding that JUnit comes in.
+    let text = String::from_utf8_lossy(&bytes);
+    let mut reader = Reader::from_str(&text);
+    parse(&mut reader).map_err(|why| {
+        let line = text
+            .as_bytes()
+            .iter()
+            .take(reader.buffer_position() as usize)
+            .filter(|&&byte| byte == b'\n')
+            .count()
+            + 1;
+        Error::new(format!("{}:{line}: not a JUnit file in UTF-8: {why}", path.display()))
+    })
+}
+
+fn parse(reader: &mut Reader<&[u8]>) -> Result<Vec<Test>, Box<dyn std::error::Error>> {
+    let mut tests: Vec<Test> = Vec::new();
+    let (mut depth, mut case_depth, mut has_suite) = (0_usize, None, false);
+    loop {
+        let (element, is_open) = match reader.read_event()? {
+            Event::Start(element) => (element, true),
+            Event::Empty(element) => (element, false),
+            Event::End(_) => {
+                depth = depth.saturating_sub(1);
+                case_depth = case_depth.filter(|&own| own < depth);
+                continue;
+            }
+            // Were the rest missing, a failure might be too.
+            Event::Eof if depth > 0 => return Err("it is cut short".into()),
+            Event::Eof if !has_suite && tests.is_empty() => {
+                return Err("it has no <testsuite>".into());
+            }
+            Event::Eof => return Ok(tests),
+            _ => continue,
+        };
+        match (element.local_name().as_ref(), tests.last_mut().filter(|_| case_depth.is_some())) {
+            (b"testsuite" | b"testsuites", _) => has_suite = true,
+            (b"testcase", _) => {
+                tests.push(test_case(&element)?);
+                case_depth = is_open.then_some(depth);
+            }
+            (kind @ (b"failure" | b"error" | b"skipped"), Some(test)) => {
+                let verdict = if kind == b"skipped" { Verdict::Skipped } else { Verdict::Failed };
+                if verdict >= test.verdict {
+                    (test.verdict, test.message) =
+                        (verdict, attribute(&element, "message")?.unwrap_or_default());
+                }
+            }
+            (b"property", Some(test)) => match attribute(&element, "name")?.as_deref() {
+                Some(WAIVED) => test.waived = attribute(&element, "value")?,
+                Some(PASS_BLOCKED) => test.pass_blocked = true,
+                _ => {}
+            },
+            _ => {}
+        }
+        depth += usize::from(is_open);
+    }
+}
+
+fn test_case(element: &BytesStart<'_>) -> quick_xml::Result<Test> {
+    // Some frameworks say it in an attribute alone.
+    let verdict = match attribute(element, "status")?.map(|status| status.to_lowercase()).as_deref()
+    {
+        Some("notrun" | "skipped" | "disabled" | "pending" | "ignored") => Verdict::Skipped,
+        Some("fail" | "failed" | "failure" | "error") => Verdict::Failed,
+        _ => Verdict::Passed,
+    };
+    let (name, classname) =
+        (attribute(element, "name")?.unwrap_or_default(), attribute(element, "classname")?);
+    Ok(Test { name, classname, verdict, message: String::new(), waived: None, pass_blocked: false })
+}
+
+fn attribute(element: &BytesStart<'_>, name: &str) -> quick_xml::Result<Option<String>> {
+    element
+        .try_get_attribute(name)?
+        .map(|found| Ok(found.normalized_value(XmlVersion::Implicit1_0)?.into_owned()))
+        .transpose()
+}

@@ -1,0 +1,118 @@
+//! The `runbook` command: arguments and printing.
+
+#[macro_use]
+mod output;
+mod commands;
+mod junit_xml;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use runbook_format::{Error, Project};
+
+use commands::{check, edit, init, junit, list, new, passes, record, scaffold, status};
+
+type Result<T = Exit> = std::result::Result<T, Error>;
+
+/// Checks, runs and records Markdown runbooks.
+#[derive(Parser)]
+#[command(
+    name = "runbook",
+    version,
+    after_help = "Exit codes: 0 fine, 1 findings (invalid, failed, blocked), 2 the job could not be done."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "For every command")]
+struct Global {
+    /// The project's root [default: the nearest folder with docs/runbooks/runbooks.config.json]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Set a project up: the config, a first runbook and, in a crate, its test target
+    Init(init::Arguments),
+    /// Write a new draft runbook
+    New(new::Arguments),
+    /// Print a runbook's module, with a function for each claim that needs one
+    Scaffold(scaffold::Arguments),
+    /// Report the problems of runbooks: the format only, not claims or names
+    Check(check::Arguments),
+    /// List runbooks
+    List(list::Arguments),
+    /// List the cells of a runbook, with their test names
+    Passes(passes::Arguments),
+    /// Show what last_run says of each runbook
+    Status(status::Arguments),
+    /// Give each cell its state from any framework's JUnit file
+    Junit(junit::Arguments),
+    /// Record the newest run, or the merged results of shards
+    Record(record::Arguments),
+    #[command(flatten)]
+    Edit(edit::Command),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+/// How a command ended that did its job.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Fine = 0,
+    Findings = 1,
+}
+
+impl Exit {
+    fn unless(fine: bool) -> Self {
+        if fine { Self::Fine } else { Self::Findings }
+    }
+}
+
+impl Global {
+    fn project(&self) -> Result<Project> {
+        match &self.root {
+            Some(root) => Project::load(&std::path::absolute(root)?),
+            None => Project::load(Project::find_root(&std::env::current_dir()?)?),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, global } = Arguments::parse();
+    let done = match command {
+        Command::Init(arguments) => init::run(&global, arguments),
+        Command::New(arguments) => new::run(&global, arguments),
+        Command::Scaffold(arguments) => scaffold::run(&global, arguments),
+        Command::Check(arguments) => check::run(&global, arguments),
+        Command::List(arguments) => list::run(&global, arguments),
+        Command::Passes(arguments) => passes::run(&global, arguments),
+        Command::Status(arguments) => status::run(&global, arguments),
+        Command::Junit(arguments) => junit::run(&global, arguments),
+        Command::Record(arguments) => record::run(&global, arguments),
+        Command::Edit(command) => edit::run(&global, command),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "runbook", &mut script);
+            say!("{}", String::from_utf8_lossy(&script));
+            Ok(Exit::Fine)
+        }
+    };
+    ExitCode::from(done.map_or_else(
+        |error| {
+            output::error(error);
+            2
+        },
+        |exit| exit as u8,
+    ))
+}

@@ -1,0 +1,281 @@
+//! Renames or deletes a case, or deletes a context, wherever a runbook has it as syntax.
+//! Prose and code blocks are left alone.
+
+use std::collections::HashSet;
+use std::fs;
+
+use runbook_core::diagnostic::{Span, Spanned};
+
+use super::cells::{check_name, put_last_run, rename};
+use super::{Change, editable, registry, whole_lines};
+use crate::config::{Context, Registry};
+use crate::record::{Edit, put_entry, summarize};
+use crate::runbook::Bullet;
+use crate::text::splice;
+use crate::words::suggest;
+use crate::{Case, Error, Plan, Project, Runbook, RunbookFile};
+
+fn tracked(project: &Project) -> Result<&Registry, Error> {
+    project.registry.as_ref().ok_or_else(|| Error::new("cases need role tracking (roles.enabled)"))
+}
+
+fn context_with<'r>(registry: &'r Registry, case: &Case) -> Option<&'r Context> {
+    registry.contexts().iter().find(|context| context.cases.contains(case))
+}
+
+fn unknown(registry: &Registry, case: &Case) -> Error {
+    let help = suggest(case, registry.contexts().iter().flat_map(|context| &context.cases));
+    Error::new(format!("there is no case \"{case}\"; {help}"))
+}
+
+/// Every place where a runbook names a case, but for `last_run`.
+fn mentions(runbook: &Runbook) -> impl Iterator<Item = &Spanned<Case>> {
+    let in_steps = runbook.steps.iter().flat_map(|step| {
+        step.cases.iter().chain(step.role_lines.iter().flat_map(|line| &line.cases))
+    });
+    let in_sections = runbook
+        .preconditions
+        .iter()
+        .chain(&runbook.cleanup)
+        .filter_map(|bullet| bullet.case.as_ref());
+    runbook.front.places.cases.iter().chain(in_sections).chain(in_steps)
+}
+
+/// `roles.json` may have the new name already. If it has the old one, it is changed too.
+pub fn rename_case(project: &Project, from: &Case, to: &Case) -> Result<Change, Error> {
+    check_name(to.as_str())?;
+    let registry = tracked(project)?;
+    let mut change = Change::default();
+    let context = match (context_with(registry, from), context_with(registry, to)) {
+        (Some(_), Some(other)) => {
+            return Err(Error::new(format!("\"{to}\" is a case of {} already", other.name)));
+        }
+        (None, None) => return Err(unknown(registry, from)),
+        (Some(context), None) => {
+            registry::edit_case(project, from, Some(to), &mut change).map(|()| context)?
+        }
+        (None, Some(context)) => context,
+    };
+    for runbook in editable(project, from.as_str(), |runbook| {
+        runbook.front.context.as_ref() == Some(&context.name)
+    })? {
+        let places = mentions(&runbook).filter(|case| case.value == *from);
+        let mut edits: Vec<Edit> = places.map(|case| (case.span, to.to_string())).collect();
+        edits.extend(rename(&runbook, |pass| {
+            pass.case.iter_mut().filter(|case| *case == from).for_each(|case| *case = to.clone())
+        })?);
+        change.edit(
+            &runbook.source.path,
+            &runbook.source.text,
+            splice(&runbook.source.text, edits),
+        );
+        change.moves.extend(
+            fixtures(project, &runbook, from)
+                .into_iter()
+                .map(|folder| (format!("{folder}/+{from}"), format!("{folder}/+{to}"))),
+        );
+    }
+    Ok(change)
+}
+
+/// The folders of a runbook's fixtures that hold one named `+<case>`.
+fn fixtures(project: &Project, runbook: &Runbook, case: &Case) -> Vec<String> {
+    let Some(upstream) = &project.config.upstream else { return Vec::new() };
+    let mut folders =
+        vec![format!("{}/{}", upstream.fixtures, runbook.id.as_str().replace('.', "/"))];
+    let mut next = 0;
+    while let Some(folder) = folders.get(next).cloned() {
+        let inside = fs::read_dir(project.root.join(&folder)).into_iter().flatten().flatten();
+        let inside = inside.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(inside.map(|entry| format!("{folder}/{}", entry.file_name().display())));
+        next += 1;
+    }
+    folders.retain(|folder| project.root.join(format!("{folder}/+{case}")).is_dir());
+    folders.sort();
+    folders
+}
+
+/// A runbook or a step that runs only in that case is left for a person to decide on.
+pub fn delete_case(project: &Project, case: &Case) -> Result<Change, Error> {
+    let registry = tracked(project)?;
+    let context = context_with(registry, case);
+    let mut change = Change::default();
+    match context {
+        Some(Context { name, cases, .. }) if cases.len() == 1 => {
+            return Err(Error::new(format!(
+                "\"{case}\" is the only case of {name}; `runbook delete-context {name}` deletes both"
+            )));
+        }
+        Some(_) => registry::edit_case(project, case, None, &mut change)?,
+        None => {}
+    }
+    let afterwards = registry::project_after(project, &change)?;
+    let has_cell = |runbook: &Runbook| {
+        runbook
+            .front
+            .last_run
+            .iter()
+            .flat_map(|last| &last.cells)
+            .any(|proof| proof.cell.pass.case.as_ref() == Some(case))
+    };
+    let concerned = |runbook: &Runbook| match context {
+        Some(context) => runbook.front.context.as_ref() == Some(&context.name),
+        None => has_cell(runbook) || mentions(runbook).any(|one| one.value == *case),
+    };
+    let runbooks = editable(project, case.as_str(), concerned)?;
+    if context.is_none() && runbooks.is_empty() {
+        return Err(unknown(registry, case));
+    }
+    for runbook in runbooks {
+        if matches!(&runbook.front.places.cases[..], [only] if only.value == *case) {
+            change.notes.push(format!("{} runs only in {case}, and was left as it is", runbook.id));
+            continue;
+        }
+        let mut text =
+            splice(&runbook.source.text, without_case(&runbook, case, &mut change.notes));
+        if has_cell(&runbook) {
+            text = without_cells(&afterwards, &runbook, text, case);
+        }
+        change.edit(&runbook.source.path, &runbook.source.text, text);
+        change.notes.extend(
+            fixtures(project, &runbook, case)
+                .iter()
+                .map(|folder| format!("{folder}/+{case} is no longer used")),
+        );
+    }
+    Ok(change)
+}
+
+fn without_case(runbook: &Runbook, case: &Case, notes: &mut Vec<String>) -> Vec<Edit> {
+    let text = &runbook.source.text;
+    let is_only =
+        |list: &[Spanned<Case>]| !list.is_empty() && list.iter().all(|one| one.value == *case);
+    let mut gone = without_item(text, &runbook.front.places.cases, case);
+    for section in [&runbook.preconditions, &runbook.cleanup] {
+        gone.extend(bullets(text, section, |bullet| {
+            bullet.case.as_ref().is_some_and(|own| own.value == *case)
+        }));
+    }
+    for step in &runbook.steps {
+        if is_only(&step.cases) {
+            notes.push(format!(
+                "{}::{} runs only in {case}, and was left as it is",
+                runbook.id, step.id.value
+            ));
+            continue;
+        }
+        gone.extend(without_item(text, &step.cases, case));
+        for line in &step.role_lines {
+            gone.extend(if is_only(&line.cases) {
+                vec![whole_lines(text, line.span)]
+            } else {
+                without_item(text, &line.cases, case)
+            });
+        }
+    }
+    removals(gone)
+}
+
+/// What to cut from a list of several. Up to the next item, the marks around one go with it.
+fn without_item(text: &str, list: &[Spanned<Case>], case: &Case) -> Vec<Span> {
+    let last_kept = list.iter().rposition(|item| item.value != *case).unwrap_or(0);
+    let places = list.iter().enumerate().filter(|(_, item)| item.value == *case);
+    let cut = |(at, item): (usize, &Spanned<Case>)| {
+        let lines = whole_lines(text, item.span);
+        let is_list_item = text[lines.start..item.span.start].trim() == "-";
+        match at < last_kept {
+            _ if is_list_item => lines,
+            true => Span::new(item.span.start, list[at + 1].span.start),
+            false => Span::new(list[at.saturating_sub(1)].span.end, item.span.end),
+        }
+    };
+    places.map(cut).collect()
+}
+
+/// The lines of each bullet that is `chosen`, with the bullets inside it.
+fn bullets(text: &str, section: &[Bullet], chosen: impl Fn(&Bullet) -> bool) -> Vec<Span> {
+    let with_inner = |(at, bullet): (usize, &Bullet)| {
+        let last = section[at + 1..].iter().take_while(|inner| inner.depth > bullet.depth).last();
+        whole_lines(text, bullet.span.to(last.unwrap_or(bullet).span))
+    };
+    section.iter().enumerate().filter(|(_, bullet)| chosen(bullet)).map(with_inner).collect()
+}
+
+/// Spans that overlap become one.
+fn removals(mut spans: Vec<Span>) -> Vec<Edit> {
+    spans.sort();
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.start < kept.end;
+        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+        overlaps
+    });
+    spans.into_iter().map(|span| (span, String::new())).collect()
+}
+
+/// `text` with a `last_run` that has no cell in `case`, and whose result is that of the rest.
+fn without_cells(project: &Project, before: &Runbook, text: String, case: &Case) -> String {
+    let runbook = project
+        .check(&RunbookFile { id: before.id.clone(), path: before.source.path.clone() }, text)
+        .runbook;
+    let Some(last_run) = &runbook.front.last_run else { return runbook.source.text };
+    let kept = last_run.cells.iter().filter(|proof| proof.cell.pass.case.as_ref() != Some(case));
+    let kept: Vec<_> = kept.map(|proof| (proof.clone(), &last_run.runs[proof.run])).collect();
+    let proven: HashSet<_> = kept.iter().map(|(proof, _)| &proof.cell).collect();
+    let plan = Plan::new(project, &runbook);
+    let pending = plan
+        .cells()
+        .filter(|(pass, cell)| !proven.contains(&pass.cell_key(&runbook, cell.step)))
+        .count();
+    let edit = match kept.len() {
+        0 => put_entry(&runbook, runbook.front.places.last_run_entry, "last_run: null"),
+        count => put_last_run(&runbook, &summarize(kept, count + pending)),
+    };
+    splice(&runbook.source.text, vec![edit])
+}
+
+/// Takes `cases`, the `Cases:` lines and the role lines with a case out of the context's runbooks.
+/// If `roles.json` has lost the context already, those are the runbooks with cases and no context.
+pub fn delete_context(project: &Project, name: &str) -> Result<Change, Error> {
+    let registry = tracked(project)?;
+    let exists = registry.contexts().iter().any(|context| context.name == name);
+    let concerned = |runbook: &Runbook| match &runbook.front.context {
+        Some(own) => own == name,
+        None => {
+            !exists
+                && (runbook.front.places.cases_entry.is_some()
+                    || runbook
+                        .steps
+                        .iter()
+                        .flat_map(|step| &step.role_lines)
+                        .any(|line| !line.cases.is_empty()))
+        }
+    };
+    let runbooks = editable(project, "cases", concerned)?;
+    if !exists && runbooks.is_empty() {
+        let help = suggest(name, registry.contexts().iter().map(|context| &context.name));
+        return Err(Error::new(format!("there is no context \"{name}\"; {help}")));
+    }
+    let mut change = Change::default();
+    for runbook in runbooks {
+        let text = &runbook.source.text;
+        let lines = runbook.steps.iter().flat_map(|step| {
+            step.role_lines
+                .iter()
+                .filter(|line| !line.cases.is_empty())
+                .map(|line| line.span)
+                .chain(step.cases_line)
+        });
+        let mut gone: Vec<Span> = lines
+            .chain(runbook.front.places.cases_entry)
+            .map(|span| whole_lines(text, span))
+            .collect();
+        for section in [&runbook.preconditions, &runbook.cleanup] {
+            gone.extend(bullets(text, section, |bullet| bullet.heads_cases));
+        }
+        change.edit(&runbook.source.path, text, splice(text, removals(gone)));
+    }
+    if exists {
+        change.notes.push(format!("in roles.json, remove the context {name}, and give each permission by case one list of actions"));
+    }
+    Ok(change)
+}

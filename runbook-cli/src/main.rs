@@ -4,6 +4,7 @@
 mod output;
 mod commands;
 mod junit_xml;
+mod openapi;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +12,9 @@ use std::process::ExitCode;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use runbook_format::{Error, Project};
 
-use commands::{check, edit, init, junit, list, new, passes, record, scaffold, status};
+use commands::{
+    check, coverage, edit, init, junit, list, new, passes, record, run, scaffold, status,
+};
 
 type Result<T = Exit> = std::result::Result<T, Error>;
 
@@ -50,12 +53,16 @@ enum Command {
     Scaffold(scaffold::Arguments),
     /// Report the problems of runbooks: the format only, not claims or names
     Check(check::Arguments),
+    /// Run the runbooks that need no code
+    Run(run::Arguments),
     /// List runbooks
     List(list::Arguments),
     /// List the cells of a runbook, with their test names
     Passes(passes::Arguments),
     /// Show what last_run says of each runbook
     Status(status::Arguments),
+    /// Show which operations of an API are proven allowed or denied for each role
+    Coverage(coverage::Arguments),
     /// Give each cell its state from any framework's JUnit file
     Junit(junit::Arguments),
     /// Record the newest run, or the merged results of shards
@@ -71,6 +78,7 @@ enum Command {
 enum Exit {
     Fine = 0,
     Findings = 1,
+    Interrupted = 130,
 }
 
 impl Exit {
@@ -95,6 +103,8 @@ fn main() -> ExitCode {
         Command::New(arguments) => new::run(&global, arguments),
         Command::Scaffold(arguments) => scaffold::run(&global, arguments),
         Command::Check(arguments) => check::run(&global, arguments),
+        Command::Run(arguments) => run::run(&global, arguments),
+        Command::Coverage(arguments) => coverage::run(&global, arguments),
         Command::List(arguments) => list::run(&global, arguments),
         Command::Passes(arguments) => passes::run(&global, arguments),
         Command::Status(arguments) => status::run(&global, arguments),

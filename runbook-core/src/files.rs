@@ -14,13 +14,18 @@ pub fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
 
 /// Reads a UTF-8 file of at most [`MAX_TEXT_BYTES`].
 pub fn read(path: &Path) -> io::Result<String> {
+    read_at_most(path, MAX_TEXT_BYTES)
+}
+
+/// Reads a UTF-8 file of at most `limit` bytes.
+pub fn read_at_most(path: &Path, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::with_capacity(8 << 10);
     File::open(path)
-        .and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(at(path))?;
     let refuse = |why: String| at(path)(io::Error::new(io::ErrorKind::InvalidData, why));
-    if bytes.len() as u64 > MAX_TEXT_BYTES {
-        return Err(refuse(format!("larger than the limit of {} MiB", MAX_TEXT_BYTES >> 20)));
+    if bytes.len() as u64 > limit {
+        return Err(refuse(format!("larger than the limit of {} MiB", limit >> 20)));
     }
     bytes.shrink_to_fit();
     String::from_utf8(bytes).map_err(|error| {

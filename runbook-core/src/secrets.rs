@@ -1,6 +1,8 @@
 //! Keeps secrets out of what is printed and written.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Bound;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
@@ -15,43 +17,50 @@ pub const SHORT: usize = 6;
 
 /// Whether a name, key or header says that its value is a secret.
 pub fn is_sensitive(name: &str) -> bool {
-    const WORDS: [&str; 7] =
-        ["token", "secret", "password", "authorization", "apikey", "api_key", "api-key"];
+    const WORDS: [&str; 8] =
+        ["token", "secret", "password", "authorization", "apikey", "api_key", "api-key", "api key"];
     let name = name.to_ascii_lowercase();
-    WORDS.iter().any(|word| name.contains(word))
+    WORDS.iter().any(|word| name.contains(word)) && !matches!(&*name, "token_type" | "tokentype")
 }
 
-/// The secrets seen so far.
-#[derive(Default, Clone)]
-pub struct Secrets(BTreeSet<String>);
+/// The secrets seen so far, each also in base64. Threads may share it.
+#[derive(Default)]
+pub struct Secrets(Mutex<BTreeSet<String>>);
 
 impl Secrets {
+    fn all(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Hides `secret` from now on.
-    pub fn add(&mut self, secret: &str) {
-        let secret = secret.trim();
-        if !secret.is_empty() && secret != MASK {
-            self.0.insert(secret.to_owned());
+    pub fn add(&self, secret: &str) {
+        let (secret, mut all) = (secret.trim(), self.all());
+        if !secret.is_empty() && secret != MASK && !all.contains(secret) {
+            all.extend(in_base64(secret).chain([secret.to_owned()]));
         }
     }
 
-    /// Hides every string in `value`, and every number too long to be a count.
-    pub fn add_json(&mut self, value: Node<'_>) {
+    /// Hides every string in `value`, and every number as long as a PIN.
+    pub fn add_json(&self, value: Node<'_>) {
         match value.shape() {
             Shape::String(text) => self.add(&text),
-            Shape::Number(_) if value.raw().len() >= SHORT => self.add(value.raw()),
+            Shape::Number(_) if value.raw().len() >= 4 => self.add(value.raw()),
             Shape::Array(items) => items.into_iter().for_each(|item| self.add_json(item)),
             Shape::Object(members) => members.into_iter().for_each(|m| self.add_json(m.1)),
             Shape::Null | Shape::Bool(_) | Shape::Number(_) => {}
         }
     }
 
-    /// Hides what `document` holds under a sensitive key, at any depth.
-    pub fn find_in(&mut self, document: Node<'_>) {
+    /// Hides what `document` holds under a sensitive key: at any depth, and in JSON inside strings.
+    pub fn find_in(&self, document: Node<'_>) {
         if !is_sensitive(document.raw()) {
             return;
         }
         match document.shape() {
             Shape::Array(items) => items.into_iter().for_each(|item| self.find_in(item)),
+            Shape::String(text) => {
+                Node::parse(&text).into_iter().for_each(|inner| self.find_in(inner))
+            }
             Shape::Object(members) => {
                 for (key, value) in members {
                     if is_sensitive(&key.text()) {
@@ -65,32 +74,21 @@ impl Secrets {
         }
     }
 
-    /// Takes in the secrets of `other`.
-    pub fn extend(&mut self, other: &Secrets) {
-        self.0.extend(other.0.iter().cloned());
-    }
-
-    /// `text` with every secret masked: raw, JSON-escaped, percent-encoded or in base64.
+    /// `text` with every secret masked: raw, escaped for JSON, a URL or XML, or in base64.
     pub fn mask(&self, text: &str) -> String {
         self.excerpt(text, usize::MAX)
     }
 
     /// Like [`Secrets::mask`], but cut after about `limit` bytes, and never inside a secret.
     pub fn excerpt(&self, text: &str, limit: usize) -> String {
-        let encoded: Vec<String> = self.0.iter().flat_map(|secret| in_base64(secret)).collect();
+        let all = self.all();
         let mut masked = String::new();
         let mut hidden_to = 0;
-        let mut previous = ' ';
         for (at, character) in text.char_indices() {
             if masked.len() >= limit && at >= hidden_to {
                 return format!("{masked}… ({} bytes in all)", text.len());
             }
-            let longest = self.0.iter().chain(&encoded).filter_map(|secret| {
-                let rest = strip_secret(&text[at..], secret)?;
-                let in_word = previous.is_alphanumeric() || rest.starts_with(char::is_alphanumeric);
-                (secret.len() >= SHORT || !in_word).then_some(text.len() - rest.len())
-            });
-            let end = longest.max();
+            let end = longest_secret(&all, text, at);
             if at >= hidden_to {
                 match end {
                     Some(_) => masked.push_str(MASK),
@@ -99,7 +97,6 @@ impl Secrets {
             }
             // Secrets may overlap, so the search goes on inside one.
             hidden_to = hidden_to.max(end.unwrap_or(0));
-            previous = character;
         }
         masked
     }
@@ -115,50 +112,96 @@ fn in_base64(secret: &str) -> impl Iterator<Item = String> {
     })
 }
 
-/// What follows `secret`, if `text` starts with it. Encoders differ in what they escape, so each
-/// character may be escaped or not, and every reading is followed.
-fn strip_secret<'t>(text: &'t str, secret: &str) -> Option<&'t str> {
-    if !text.starts_with(['%', '\\']) && text.as_bytes().first() != secret.as_bytes().first() {
-        return None;
+/// Where the longest secret ends that starts at `start`. Encoders differ in what they escape, so
+/// every reading of the text is followed for as long as some secret begins with it.
+fn longest_secret(all: &BTreeSet<String>, text: &str, start: usize) -> Option<usize> {
+    let after_word = text[..start].ends_with(char::is_alphanumeric);
+    let (mut longest, mut read) = (None, String::new());
+    let mut tried = HashSet::new();
+    let mut open: Vec<_> = readings(&text[start..]).map(|reading| (0, reading)).collect();
+    while let Some((length, (character, rest))) = open.pop() {
+        read.truncate(length);
+        read.push(character);
+        let next = all.range::<str, _>((Bound::Included(read.as_str()), Bound::Unbounded)).next();
+        let Some(next) = next.filter(|next| next.starts_with(&read)) else { continue };
+        let in_word = after_word || rest.starts_with(char::is_alphanumeric);
+        if next.len() == read.len() && (read.len() >= SHORT || !in_word) {
+            longest = longest.max(Some(text.len() - rest.len()));
+        }
+        // A run of backslashes has many readings that come to the same.
+        if character != '\\' || tried.insert((next.as_ptr(), read.len(), rest.len())) {
+            open.extend(readings(rest).map(|reading| (read.len(), reading)));
+        }
     }
-    let mut rests = vec![text];
-    for wanted in secret.chars() {
-        rests = rests.iter().flat_map(|rest| after_character(rest, wanted)).collect();
-        rests.sort_by_key(|rest| rest.len());
-        rests.dedup_by_key(|rest| rest.len());
-        rests.first()?;
-    }
-    rests.first().copied()
+    longest
 }
 
-/// What follows `wanted`, for each way in which `text` may start with it.
-fn after_character(text: &str, wanted: char) -> impl Iterator<Item = &str> {
-    let percent = |mark: &str| {
-        let bytes = wanted.to_string().into_bytes();
-        bytes
-            .iter()
-            .try_fold(text, |text, &byte| strip_hex(text.strip_prefix(mark)?, byte.into(), 2))
+/// Each character that `text` could start with, and what follows it.
+fn readings(text: &str) -> impl Iterator<Item = (char, &str)> {
+    let mut characters = text.chars();
+    let first = characters.next();
+    let escaped = match first {
+        Some('%') => vec![percent_escape(text, "%"), percent_escape(text, "%25")],
+        Some('+') => vec![Some((' ', &text[1..]))],
+        Some('&') => vec![entity(text)],
+        // JSON quoted inside JSON doubles the backslashes each time.
+        Some('\\') => {
+            let count = text.bytes().take(7).take_while(|&byte| byte == b'\\').count();
+            (1..=count).map(|count| json_escape(text, &text[..count])).collect()
+        }
+        _ => Vec::new(),
     };
-    let letter = match wanted {
-        '\n' => 'n',
-        '\r' => 'r',
-        '\t' => 't',
-        other => other,
-    };
-    // JSON quoted inside JSON doubles the backslashes each time.
-    let backslashes = text.bytes().take(7).take_while(|&byte| byte == b'\\').count();
-    let in_json = (1..=backslashes).flat_map(move |count| {
-        let by_number = wanted.encode_utf16(&mut [0; 2]).iter().try_fold(text, |rest, &unit| {
-            strip_hex(rest.strip_prefix(&text[..count])?.strip_prefix('u')?, unit, 4)
+    first.map(|first| (first, characters.as_str())).into_iter().chain(escaped.into_iter().flatten())
+}
+
+fn hex(text: &str, digits: usize) -> Option<(u16, &str)> {
+    let (number, rest) = text.split_at_checked(digits)?;
+    Some((u16::from_str_radix(number, 16).ok()?, rest))
+}
+
+fn percent_escape<'t>(mut text: &'t str, mark: &str) -> Option<(char, &'t str)> {
+    let mut bytes = Vec::new();
+    while bytes.len() < 4 {
+        let (byte, rest) = hex(text.strip_prefix(mark)?, 2)?;
+        bytes.push(u8::try_from(byte).ok()?);
+        text = rest;
+        if let Ok(character) = str::from_utf8(&bytes) {
+            return Some((character.chars().next()?, text));
+        }
+    }
+    None
+}
+
+fn json_escape<'t>(text: &'t str, backslashes: &str) -> Option<(char, &'t str)> {
+    let unit = |text: &'t str| hex(text.strip_prefix(backslashes)?.strip_prefix('u')?, 4);
+    if let Some((first, rest)) = unit(text) {
+        return char::from_u32(first.into()).map(|character| (character, rest)).or_else(|| {
+            let (second, rest) = unit(rest)?;
+            Some((char::decode_utf16([first, second]).next()?.ok()?, rest))
         });
-        [by_number, text[count..].strip_prefix(letter)]
-    });
-    let encoded = if text.starts_with('%') { [percent("%"), percent("%25")] } else { [None, None] };
-    let plain = [text.strip_prefix(wanted), text.strip_prefix('+').filter(|_| wanted == ' ')];
-    plain.into_iter().chain(encoded).chain(in_json).flatten()
+    }
+    let mut characters = text[backslashes.len()..].chars();
+    let character = match characters.next()? {
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        other => Some(other).filter(char::is_ascii_punctuation)?,
+    };
+    Some((character, characters.as_str()))
 }
 
-fn strip_hex(text: &str, value: u16, digits: usize) -> Option<&str> {
-    let (hex, rest) = text.split_at_checked(digits)?;
-    (u16::from_str_radix(hex, 16) == Ok(value)).then_some(rest)
+fn entity(text: &str) -> Option<(char, &str)> {
+    let end = text.bytes().take(10).position(|byte| byte == b';')?;
+    let character = match &text[1..end] {
+        "amp" => '&',
+        "lt" => '<',
+        "gt" => '>',
+        "quot" => '"',
+        "apos" => '\'',
+        number => match number.strip_prefix("#x") {
+            Some(digits) => char::from_u32(u32::from_str_radix(digits, 16).ok()?)?,
+            None => char::from_u32(number.strip_prefix('#')?.parse().ok()?)?,
+        },
+    };
+    Some((character, &text[end + 1..]))
 }

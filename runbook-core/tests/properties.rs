@@ -72,12 +72,12 @@ proptest! {
 
     #[test]
     fn a_secret_is_masked_in_every_encoding(secret in "[a-z]{4}[ -~é😀]{4,12}[A-Z]{4}", before in "[ -~]{0,7}", after in "[ -~]{0,7}") {
-        let mut secrets = Secrets::default();
+        let secrets = Secrets::default();
         secrets.add(&secret);
         let quoted = serde_json::to_string(&secret)?;
         let percent: String = secret.bytes().map(|b| if b.is_ascii_alphabetic() { char::from(b).into() } else { format!("%{b:02x}") }).collect();
         let unicode: String = secret.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
-        for form in [secret.clone(), quoted.replace('/', "\\/"), serde_json::to_string(&quoted)?, percent.replace('%', "%25"), percent, unicode] {
+        for form in [secret.clone(), quoted.replace('/', "\\/"), serde_json::to_string(&quoted)?, percent.replace('%', "%25"), percent, unicode, secret.replace('&', "&amp;").replace('<', "&#x3C;").replace('"', "&#34;")] {
             let masked = secrets.mask(&format!("{before}{form}{after}"));
             prop_assert!(masked.len() <= before.len() + after.len() + "\"\\\"***\\\"\"".len(), "{form} gave {masked}");
         }
@@ -110,7 +110,7 @@ fn json_keeps_what_a_float_would_lose() {
 
 #[test]
 fn a_cut_leaves_no_part_of_a_secret_and_overlaps_are_covered() {
-    let mut secrets = Secrets::default();
+    let secrets = Secrets::default();
     ["abcdefgh", "efghijkl", "pin"].iter().for_each(|secret| secrets.add(secret));
     assert_eq!(secrets.mask("abcdefghijkl, pin, spine"), "***, ***, spine");
     assert_eq!(secrets.excerpt("xx abcdefgh and more", 5), "xx ***… (20 bytes in all)");

@@ -10,6 +10,7 @@
 mod words;
 
 pub mod config;
+pub mod coverage;
 pub mod edit;
 pub mod junit;
 mod plan;

@@ -33,6 +33,9 @@ impl Text {
             let run = self.runs.partition_point(|run| run.0 <= at).checked_sub(1);
             run.map_or(0, |run| self.runs[run].1 + at - self.runs[run].0)
         };
+        let is_boundary = |at: &usize| self.text.is_char_boundary(*at);
+        let range = (0..=range.start).rfind(is_boundary).unwrap_or(0)
+            ..(range.end..self.text.len()).find(is_boundary).unwrap_or(self.text.len());
         let start = in_file(range.start);
         Span::new(start, if range.is_empty() { start } else { in_file(range.end - 1) + 1 })
     }

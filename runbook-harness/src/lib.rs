@@ -34,8 +34,8 @@ pub mod prelude {
 pub mod engine {
     pub use crate::code::Module;
     pub use crate::report::{
-        CellResult, Collector, Recorded, RunbookResult, Store, grid, junit, record, records,
-        write_junit,
+        CellResult, Collector, Recorded, RunbookResult, Store, grid, junit, junit_file, record,
+        records, write_junit,
     };
     pub use crate::run::{Entry, Job, Options, PassResult, Rerun, Run, Summary, probe, run};
 }

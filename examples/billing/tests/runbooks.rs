@@ -48,7 +48,7 @@ mod pay_invoice {
         let (first, second) = tokio::try_join!(pass.send(), pass.send())?;
         let (paid, refused) = if first.status() == 201 { (first, second) } else { (second, first) };
         assert_eq!(refused.status(), 409);
-        pass.check(&paid)
+        pass.check(&paid).await
     }
 }
 

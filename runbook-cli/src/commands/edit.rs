@@ -110,7 +110,7 @@ fn last_run(project: &Project, id: &str, report: &str, mode: Mode) -> Result<Cha
     change.edit(
         &runbook.source.path,
         &runbook.source.text,
-        record::apply(&runbook, &Plan::new(project, &runbook), &report, mode)?,
+        record::apply(project, &runbook, &Plan::new(project, &runbook), &report, mode)?,
     );
     Ok(change)
 }

@@ -1,6 +1,7 @@
 //! One module for each command, with its arguments.
 
 pub(crate) mod check;
+pub(crate) mod coverage;
 pub(crate) mod edit;
 pub(crate) mod init;
 pub(crate) mod junit;
@@ -8,6 +9,7 @@ pub(crate) mod list;
 pub(crate) mod new;
 pub(crate) mod passes;
 pub(crate) mod record;
+pub(crate) mod run;
 pub(crate) mod scaffold;
 pub(crate) mod status;
 

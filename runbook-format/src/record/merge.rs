@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{LastRun, Proof, Report, Run, put_entry, whole_last_run};
 use crate::text::splice;
-use crate::{Cell, Error, Plan, RunResult, Runbook, State, Status};
+use crate::{Cell, Error, Plan, Project, RunResult, Runbook, State, Status};
 
 /// What becomes of the cells that a report does not hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,7 +16,13 @@ pub enum Mode {
 }
 
 /// The runbook's text with the report recorded. Only `last_run` and `status` change.
-pub fn apply(runbook: &Runbook, plan: &Plan, report: &Report, mode: Mode) -> Result<String, Error> {
+pub fn apply(
+    project: &Project,
+    runbook: &Runbook,
+    plan: &Plan,
+    report: &Report,
+    mode: Mode,
+) -> Result<String, Error> {
     let old = whole_last_run(runbook)?.cloned().unwrap_or_default();
     if report.partial && mode == Mode::Replace {
         let name = &report.name;
@@ -24,6 +30,19 @@ pub fn apply(runbook: &Runbook, plan: &Plan, report: &Report, mode: Mode) -> Res
             "{name} is a partial run, so it can only be merged (--merge)"
         )));
     }
+    let digest = runbook.digest();
+    if report.digest.as_ref().is_some_and(|own| *own != digest) {
+        return Err(Error::new(format!(
+            "{} has changed since the run {}; run it again",
+            runbook.id, report.name
+        )));
+    }
+    // What an earlier run proved of another text must not promote this one.
+    let changed: Vec<bool> = old
+        .runs
+        .iter()
+        .map(|run| Report::digest_of(project, run).is_some_and(|own| own != digest))
+        .collect();
     let cells = in_written_order(runbook, plan);
     let rows: HashMap<&Cell, State> =
         report.rows.iter().map(|row| (&row.cell, row.state)).collect();
@@ -36,7 +55,12 @@ pub fn apply(runbook: &Runbook, plan: &Plan, report: &Report, mode: Mode) -> Res
         old.cells.iter().map(|proof| (&proof.cell, proof)).collect();
     let proofs: Vec<(Proof, &Run)> = (cells.iter())
         .filter_map(|cell| {
-            let kept = before.get(cell).map(|&proof| (proof.clone(), &old.runs[proof.run]));
+            let kept = before.get(cell).map(|&proof| {
+                (
+                    Proof { outdated: proof.outdated || changed[proof.run], ..proof.clone() },
+                    &old.runs[proof.run],
+                )
+            });
             let ran_before =
                 kept.as_ref().is_some_and(|(proof, _)| proof.state != State::NoAccount);
             match rows.get(cell) {

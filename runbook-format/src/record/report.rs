@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
 use runbook_core::diagnostic::{Diagnostic, Source};
-use runbook_core::json;
+use runbook_core::{files, json};
 
 use super::Run;
 use crate::text::bare;
@@ -26,6 +26,8 @@ pub struct Report {
     pub branch: Option<String>,
     /// Whether the run left cells out.
     pub partial: bool,
+    /// [`Runbook::digest`] of the text that ran. The plugin's reports have none.
+    pub digest: Option<String>,
     pub rows: Vec<Row>,
     pub notes: Vec<String>,
 }
@@ -63,6 +65,13 @@ impl Report {
             }
             minute += TimeDelta::minutes(1);
         }
+    }
+
+    /// The digest in the report of an earlier run, if that is still there and has one.
+    pub(super) fn digest_of(project: &Project, run: &Run) -> Option<String> {
+        let path = project.root.join(&project.config.runbooks_folder).join(run.report.as_ref()?);
+        let source = Source::new("", files::read(&path).ok()?);
+        Some(yaml::frontmatter(&source).ok()?.root.get_text("digest")?.to_owned())
     }
 
     pub(super) fn run(&self) -> Run {
@@ -103,6 +112,7 @@ impl Report {
             partial: top
                 .get_text("partial")
                 .is_some_and(|flag| !flag.eq_ignore_ascii_case("false")),
+            digest: top.get_text("digest").map(String::from),
             rows: table(source, &source.text[document.close.end..]).map_err(refuse)?,
             notes: Vec::new(),
         })
@@ -131,6 +141,7 @@ impl Report {
             ("branch", self.branch.as_deref().map_or_else(null, scalar)),
             ("mode", "test".into()),
             ("executor", "runbook".into()),
+            ("digest", self.digest.as_deref().map_or_else(null, json::quote)),
             ("partial", self.partial.to_string()),
             ("upstream", runbook.front.upstream.to_string()),
             ("roles", format!("[{}]", roles.join(", "))),

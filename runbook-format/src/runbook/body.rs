@@ -52,10 +52,12 @@ pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &mut Finding
                 steps.push(step::read(id, title, content, dialect, found));
                 continue;
             }
+            let after_step = section == Section::Steps && !steps.is_empty();
+            let is_notes = strip_any_case(bare(title), "note").is_some();
             match Section::named(title) {
-                Section::Unknown if *level > 2 => {
-                    under_a_step = section == Section::Steps && !steps.is_empty();
-                }
+                Section::Unknown if after_step && !is_notes => under_a_step = true,
+                _ if after_step && *level > 2 => under_a_step = !is_notes,
+                Section::Unknown if *level > 2 => {}
                 named => section = named,
             }
         }
@@ -109,17 +111,19 @@ fn step_heading(
 /// The first thing outside a step that would pass unchecked: a sign of a step whose heading was
 /// not understood, or any text that a further heading cut off from the step above.
 fn stray(content: &[Element<'_>], section: Section, under_a_step: bool) -> Option<Span> {
+    let outside = matches!(section, Section::Steps | Section::Unknown);
+    let among_steps = section == Section::Steps;
     let mut in_note = false;
     content.iter().find_map(|element| match element {
-        Element::Block(_, block) => {
-            let never_sent = matches!(section, Section::Steps | Section::Unknown);
-            (under_a_step || never_sent && block.language == "http").then_some(block.fence)
-        }
+        Element::Block(_, block) => (under_a_step
+            || outside && (block.language == "http" || among_steps && block.language == "json"))
+            .then_some(block.fence),
         Element::Line(line) => {
             let starts = |label| strip_any_case(bare(line.content()), label).is_some();
             in_note = in_note && line.item().is_none() || starts("Note:");
             let expects = bare(line.trimmed()).starts_with("Expected:");
-            (expects || under_a_step && !in_note).then(|| line.span())
+            let checks = outside && (starts("Read-back:") || step::role_line(line).is_some());
+            (expects || checks || under_a_step && !in_note).then(|| line.span())
         }
         Element::Break | Element::Heading(..) => {
             in_note = false;

@@ -130,6 +130,7 @@ impl Runbook {
                 runbook.front = Frontmatter::read(project, &runbook, &document, &mut found);
                 body::read(project, &mut runbook, &mut found);
                 runbook.tree = validate::check(project, &runbook, &mut found);
+                validate::unreached_role_lines(project, &runbook, &mut found);
             }
             Err(problem) => found.problems.push(problem),
         }

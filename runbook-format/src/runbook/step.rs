@@ -179,10 +179,15 @@ impl Reader<'_> {
             return self.value(line, field, line.content());
         }
         let continues = self.open && line.item().is_none();
-        let is_note = strip_any_case(bare(line.content()), "Note:").is_some();
+        let starts = |label| strip_any_case(bare(line.content()), label).is_some();
+        let is_note = starts("Note:");
         self.after_expected &= !is_note;
         self.leave_role_line_unless(line.indent(), continues);
-        line.add_to(self.parts(line.span()), line.content(), continues && !is_note);
+        line.add_to(
+            self.parts(line.span()),
+            line.content(),
+            continues && !is_note && !starts("Read-back:"),
+        );
         self.open = true;
     }
 
@@ -220,10 +225,12 @@ impl Reader<'_> {
             Field::Page | Field::Design | Field::Actions => self.dialect.surface == Surface::Ui,
             _ => true,
         };
-        // Under Expected, `- roles: admin` tells of the reply, as `- status: paid` does.
-        let describes = line.item().is_some()
-            && self.common == Target::Expected
-            && !(self.fields_in_bullets && word == field.as_str());
+        // Under Expected, `- roles: admin` and `endpoint: /a` tell of the reply, as `- status: paid` does.
+        let is_exact = word == field.as_str();
+        let is_label = matches!(field, Field::Requirement | Field::Endpoint);
+        let describes = self.common == Target::Expected
+            && (line.item().is_some() && !(self.fields_in_bullets && is_exact)
+                || is_label && !is_exact);
         // `**Parents:** S01` closes its bold after the colon.
         let marks = &label[..label.len() - label.trim_start_matches(['*', '_']).len()];
         let value = value.strip_prefix(marks).unwrap_or(value);
@@ -319,7 +326,7 @@ fn list<T>(line: &Line<'_>, text: &str, new: fn(&str) -> T) -> Vec<Spanned<T>> {
     words.map(|word| Spanned::new(new(word), line.span_of(word))).collect()
 }
 
-fn role_line(line: &Line<'_>) -> Option<RoleLine> {
+pub(super) fn role_line(line: &Line<'_>) -> Option<RoleLine> {
     let (head, tail) = line.item()?.split_once(':')?;
     let head = bare(head);
     let (role, cases) = head.split_once(char::is_whitespace).unwrap_or((head, ""));

@@ -7,7 +7,7 @@ use runbook_core::graph::Graph;
 
 use super::{Findings, Frontmatter, RoleLine, Runbook, Step};
 use crate::words::suggest;
-use crate::{Outcome, Project, Status, Surface};
+use crate::{Outcome, Plan, Project, Status, Surface};
 
 /// Reports what is wrong, and gives the tree: one with no edges where there is a cycle.
 pub(super) fn check(project: &Project, runbook: &Runbook, found: &mut Findings) -> Graph {
@@ -190,4 +190,31 @@ fn tree(runbook: &Runbook, found: &mut Findings) -> Graph {
         );
         Graph::new(vec![Vec::new(); steps.len()]).unwrap_or_default()
     })
+}
+
+/// A line that lets a role in, below a parent that keeps it out, is never run.
+pub(super) fn unreached_role_lines(project: &Project, runbook: &Runbook, found: &mut Findings) {
+    let children = runbook.steps.iter().enumerate().filter(|(_, step)| !step.parents.is_empty());
+    let lines =
+        children.flat_map(|(step, own)| (0..own.role_lines.len()).map(move |line| (step, line)));
+    let mut unreached: HashSet<_> = lines
+        .filter(|&(step, line)| !runbook.steps[step].role_lines[line].outcome.value.closes_branch())
+        .collect();
+    if unreached.is_empty() || !found.problems.is_empty() {
+        return;
+    }
+    for (_, cell) in
+        Plan::new(project, runbook).cells().filter(|(_, cell)| cell.closed_by.is_none())
+    {
+        cell.line.map(|line| unreached.remove(&(cell.step, line)));
+    }
+    for (step, line) in unreached {
+        let (id, role) =
+            (&runbook.steps[step].id.value, &runbook.steps[step].role_lines[line].role);
+        found.warn(
+            role.span,
+            format!("{id}: this line for {} never applies", role.value),
+            "a parent closes the branch for the role, or other lines take all its cases",
+        );
+    }
 }

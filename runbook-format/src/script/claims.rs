@@ -208,10 +208,24 @@ fn blank(text: &mut String, range: Range<usize>) {
     text.replace_range(range.clone(), &" ".repeat(range.len()));
 }
 
+/// `denied with 404:` and `exactly these items:` say more than their block does.
 fn is_caption(sentence: &str) -> bool {
     let sentence = sentence.trim_end();
+    let words: Vec<&str> =
+        sentence.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_status = |word: &str| {
+        word.len() == 3 && word.starts_with(['2', '3', '4', '5']) && word.parse::<u16>().is_ok()
+    };
+    let states_status = match words[..] {
+        [only] | [only, "with"] => is_status(only) && sentence.starts_with('('),
+        // In a longer sentence, the number is that of an item in the block.
+        [.., status, "with"] | [.., status] => is_status(status) && words.len() <= 5,
+        [] => false,
+    };
     (sentence.ends_with(':') || sentence.rsplit(' ').next() == Some("with"))
         && !sentence.contains(['`', '"', '“', '”'])
+        && !states_status
+        && !words.contains(&"exactly")
 }
 
 /// Takes the built-in phrases that make sense at this place.

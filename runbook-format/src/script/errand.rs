@@ -47,11 +47,19 @@ pub(super) fn read(
             let added = match part {
                 Part::Prose(text) => {
                     scope.account =
-                        account(text).map_or(scope.account, |account| account.map(Some));
+                        account(text, runbook).map_or(scope.account, |account| account.map(Some));
                     Ok(())
                 }
                 Part::Block(block) if block.language == "http" => {
                     errand(block, &scope).map(|e| errands.push(e))
+                }
+                Part::Block(block)
+                    if block.language == "json"
+                        && errands.len() == first
+                        && errands.last().is_some_and(|last| last.checks.body.is_none()) =>
+                {
+                    let help = "put it in the bullet of its request, or mark it `text` if it only shows something";
+                    Err(Diagnostic::new(block.fence, "nothing checks this block").help(help))
                 }
                 Part::Block(block) => extend(errands[first..].last_mut(), block),
             };
@@ -103,14 +111,30 @@ fn extend(errand: Option<&mut Errand>, block: &Block) -> Result<(), Diagnostic> 
     Ok(())
 }
 
-/// The account of a paragraph that starts with `As admin,`.
-fn account(text: &Text) -> Option<Result<Role, Diagnostic>> {
-    let rest = strip_any_case(text.as_str(), "as ")?;
+/// The account of a paragraph that starts with `As admin,`. One named further on is not obeyed, so
+/// it is refused: the request would go out as someone else.
+fn account(text: &Text, runbook: &Runbook) -> Option<Result<Role, Diagnostic>> {
+    let unclear = |name: &str| {
+        let problem =
+            Diagnostic::new(text.span_of(name), "it is not clear which account sends this");
+        Err(problem.help("start the bullet with `As admin, …`: the account's name, and a comma"))
+    };
+    let Some(rest) = strip_any_case(text.as_str(), "as ") else {
+        let words: Vec<&str> = text.as_str().split([' ', ',', ':', '.', '(', ')']).collect();
+        let is_role = |word: &str| {
+            [&runbook.front.roles, &runbook.front.accounts]
+                .iter()
+                .any(|all| all.contains(&Role::new(bare(word))))
+        };
+        return words
+            .windows(2)
+            .find(|pair| pair[0] == "as" && is_role(pair[1]))
+            .map(|pair| unclear(pair[1]));
+    };
     let name = code_span(rest)
         .map_or_else(|| rest.split([',', ':', '.']).next().unwrap_or(rest), |code| code.0);
     Some(if bare(name).contains(' ') || bare(name).is_empty() {
-        Err(Diagnostic::new(text.span_of(name), "it is not clear which account sends this")
-            .help("write `As admin, …`, with the account's name and a comma"))
+        unclear(name)
     } else {
         Ok(Role::new(bare(name)))
     })

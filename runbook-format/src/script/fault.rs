@@ -2,8 +2,8 @@
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 
-use crate::StepId;
 use crate::runbook::Step;
+use crate::{Role, Runbook, StepId};
 
 /// A build error under `cargo test`. With no code to add, it blocks the cells that it touches.
 #[derive(Debug, Clone)]
@@ -46,6 +46,18 @@ impl Fault {
             diagnostic: Diagnostic::new(step.id.span, format!("{id} {why}")).help(help),
             remedy: Some(Remedy::Step(id.clone())),
         }
+    }
+
+    /// The better message for a claim such as `viewer: deny`, which a note would only hide.
+    pub(super) fn as_role_line(&self, runbook: &Runbook) -> Option<Self> {
+        let Some(Remedy::Covers(claim)) = &self.remedy else { return None };
+        let role = Role::new(claim.split_once(':')?.0.split([' ', ',']).next()?);
+        let help = format!(
+            "write one bullet for each role, as `- {role}: denied. 403.`; the outcomes are allowed, denied and partial"
+        );
+        let problem =
+            Diagnostic::new(self.diagnostic.span, "this is not quite a role line").help(help);
+        runbook.front.roles.contains(&role).then(|| problem.into())
     }
 
     pub(super) fn stray(span: Span) -> Self {

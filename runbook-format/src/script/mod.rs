@@ -142,8 +142,8 @@ impl Script {
             step.faults.iter().chain(expectations.flat_map(|expectation| &expectation.faults))
         });
         let mut all: Vec<&Fault> = of_steps.chain(self.faults.iter().map(|f| &f.1)).collect();
-        all.sort_by_key(|fault| (fault.diagnostic.span, &fault.diagnostic.message));
-        all.dedup_by_key(|fault| &fault.diagnostic);
+        all.sort_by_key(|fault| (fault.diagnostic.span, fault.remedy.is_some()));
+        all.dedup_by_key(|fault| fault.diagnostic.span);
         all
     }
 
@@ -167,6 +167,20 @@ impl Script {
     pub fn descendant_reads(&self, runbook: &Runbook, step: usize, name: &str) -> bool {
         let readers = self.names.get(name).map_or(&[][..], |uses| &uses.in_steps);
         readers.iter().any(|&reader| runbook.tree.descends(reader, step))
+    }
+
+    /// The names that Cleanup reads, and that no block captures.
+    pub fn uncaptured_in_cleanup(&self) -> impl Iterator<Item = &str> {
+        let names =
+            self.names.iter().filter(|(name, uses)| uses.in_cleanup && !self.could_capture(name));
+        names.map(|(name, _)| name.as_str())
+    }
+
+    /// Whether some block captures `name`, in one pass or another.
+    pub fn could_capture(&self, name: &str) -> bool {
+        let mut in_errands =
+            self.preconditions.iter().chain(&self.cleanup).flat_map(|errand| errand.checks.names());
+        !self.captors(name).is_empty() || in_errands.any(|(own, _)| own == name)
     }
 
     /// Every name that some step or Cleanup mentions.
@@ -217,6 +231,10 @@ impl StepScript {
             script.faults.push(Fault::by_hand(step, "has no status right after `Expected:`"));
         }
         script.faults.extend(account_against_roles(runbook, step));
+        // Such a line is common text, so it would otherwise block only the roles that are allowed.
+        script
+            .faults
+            .extend(script.common.faults.iter().filter_map(|fault| fault.as_role_line(runbook)));
         (script, mentions)
     }
 

@@ -6,7 +6,7 @@ use http::StatusCode;
 use runbook_core::diagnostic::Span;
 
 use super::pattern::Modifier;
-use super::{Key, Path, Pattern, Rule, Subject, Template, Test};
+use super::{Key, Path, Pattern, Rule, Shape, Subject, Template, Test, Type};
 use crate::Role;
 use crate::text::{Text, code_span, strip_any_case};
 
@@ -157,7 +157,15 @@ fn comparison<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
             })
         }
     };
-    Some(Phrase::Rule(Rule::Compare(subject, test)))
+    let is_absent = matches!(test, Test::Is(Pattern { shape: Shape::Type(Type::Absent), .. }));
+    Some(Phrase::Rule(match subject {
+        Subject::Header(name) if is_absent => Rule::NoHeader(name),
+        Subject::Path(mut path) if is_absent => match path.0.pop()? {
+            Key::Named(key) => Rule::NoKey(path, Template::new(&key)),
+            Key::Each => return None,
+        },
+        subject => Rule::Compare(subject, test),
+    }))
 }
 
 /// ``with the header `Retry-After: 5` ``.
@@ -241,7 +249,9 @@ fn arrives_within<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
 /// The words that end a paragraph and lead into a block.
 fn before_block<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
     let phrase = match cursor.words("with") {
-        Some(()) => Phrase::With { exactly: cursor.words("exactly").is_some() },
+        Some(()) => {
+            Phrase::With { exactly: cursor.any_of(&["exactly these keys", "exactly"]).is_some() }
+        }
         None => cursor.words("the body is").map(|()| Phrase::BodyIsBlock)?,
     };
     matches!(cursor.rest.trim(), "" | ":").then_some(phrase)

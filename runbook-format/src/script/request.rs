@@ -70,9 +70,19 @@ impl Request {
         let another = opening.starts_with("###")
             || Self::from_line(opening, span)
                 .is_ok_and(|other| opening.starts_with(other.method.as_str()));
-        if another && !request.headers.iter().any(|(name, _)| name == header::CONTENT_TYPE) {
-            let help = "a block holds one request; if this is the body, give it a `Content-Type`";
-            return Err(Diagnostic::new(text.span_of(opening), "this looks like a second request")
+        let is_header = opening.contains(": ")
+            && opening.starts_with(char::is_uppercase)
+            && header_line(opening, span).is_ok();
+        if (another || is_header)
+            && !request.headers.iter().any(|(name, _)| name == header::CONTENT_TYPE)
+        {
+            let what = if another {
+                "a second request"
+            } else {
+                "a header, but stands after an empty line"
+            };
+            let help = "if it is the body, give the request a `Content-Type`";
+            return Err(Diagnostic::new(text.span_of(opening), format!("this looks like {what}"))
                 .help(help));
         }
         request.body = Some(Spanned::new(Body::Written(rest.to_owned()), text.span_of(rest)));

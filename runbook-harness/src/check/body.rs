@@ -1,8 +1,9 @@
 //! A `json` block against a body.
 
 use runbook_core::json::{self, Node};
-use runbook_format::script::{Pattern, Shape, Template, Type};
+use runbook_format::script::{Path, Pattern, Shape, Template, Type};
 
+use super::rules::any_at;
 use super::{Judge, Place, types};
 
 impl Judge<'_, '_> {
@@ -73,7 +74,7 @@ impl Judge<'_, '_> {
                     return self.compare_array(pattern, &actual, place);
                 }
                 (Shape::Object { .. }, json::Shape::Object(actual)) => {
-                    return self.compare_object(pattern, &actual, place);
+                    return self.compare_object(pattern, node, &actual, place);
                 }
                 (Shape::Array { .. }, _) => Some("an array".into()),
                 _ => Some("an object".into()),
@@ -93,6 +94,7 @@ impl Judge<'_, '_> {
     fn compare_object(
         &mut self,
         pattern: &Pattern,
+        node: Node<'_>,
         actual: &[(Node<'_>, Node<'_>)],
         place: &Place<'_>,
     ) {
@@ -108,7 +110,13 @@ impl Judge<'_, '_> {
             let first = by_key.partition_point(|entry| *entry.0 < *key);
             let count = by_key[first..].iter().take_while(|entry| entry.0 == key).count();
             if count == 0 {
-                self.compare(member, None, &place);
+                let as_path =
+                    matches!(member.shape, Shape::Type(Type::Absent)) && key.contains(['.', '[']);
+                self.compare(
+                    member,
+                    as_path.then(|| any_at(node, &Path::new(key).0)).flatten(),
+                    &place,
+                );
             }
             // Clients differ in which of two equal keys they read, so each must match.
             for (_, value, expected) in &mut by_key[first..first + count] {

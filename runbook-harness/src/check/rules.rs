@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use runbook_core::diagnostic::{Span, Spanned};
 use runbook_core::json::{self, Node};
-use runbook_format::script::{Checks, Key, Path, Pattern, Rule, Shape, Subject, Test, Type};
+use runbook_format::script::{Checks, Key, Path, Rule, Shape, Subject, Test, Type};
 
 use super::{Judge, Place};
 use crate::{Error, Json, Response, Result};
@@ -41,11 +41,7 @@ impl Judge<'_, '_> {
     ) {
         let span = rule.span;
         let checked = match &rule.value {
-            Rule::Compare(
-                Subject::Header(name),
-                Test::Is(Pattern { shape: Shape::Type(Type::Absent), .. }),
-            )
-            | Rule::NoHeader(name) => match response.0.headers.get(name) {
+            Rule::NoHeader(name) => match response.0.headers.get(name) {
                 Some(value) => {
                     let value = self.show(&String::from_utf8_lossy(value.as_bytes()));
                     Err(format!("expected no `{name}` header, got {value}").into())
@@ -67,8 +63,8 @@ impl Judge<'_, '_> {
             )
             .into()),
             Rule::Within(limit) if response.elapsed() > *limit => Err(format!(
-                "expected the response within {limit:?}, but it took {:.0?}",
-                response.elapsed()
+                "expected the response within {limit:?}, but it took {} ms",
+                response.elapsed().as_millis()
             )
             .into()),
             Rule::NoBody | Rule::Within(_) => Ok(()),
@@ -84,9 +80,7 @@ impl Judge<'_, '_> {
             self.differ(span, |judge| {
                 format!("{place}: expected an object, got {}", judge.show(&node.compact()))
             });
-        // A key with a dot may be meant as a path, and then would never be found.
-        } else if let Some(got) = node.get(key).or_else(|| key.split('.').try_fold(node, Node::get))
-        {
+        } else if let Some(got) = node.get(key).or_else(|| any_at(node, &Path::new(key).0)) {
             self.differ(span, |judge| {
                 format!("{place}: expected no `{key}` key, got {}", judge.show(&got.compact()))
             });
@@ -207,6 +201,21 @@ fn at(path: &Path, body: Option<&Result<Node<'_>>>) -> Result<Vec<Found>> {
         .into_iter()
         .map(|(place, node)| Found { place: or_body(place), value: node.to_json() })
         .collect())
+}
+
+/// A key with a dot may be meant as a path, and as a key would be missing from every reply.
+pub(super) fn any_at<'n>(node: Node<'n>, path: &[Key]) -> Option<Node<'n>> {
+    match (path, node.shape()) {
+        ([], _) => Some(node),
+        ([Key::Named(key), ..], json::Shape::Array(items)) if key.parse::<usize>().is_err() => {
+            items.into_iter().find_map(|item| any_at(item, path))
+        }
+        ([Key::Named(key), rest @ ..], _) => any_at(node.get(key)?, rest),
+        ([Key::Each, rest @ ..], json::Shape::Array(items)) => {
+            items.into_iter().find_map(|item| any_at(item, rest))
+        }
+        _ => None,
+    }
 }
 
 fn or_body(place: String) -> String {

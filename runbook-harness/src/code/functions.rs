@@ -31,6 +31,13 @@ pub struct Module {
 }
 
 impl Module {
+    pub(crate) fn has_functions(&self) -> bool {
+        self.preconditions.is_some()
+            || self.cleanup.is_some()
+            || !self.covers.is_empty()
+            || !self.steps.is_empty()
+    }
+
     pub(crate) fn waiver(&self, step: &StepId) -> Option<&'static str> {
         self.waivers.iter().find(|(id, _)| id == step).map(|(_, reason)| *reason)
     }

@@ -3,12 +3,13 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::sync::Arc;
 
+use runbook_format::script::Effect;
 use runbook_format::{Case, Outcome, Role, Viewport};
 use serde::Serialize;
 
 use super::{Caller, RequestBuilder, Wait};
-use crate::check::Judgement;
-use crate::run::Session;
+use crate::check::Question;
+use crate::run::{Host, Session, blocked_by};
 use crate::{Credentials, Error, Json, Request, Response, Result};
 
 type Deferred = Box<dyn FnOnce(&mut Pass, &Wait) -> Result>;
@@ -99,7 +100,7 @@ impl Pass {
     #[track_caller]
     pub fn bind_secret(&self, name: &str, value: impl Serialize) {
         if let Ok(value) = Json::of(&value) {
-            let secrets = &mut self.session.memory().secrets;
+            let secrets = &self.session.run.secrets;
             secrets.add(&value.text());
             secrets.add_json(value.node());
         }
@@ -160,48 +161,53 @@ impl Pass {
     }
 
     /// For a `#[step]`: holds a response against the role's status, `json` block and built-in
-    /// phrases, and captures from it. Read-backs are not sent.
-    pub fn check(&self, response: &Response) -> Result {
-        let session = &self.session;
-        let expectation =
-            session.expectation().filter(|expectation| expectation.checks.status.is_some());
+    /// phrases, captures from it, and sends the read-backs.
+    pub async fn check(mut self: &Self, response: &Response) -> Result {
+        let session = self.session.clone();
+        let expectation = session.expectation().filter(|own| own.checks.status.is_some());
         let expectation = expectation
             .ok_or_else(|| Error::blocked("the step states no status to check against"))?;
-        expectation.faults().try_for_each(|fault| {
-            Err(Error::blocked(&fault.diagnostic.message).at(fault.diagnostic.span))
-        })?;
+        blocked_by(expectation.faults())?;
         let mut criteria = session.criteria(&expectation.checks, expectation.replaced.as_ref())?;
-        loop {
-            match session.judge(&criteria, response) {
-                Judgement::Done { captured, verdict } => {
-                    return session.keep(captured).and(verdict);
-                }
-                Judgement::Ask(questions) => {
-                    criteria.answers.extend(session.entry.answer(questions))
-                }
+        Host::check(&mut self, &mut criteria, response).await?;
+        for effect in &expectation.effects {
+            if let Effect::ReadBack(read_back) = effect {
+                self.read_back(read_back).await?;
             }
         }
+        Ok(())
     }
 
-    pub(super) async fn transmit(&self, request: Request) -> Result<Response> {
+    pub(super) async fn transmit(mut self: &Self, request: Request) -> Result<Response> {
         if self.signing_in.contains(&request.account) {
             return self.session.transmit(request, &Credentials::cookies()).await;
         }
-        self.sign_in(&request.account).await;
+        self.sign_in(&request.account).await?;
         self.session.send(request).await
     }
+}
 
-    /// Calls the user's sign-in, if `account` needs it. The account keeps the result.
-    pub(crate) async fn sign_in(&self, account: &Role) {
+impl Host for &Pass {
+    fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// The account keeps the result, and gives any failure when it sends.
+    async fn sign_in(&mut self, account: &Role) -> Result {
         let hook = self.session.run.harness.sign_in.as_ref();
-        let Some(sign_in) = hook.filter(|_| self.session.needs_sign_in_code(account)) else {
-            return;
-        };
-        let mut unsigned = Self::new(self.session.clone());
-        unsigned.signing_in.extend(self.signing_in.iter().chain([account]).cloned());
-        let signed_in =
-            async || self.session.signed_in(account, sign_in(&unsigned, account.as_str()).await);
-        self.session.account(account).credentials.get_or_init(signed_in).await;
-        self.deferred.borrow_mut().extend(unsigned.deferred.take());
+        if let Some(sign_in) = hook.filter(|_| self.session.needs_sign_in_code(account)) {
+            let mut unsigned = Pass::new(self.session.clone());
+            unsigned.signing_in.extend(self.signing_in.iter().chain([account]).cloned());
+            let signed_in = async || {
+                self.session.signed_in(account, sign_in(&unsigned, account.as_str()).await)
+            };
+            self.session.account(account).credentials.get_or_init(signed_in).await;
+            self.deferred.borrow_mut().extend(unsigned.deferred.take());
+        }
+        Ok(())
+    }
+
+    async fn answer(&mut self, questions: Vec<Question>) -> Result<Vec<(Question, bool)>> {
+        Ok(self.session.entry.answer(questions))
     }
 }

@@ -52,7 +52,9 @@ pub(super) fn fill(
             }
         }
     };
-    let is_json = content_type.is_none() && Node::parse(&text).is_ok();
+    // Also for broken JSON, so that the server says what is wrong with it.
+    let is_json = content_type.is_none()
+        && (text.trim_start().starts_with(['{', '[']) || Node::parse(&text).is_ok());
     Ok(Filled { bytes: text.into(), content_type: is_json.then(|| "application/json".into()) })
 }
 

@@ -161,6 +161,7 @@ fn tls(
 ) -> Result<ClientBuilder, String> {
     // This fails only where the program has chosen a provider already, which then serves.
     #[cfg(all(feature = "tls-ring", not(feature = "tls-aws-lc")))]
+    #[allow(deprecated, reason = "for lacking post-quantum keys, which whoever picks ring accepts")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     match ca_file {
         // Reading the system's authorities takes longer than a short run does.

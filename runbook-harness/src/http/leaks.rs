@@ -7,18 +7,18 @@ use runbook_core::secrets::{SHORT, Secrets, is_sensitive};
 
 use super::{Request, Response};
 
-pub(crate) fn find_in_request(request: &Request, secrets: &mut Secrets) {
+pub(crate) fn find_in_request(request: &Request, secrets: &Secrets) {
     in_text(request.url.query().unwrap_or_default(), secrets);
     in_headers(&request.headers, secrets);
     in_text(&String::from_utf8_lossy(request.body()), secrets);
 }
 
-pub(crate) fn find_in_response(response: &Response, secrets: &mut Secrets) {
+pub(crate) fn find_in_response(response: &Response, secrets: &Secrets) {
     in_headers(&response.0.headers, secrets);
     in_text(String::from_utf8_lossy(response.bytes()).trim_start_matches('\u{feff}'), secrets);
 }
 
-fn in_headers(headers: &HeaderMap, secrets: &mut Secrets) {
+fn in_headers(headers: &HeaderMap, secrets: &Secrets) {
     for (name, value) in headers {
         let value = String::from_utf8_lossy(value.as_bytes());
         if name == COOKIE || name == SET_COOKIE {
@@ -42,7 +42,7 @@ fn in_headers(headers: &HeaderMap, secrets: &mut Secrets) {
 }
 
 /// Under a JSON key, and as `key=value` in a form, a query or a link.
-fn in_text(text: &str, secrets: &mut Secrets) {
+fn in_text(text: &str, secrets: &Secrets) {
     if !is_sensitive(text) {
         return;
     }
@@ -61,7 +61,7 @@ fn in_text(text: &str, secrets: &mut Secrets) {
 }
 
 /// JSON that is cut short or has text after it, XML, and the fields of a multipart body.
-fn in_broken_text(text: &str, secrets: &mut Secrets) {
+fn in_broken_text(text: &str, secrets: &Secrets) {
     let parts: Vec<&str> = runbook_core::json::split_strings(text).collect();
     for window in
         parts.windows(3).filter(|window| window[1].trim() == ":" && is_sensitive(window[0]))
@@ -82,7 +82,7 @@ fn in_broken_text(text: &str, secrets: &mut Secrets) {
     }
 }
 
-fn add_decoded(value: &str, secrets: &mut Secrets) {
+fn add_decoded(value: &str, secrets: &Secrets) {
     secrets.add(value);
     secrets.add(&percent_decode_str(value).decode_utf8_lossy());
     secrets.add(&percent_decode_str(&value.replace('+', " ")).decode_utf8_lossy());

@@ -71,7 +71,7 @@ impl Credentials {
         self.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name))
     }
 
-    pub(crate) fn hide_in(&self, secrets: &mut Secrets) {
+    pub(crate) fn hide_in(&self, secrets: &Secrets) {
         self.secrets.iter().for_each(|secret| secrets.add(secret));
     }
 
@@ -188,7 +188,7 @@ pub(crate) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
                     .iter()
                     .any(|word| key.to_lowercase().contains(word));
                 if !is_user || is_sensitive(key) || is_sensitive(name) {
-                    session.memory().secrets.add(value);
+                    session.run.secrets.add(value);
                 }
             }),
         });

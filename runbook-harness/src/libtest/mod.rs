@@ -14,7 +14,7 @@ pub use registry::{File, Glob, PlainTest, Registration, Target};
 
 use crate::Harness;
 use crate::code::on_own_thread;
-use crate::report::{CellResult, Collector, records};
+use crate::report::{CellResult, Collector, junit_file, records};
 use crate::run::{Job, Options, Rerun, Run, Summary, lock, variable};
 use arguments::Arguments;
 use feed::Feed;
@@ -73,7 +73,7 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
     printing.ignored = false;
 
     let records = records()?;
-    let junit_file = variable("RUNBOOKS_JUNIT").map(|file| project.root.join(file));
+    let junit_file = junit_file(&project);
     let options = Options {
         base_url: None,
         jobs: arguments.jobs,
@@ -86,13 +86,13 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
     collector
         .entries
         .iter()
-        .filter_map(|entry| entry.warning())
+        .flat_map(|entry| entry.warnings(&run))
         .for_each(|warning| eprintln!("warning: {warning}"));
     trials.extend(plain.iter().map(|&(name, test)| {
         let run = run.clone();
         Trial::test(name, move || {
             on_own_thread(&run.wait(), test.function)
-                .map_err(|error| run.mask(&error.to_string()).into())
+                .map_err(|error| run.secrets.mask(&error.to_string()).into())
         })
     }));
     let feed = Arc::new(Mutex::new(Feed::new(run.clone(), jobs, collector)));

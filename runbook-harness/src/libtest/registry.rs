@@ -89,7 +89,7 @@ pub(super) fn entries(
     for (id, (file, module)) in embedded.iter().filter(|(id, _)| wanted(id)) {
         let checked = project
             .check(&RunbookFile { id: RunbookId::new(id), path: file.path.into() }, file.text);
-        entries.push(Entry::new(project, checked.valid()?, module())?);
+        entries.push(Entry::new(project, checked, module())?);
     }
     // A build cannot watch a folder, so a file that is newer than it is read from there.
     if !globs.is_empty() && project.root.join(CONFIG_PATH).exists() {
@@ -100,9 +100,9 @@ pub(super) fn entries(
             wanted(file.id.as_str()) && !embedded.contains_key(file.id.as_str()) && fits(file)
         };
         for file in project.files()?.iter().filter(is_new) {
-            let runbook = project.read(file).valid()?;
-            if runbook.runs_unasked() {
-                entries.push(Entry::new(project, runbook, Module::default())?);
+            let checked = project.read(file);
+            if checked.runbook.runs_unasked() {
+                entries.push(Entry::new(project, checked, Module::default())?);
             }
         }
     }

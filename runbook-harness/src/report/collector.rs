@@ -1,7 +1,7 @@
 //! Gathers the passes of one process by runbook, and says how the run ended.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use runbook_format::{Error, Project, RunResult, RunbookId};
@@ -32,6 +32,7 @@ impl Collector {
     pub fn add(&mut self, pass: PassResult) {
         let result = &mut self.results[self.places[&pass.job.entry.runbook.id]];
         result.cells.extend(pass.cells);
+        result.failed_ancestors.extend(pass.failed_ancestors);
         result.cleanup_failures.extend(pass.cleanup_failures);
     }
 
@@ -112,4 +113,10 @@ pub fn records() -> Result<bool, Error> {
         Some("1" | "true" | "yes") => Ok(true),
         Some(other) => Err(Error::new(format!("RUNBOOKS_RECORD must be 1 or 0, not \"{other}\""))),
     }
+}
+
+/// The file that `RUNBOOKS_JUNIT` names. Cargo runs a test in its package's folder, which is not
+/// where the user typed the path, so a relative one starts at the project's root.
+pub fn junit_file(project: &Project) -> Option<PathBuf> {
+    variable("RUNBOOKS_JUNIT").map(|file| project.root.join(file))
 }

@@ -3,7 +3,7 @@
 use runbook_core::diagnostic::{Diagnostic, Source, Span};
 use runbook_core::json::Node;
 use runbook_core::secrets::{MASK, Secrets};
-use runbook_format::State;
+use runbook_format::{Runbook, State};
 
 use crate::Error;
 use crate::error::Kind;
@@ -32,8 +32,7 @@ impl Failure {
     }
 
     /// Every difference, one on each line.
-    pub(crate) fn seen(&self, session: &Session) -> String {
-        let secrets = &session.memory().secrets;
+    pub(crate) fn seen(&self, secrets: &Secrets) -> String {
         let lines = self
             .error
             .findings
@@ -43,9 +42,12 @@ impl Failure {
     }
 
     /// `more` are labelled lines for the end, which hold no secret.
-    pub(crate) fn render(&self, session: &Session, more: &[(&str, String)]) -> String {
-        let runbook = &session.entry.runbook;
-        let secrets = &session.memory().secrets;
+    pub(crate) fn render(
+        &self,
+        runbook: &Runbook,
+        secrets: &Secrets,
+        more: &[(&str, String)],
+    ) -> String {
         let findings = self.error.findings.iter().enumerate();
         let mut text: String = findings
             .map(|(index, finding)| self.finding(&runbook.source, finding, index, secrets))

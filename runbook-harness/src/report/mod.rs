@@ -9,7 +9,7 @@ mod record;
 mod results;
 mod store;
 
-pub use collector::{Collector, records};
+pub use collector::{Collector, junit_file, records};
 pub(crate) use failure::{Failure, command_line};
 pub use grid::grid;
 use grid::unproven_denials;

@@ -40,7 +40,9 @@ pub(super) fn publish(
     let mut all: BTreeMap<_, &RunbookResult> =
         results.iter().map(|result| (&result.id, result)).collect();
     all.extend(&merged);
-    write_junit(project, results.iter().map(|result| all[&result.id]))?;
+    // A shard may have no cell of a runbook.
+    all.retain(|_, result| !result.cells.is_empty());
+    write_junit(project, results.iter().filter_map(|result| all.get(&result.id).copied()))?;
     if let Some(path) = junit_file {
         path.parent().map_or(Ok(()), fs::create_dir_all).map_err(files::at(path))?;
         junit::write(path, all.into_values())?;

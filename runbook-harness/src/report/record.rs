@@ -61,6 +61,8 @@ pub fn record(
             return Err(refuse("was interrupted; run it again"));
         }
         let plan = Plan::new(project, &runbook);
+        // Of two results for one cell, the later counts.
+        result.cells.splice(..0, std::mem::take(&mut result.failed_ancestors));
         let mode = if result.complete(&runbook, &plan) { Mode::Replace } else { partial };
         let time = DateTime::parse_from_rfc3339(&result.time).unwrap_or(Local::now().into());
         let rows = result.cells.iter().map(|cell| Row {
@@ -79,6 +81,7 @@ pub fn record(
                 .clone(),
             branch: branch.clone(),
             partial: mode == Mode::Merge,
+            digest: Some(result.digest.clone()),
             rows: rows.collect(),
             notes: result
                 .cleanup_failures
@@ -87,7 +90,7 @@ pub fn record(
                 .map(String::from)
                 .collect(),
         };
-        let text = record::apply(&runbook, &plan, &report, mode)?;
+        let text = record::apply(project, &runbook, &plan, &report, mode)?;
         let after = project.check(&file, text.as_str()).valid()?.front;
         let path = Report::path(project, &report.name);
         // The report comes first, so that no crash leaves a `last_run` that cites a missing one.

@@ -26,6 +26,9 @@ pub struct RunbookResult {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub interrupted: bool,
     pub cells: Vec<CellResult>,
+    /// Cells that were not selected, but ran and blocked one that was. Only recording reads them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_ancestors: Vec<CellResult>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cleanup_failures: Vec<String>,
 }
@@ -98,6 +101,7 @@ impl RunbookResult {
             invocation: String::new(),
             interrupted: false,
             cells: Vec::new(),
+            failed_ancestors: Vec::new(),
             cleanup_failures: Vec::new(),
         }
     }
@@ -125,6 +129,7 @@ impl RunbookResult {
             let before = joined.cells.len();
             joined.cells.extend(part.cells.into_iter().filter(|cell| seen.insert(cell.cell())));
             joined.interrupted |= part.interrupted && joined.cells.len() > before;
+            joined.failed_ancestors.extend(part.failed_ancestors);
             joined.cleanup_failures.extend(part.cleanup_failures);
         }
         Some(joined)

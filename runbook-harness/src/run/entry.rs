@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
+use runbook_core::diagnostic::Diagnostic;
 use runbook_format::config::Scheduling;
-use runbook_format::script::Script;
-use runbook_format::{Error, Pass, Plan, PlannedCell, Project, Runbook};
+use runbook_format::script::{Piece, Script};
+use runbook_format::{Checked, Error, Pass, Plan, PlannedCell, Project, Runbook};
 
+use super::{Run, names};
 use crate::check::Question;
 use crate::code::Module;
 
@@ -15,6 +17,7 @@ pub struct Entry {
     pub plan: Plan,
     pub(crate) module: Module,
     pub(crate) scheduling: Scheduling,
+    warnings: Vec<Diagnostic>,
     /// Listing the tests does not need it.
     script: OnceLock<Script>,
 }
@@ -29,7 +32,13 @@ pub struct Job {
 }
 
 impl Entry {
-    pub fn new(project: &Project, runbook: Runbook, module: Module) -> Result<Arc<Self>, Error> {
+    pub fn new(
+        project: &Project,
+        mut checked: Checked,
+        module: Module,
+    ) -> Result<Arc<Self>, Error> {
+        let warnings = std::mem::take(&mut checked.warnings);
+        let runbook = checked.valid()?;
         if let Some(problem) = runbook.nothing_to_run() {
             return Err(Error::in_file(&runbook.source, &[problem]));
         }
@@ -39,6 +48,7 @@ impl Entry {
             runbook,
             module,
             scheduling,
+            warnings,
             script: OnceLock::new(),
         }))
     }
@@ -64,16 +74,40 @@ impl Entry {
     }
 
     /// What to say before the runbook runs.
-    pub fn warning(&self) -> Option<String> {
-        let reasons: Vec<_> =
-            self.runbook.front.review.iter().map(|mark| mark.reason.as_str()).collect();
-        (!reasons.is_empty()).then(|| {
-            format!(
-                "{} is in review ({}), so its text may be wrong",
-                self.runbook.id,
-                reasons.join(", ")
-            )
-        })
+    pub fn warnings(&self, run: &Run) -> Vec<String> {
+        let Runbook { id, source, front, cleanup, .. } = &self.runbook;
+        let mut warnings: Vec<String> = (self.warnings.iter())
+            .map(|one| {
+                format!(
+                    "{}:{}: {}; {}",
+                    source.path,
+                    source.line(one.span),
+                    one.message,
+                    one.help.as_deref().unwrap_or_default()
+                )
+            })
+            .collect();
+        let reasons: Vec<_> = front.review.iter().map(|mark| mark.reason.as_str()).collect();
+        warnings.extend((!reasons.is_empty()).then(|| {
+            format!("{id} is in review ({}), so its text may be wrong", reasons.join(", "))
+        }));
+        if !cleanup.is_empty() && !self.module.has_functions() && run.harness.sign_in.is_none() {
+            let in_targets = |name: &&str| {
+                self.script().cleanup.iter().any(|errand| {
+                    errand.request.target.value.pieces().any(|piece| piece == Piece::Name(name))
+                })
+            };
+            let unbound =
+                self.script().uncaptured_in_cleanup().filter(in_targets).filter(|name| {
+                    names::reserved(name).is_ok() && !run.values.contains_key(*name)
+                });
+            warnings.extend(unbound.map(|name| {
+                format!(
+                    "{id}: nothing gives `<{name}>` a value, so its block in Cleanup is never sent"
+                )
+            }));
+        }
+        warnings
     }
 
     pub(crate) fn script(&self) -> &Script {
@@ -91,7 +125,7 @@ impl Entry {
 }
 
 impl Job {
-    pub(crate) fn plan(&self) -> &Pass {
+    pub fn plan(&self) -> &Pass {
         &self.entry.plan.passes[self.pass]
     }
 }

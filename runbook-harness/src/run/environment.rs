@@ -44,8 +44,8 @@ pub struct Run {
     pub(super) values: BTreeMap<String, Outside>,
     /// The sign-ins that need no request.
     pub(super) credentials: BTreeMap<Role, Result<Credentials>>,
-    /// Those known before any pass starts.
-    pub(super) secrets: Secrets,
+    /// Of all passes, since a reply to one may show the credentials of another.
+    pub(crate) secrets: Secrets,
     pub(super) interrupted: watch::Sender<bool>,
     run_id: Option<String>,
 }
@@ -95,7 +95,7 @@ impl Run {
             options.values.iter().map(|(name, value)| (name.clone(), plain(value, "--var"))),
         );
 
-        let mut secrets = Secrets::default();
+        let secrets = Secrets::default();
         for (name, outside) in &values {
             names::reserved(name).map_err(|error| {
                 runbook_format::Error::new(format!("{}: `<{name}>`: {error}", outside.origin))
@@ -106,13 +106,14 @@ impl Run {
                 secrets.add(&value.text());
             }
         }
+        variables.hide_in(&secrets);
         let sign_ins = settings.sign_in.iter();
         let credentials: BTreeMap<_, _> = sign_ins
             .filter_map(|(role, sign_in)| {
                 Some((role.clone(), from_variables(sign_in, &variables)?))
             })
             .collect();
-        credentials.values().flatten().for_each(|credentials| credentials.hide_in(&mut secrets));
+        credentials.values().flatten().for_each(|credentials| credentials.hide_in(&secrets));
 
         Ok(Arc::new(Self {
             jobs: options.jobs.map_or(DEFAULT_JOBS, NonZeroUsize::get),
@@ -157,10 +158,6 @@ impl Run {
     /// How to wait for a user's function.
     pub(crate) fn wait(&self) -> Wait {
         Wait { limit: self.timeout * 2, interrupted: Some(self.interrupted.subscribe()) }
-    }
-
-    pub(crate) fn mask(&self, text: &str) -> String {
-        self.secrets.mask(text)
     }
 }
 

@@ -38,12 +38,12 @@ pub(super) fn reserved(name: &str) -> Result {
 }
 
 impl Names<'_> {
-    pub(crate) fn secrets(&mut self) -> &mut Secrets {
-        &mut self.memory.secrets
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.session.run.secrets
     }
 
     pub(crate) fn excerpt(&self, text: &str, limit: usize) -> String {
-        self.memory.secrets.excerpt(text, limit)
+        self.session.run.secrets.excerpt(text, limit)
     }
 
     /// The place of the `#[placeholder]` of this name.
@@ -79,7 +79,7 @@ impl Names<'_> {
         }
         let outside = self.session.run.values.get(name)?;
         if let (Ok(value), true) = (&outside.value, outside.secret) {
-            self.memory.secrets.add(&value.text());
+            self.session.run.secrets.add(&value.text());
         }
         Some(outside.value.clone().map(|value| (value, outside.origin, None)))
     }
@@ -124,10 +124,19 @@ impl Names<'_> {
         pieces.collect()
     }
 
+    /// A text in which what is no name stays as it is.
+    pub(super) fn fill_text(&mut self, template: &Template) -> Result<String> {
+        let pieces = template.pieces().map(|piece| match piece {
+            Piece::Text(text) => Ok(text.to_owned()),
+            Piece::Name(name) => Ok(self.within_text(name)?.unwrap_or_else(|| format!("<{name}>"))),
+        });
+        pieces.collect()
+    }
+
     /// The value of a name inside a longer text, or `None` where it is text itself, as `<b>` is.
     pub(crate) fn within_text(&mut self, name: &str) -> Result<Option<String>> {
         if self.find(name).is_some()
-            || self.session.could_bind(name)
+            || self.session.entry.script().could_capture(name)
             || self.near_miss(name).is_some()
         {
             return self.value(name).map(|value| Some(value.text().into_owned()));
@@ -151,9 +160,9 @@ impl Names<'_> {
     fn insert(&mut self, name: &str, binding: Binding) -> Result {
         reserved(name)?;
         if is_sensitive(name) {
-            self.memory.secrets.add_json(binding.value.node());
+            self.session.run.secrets.add_json(binding.value.node());
         }
-        self.memory.secrets.find_in(binding.value.node());
+        self.session.run.secrets.find_in(binding.value.node());
         self.memory.bindings.insert(name.to_owned(), binding);
         Ok(())
     }

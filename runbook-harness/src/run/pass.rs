@@ -15,6 +15,8 @@ pub struct PassResult {
     pub job: Job,
     /// One for each selected cell, in the same order.
     pub cells: Vec<CellResult>,
+    /// Those that are not selected, and block one that is.
+    pub failed_ancestors: Vec<CellResult>,
     /// Each as the terminal shows it.
     pub cleanup_failures: Vec<String>,
 }
@@ -28,8 +30,6 @@ struct Ending {
     pass_blocked: bool,
     seconds: f64,
     log: Vec<String>,
-    /// The scope whose secrets its text is masked with.
-    session: Option<Arc<Session>>,
 }
 
 struct Walk<'j> {
@@ -66,8 +66,18 @@ pub(super) async fn run(run: &Arc<Run>, job: Job, no_app: Option<&Error>) -> Pas
     }
     walk.close().await;
     let cells = job.selected.iter().filter_map(|&cell| walk.result(cell)).collect();
+    let blocks_selected = |cell: &PlannedCell| {
+        walk.state_of(cell.step).is_some_and(State::is_bad)
+            && job.selected.iter().all(|selected| selected.step != cell.step)
+            && job
+                .selected
+                .iter()
+                .any(|selected| entry.runbook.tree.descends(selected.step, cell.step))
+    };
+    let failed_ancestors =
+        pass.cells().filter(blocks_selected).filter_map(|cell| walk.result(cell)).collect();
     let cleanup_failures = walk.cleanup_failures;
-    PassResult { job, cells, cleanup_failures }
+    PassResult { job, cells, failed_ancestors, cleanup_failures }
 }
 
 impl Walk<'_> {
@@ -113,7 +123,6 @@ impl Walk<'_> {
             pass_blocked,
             seconds: start.elapsed().as_secs_f64(),
             log,
-            session: self.scope.as_ref().map(|(scope, _)| scope.session.clone()),
         }
     }
 
@@ -129,12 +138,11 @@ impl Walk<'_> {
 
     async fn close(&mut self) {
         let Some((scope, _)) = self.scope.take() else { return };
-        let session = scope.session.clone();
         let title = format!("{}{}", self.job.entry.runbook.id, self.job.plan().key.suffix());
         let failures = Box::pin(scope.close()).await;
-        self.cleanup_failures.extend(
-            failures.iter().map(|failure| format!("{title}: {}", failure.render(&session, &[]))),
-        );
+        self.cleanup_failures.extend(failures.iter().map(|failure| {
+            format!("{title}: {}", failure.render(&self.job.entry.runbook, &self.run.secrets, &[]))
+        }));
     }
 
     /// Put into words only now, when all the secrets of the pass are known.
@@ -144,8 +152,8 @@ impl Walk<'_> {
         let ending = self.endings[cell.step].as_ref()?;
         let mut result = CellResult::new(step, &pass.key, ending.state);
         (result.seconds, result.pass_blocked) = (ending.seconds, ending.pass_blocked);
-        if let Some(session) = ending.session.as_ref().filter(|_| !ending.log.is_empty()) {
-            result.log = session.memory().secrets.mask(&ending.log.join("\n"));
+        if !ending.log.is_empty() {
+            result.log = self.run.secrets.mask(&ending.log.join("\n"));
         }
         if let Some((seen, detail)) = self.describe(cell.step, cell.step) {
             (result.seen, result.detail) = (seen, detail);
@@ -167,8 +175,7 @@ impl Walk<'_> {
     /// What was seen at `step`, in short and in full, for the test of the step `asked`.
     fn describe(&self, step: usize, asked: usize) -> Option<(String, String)> {
         let ending = self.endings[step].as_ref()?;
-        let (failure, session) =
-            (ending.outcome.as_ref()?.as_ref().err()?, ending.session.as_ref()?);
+        let failure = ending.outcome.as_ref()?.as_ref().err()?;
         let (entry, pass) = (&self.job.entry, self.job.plan());
         let is_blocked = |other: &PlannedCell| {
             ending.state.is_bad()
@@ -182,8 +189,12 @@ impl Walk<'_> {
             .collect();
         let rerun = crate::report::command_line(&(self.run.rerun)(entry, pass, asked));
         Some((
-            failure.seen(session),
-            failure.render(session, &[("blocks", blocks.join(", ")), ("rerun", rerun)]),
+            failure.seen(&self.run.secrets),
+            failure.render(
+                &entry.runbook,
+                &self.run.secrets,
+                &[("blocks", blocks.join(", ")), ("rerun", rerun)],
+            ),
         ))
     }
 

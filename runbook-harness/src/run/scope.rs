@@ -2,23 +2,19 @@
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use runbook_format::script::{Checks, Covered, Effect, Errand, Fault, Pattern, Piece, Template};
+use runbook_format::script::{Covered, Effect, Errand, Fault, Template};
 use runbook_format::{PlannedCell, Role};
 use tokio::net::TcpListener;
 
 use super::app::Place;
-use super::{Entry, Names, Session};
-use crate::check::{Criteria, Judgement};
+use super::{Entry, Host, Session};
+use crate::check::Question;
 use crate::code::{Bench, Call, Function, Module, Value, Wait, Worker};
 use crate::error::Kind;
 use crate::http::BaseUrl;
 use crate::report::Failure;
 use crate::{Error, Request, Response, Result};
-
-const FIRST_PAUSE: Duration = Duration::from_millis(25);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) struct Scope {
     pub(super) session: Arc<Session>,
@@ -30,7 +26,7 @@ pub(super) struct Scope {
     has_state: bool,
 }
 
-pub(super) fn blocked_by<'f>(faults: impl Iterator<Item = &'f Fault>) -> Result {
+pub(crate) fn blocked_by<'f>(faults: impl Iterator<Item = &'f Fault>) -> Result {
     let findings: Vec<_> = faults.map(|fault| fault.diagnostic.clone()).collect();
     if findings.is_empty() { Ok(()) } else { Err(Error { kind: Kind::Blocked, findings }) }
 }
@@ -98,15 +94,7 @@ impl Scope {
         let response = response.map_err(|error| error.at(line))?;
         for effect in &expectation.effects {
             match effect {
-                Effect::ReadBack(read_back) => {
-                    let account =
-                        read_back.account.clone().unwrap_or_else(|| self.session.caller());
-                    let request = self.session.fill(&read_back.request, account)?;
-                    let checked = self.exchange(request, &read_back.checks, None).await;
-                    checked.map_err(|error| {
-                        error.within("read-back").at(read_back.request.target.span)
-                    })?;
-                }
+                Effect::ReadBack(read_back) => Box::pin(self.read_back(read_back)).await?,
                 Effect::Covered(claim) => {
                     let (function, call) = (claim.function, self.arguments_of(claim)?);
                     let checked = self
@@ -139,76 +127,6 @@ impl Scope {
         self.worker.call(&self.wait, task).await
     }
 
-    /// Sends a request, again if the checks say so, and holds the response against them.
-    async fn exchange(
-        &mut self,
-        request: Request,
-        checks: &Checks,
-        replaced: Option<&Pattern>,
-    ) -> Result<Response> {
-        let mut criteria = self.session.criteria(checks, replaced)?;
-        self.sign_in(&request.account).await?;
-        let Some(limit) = checks.repeat else {
-            let response = self.session.send(request).await?;
-            let (captured, verdict) = self.judge(&mut criteria, &response).await?;
-            // Also from a body that differs, so that Cleanup can remove what was made.
-            return self.session.keep(captured).and(verdict).map(|()| response);
-        };
-        let (start, earlier) = (Instant::now(), self.session.memory().trail.exchanges.len());
-        let mut pause = FIRST_PAUSE;
-        loop {
-            self.session.memory().trail.exchanges.truncate(earlier);
-            let attempt = async {
-                let response = self.session.send(request.clone()).await?;
-                let (captured, verdict) = self.judge(&mut criteria, &response).await?;
-                verdict.and_then(|()| self.session.keep(captured)).map(|()| response)
-            };
-            match (attempt.await, limit.checked_sub(start.elapsed())) {
-                (Err(error), Some(left)) if error.kind == Kind::Failed => {
-                    tokio::time::sleep(pause.min(left)).await
-                }
-                (Err(error), None) if error.kind == Kind::Failed => {
-                    return Err(error.within(format_args!("after {limit:?}")));
-                }
-                (done, _) => return done,
-            }
-            pause = LONGEST_PAUSE.min(pause * 2);
-        }
-    }
-
-    async fn judge(
-        &mut self,
-        criteria: &mut Criteria<'_>,
-        response: &Response,
-    ) -> Result<(Vec<(String, crate::Json)>, Result)> {
-        loop {
-            match self.session.judge(criteria, response) {
-                Judgement::Done { captured, verdict } => return Ok((captured, verdict)),
-                Judgement::Ask(questions) => {
-                    let entry = self.session.entry.clone();
-                    criteria.answers.extend(
-                        self.worker.call(&self.wait, move |_| Ok(entry.answer(questions))).await?,
-                    );
-                }
-            }
-        }
-    }
-
-    async fn sign_in(&mut self, role: &Role) -> Result {
-        if !self.session.needs_sign_in_code(role) {
-            return Ok(());
-        }
-        let (account, wait) = (role.clone(), self.wait.clone());
-        let task = move |bench: &mut Bench| {
-            wait.block_on(async {
-                bench.pass.sign_in(&account).await;
-                Ok(())
-            })
-        };
-        let called = self.worker.call(&self.wait, task).await;
-        called.or_else(|error| self.session.signed_in(role, Err(error)).map(drop))
-    }
-
     fn own<'e>(&self, errands: &'e [Errand]) -> Vec<&'e Errand> {
         errands
             .iter()
@@ -233,25 +151,16 @@ impl Scope {
     }
 
     fn arguments_of(&self, claim: &Covered) -> Result<Call> {
-        fn text(template: &Template, names: &mut Names<'_>) -> Result<String> {
-            let pieces = template.pieces().map(|piece| match piece {
-                Piece::Text(text) => Ok(text.to_owned()),
-                Piece::Name(name) => {
-                    Ok(names.within_text(name)?.unwrap_or_else(|| format!("<{name}>")))
-                }
-            });
-            pieces.collect()
-        }
         let filled = self.session.names(|names| {
             let values = claim.values.iter().map(|value| match value.as_name() {
                 Some(name) => names.value(name).map(Value::of_name),
-                None => text(value, names).map(Value::of_text),
+                None => names.fill_text(value).map(Value::of_text),
             });
             let values = values.collect::<Result<_>>()?;
             let block = claim
                 .block
                 .as_deref()
-                .map(|block| text(&Template::new(block), names))
+                .map(|block| names.fill_text(&Template::new(block)))
                 .transpose()?;
             Ok(Call { values, block: block.unwrap_or_default(), ..self.arguments() })
         });
@@ -321,12 +230,33 @@ impl Scope {
     fn unless_never_made(&self, error: Error) -> Result {
         let never_made = match &error.kind {
             Kind::Unbound(name) => {
-                self.session.could_bind(name)
+                self.session.entry.script().could_capture(name)
                     || self.session.names(|names| names.near_miss(name).is_none())
             }
             Kind::NoState => !self.has_state,
             Kind::Failed | Kind::Blocked => false,
         };
         if never_made { Ok(()) } else { Err(error) }
+    }
+}
+
+impl Host for Scope {
+    fn session(&self) -> &Session {
+        &self.session
+    }
+
+    async fn sign_in(&mut self, role: &Role) -> Result {
+        if !self.session.needs_sign_in_code(role) {
+            return Ok(());
+        }
+        let (account, wait) = (role.clone(), self.wait.clone());
+        let task = move |bench: &mut Bench| wait.block_on((&bench.pass).sign_in(&account));
+        let called = self.worker.call(&self.wait, task).await;
+        called.or_else(|error| self.session.signed_in(role, Err(error)).map(drop))
+    }
+
+    async fn answer(&mut self, questions: Vec<Question>) -> Result<Vec<(Question, bool)>> {
+        let entry = self.session.entry.clone();
+        self.worker.call(&self.wait, move |_| Ok(entry.answer(questions))).await
     }
 }

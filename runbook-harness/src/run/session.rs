@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use runbook_core::secrets::Secrets;
 use runbook_format::config::SignIn;
 use runbook_format::script::{self, Checks, Expectation, Pattern};
 use runbook_format::{Pass, PlannedCell, Role};
@@ -30,7 +29,6 @@ pub(crate) struct Memory {
     /// `None` during Preconditions and Cleanup.
     pub(crate) cell: Option<PlannedCell>,
     pub(super) cleaning_up: bool,
-    pub(crate) secrets: Secrets,
     pub(crate) trail: Trail,
     pub(super) bindings: BTreeMap<String, Binding>,
     accounts: BTreeMap<Role, Arc<Account>>,
@@ -72,7 +70,6 @@ impl Session {
         let memory = Mutex::new(Memory {
             cell: None,
             cleaning_up: false,
-            secrets: run.secrets.clone(),
             trail: Trail::default(),
             bindings: BTreeMap::new(),
             accounts: BTreeMap::new(),
@@ -129,14 +126,6 @@ impl Session {
 
     pub(crate) fn expectation(&self) -> Option<&Expectation> {
         self.memory().cell.map(|cell| self.entry.script().steps[cell.step].expectation(cell))
-    }
-
-    /// Whether some block of the runbook captures `name`, in this pass or another.
-    pub(super) fn could_bind(&self, name: &str) -> bool {
-        let script = self.entry.script();
-        let mut in_preconditions =
-            script.preconditions.iter().flat_map(|errand| errand.checks.names());
-        !script.captors(name).is_empty() || in_preconditions.any(|(own, _)| own == name)
     }
 
     pub(crate) fn fill(&self, written: &script::Request, account: Role) -> Result<Request> {
@@ -206,7 +195,7 @@ impl Session {
     ) -> Result<Credentials> {
         let credentials = credentials
             .map_err(|error| error.within(format_args!("{role} cannot sign in")).into_blocked())?;
-        credentials.hide_in(&mut self.memory().secrets);
+        credentials.hide_in(&self.run.secrets);
         Ok(credentials)
     }
 
@@ -242,12 +231,12 @@ impl Session {
         let account = self.account(&request.account);
         let signed = credentials.sign(&mut request)?;
         account.add_cookies(&mut request)?;
-        http::find_in_request(&request, &mut self.memory().secrets);
+        http::find_in_request(&request, &self.run.secrets);
         let result = self.run.app.client.send(&request).await;
         let mut memory = self.memory();
         if let Ok(response) = &result {
             account.keep_cookies(&request, response);
-            http::find_in_response(response, &mut memory.secrets);
+            http::find_in_response(response, &self.run.secrets);
         }
         let exchanges = &mut memory.trail.exchanges;
         if exchanges.len() == KEPT_EXCHANGES {

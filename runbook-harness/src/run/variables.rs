@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
+use percent_encoding::percent_decode_str;
 use runbook_core::files;
+use runbook_core::secrets::Secrets;
 use runbook_format::Project;
 
 use crate::{Error, Result};
@@ -50,6 +52,21 @@ impl Variables {
             Error::blocked(format!("the variable {name} is not set"))
                 .help(format!("set it in the environment, or in {}", self.file))
         })
+    }
+
+    /// Hides what looks like a secret in the dotenv file, whether or not a runbook reads it.
+    pub(super) fn hide_in(&self, secrets: &Secrets) {
+        for (name, value) in &self.in_file {
+            let is_named =
+                ["KEY", "PASS", "PWD"].iter().any(|end| name.to_uppercase().ends_with(end));
+            match reqwest::Url::parse(value).ok().filter(|url| url.has_host()) {
+                Some(url) => secrets.add(
+                    &percent_decode_str(url.password().unwrap_or_default()).decode_utf8_lossy(),
+                ),
+                None if is_named || value.len() >= 12 => secrets.add(value),
+                None => {}
+            }
+        }
     }
 
     /// The names that the dotenv file has.

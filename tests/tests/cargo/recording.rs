@@ -76,7 +76,7 @@ last_run:
         folder.read(&format!("docs/runbooks/_runs/{report}")),
         format!(
             "---\nrunbook: shop.flow\nrun: {stem}\ndate: {date} {hour}:{minute}\ncommit: \"{commit}\"\nbranch: main\nmode: test
-executor: runbook\npartial: false\nupstream: live\nroles: [admin, viewer]\ncases: []\nviewports: []\nresult: passed\n---
+executor: runbook\ndigest: \"e\"\npartial: false\nupstream: live\nroles: [admin, viewer]\ncases: []\nviewports: []\nresult: passed\n---
 
 # Run {stem}
 

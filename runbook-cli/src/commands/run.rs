@@ -1,0 +1,373 @@
+use std::io::{IsTerminal, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use runbook_format::{
+    Case, Error, Pass, PlannedCell, Project, Role, RunResult, RunbookId, State, StepId, Surface,
+    Viewport,
+};
+use runbook_harness::engine::{self, Collector, Entry, Job, Module, Options, PassResult, Run};
+use runbook_harness::{Harness, Json};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::output::{self, BOLD, count, style_of};
+use crate::{Exit, Global, Result};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Ids, globs such as 'billing.*', or paths [default: every draft and active runbook]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Where the app runs. None is started then [default: RUNBOOKS_BASE_URL, else the config]
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// How many passes run at once [default: 32]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The time for one request [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Give <NAME> a value: a string with =, JSON with :=
+    #[arg(long, value_name = "NAME=VALUE")]
+    var: Vec<String>,
+    /// Also write one JUnit file for all that ran
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the run reports, last_run and status
+    #[arg(long, conflicts_with = "shard")]
+    record: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+struct Filter {
+    /// Only the runbooks with one of these tags
+    #[arg(long, value_delimiter = ',')]
+    tag: Vec<String>,
+    /// Only the runbooks of this surface: api or ui
+    #[arg(long)]
+    surface: Option<Surface>,
+    /// Only these roles
+    #[arg(long, value_delimiter = ',')]
+    role: Vec<Role>,
+    /// Only the passes that build the data of these cases, and the roles that run once
+    #[arg(long, value_delimiter = ',')]
+    case: Vec<Case>,
+    /// Only these viewports
+    #[arg(long, value_delimiter = ',')]
+    viewport: Vec<Viewport>,
+    /// Only these steps. The earlier ones of their pass run first
+    #[arg(long, value_delimiter = ',')]
+    step: Vec<StepId>,
+    /// Only every Nth pass, from the Kth. `runbook record` merges the shards
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("it must be a number of seconds, from 0.001 to 86400")
+}
+
+fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
+    let parts = text.split_once('/').and_then(|(own, all)| own.parse().ok().zip(all.parse().ok()));
+    parts
+        .filter(|(own, all)| (1..=*all).contains(own))
+        .ok_or("it must look like 2/3, and count from 1")
+}
+
+/// Not read by clap, whose error would repeat a value that may be a secret.
+fn variable(text: &str) -> Result<(String, Json)> {
+    let (name, value) = text.split_once('=').ok_or_else(|| Error::new("--var takes NAME=VALUE"))?;
+    Ok(match name.strip_suffix(':') {
+        Some(name) => (
+            name.into(),
+            Json::parse(value)
+                .map_err(|error| Error::new(format!("--var {name}: not JSON: {error}")))?,
+        ),
+        None => (name.into(), value.into()),
+    })
+}
+
+impl Filter {
+    fn takes(&self, entry: &Entry, pass: &Pass, cell: PlannedCell) -> bool {
+        fn among<T: PartialEq>(wanted: &[T], own: Option<&T>) -> bool {
+            wanted.is_empty() || own.is_some_and(|own| wanted.contains(own))
+        }
+        let step = &entry.runbook.steps[cell.step];
+        let runs_once = pass.key.case.as_ref().is_some_and(Case::is_once);
+        among(
+            &self.role,
+            pass.key.role.as_ref().or(step.account.as_ref().map(|account| &account.value)),
+        ) && (among(&self.case, pass.data_case.as_ref())
+            || runs_once && self.case.iter().any(|case| entry.runbook.front.cases.contains(case)))
+            && among(&self.viewport, pass.key.viewport.as_ref())
+            && among(&self.step, Some(&step.id.value))
+    }
+
+    /// A value that is mistyped beside a right one would drop its cells in silence.
+    fn check(&self, jobs: &[Job]) -> Result<()> {
+        let require = |flag: &str, value: &dyn std::fmt::Display, fits: &dyn Fn(&Job) -> bool| {
+            jobs.iter()
+                .any(fits)
+                .then_some(())
+                .ok_or_else(|| Error::new(format!("--{flag} {value} selects no cell")))
+        };
+        let steps = |job: &Job| {
+            job.selected
+                .iter()
+                .map(|cell| job.entry.runbook.steps[cell.step].clone())
+                .collect::<Vec<_>>()
+        };
+        self.tag
+            .iter()
+            .try_for_each(|tag| require("tag", tag, &|job| job.entry.runbook.front.has_tag(tag)))?;
+        self.case.iter().try_for_each(|case| {
+            require("case", case, &|job| job.entry.runbook.front.cases.contains(case))
+        })?;
+        self.viewport.iter().try_for_each(|own| {
+            require("viewport", own, &|job| job.plan().key.viewport.as_ref() == Some(own))
+        })?;
+        self.step.iter().try_for_each(|id| {
+            require("step", id, &|job| steps(job).iter().any(|step| step.id.value == *id))
+        })?;
+        self.role.iter().try_for_each(|role| {
+            let signs = |job: &Job| {
+                steps(job)
+                    .iter()
+                    .any(|step| step.account.as_ref().is_some_and(|account| account.value == *role))
+            };
+            require("role", role, &|job| job.plan().key.role.as_ref() == Some(role) || signs(job))
+        })
+    }
+}
+
+/// The runbooks to run, in order, and those that cannot be.
+fn load(
+    project: &Project,
+    arguments: &Arguments,
+) -> Result<(Vec<Arc<Entry>>, Vec<(RunbookId, Error)>)> {
+    let (mut entries, mut invalid) = (Vec::new(), Vec::new());
+    for file in project.select(&arguments.ids)? {
+        let checked = project.read(&file);
+        let (front, filter) = (&checked.runbook.front, &arguments.filter);
+        let is_named = arguments
+            .ids
+            .iter()
+            .any(|id| !id.contains('*') && (id == file.id.as_str() || id.ends_with(&file.path)));
+        let is_wanted = (is_named || checked.runbook.runs_unasked())
+            && (filter.tag.is_empty() || filter.tag.iter().any(|tag| front.has_tag(tag)))
+            && filter.surface.is_none_or(|surface| surface == front.surface);
+        // What the tags of an invalid runbook are, nobody knows.
+        if is_wanted || !checked.problems.is_empty() {
+            match Entry::new(project, checked, Module::default()) {
+                Ok(entry) => entries.push(entry),
+                Err(problems) => invalid.push((file.id, problems)),
+            }
+        }
+    }
+    entries.sort_by_cached_key(|entry| entry.rank());
+    Ok((entries, invalid))
+}
+
+pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
+    let start = Instant::now();
+    let junit_file = arguments.junit.clone().map(std::path::absolute).transpose()?;
+    // If this run ends early, the file of the last one must not be taken for its own.
+    junit_file.iter().filter(|file| file.is_file()).try_for_each(std::fs::remove_file)?;
+    let project = global.project()?;
+    project.check_settings()?;
+    let (entries, invalid) = load(&project, &arguments)?;
+    invalid.iter().for_each(|(_, problems)| output::error(format_args!("{problems}\n")));
+    let filter = &arguments.filter;
+    let mut jobs: Vec<Job> = entries
+        .iter()
+        .flat_map(|entry| entry.jobs(|pass, cell| filter.takes(entry, pass, cell)))
+        .collect();
+    if invalid.is_empty() {
+        filter.check(&jobs)?;
+        if jobs.is_empty() {
+            return Err(Error::new(format!(
+                "there is nothing to run in {}",
+                project.config.runbooks_folder
+            )));
+        }
+    }
+    // Each shard knows all the runbooks, so that one whose shard is missing can be told from none.
+    let mut collector = Collector::new(&jobs);
+    if let Some((own, all)) = filter.shard {
+        jobs = jobs.into_iter().skip(own - 1).step_by(all).collect();
+    }
+
+    let records = arguments.record || filter.shard.is_none() && engine::records()?;
+    let junit_file = junit_file.or_else(|| engine::junit_file(&project));
+    let values = arguments.var.iter().map(|text| variable(text)).collect::<Result<_>>()?;
+    let options = Options {
+        base_url: arguments.base_url.clone(),
+        jobs: arguments.jobs,
+        timeout: arguments.timeout,
+        values,
+        rerun: rerun(global, &arguments),
+    };
+    let run = Run::new(project, Harness::new(), options)?;
+    collector.entries.iter().flat_map(|entry| entry.warnings(&run)).for_each(output::warning);
+    let mut progress = Progress {
+        done: 0,
+        all: jobs.iter().map(|job| job.selected.len()).sum(),
+        live: std::io::stderr().is_terminal(),
+        lines: !global.json,
+    };
+    let summary = engine::run(&run, jobs, |pass| {
+        progress.show(&pass);
+        collector.add(pass);
+    })?;
+    progress.clear();
+
+    let recorded = collector.finish(&run.project, &summary, junit_file.as_deref(), records);
+    let results = collector.results.iter().map(|result| result.result());
+    let result = results
+        .chain(invalid.first().map(|_| RunResult::Failed))
+        .max()
+        .unwrap_or(RunResult::Passed);
+    if global.json {
+        print_json(&collector, &invalid, result);
+    } else {
+        collector.grids().for_each(|grid| say!("\n{grid}"));
+        print_summary(&collector, invalid.len(), result, start.elapsed());
+    }
+    collector.warnings().for_each(output::warning);
+    collector.cleanup_failures().for_each(|failure| output::error(format_args!("{failure}\n")));
+    recorded?.iter().for_each(|line| eprintln!("{line}"));
+    Ok(if summary.interrupted {
+        Exit::Interrupted
+    } else {
+        Exit::unless(collector.passed() && invalid.is_empty())
+    })
+}
+
+fn rerun(global: &Global, arguments: &Arguments) -> engine::Rerun {
+    let mut same: Vec<String> =
+        global.root.iter().flat_map(|root| ["--root".into(), root.display().to_string()]).collect();
+    same.extend(arguments.base_url.iter().flat_map(|url| ["--base-url".into(), url.clone()]));
+    // A value may be a secret.
+    same.extend(arguments.var.iter().flat_map(|text| {
+        ["--var".into(), format!("{}=…", text.split('=').next().unwrap_or_default())]
+    }));
+    Box::new(move |entry, pass, step| {
+        let mut words = [
+            "runbook",
+            "run",
+            entry.runbook.id.as_str(),
+            "--step",
+            entry.runbook.steps[step].id.value.as_str(),
+        ]
+        .map(String::from)
+        .to_vec();
+        words.extend(pass.key.role.iter().flat_map(|role| ["--role".into(), role.to_string()]));
+        words.extend(
+            pass.key
+                .case
+                .iter()
+                .filter(|case| !case.is_once())
+                .flat_map(|case| ["--case".into(), case.to_string()]),
+        );
+        words.extend(
+            pass.key
+                .viewport
+                .iter()
+                .flat_map(|viewport| ["--viewport".into(), viewport.to_string()]),
+        );
+        [words, same.clone()].concat()
+    })
+}
+
+struct Progress {
+    done: usize,
+    all: usize,
+    /// Whether a count stays on the last line of the terminal.
+    live: bool,
+    /// Whether each pass gets a line as it ends.
+    lines: bool,
+}
+
+impl Progress {
+    fn show(&mut self, pass: &PassResult) {
+        self.done += pass.cells.len();
+        self.clear();
+        if self.lines {
+            let result = RunResult::of(pass.cells.iter().map(|cell| Some(cell.state)));
+            let (style, id) = (style_of(result.as_str()), &pass.job.entry.runbook.id);
+            say!("{style}{result:<8}{style:#}{id}{}", pass.job.plan().key.suffix());
+            // When Preconditions fail, every cell of the pass says the same.
+            let explained =
+                pass.cells.iter().filter(|cell| cell.state.is_bad() && !cell.detail.is_empty());
+            for cell in explained
+                .enumerate()
+                .filter(|(index, cell)| *index == 0 || !cell.pass_blocked)
+                .map(|(_, cell)| cell)
+            {
+                say!("\n{BOLD}{id}::{}: {}{BOLD:#}\n{}\n", cell.test, cell.state, cell.detail);
+            }
+        }
+        if self.live {
+            let _ = write!(std::io::stderr(), "{} of {} cells", self.done, self.all);
+        }
+    }
+
+    fn clear(&self) {
+        if self.live {
+            let _ = write!(std::io::stderr(), "\r{:40}\r", "");
+        }
+    }
+}
+
+fn print_summary(collector: &Collector, invalid: usize, result: RunResult, took: Duration) {
+    let mut states = std::collections::BTreeMap::<State, usize>::new();
+    collector
+        .results
+        .iter()
+        .flat_map(|result| &result.cells)
+        .for_each(|cell| *states.entry(cell.state).or_default() += 1);
+    let mut parts: Vec<String> =
+        states.iter().map(|(state, number)| format!("{number} {state}")).collect();
+    parts.extend((invalid > 0).then(|| count(invalid, "invalid runbook")));
+    parts.extend(collector.cleanup_failures().next().map(|_| "Cleanup failed".into()));
+    let (style, cells) = (style_of(result.as_str()), count(states.values().sum(), "cell"));
+    say!(
+        "\n{style}{result}{style:#}: {cells} in {:.2} s ({})",
+        took.as_secs_f64(),
+        parts.join(", ")
+    );
+}
+
+fn print_json(collector: &Collector, invalid: &[(RunbookId, Error)], result: RunResult) {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Ran<'a> {
+        id: &'a RunbookId,
+        result: RunResult,
+        cells: &'a [engine::CellResult],
+        cleanup_failures: &'a [String],
+    }
+    let ran = collector.results.iter().filter(|own| !own.cells.is_empty());
+    let ran = ran.map(|own| {
+        json!(Ran {
+            id: &own.id,
+            result: own.result(),
+            cells: &own.cells,
+            cleanup_failures: &own.cleanup_failures
+        })
+    });
+    let invalid = invalid.iter().map(|(id, problems)| json!({ "id": id, "result": "invalid", "cells": [], "problems": problems.to_string() }));
+    let warnings: Vec<_> = collector.warnings().collect();
+    output::json(
+        &json!({ "result": result, "runbooks": ran.chain(invalid).collect::<Vec<_>>(), "warnings": warnings }),
+    );
+}

@@ -35,7 +35,11 @@ impl Secrets {
     /// Hides `secret` from now on.
     pub fn add(&self, secret: &str) {
         let (secret, mut all) = (secret.trim(), self.all());
-        if !secret.is_empty() && secret != MASK && !all.contains(secret) {
+        // `"token": "<string>"` only stands for one.
+        let is_name = secret.starts_with('<')
+            && secret.ends_with('>')
+            && secret[1..].chars().all(|c| c.is_alphanumeric() || " _->".contains(c));
+        if !secret.is_empty() && secret != MASK && !is_name && !all.contains(secret) {
             all.extend(in_base64(secret).chain([secret.to_owned()]));
         }
     }

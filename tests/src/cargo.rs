@@ -17,6 +17,13 @@ fn shared_folder() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(3).unwrap().join("throwaway")
 }
 
+/// Builds the `runbook` command as `cargo test --workspace` does, and gives its program.
+pub fn command_program() -> PathBuf {
+    let arguments = ["build", "--workspace", "--bins", "--test", "cli"];
+    Command::new(env!("CARGO")).args(arguments).current_dir(workspace()).run().succeeded();
+    shared_folder().with_file_name("debug").join("runbook")
+}
+
 pub struct Crate {
     name: String,
     folder: Folder,
@@ -69,6 +76,14 @@ tokio = "1"
         );
         krate.add_to_manifest("[lib]\nname = \"billing\"\ntest = false\ndoctest = false");
         krate.add_to_manifest("[[test]]\nname = \"runbooks\"\nharness = false");
+        krate
+    }
+
+    /// A copy of `examples/kinto`.
+    pub fn kinto(name: &str) -> Self {
+        let krate = Self::new(name);
+        let manifest = krate.read("Cargo.toml");
+        krate.copy(&workspace().join("examples/kinto")).write("Cargo.toml", manifest);
         krate
     }
 

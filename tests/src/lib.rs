@@ -4,8 +4,10 @@ mod cargo;
 mod folder;
 mod mock;
 mod output;
+mod same_states;
 
-pub use cargo::{Crate, workspace};
+pub use cargo::{Crate, command_program, workspace};
 pub use folder::{Folder, ROLES, config, runbook, step, token};
 pub use mock::{Mock, Reply, Seen, reply};
-pub use output::{Output, Run, states, wait_until};
+pub use output::{Output, Run, States, states, wait_until};
+pub use same_states::{from_junit, from_last_run, same_everywhere};

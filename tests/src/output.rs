@@ -67,8 +67,11 @@ impl Output {
     }
 }
 
-/// The state that `cargo test` printed for each test, by its name.
-pub fn states(output: &Output) -> BTreeMap<String, String> {
+/// The state of each test, by its name.
+pub type States = BTreeMap<String, String>;
+
+/// As `cargo test` printed them.
+pub fn states(output: &Output) -> States {
     let tests =
         output.stdout.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
     let state = |name: &str, verdict: &str| match verdict {

@@ -1,31 +1,80 @@
 //! `examples/kinto` against the real server, which its `serve.sh` installs from PyPI.
 
-use std::collections::BTreeMap;
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Stdio};
 
-use runbook_tests::{Crate, Run, states, workspace};
+use runbook_tests::{Crate, Run, States, command_program, from_junit, same_everywhere, states};
 
-fn kinto(name: &str) -> (Crate, BTreeMap<String, String>) {
-    let krate = Crate::new(name);
-    let manifest = krate.read("Cargo.toml");
-    krate.copy(&workspace().join("examples/kinto")).write("Cargo.toml", manifest);
-    let expected: BTreeMap<_, _> = serde_json::from_str(&krate.read("expected.json")).unwrap();
+fn expected(krate: &Crate) -> States {
+    let expected: States = serde_json::from_str(&krate.read("expected.json")).unwrap();
     assert_eq!(expected.len(), 192);
-    (krate, expected)
+    expected
 }
 
 #[test]
 fn every_cell_ends_in_its_true_state_three_times_in_a_row() {
-    let (krate, expected) = kinto("kinto-states");
+    let krate = Crate::kinto("kinto-states");
     let retire = krate.read("docs/runbooks/articles/retire-article.md");
     let line = 1 + retire.lines().position(|line| line == "Expected: 204.").unwrap();
     for arguments in [&["test"][..], &["test", "--", "--test-threads=1"]] {
         for _ in 0..3 {
             let output = krate.cargo(arguments).run();
-            assert_eq!(states(output.exited(101)), expected);
+            assert_eq!(states(output.exited(101)), expected(&krate));
             output
                 .shows("status: expected 204, got 200")
                 .shows(&format!("retire-article.md:{line}:11"))
                 .hides("Cleanup");
         }
     }
+}
+
+#[test]
+fn six_runbooks_need_no_code() {
+    let (krate, program) = (Crate::kinto("kinto-no-code"), command_program());
+    krate
+        .command(&program)
+        .args(["run", "--junit", "all.xml"])
+        .run()
+        .exited(1)
+        .shows("nothing builds the data of the case own");
+    let (without_code, with_code): (States, States) = from_junit(&krate, &program, "all.xml")
+        .into_iter()
+        .partition(|(name, _)| !name.starts_with("comments."));
+    assert_eq!(
+        without_code,
+        expected(&krate).into_iter().filter(|(name, _)| !with_code.contains_key(name)).collect()
+    );
+    assert!(with_code.values().all(|state| state == "blocked"));
+}
+
+struct Server(Child);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
+}
+
+/// One server for all, as nextest would start one for each test.
+#[test]
+fn the_states_are_the_same_under_nextest_and_in_partitions() {
+    let krate = Crate::kinto("kinto-nextest");
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut serve = krate.command("bash");
+    let mut server = Server(
+        serve
+            .args(["serve.sh", &address.port().to_string()])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    while TcpStream::connect(address).is_err() {
+        assert!(server.0.try_wait().unwrap().is_none(), "serve.sh ended");
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    assert_eq!(
+        same_everywhere(&krate, &[("RUNBOOKS_BASE_URL", &format!("http://{address}"))]),
+        expected(&krate)
+    );
 }

@@ -176,8 +176,12 @@ fn without_case(runbook: &Runbook, case: &Case, notes: &mut Vec<String>) -> Vec<
     removals(gone)
 }
 
-/// What to cut from a list of several. Up to the next item, the marks around one go with it.
+/// What to cut from a list of several.
 fn without_item(text: &str, list: &[Spanned<Case>], case: &Case) -> Vec<Span> {
+    const MARKS: [char; 3] = ['`', '*', '_'];
+    let start = |item: &Spanned<Case>| text[..item.span.start].trim_end_matches(MARKS).len();
+    let end =
+        |item: &Spanned<Case>| text.len() - text[item.span.end..].trim_start_matches(MARKS).len();
     let last_kept = list.iter().rposition(|item| item.value != *case).unwrap_or(0);
     let places = list.iter().enumerate().filter(|(_, item)| item.value == *case);
     let cut = |(at, item): (usize, &Spanned<Case>)| {
@@ -185,8 +189,8 @@ fn without_item(text: &str, list: &[Spanned<Case>], case: &Case) -> Vec<Span> {
         let is_list_item = text[lines.start..item.span.start].trim() == "-";
         match at < last_kept {
             _ if is_list_item => lines,
-            true => Span::new(item.span.start, list[at + 1].span.start),
-            false => Span::new(list[at.saturating_sub(1)].span.end, item.span.end),
+            true => Span::new(start(item), start(&list[at + 1])),
+            false => Span::new(end(&list[at.saturating_sub(1)]), end(item)),
         }
     };
     places.map(cut).collect()

@@ -8,14 +8,14 @@ use runbook_core::secrets::{SHORT, Secrets, is_sensitive};
 use super::{Request, Response};
 
 pub(crate) fn find_in_request(request: &Request, secrets: &Secrets) {
-    in_text(request.url.query().unwrap_or_default(), secrets);
+    find_in_text(request.url.query().unwrap_or_default(), secrets);
     in_headers(&request.headers, secrets);
-    in_text(&String::from_utf8_lossy(request.body()), secrets);
+    find_in_text(&String::from_utf8_lossy(request.body()), secrets);
 }
 
 pub(crate) fn find_in_response(response: &Response, secrets: &Secrets) {
     in_headers(&response.0.headers, secrets);
-    in_text(String::from_utf8_lossy(response.bytes()).trim_start_matches('\u{feff}'), secrets);
+    find_in_text(String::from_utf8_lossy(response.bytes()).trim_start_matches('\u{feff}'), secrets);
 }
 
 fn in_headers(headers: &HeaderMap, secrets: &Secrets) {
@@ -36,13 +36,13 @@ fn in_headers(headers: &HeaderMap, secrets: &Secrets) {
         } else if is_sensitive(name.as_str()) {
             secrets.add(&value);
         } else if value.contains('=') {
-            in_text(&value, secrets);
+            find_in_text(&value, secrets);
         }
     }
 }
 
 /// Under a JSON key, and as `key=value` in a form, a query or a link.
-fn in_text(text: &str, secrets: &Secrets) {
+pub(crate) fn find_in_text(text: &str, secrets: &Secrets) {
     if !is_sensitive(text) {
         return;
     }

@@ -9,7 +9,7 @@ mod sign_in;
 mod target;
 
 pub(crate) use client::Client;
-pub(crate) use leaks::{find_in_request, find_in_response};
+pub(crate) use leaks::{find_in_request, find_in_response, find_in_text};
 pub use request::Request;
 pub use response::Response;
 pub use sign_in::Credentials;

@@ -198,7 +198,8 @@ pub(crate) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
         None => {}
         Some(LoginBody::Json(body)) => {
             let (mut filled, mut key) = (String::new(), "");
-            for part in json::split_strings(body.node().raw()) {
+            let written = body.node().compact();
+            for part in json::split_strings(&written) {
                 if part.starts_with('"') {
                     filled += &json::quote(&fill(key, Template::from_json_string(part))?);
                     key = part;

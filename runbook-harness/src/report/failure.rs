@@ -7,6 +7,7 @@ use runbook_format::{Runbook, State};
 
 use crate::Error;
 use crate::error::Kind;
+use crate::http::find_in_text;
 use crate::run::{Exchange, Session, Trail};
 
 /// Past this many differences, each gets one line and no caret.
@@ -22,6 +23,11 @@ pub(crate) struct Failure {
 impl Failure {
     /// Takes the session's trail along.
     pub(crate) fn new(session: &Session, error: Error) -> Self {
+        // The lines that are shown may hold a password that was never sent.
+        let text = &session.entry.runbook.source.text;
+        for finding in &error.findings {
+            find_in_text(&text[lines_at(text, finding.span).range()], &session.run.secrets);
+        }
         let trail = &mut session.memory().trail;
         let log = trail.log.clone();
         Self { error, trail: std::mem::replace(trail, Trail { log, ..Trail::default() }) }
@@ -120,8 +126,7 @@ impl Failure {
         }
         // The renderer cuts long lines, and so could cut a secret that the file holds.
         let mut masked = Source::new(&source.path, source.text.as_str());
-        let from = source.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
-        let to = source.text[span.end..].find('\n').map_or(source.text.len(), |at| span.end + at);
+        let Span { start: from, end: to } = lines_at(&source.text, span);
         let lines = secrets.mask(&source.text[from..to]);
         if lines != source.text[from..to] {
             span = Span::new(from, from + lines.trim_end().len());
@@ -129,6 +134,11 @@ impl Failure {
         }
         masked.render(&Diagnostic { message, span, help: finding.help.clone() }) + "\n\n"
     }
+}
+
+fn lines_at(text: &str, span: Span) -> Span {
+    let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+    Span::new(start, text[span.end..].find('\n').map_or(text.len(), |at| span.end + at))
 }
 
 fn body(bytes: &[u8], secrets: &Secrets) -> String {

@@ -265,3 +265,42 @@ fn a_runbook_in_review_warns() {
         .succeeded()
         .shows("warning: shop.wide is in review (role-created)");
 }
+
+#[test]
+fn a_path_selects_its_runbook() {
+    let output = test(&Folder::empty(), &shop(""), &["docs/runbooks/shop/isolated.md"]).run();
+    assert!(
+        states(output.succeeded().shows("4 passed"))
+            .keys()
+            .all(|name| name.starts_with("shop.isolated::"))
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_binaries_of_one_cargo_test_merge_their_results() {
+    let (krate, mock) = (Crate::new("two-binaries"), shop(""));
+    krate.add_to_manifest("[[test]]\nname = \"more\"\nharness = false");
+    for (target, id) in [("runbooks", "shop.first"), ("more", "shop.second")] {
+        krate.runbook(id, "roles: [admin]", &step("S01", "GET /1", "200."));
+        krate.write(
+            &format!("tests/{target}.rs"),
+            format!("runbook_harness::runbooks!({id:?});\nrunbook_harness::main!();"),
+        );
+    }
+    for (arguments, cells, runs) in [(&["test"][..], 2, 1), (&["test", "--test", "more"], 1, 2)] {
+        krate
+            .cargo(arguments)
+            .env("RUNBOOKS_BASE_URL", &mock.url)
+            .env("RUNBOOKS_JUNIT", "all.xml")
+            .run()
+            .succeeded();
+        assert_eq!(
+            (
+                krate.read("all.xml").matches("<testcase").count(),
+                krate.files(".runbooks/runs").len()
+            ),
+            (cells, runs)
+        );
+    }
+}

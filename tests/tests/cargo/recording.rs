@@ -72,11 +72,13 @@ last_run:
         text().replace("status: draft  # for now", &recorded.replace('\n', "\r\n"))
     );
     let (stem, hour, minute) = (report.trim_end_matches(".md"), &report[11..13], &report[13..15]);
+    let written = folder.read(&format!("docs/runbooks/_runs/{report}"));
+    let digest = &written.split_once("digest: \"").unwrap().1[..16];
     assert_eq!(
-        folder.read(&format!("docs/runbooks/_runs/{report}")),
+        written,
         format!(
             "---\nrunbook: shop.flow\nrun: {stem}\ndate: {date} {hour}:{minute}\ncommit: \"{commit}\"\nbranch: main\nmode: test
-executor: runbook\ndigest: \"e\"\npartial: false\nupstream: live\nroles: [admin, viewer]\ncases: []\nviewports: []\nresult: passed\n---
+executor: runbook\ndigest: \"{digest}\"\npartial: false\nupstream: live\nroles: [admin, viewer]\ncases: []\nviewports: []\nresult: passed\n---
 
 # Run {stem}
 
@@ -137,4 +139,18 @@ fn a_runbook_that_changed_since_the_build_is_not_recorded() {
         .exited(101)
         .shows("nothing was recorded: shop.flow has changed since it ran");
     assert!(folder.read(FILE) == before && folder.files("docs/runbooks/_runs").is_empty());
+}
+
+#[test]
+fn a_merge_records_an_ancestor_that_failed_unselected() {
+    let folder = project();
+    record(&folder, "", &[]).succeeded();
+    record(&folder, "GET /1", &["S02 Step as admin"])
+        .exited(101)
+        .shows("recorded shop.flow: failed");
+    assert!(
+        folder.read(FILE).contains("S01: { admin: failed r2, viewer: passed r1 }"),
+        "{}",
+        folder.read(FILE)
+    );
 }

@@ -1,0 +1,63 @@
+//! Operations by roles.
+
+use runbook_tests::{Folder, Mock, reply, step};
+
+use crate::{run_in, runbook};
+
+const OPENAPI: &str = "openapi: 3.1.0
+servers: [{ url: 'https://{host}/v1/', variables: { host: { default: a.test } } }]
+components: { pathItems: { gone: { delete: {} } } }
+paths:
+  /orders: { post: { responses: { 201: {} } }, parameters: [] }
+  /orders/{id}: { get: {}, $ref: '#/components/pathItems/gone' }
+  /orders/latest: { get: {} }
+  /reports/{day}.csv: { get: {} }
+";
+
+#[test]
+fn only_what_a_runbook_proves_counts() {
+    let folder = Folder::project();
+    let created = "201. Read-back: `GET /v1/orders/<unique>?full` as viewer returns 200.\n- viewer: denied.\n- anonymous: denied.";
+    let steps = [
+        step("S01", "POST /v1/orders", created),
+        step("S02 Parents: S01", "GET /orders/latest", "404."),
+        step("S03 Roles: viewer", "GET /reports/today.csv", "200.\n- viewer: denied."),
+        step("S04 Roles: admin", "GET /unknown/<role>", "200."),
+    ];
+    folder.write("api.yaml", OPENAPI).runbook("shop.flow", "", &steps.concat());
+    let coverage =
+        |more: &[&str]| runbook(&folder, &[&["coverage", "--openapi", "api.yaml"], more].concat());
+    let table = "\
+OPERATION               admin    viewer   anonymous
+POST /orders            allowed  denied   denied
+GET /orders/latest      tried    never    never
+GET /orders/{id}        never    allowed  never
+DELETE /orders/{id}     never    never    never
+GET /reports/{day}.csv  never    tried    never
+
+26.6% of 5 operations by 3 roles are proven allowed or denied
+";
+    assert_eq!(
+        coverage(&["--fail-under", "26"])
+            .succeeded()
+            .shows("shop.flow::S04 sends GET /unknown/{}")
+            .stdout,
+        table
+    );
+    coverage(&["--fail-under", "27"]).exited(1);
+    assert_eq!(coverage(&["--recorded", "--json"]).json()["percent"], 0.0);
+
+    run_in(
+        &folder,
+        &Mock::new(|seen| reply(if seen.who() == "viewer" { 403 } else { 500 }, "")),
+        &["--record"],
+    )
+    .exited(1);
+    assert_eq!(coverage(&["--json"]).json()["percent"], 0.0);
+    runbook(
+        folder.write("api.yaml", "paths: { /a: { $ref: other.yaml } }"),
+        &["coverage", "--openapi", "api.yaml"],
+    )
+    .exited(2)
+    .shows("bundle");
+}

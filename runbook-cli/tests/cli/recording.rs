@@ -1,0 +1,154 @@
+//! Recording from many processes, after the fact, and from shards.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use runbook_tests::{Folder, Mock, reply, step};
+
+use crate::{PROGRAM, run_in, runbook};
+
+const FILE: &str = "docs/runbooks/shop/flow.md";
+
+fn shop(steps: usize) -> (Folder, Mock) {
+    let folder = Folder::project();
+    folder.runbook(
+        "shop.flow",
+        "",
+        &(1..=steps).map(|n| step(&format!("S{n:02}"), "GET /", "200.")).collect::<String>(),
+    );
+    (folder, Mock::new(|_| reply(200, "")))
+}
+
+#[test]
+fn sixteen_processes_lose_no_cell() {
+    let (folder, mock) = shop(16);
+    let start = |n: usize| {
+        let arguments = ["run", "--record", "--base-url", &mock.url, "--step", &format!("S{n:02}")];
+        folder
+            .command(PROGRAM)
+            .args(arguments)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    let children: Vec<_> = (1..=16).map(start).collect();
+    assert!(children.into_iter().all(|mut child| child.wait().unwrap().success()));
+    let text = folder.read(FILE);
+    assert_eq!(
+        (text.matches(": passed r").count(), folder.files("docs/runbooks/_runs").len()),
+        (48, 16)
+    );
+    assert!(text.contains("status: active") && text.contains("r16: {"), "{text}");
+}
+
+#[test]
+fn a_killed_write_leaves_the_old_file_or_the_new() {
+    let (folder, mock) = shop(1);
+    folder.write(
+        FILE,
+        folder.read(FILE)
+            + "## Not covered\n\n```text\n"
+            + &format!("{}\n", "x".repeat(999)).repeat(3000)
+            + "```\n",
+    );
+    run_in(&folder, &mock, &["--record"]).succeeded();
+    let old = folder.read(FILE);
+    runbook(&folder, &["mark-outdated", "shop.flow", "--write"]).succeeded();
+    let new = folder.read(FILE);
+    let (temporary, mut caught) = (folder.path("docs/runbooks/shop/.flow.md.tmp"), 0);
+    for round in 0..200 {
+        let _ = std::fs::remove_file(&temporary);
+        folder.write(FILE, &old);
+        let mut child = folder
+            .command(PROGRAM)
+            .args(["mark-outdated", "shop.flow", "--write"])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        while !temporary.exists() && child.try_wait().unwrap().is_none() {}
+        std::thread::sleep(Duration::from_micros(round % 5 * 300));
+        child.kill().and_then(|()| child.wait()).unwrap();
+        assert!([&old, &new].contains(&&folder.read(FILE)));
+        caught += usize::from(temporary.exists());
+        if caught == 10 {
+            break;
+        }
+    }
+    assert!(caught > 0, "no kill came in the middle of a write");
+    runbook(folder.write(FILE, &old), &["mark-outdated", "shop.flow", "--write"]).succeeded();
+    assert!(folder.read(FILE) == new && !temporary.exists());
+}
+
+#[test]
+fn the_newest_run_is_recorded_after_the_fact_unless_the_text_has_changed() {
+    let (folder, mock) = shop(1);
+    runbook(&folder, &["record"]).exited(2).shows("there is no run");
+    run_in(&folder, &Mock::new(|_| reply(500, "")), &[]).exited(1);
+    run_in(&folder, &mock, &[]).succeeded();
+    let before = folder.read(FILE);
+    runbook(folder.edit(FILE, "200.", "201."), &["record"])
+        .exited(2)
+        .shows("has changed since it ran");
+    runbook(folder.write(FILE, before.replace('\n', "\r\n")), &["record"])
+        .succeeded()
+        .shows("passed, now active");
+
+    let report = folder.files("docs/runbooks/_runs").remove(0);
+    folder.edit(FILE, "200.", "201.");
+    runbook(&folder, &["last-run", "shop.flow", "--report", &report, "--write"])
+        .exited(2)
+        .shows("has changed since the run");
+}
+
+#[test]
+fn a_merge_does_not_promote_on_the_cells_of_another_text() {
+    let (folder, mock) = shop(2);
+    run_in(&folder, &mock, &["--record", "--step", "S01"]).succeeded();
+    folder.write(FILE, folder.read(FILE).replacen("200.", "500.", 1));
+    run_in(&folder, &mock, &["--record", "--step", "S02"]).succeeded().hides("now active");
+    assert!(folder.read(FILE).contains("S01: { admin: passed r1 outdated,"));
+}
+
+#[test]
+fn shards_merge_and_a_missing_one_leaves_cells_pending() {
+    let (folder, mock) = shop(2);
+    folder.runbook("shop.small", "roles: [admin]", &step("S01", "GET /", "200."));
+    let shards = ["1/3", "2/3", "3/3"].map(|shard| {
+        let copy = Folder::empty();
+        // An older run in the same folder must not stand in for a shard.
+        run_in(copy.copy(folder.root()), &mock, &[]).succeeded();
+        run_in(&copy, &mock, &["--shard", shard]).succeeded();
+        copy
+    });
+    let paths = shards.each_ref().map(|shard| shard.root().to_str().unwrap());
+    runbook(&folder, &[&["record"], &paths[..]].concat())
+        .succeeded()
+        .shows("shop.flow: passed, now active");
+    assert_eq!(folder.read(".runbooks/junit/shop.flow.xml").matches("<testcase").count(), 6);
+
+    let output = runbook(&folder, &[&["record"], &paths[1..]].concat());
+    output.exited(1).shows("shop.flow: incomplete").shows("no shard has a cell of shop.small");
+    assert!(folder.read(FILE).contains("S01: { viewer: passed r1, anonymous: passed r1 }"));
+
+    run_in(shards[0].edit(FILE, "title: A flow", "title: Another"), &mock, &["--shard", "1/3"])
+        .succeeded();
+    runbook(&folder, &[&["record"], &paths[..]].concat())
+        .exited(2)
+        .shows("the shards ran different texts of shop.flow");
+}
+
+#[test]
+fn results_that_were_cut_short_count_as_far_as_they_are_whole() {
+    let (folder, mock) = shop(1);
+    run_in(folder.runbook("shop.second", "", &step("S01", "GET /", "200.")), &mock, &[])
+        .succeeded();
+    let path = format!(".runbooks/runs/{}", folder.files(".runbooks/runs")[0]);
+    let text = folder.read(&path);
+    runbook(folder.write(&path, &text[..text.len() - 20]), &["record"])
+        .shows("recorded shop.flow")
+        .hides("recorded shop.second");
+    runbook(folder.write(&path, text.replace("\"version\":1", "\"version\":2")), &["record"])
+        .exited(2)
+        .shows("a newer version");
+}

@@ -1,0 +1,92 @@
+//! `init`, `new` and `scaffold`.
+
+use runbook_tests::{Crate, Folder, Mock, Run, reply, states, step};
+
+use crate::runbook;
+
+#[test]
+fn init_leads_from_an_empty_crate_to_a_green_test_and_scaffold_to_one_that_builds() {
+    let mock = Mock::new(|seen| reply(if seen.line == "GET /health" { 204 } else { 404 }, ""));
+    let krate = Crate::bare("init");
+    // The dependencies that all throwaway crates have stay, so that nothing is built twice.
+    let manifest: String = krate
+        .read("Cargo.toml")
+        .lines()
+        .filter(|line| !line.starts_with("runbook-harness"))
+        .map(|line| format!("{line}\n"))
+        .collect();
+    krate.write("Cargo.toml", format!("# Ours.\n{manifest}")).write("src/lib.rs", "");
+    runbook(&krate, &["init", "--base-url", &mock.url]).succeeded();
+    assert!(krate.read("Cargo.toml").starts_with(&format!("# Ours.\n{manifest}")));
+    krate
+        .cargo(&["test"])
+        .run()
+        .succeeded()
+        .shows("service.answers::S01 The service answers ... ok")
+        .hides("warning");
+    let files = ["Cargo.toml", "tests/runbooks.rs"].map(|file| krate.read(file));
+    runbook(&krate, &["init"]).succeeded().hides("wrote");
+    assert_eq!(["Cargo.toml", "tests/runbooks.rs"].map(|file| krate.read(file)), files);
+
+    let claims = "204. A bell rings, and `{a}` says \"no\". There is no body and a bell rings, and `{a}` says \"no\".\n\nA bell rings and a says no.";
+    krate.runbook(
+        "2fa.log-in",
+        "",
+        &(step("S01", "GET /health", claims) + "### S02. By hand\n\nExpected: it works."),
+    );
+    let module = runbook(&krate, &["scaffold", "2fa.log-in"]).succeeded().stdout.clone();
+    assert_eq!(
+        (module.matches("#[covers").count(), module.matches("#[step(S02)]").count()),
+        (2, 1),
+        "{module}"
+    );
+    krate.write("tests/runbooks.rs", module + &files[1]);
+    let output = krate.cargo(&["test", "--test", "runbooks"]).run();
+    assert_eq!(
+        states(output.exited(101).shows("not yet implemented")).into_values().collect::<Vec<_>>(),
+        ["failed", "failed", "passed"]
+    );
+}
+
+#[test]
+fn the_command_that_init_writes_runs_one_runbook_for_the_plugin() {
+    let (folder, mock) = (Folder::empty(), Mock::new(|_| reply(404, "")));
+    runbook(&folder, &["init", "--base-url", &mock.url]).succeeded().shows("next: runbook run");
+    runbook(&folder, &["new", "shop.other"]).succeeded();
+    let config: serde_json::Value =
+        serde_json::from_str(&folder.read("docs/runbooks/runbooks.config.json")).unwrap();
+    let script = "docs/runbooks/service/answers.md";
+    assert!(folder.read(script).contains(&format!("scripts: [{script}]")));
+    let command = config["tests"]["api"]["command"]
+        .as_str()
+        .unwrap()
+        .replace("{files}", script)
+        .replace("{junit}", "out/junit.xml");
+    runbook(&folder, &command.split(' ').skip(1).collect::<Vec<_>>()).succeeded();
+    assert_eq!(folder.read("out/junit.xml").matches("<testcase name=\"S01 ").count(), 1);
+}
+
+#[test]
+fn init_does_not_switch_off_the_tests_of_a_file_that_is_there() {
+    let folder = Folder::empty();
+    folder
+        .write("Cargo.toml", "[package]\nname = \"a\"\n")
+        .write("tests/runbooks.rs", "#[test]\nfn mine() {}");
+    runbook(&folder, &["init"]).exited(2).shows("holds other tests");
+    assert_eq!(folder.files(""), ["Cargo.toml", "tests/runbooks.rs"]);
+}
+
+#[test]
+fn a_new_runbook_is_valid_but_cannot_pass() {
+    let (folder, mock) = (Folder::project(), Mock::new(|_| reply(200, "")));
+    runbook(&folder, &["new", "shop.flow", "--feature", "owned", "--title", "[a]: \"b\" #c"])
+        .succeeded();
+    runbook(&folder, &["check"]).succeeded().shows("0 warnings");
+    assert_eq!(
+        runbook(&folder, &["list", "--json"]).json()["runbooks"][0]["title"],
+        "[a]: \"b\" #c"
+    );
+    crate::run_in(&folder, &mock, &[]).exited(1).shows("3 blocked");
+    runbook(&folder, &["new", "shop.flow"]).exited(2).shows("exists already");
+    runbook(&folder, &["new", "../Shop"]).exited(2).shows("is no id");
+}

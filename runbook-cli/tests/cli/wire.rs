@@ -1,0 +1,238 @@
+//! What goes out, and replies that are slow, packed or broken.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use runbook_tests::{Folder, Mock, Reply, Run, reply, step};
+use serde_json::json;
+
+use crate::{PROGRAM, assert_cells, block, run, run_in, runbook};
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn a_reply_counts_only_when_it_is_whole_and_within_the_limits() {
+    let mock = Mock::new(|seen| match seen.line.as_str() {
+        "GET /0" => reply(200, gzip(b"[1]")).header("Content-Encoding: GZIP"),
+        "GET /1" => reply(200, &gzip(b"[1]")[..15]).header("Content-Encoding: gzip"),
+        "GET /2" => reply(200, gzip(&[b' '; 1 << 20]).repeat(65)).header("Content-Encoding: gzip"),
+        "GET /3" => Reply::raw("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n[1]"),
+        "GET /4" => Reply::raw(""),
+        "GET /5" => reply(200, b"[\"\xe9\"]"),
+        "GET /6" => reply(200, "[".repeat(500) + &"]".repeat(500)),
+        _ => reply(302, "").header("Location: /0"),
+    });
+    let steps: String = (0..8)
+        .map(|n| {
+            step(&format!("S0{n}"), &format!("GET /{n}"), &format!("200.\n\n{}", block("[1]")))
+        })
+        .collect();
+    let expected = [
+        "passed",
+        "failed: the body is not whole gzip",
+        "failed: the body is larger than the limit of 64 MiB",
+        "failed: the reply is broken",
+        "failed: the reply is broken",
+        "failed: the body is not UTF-8",
+        "failed: the body is not JSON: nested deeper than the limit of 128",
+        "failed: status: expected 200, got 302",
+    ];
+    assert_cells(&run(&steps, &mock), &expected);
+    assert_eq!(mock.lines().len(), 8);
+}
+
+#[test]
+fn a_silent_server_fails_and_a_missing_one_blocks() {
+    let folder = Folder::project();
+    folder.runbook("shop.flow", "roles: [admin]", &step("S01", "GET /", "200."));
+    let silent = Mock::new(|_| reply(200, "").after(30_000));
+    assert_cells(
+        &run_in(&folder, &silent, &["--json", "--timeout", "0.2"]),
+        &["failed: no whole reply within 200ms"],
+    );
+    let closed =
+        format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    assert_cells(
+        &runbook(&folder, &["run", "--json", "--base-url", &closed]),
+        &["blocked: cannot connect"],
+    );
+}
+
+#[test]
+fn a_base_url_keeps_its_path_and_loopback_skips_the_proxy() {
+    let (mock, proxy) = (
+        Mock::new(|_| reply(200, "").header("Location: /v1/orders/7")),
+        Mock::new(|_| reply(200, "")),
+    );
+    let folder = Folder::project();
+    let steps = step("S01", "POST /orders", "200. The `Location` header is `<link>`.")
+        + &step("S02 Parents: S01", "GET <link>", "200.");
+    folder.runbook("shop.flow", "roles: [admin]", &steps);
+    folder
+        .command(PROGRAM)
+        .arg("run")
+        .env("RUNBOOKS_BASE_URL", format!("{}/v1/", mock.url))
+        .env("HTTP_PROXY", &proxy.url)
+        .run()
+        .succeeded();
+    assert_eq!(
+        (mock.lines(), proxy.lines().len()),
+        (vec!["POST /v1/orders".into(), "GET /v1/orders/7".into()], 0)
+    );
+    assert_eq!(mock.seen()[0].header("content-length"), Some("0"));
+    runbook(&folder, &["run", "--base-url", &mock.url.replace("//", "//ann:hunter2@")])
+        .exited(2)
+        .hides("hunter2");
+}
+
+#[test]
+fn uploads_and_graphql() {
+    let (folder, mock) = (Folder::project(), Mock::new(|_| reply(200, "")));
+    let upload = |fields: &str| format!("POST /\nContent-Type: multipart/form-data\n\n{fields}");
+    let graphql = "```\n\n```graphql\nquery($n: Int) { a(n: $n, s: \"<v>\") }\n```\n\n```json\n{\"n\": \"<role>\"}\n```";
+    let steps = [
+        step("S01", &upload("title=<v>\nscan=@_files/a.bin;type=image/png"), "200."),
+        step("S02", "POST /\nContent-Type: multipart/mixed; boundary=B\n\n--B\n\nx\n--B--", "200."),
+        step("S03", "POST /graphql", "200.").replace("\n```\n", &format!("\n{graphql}\n")),
+        step("S04", &upload(&format!("scan=@{PROGRAM}")), "200."),
+    ];
+    folder.write("docs/runbooks/shop/_files/a.bin", b"\xff\x00").runbook(
+        "shop.flow",
+        "roles: [admin]",
+        &steps.concat(),
+    );
+    assert_cells(
+        &run_in(&folder, &mock, &["--json", "--var", "v=@\"x"]),
+        &["passed", "passed", "passed", "blocked: cannot upload"],
+    );
+    let seen = mock.seen();
+    let boundary = seen[0]
+        .header("content-type")
+        .unwrap()
+        .strip_prefix("multipart/form-data; boundary=")
+        .unwrap();
+    let head = format!("--{boundary}\r\nContent-Disposition: form-data; name=");
+    let before = format!(
+        "{head}\"title\"\r\n\r\n@\"x\r\n{head}\"scan\"; filename=\"a.bin\"\r\nContent-Type: image/png\r\n\r\n"
+    );
+    assert_eq!(
+        seen[0].body,
+        [before.as_bytes(), b"\xff\x00", format!("\r\n--{boundary}--\r\n").as_bytes()].concat()
+    );
+    assert_eq!(seen[1].text(), "--B\r\n\r\nx\r\n--B--");
+    let query = json!({ "query": "query($n: Int) { a(n: $n, s: \"@\\\"x\") }", "variables": { "n": "admin" } });
+    assert_eq!(
+        (serde_json::from_slice(&seen[2].body).ok(), seen[2].header("content-type")),
+        (Some(query), Some("application/json"))
+    );
+}
+
+#[test]
+fn a_login_gives_a_token_or_a_cookie() {
+    let mock = Mock::new(|seen| match (seen.line.as_str(), seen.text()) {
+        ("POST /sessions", r#"{"pass":"a\"b c","user":"admin"}"#) => {
+            reply(201, r#"{"data":{"jwt":"admin-jwt-5f1d"}}"#)
+        }
+        ("POST /login", "pass=a%22b%20c") => {
+            reply(302, "").header("Set-Cookie: sid=c00kie-8d3e; Path=/; HttpOnly; Secure")
+        }
+        ("GET /me", _) => {
+            reply(200, format!("{:?}", seen.headers)).header("Set-Cookie: sid=; Max-Age=0; Path=/")
+        }
+        _ => reply(401, ""),
+    });
+    let folder = Folder::project();
+    let sign_in = json!({
+        "admin": { "login": "POST /sessions", "json": { "user": "admin", "pass": "<PASS>" }, "token": "data.jwt" },
+        "viewer": { "login": "POST /login", "form": { "pass": "<PASS>" } },
+    });
+    let steps = step("S01", "GET /me", "200. There is no body.") + &step("S02", "GET /me", "200.");
+    folder.configure(json!({ "signIn": sign_in })).runbook(
+        "shop.flow",
+        "roles: [admin, viewer]",
+        &steps,
+    );
+    let with_password = |password| {
+        folder
+            .command(PROGRAM)
+            .args(["run", "-j1", "--base-url", &mock.url])
+            .env("PASS", password)
+            .run()
+    };
+    with_password("a\"b c").exited(1).hides("5f1d").hides("c00kie");
+    let seen = mock.seen();
+    let signed: Vec<_> =
+        seen.iter().map(|seen| seen.header("authorization").or(seen.header("cookie"))).collect();
+    assert_eq!(
+        signed,
+        [
+            None,
+            Some("Bearer admin-jwt-5f1d"),
+            Some("Bearer admin-jwt-5f1d"),
+            None,
+            Some("sid=c00kie-8d3e"),
+            None
+        ]
+    );
+    with_password("wr0ng-one")
+        .exited(1)
+        .shows("admin cannot sign in: POST /sessions returned 401")
+        .shows("4 blocked")
+        .hides("wr0ng");
+    assert_eq!(mock.lines().len(), 8);
+}
+
+#[test]
+fn https_trusts_a_private_authority_only_when_told_to() {
+    let mut authority = rcgen::CertificateParams::new([]).unwrap();
+    authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(rcgen::DnType::CommonName, "Test authority");
+    let authority =
+        rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap())
+            .unwrap();
+    let key = rcgen::KeyPair::generate().unwrap();
+    let certificate = rcgen::CertificateParams::new(["127.0.0.1".into()])
+        .unwrap()
+        .signed_by(&key, &authority)
+        .unwrap();
+    let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
+    #[allow(deprecated, reason = "the provider that the command uses")]
+    let builder = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::ring::default_provider().into(),
+    );
+    let config = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let config = Arc::new(config.with_single_cert(vec![certificate.der().clone()], key).unwrap());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let mut stream = rustls::StreamOwned::new(
+                rustls::ServerConnection::new(config.clone()).unwrap(),
+                stream,
+            );
+            let _ = stream
+                .read(&mut [0; 4096])
+                .and_then(|_| stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n"));
+        }
+    });
+
+    let folder = Folder::project();
+    folder.write("ca.pem", authority.pem()).runbook(
+        "shop.flow",
+        "roles: [admin]",
+        &step("S01", "GET /", "204."),
+    );
+    runbook(&folder, &["run", "--base-url", &url]).exited(1).shows("harness.caFile");
+    runbook(folder.configure(json!({ "caFile": "ca.pem" })), &["run", "--base-url", &url])
+        .succeeded();
+    runbook(folder.write("ca.pem", "nothing"), &["run", "--base-url", &url])
+        .exited(2)
+        .shows("holds no PEM certificate");
+}

@@ -1,0 +1,95 @@
+//! Under cargo-nextest, where each test is a process.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use runbook_tests::{
+    Crate, Mock, Run, command_program, from_junit, from_last_run, reply, same_everywhere, step,
+};
+use serde_json::json;
+
+#[test]
+fn billing_has_the_same_states_however_it_is_run() {
+    let krate = Crate::billing("nextest-billing");
+    assert_eq!(same_everywhere(&krate, &[]).len(), 57);
+    krate.edit(
+        "src/api.rs",
+        "if invoice.owner == user.name { Role::Clerk } else { Role::Admin }",
+        "Role::Clerk",
+    );
+    krate.edit(
+        "docs/runbooks/billing/list-invoices.md",
+        "/<id for Acme>/issue",
+        "/<id for Acme>/nothing",
+    );
+    let states = same_everywhere(&krate, &[]);
+    assert!(
+        ["failed", "blocked", "blocked-by-parent"]
+            .iter()
+            .all(|bad| states.values().any(|state| state == bad))
+    );
+}
+
+fn shop(name: &str) -> Crate {
+    let krate = Crate::new(name);
+    let steps = step("S01", "GET /1", "200.\n- viewer: denied.")
+        + &step("S02 Parents: S01", "GET /2", "200.");
+    krate.runbook("shop.flow", "roles: [admin, viewer]", &steps);
+    krate.write(
+        "tests/runbooks.rs",
+        "runbook_harness::runbooks!(\"*\");\nrunbook_harness::main!();",
+    );
+    krate
+}
+
+#[test]
+fn a_retry_replaces_its_cell_and_the_last_test_records() {
+    let (krate, failed) = (shop("nextest-retries"), AtomicBool::new(false));
+    let mock = Mock::new(move |seen| match (seen.line.as_str(), seen.who()) {
+        ("GET /2", _) if !failed.swap(true, Ordering::Relaxed) => reply(500, ""),
+        (_, "viewer") => reply(403, ""),
+        _ => reply(200, ""),
+    });
+    let mut command = krate.cargo(&["nextest", "run", "--retries", "1"]);
+    command
+        .env("RUNBOOKS_BASE_URL", &mock.url)
+        .env("RUNBOOKS_RECORD", "1")
+        .run()
+        .succeeded()
+        .shows("1 flaky");
+    let program = command_program();
+    let states = from_last_run(&krate, &program);
+    assert_eq!(
+        states.values().collect::<Vec<_>>(),
+        ["passed", "passed", "passed", "not-applicable"]
+    );
+    assert_eq!(from_junit(&krate, &program, ".runbooks/junit/{id}.xml"), states);
+    assert!(krate.read("docs/runbooks/shop/flow.md").contains("status: active"));
+}
+
+#[test]
+fn a_filter_selects_and_a_blocked_child_fails() {
+    let (krate, mock) = (shop("nextest-filter"), Mock::new(|_| reply(500, "")));
+    let output = krate
+        .cargo(&["nextest", "run", "-E", "test(S02)"])
+        .env("RUNBOOKS_BASE_URL", &mock.url)
+        .run();
+    output
+        .exited(100)
+        .shows("1 test run: 0 passed, 1 failed")
+        .shows("blocked by S01, which is failed");
+}
+
+#[test]
+fn serial_holds_across_processes() {
+    let (krate, mock) = (
+        shop("nextest-serial"),
+        Mock::new(|seen| reply(if seen.who() == "viewer" { 403 } else { 200 }, "").after(200)),
+    );
+    krate.configure(json!({ "runbooks": { "shop.flow": { "serial": true } } }));
+    krate
+        .cargo(&["nextest", "run", "-j", "4"])
+        .env("RUNBOOKS_BASE_URL", &mock.url)
+        .run()
+        .succeeded();
+    assert_eq!((mock.lines().len(), mock.most_at_once()), (4, 1));
+}

@@ -74,9 +74,8 @@ pub fn same_everywhere(krate: &Crate, environment: &[(&str, &str)]) -> States {
     let nextest = cargo(&["nextest", "run", "--no-fail-fast"]).run();
     let count =
         |wanted: &[&str]| printed.values().filter(|state| wanted.contains(&state.as_str())).count();
-    nextest
-        .shows(&format!("{} passed", count(&["passed"])))
-        .shows(&format!("{} skipped", count(&["not-applicable"])));
+    let skipped = cargo(&["test", "--", "--list", "--ignored"]).run().stdout.lines().count();
+    nextest.shows(&format!("{} passed", count(&["passed"]))).shows(&format!("{skipped} skipped"));
     assert_eq!(nextest.code == Some(0), count(&["failed", "blocked"]) == 0);
     assert_eq!(from_junit(krate, &program, ".runbooks/junit/{id}.xml"), printed);
 

@@ -38,13 +38,23 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Test>, Error> {
 fn parse(reader: &mut Reader<&[u8]>) -> Result<Vec<Test>, Box<dyn std::error::Error>> {
     let mut tests: Vec<Test> = Vec::new();
     let (mut depth, mut case_depth, mut has_suite) = (0_usize, None, false);
+    // Whether the failure that is open has no message yet.
+    let mut wants_text = false;
     loop {
         let (element, is_open) = match reader.read_event()? {
             Event::Start(element) => (element, true),
             Event::Empty(element) => (element, false),
             Event::End(_) => {
-                depth = depth.saturating_sub(1);
+                (depth, wants_text) = (depth.saturating_sub(1), false);
                 case_depth = case_depth.filter(|&own| own < depth);
+                continue;
+            }
+            Event::Text(text) if wants_text => {
+                wants_text = !explain(&mut tests, &text);
+                continue;
+            }
+            Event::CData(text) if wants_text => {
+                wants_text = !explain(&mut tests, &text);
                 continue;
             }
             // Were the rest missing, a failure might be too.
@@ -66,6 +76,7 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Vec<Test>, Box<dyn std::error::Er
                 if verdict >= test.verdict {
                     (test.verdict, test.message) =
                         (verdict, attribute(&element, "message")?.unwrap_or_default());
+                    wants_text = is_open && test.message.is_empty();
                 }
             }
             (b"property", Some(test)) => match attribute(&element, "name")?.as_deref() {
@@ -77,6 +88,12 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Vec<Test>, Box<dyn std::error::Er
         }
         depth += usize::from(is_open);
     }
+}
+
+/// Gives the last test the first line of `text` as its message, if there is one.
+fn explain(tests: &mut [Test], text: &[u8]) -> bool {
+    let line = String::from_utf8_lossy(text).trim().lines().next().map(String::from);
+    tests.last_mut().zip(line).map(|(test, line)| test.message = line).is_some()
 }
 
 fn test_case(element: &BytesStart<'_>) -> quick_xml::Result<Test> {

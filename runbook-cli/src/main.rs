@@ -16,6 +16,10 @@ use commands::{
     check, coverage, edit, init, junit, list, new, passes, record, run, scaffold, status,
 };
 
+/// A run is mostly small allocations, which take a sixth of its CPU with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Result<T = Exit> = std::result::Result<T, Error>;
 
 /// Checks, runs and records Markdown runbooks.

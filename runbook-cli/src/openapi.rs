@@ -19,7 +19,9 @@ pub(crate) fn read(file: &Path) -> Result<(Vec<Operation>, Vec<String>), Error> 
     let document: Value = if text.trim_start().starts_with('{') {
         serde_json::from_str(text).map_err(|error| refuse(&error))?
     } else {
-        serde_saphyr::from_str(text).map_err(|error| refuse(&error))?
+        // One error response is often shared by hundreds of operations.
+        let options = serde_saphyr::options! { budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false } };
+        serde_saphyr::from_str_with_options(text, options).map_err(|error| refuse(&error))?
     };
     let mut operations = Vec::new();
     for (path, item) in document["paths"]

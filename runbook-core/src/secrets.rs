@@ -67,7 +67,9 @@ impl Secrets {
             }
             Shape::Object(members) => {
                 for (key, value) in members {
-                    if is_sensitive(&key.text()) {
+                    let is_count = key.text().to_ascii_lowercase().ends_with("tokens")
+                        && matches!(value.shape(), Shape::Number(_));
+                    if is_sensitive(&key.text()) && !is_count {
                         self.add_json(value);
                     } else {
                         self.find_in(value);

@@ -1,5 +1,6 @@
 //! Which operations of an API the runbooks try, as whom, and with what outcome.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::script::{Checks, Code, Effect, Piece, Request, Script};
@@ -124,8 +125,11 @@ impl Coverage {
                 None => standard == Standard::Stated,
             };
             // With no role that gets through, a denial would hold for a path that does not exist.
-            let lets_one_in =
-                cells.clone().any(|(pass, cell)| cell.outcome != Outcome::Denied && counts(pass));
+            let status = |cell| step.expectation(cell).checks.status.map(|status| status.value);
+            let let_in = cells
+                .clone()
+                .filter(|(pass, cell)| cell.outcome != Outcome::Denied && counts(pass));
+            let let_in: Vec<_> = let_in.map(|(_, cell)| status(cell)).collect();
             let sent = step
                 .request
                 .as_ref()
@@ -137,13 +141,10 @@ impl Coverage {
                 let expectation = step.expectation(cell);
                 let kind = match cell.outcome {
                     _ if !counts(pass) => Kind::Tried,
-                    Outcome::Denied => {
-                        if lets_one_in {
-                            Kind::Denied
-                        } else {
-                            Kind::Tried
-                        }
+                    Outcome::Denied if let_in.iter().any(|other| *other != status(cell)) => {
+                        Kind::Denied
                     }
+                    Outcome::Denied => Kind::Tried,
                     _ => Kind::of(&expectation.checks),
                 };
                 self.note(sent.as_ref(), &caller, kind, &name);
@@ -194,7 +195,11 @@ impl Coverage {
                 .iter()
                 .enumerate()
                 .filter(|(_, (own, _))| own.method == sent.method && fits(&own.path, path));
-            let is_open = |segment: &str| segment.contains('{');
+            // Of two with a parameter, the one that says more around it.
+            let is_open = |segment: &str| {
+                let around = segment.split_once('{').zip(segment.rsplit_once('}'));
+                around.map(|((before, _), (_, after))| Reverse(before.len() + after.len()))
+            };
             fitting
                 .min_by_key(|(_, (own, _))| own.path.split('/').map(is_open).collect::<Vec<_>>())
                 .map(|(place, _)| place)

@@ -48,14 +48,18 @@ pub fn map(
     let mut by_cell: HashMap<(usize, usize), &Test> = HashMap::new();
     let mut unmatched = Vec::new();
     for test in tests {
-        let (owner, name) = split_id(&test.name);
-        let of_another = match (owner, &test.classname) {
-            (Some(id), _) => id != runbook.id,
-            (None, Some(class)) => class != runbook.id.as_str() && others(class),
-            (None, None) => false,
-        };
+        let (owner, name) = split_id(&test.name, &runbook.id);
+        let named = owner
+            .as_ref()
+            .map(RunbookId::as_str)
+            .or(test.classname.as_deref())
+            .filter(|id| *id != runbook.id.as_str());
         match place(runbook, plan, &passes, name) {
-            _ if of_another => {}
+            _ if named.is_some_and(&others) => {}
+            _ if named.is_some() && owner.is_some() => unmatched.push((
+                test.name.clone(),
+                "it names a runbook that the project does not have".into(),
+            )),
             Ok(place) => {
                 let kept = by_cell.entry(place).or_insert(test);
                 *kept = if test.verdict > kept.verdict { test } else { kept };
@@ -95,11 +99,14 @@ pub fn map(
 }
 
 /// The runbook id before `::`, and the rest. Left in, `aws.s30-x::S01` would read as S30.
-fn split_id(name: &str) -> (Option<RunbookId>, &str) {
+fn split_id<'n>(name: &'n str, own: &RunbookId) -> (Option<RunbookId>, &'n str) {
     let split = name.match_indices("::").find_map(|(at, _)| {
         let (id, rest) = (RunbookId::new(name[..at].rsplit([' ', ':']).next()?), &name[at + 2..]);
-        // `api.py::test_s01` names a file.
-        (id.is_well_formed() && StepId::strip(rest).is_some()).then_some((Some(id), rest))
+        let is_file = [".py", ".js", ".ts", ".rb", ".rs", ".php", ".spec", ".test"]
+            .iter()
+            .any(|end| id.as_str().ends_with(end));
+        let is_id = id == *own || id.is_well_formed() && !is_file && StepId::strip(rest).is_some();
+        is_id.then_some((Some(id), rest))
     });
     split.unwrap_or((None, name))
 }

@@ -103,6 +103,13 @@ impl Plan {
         Self { passes }
     }
 
+    /// Has the roles that run once build the data of `case`, instead of the first.
+    pub fn run_once_in(&mut self, case: &Case) {
+        let once =
+            self.passes.iter_mut().filter(|pass| pass.key.case.as_ref().is_some_and(Case::is_once));
+        once.for_each(|pass| pass.data_case = Some(case.clone()));
+    }
+
     /// Every cell, pass by pass, with the steps in file order.
     pub fn cells(&self) -> impl Iterator<Item = (&Pass, PlannedCell)> {
         self.passes.iter().flat_map(|pass| pass.cells().map(move |cell| (pass, cell)))

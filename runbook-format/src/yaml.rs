@@ -119,7 +119,8 @@ pub fn scalar(text: &str) -> String {
         && text.starts_with(|c: char| c.is_alphanumeric() || c == '_')
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
-        && !text.eq_ignore_ascii_case("null");
+        && text.parse::<f64>().is_err()
+        && !["null", "true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word));
     if plain { text.to_owned() } else { json::quote(text) }
 }
 

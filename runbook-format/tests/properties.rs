@@ -144,7 +144,7 @@ proptest! {
             prop_assume!(!rows.is_empty());
             let name = format!("2026-01-0{}-0900-shop.flow", number + 1);
             newest.extend(rows.iter().map(|row| (row.cell.clone(), (row.state, format!("_runs/{name}.md")))));
-            let report = Report { date: name[..10].into(), name, commit: Some("0123".into()), branch: None, digest: None, partial: true, rows, notes: Vec::new() };
+            let report = Report { date: name[..10].into(), name, commit: Some("0123".into()), branch: None, digest: None, ended: None, partial: true, rows, notes: Vec::new() };
             let report = Report::parse(&Source::new("report", report.render(&original, &plan)), &report.name, &original.id).unwrap();
             text = record::apply(&project, &check(&text).1.valid().unwrap(), &plan, &report, Mode::Merge).unwrap();
         }

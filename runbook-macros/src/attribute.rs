@@ -8,6 +8,7 @@ pub(crate) struct Arguments {
     pub(crate) id: LitStr,
     pub(crate) notes: Vec<LitStr>,
     pub(crate) waivers: Vec<Waiver>,
+    pub(crate) isolated: bool,
 }
 
 pub(crate) struct Waiver {
@@ -19,7 +20,7 @@ impl Parse for Arguments {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let expected = "expected the runbook's id, as in `#[runbook(\"billing.issue-invoice\")]`";
         let id = input.parse().map_err(|error| syn::Error::new(error.span(), expected))?;
-        let mut arguments = Self { id, notes: Vec::new(), waivers: Vec::new() };
+        let mut arguments = Self { id, notes: Vec::new(), waivers: Vec::new(), isolated: false };
         while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
             let key: Ident = input.parse()?;
             let content;
@@ -29,6 +30,8 @@ impl Parse for Arguments {
                 arguments
                     .notes
                     .extend(Punctuated::<LitStr, Token![,]>::parse_terminated(&content)?);
+            } else if key == "isolated" {
+                arguments.isolated = true;
             } else if key == "waive" {
                 parenthesized!(content in input);
                 arguments
@@ -37,7 +40,7 @@ impl Parse for Arguments {
             } else {
                 return Err(syn::Error::new(
                     key.span(),
-                    "expected `notes = [\"…\"]` or `waive(S03 = \"reason\")`",
+                    "expected `notes = [\"…\"]`, `waive(S03 = \"reason\")` or `isolated`",
                 ));
             }
         }

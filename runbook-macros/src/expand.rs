@@ -123,6 +123,7 @@ fn registration(
             }),
         }
     }
+    calls.extend(arguments.isolated.then(|| quote!(isolated())));
     calls.extend(arguments.notes.iter().map(|note| quote!(note(#note))));
     calls.extend(arguments.waivers.iter().map(|waiver| {
         let (step, reason) = (waiver.step.to_string(), &waiver.reason);

@@ -18,8 +18,9 @@ use proc_macro::TokenStream;
 /// It goes on a module: `#[runbook("billing.issue-invoice")] mod issue_invoice {}`. The build fails
 /// if the runbook is invalid, or if a sentence of one of its steps is checked by nothing.
 ///
-/// After the id may follow `notes = ["…"]`, for text that is no claim, and
-/// `waive(S03 = "the reason")`. These go on the module's functions, or on a `use` of a shared one:
+/// After the id may follow `notes = ["…"]`, for text that is no claim,
+/// `waive(S03 = "the reason")`, and `isolated`, which gives each step Preconditions of its own.
+/// These go on the module's functions, or on a `use` of a shared one:
 ///
 /// | Attribute | The function |
 /// |---|---|

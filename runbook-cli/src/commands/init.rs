@@ -46,16 +46,23 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         .is_file()
         .then(|| files::read(&root.join("Cargo.toml")))
         .transpose()?;
-    let has_config = root.join(CONFIG_PATH).exists();
-    let project = if has_config {
-        Project::load(&root)?
+    // A crate of a workspace shares the project above it, as the macro does.
+    let above = Project::find_root(&root).ok();
+    let project = if let Some(above) = above {
+        let project = Project::load(above)?;
+        if arguments.base_url.is_some() && arguments.base_url != project.config.api_base_url {
+            output::warning(format_args!(
+                "{CONFIG_PATH} is left as it is; set `tests.api.baseUrl` there"
+            ));
+        }
+        project
     } else {
         let config =
             config(base_url.as_deref().unwrap_or("http://127.0.0.1:8080"), manifest.is_some());
         change.edit(CONFIG_PATH, "", config.clone());
         Project::parse(&root, |_| Ok(config.clone()))?
     };
-    if !root.join(&project.config.runbooks_folder).exists() || project.files()?.is_empty() {
+    if !project.root.join(&project.config.runbooks_folder).exists() || project.files()?.is_empty() {
         let (path, status) = first_request(base_url.as_deref(), arguments.path)?;
         let step = format!(
             "Endpoint: GET {path}\nRequest:\n\n```http\nGET {path}\n```\n\nExpected: {status}."
@@ -66,6 +73,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             .add_to(&project, &mut change)?;
     }
     if let Some(manifest) = &manifest {
+        let first = change.files.len();
         let https = base_url
             .or(project.config.api_base_url.clone())
             .is_some_and(|url| url.starts_with("https"));
@@ -75,6 +83,10 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             dependency(arguments.harness.as_deref(), https)?,
             &mut change,
         )?;
+        let below = root.strip_prefix(&project.root).unwrap_or(&root);
+        change.files[first..]
+            .iter_mut()
+            .for_each(|file| file.path = below.join(&file.path).display().to_string());
     }
     let _lock = project.lock()?;
     change.write(&project)?;

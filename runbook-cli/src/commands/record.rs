@@ -63,7 +63,12 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     write_junit(&project, &results)?;
     missing.iter().for_each(|result| {
         output::warning(format_args!(
-            "no shard has a cell of {}, so it was not recorded",
+            "{} {}, so it was not recorded",
+            if result.problems.is_some() {
+                "the run could not read"
+            } else {
+                "no shard has a cell of"
+            },
             result.id
         ))
     });

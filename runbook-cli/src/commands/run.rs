@@ -4,11 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use runbook_format::runbook::Step;
 use runbook_format::{
     Case, Error, Pass, PlannedCell, Project, Role, RunResult, RunbookId, State, StepId, Surface,
     Viewport,
 };
-use runbook_harness::engine::{self, Collector, Entry, Job, Module, Options, PassResult, Run};
+use runbook_harness::engine::{
+    self, Collector, Entry, Job, Module, Options, PassResult, Run, RunbookResult,
+};
 use runbook_harness::{Harness, Json};
 use serde::Serialize;
 use serde_json::json;
@@ -55,7 +58,7 @@ struct Filter {
     /// Only these roles
     #[arg(long, value_delimiter = ',')]
     role: Vec<Role>,
-    /// Only the passes that build the data of these cases, and the roles that run once
+    /// Only these cases. A role that runs once builds the data of the first
     #[arg(long, value_delimiter = ',')]
     case: Vec<Case>,
     /// Only these viewports
@@ -85,7 +88,10 @@ fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
 
 /// Not read by clap, whose error would repeat a value that may be a secret.
 fn variable(text: &str) -> Result<(String, Json)> {
-    let (name, value) = text.split_once('=').ok_or_else(|| Error::new("--var takes NAME=VALUE"))?;
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.trim_end_matches(':').contains(':'))
+        .ok_or_else(|| Error::new("--var takes NAME=VALUE"))?;
     Ok(match name.strip_suffix(':') {
         Some(name) => (
             name.into(),
@@ -102,12 +108,10 @@ impl Filter {
             wanted.is_empty() || own.is_some_and(|own| wanted.contains(own))
         }
         let step = &entry.runbook.steps[cell.step];
-        let runs_once = pass.key.case.as_ref().is_some_and(Case::is_once);
-        among(
-            &self.role,
-            pass.key.role.as_ref().or(step.account.as_ref().map(|account| &account.value)),
-        ) && (among(&self.case, pass.data_case.as_ref())
-            || runs_once && self.case.iter().any(|case| entry.runbook.front.cases.contains(case)))
+        let anonymous = Role::anonymous();
+        let account = step.account.as_ref().map_or(&anonymous, |account| &account.value);
+        among(&self.role, Some(pass.key.role.as_ref().unwrap_or(account)))
+            && among(&self.case, pass.data_case.as_ref())
             && among(&self.viewport, pass.key.viewport.as_ref())
             && among(&self.step, Some(&step.id.value))
     }
@@ -120,11 +124,8 @@ impl Filter {
                 .then_some(())
                 .ok_or_else(|| Error::new(format!("--{flag} {value} selects no cell")))
         };
-        let steps = |job: &Job| {
-            job.selected
-                .iter()
-                .map(|cell| job.entry.runbook.steps[cell.step].clone())
-                .collect::<Vec<_>>()
+        let has_step = |job: &Job, fits: &dyn Fn(&Step) -> bool| {
+            job.selected.iter().any(|cell| fits(&job.entry.runbook.steps[cell.step]))
         };
         self.tag
             .iter()
@@ -136,41 +137,50 @@ impl Filter {
             require("viewport", own, &|job| job.plan().key.viewport.as_ref() == Some(own))
         })?;
         self.step.iter().try_for_each(|id| {
-            require("step", id, &|job| steps(job).iter().any(|step| step.id.value == *id))
+            require("step", id, &|job| has_step(job, &|step| step.id.value == *id))
         })?;
         self.role.iter().try_for_each(|role| {
-            let signs = |job: &Job| {
-                steps(job)
-                    .iter()
-                    .any(|step| step.account.as_ref().is_some_and(|account| account.value == *role))
+            let signs = |step: &Step| {
+                step.account.as_ref().map_or(role.is_anonymous(), |account| account.value == *role)
             };
-            require("role", role, &|job| job.plan().key.role.as_ref() == Some(role) || signs(job))
+            require("role", role, &|job| {
+                job.plan()
+                    .key
+                    .role
+                    .as_ref()
+                    .map_or_else(|| has_step(job, &signs), |own| own == role)
+            })
         })
     }
 }
 
 /// The runbooks to run, in order, and those that cannot be.
-fn load(
-    project: &Project,
-    arguments: &Arguments,
-) -> Result<(Vec<Arc<Entry>>, Vec<(RunbookId, Error)>)> {
-    let (mut entries, mut invalid) = (Vec::new(), Vec::new());
-    for file in project.select(&arguments.ids)? {
+fn load(project: &Project, arguments: &Arguments) -> Result<(Vec<Arc<Entry>>, Vec<RunbookResult>)> {
+    let (mut entries, mut invalid, filter) = (Vec::new(), Vec::new(), &arguments.filter);
+    let files = project.select(&arguments.ids)?;
+    let named: Vec<_> = arguments
+        .ids
+        .iter()
+        .filter(|id| !id.contains('*'))
+        .map(|id| project.one(id))
+        .collect::<Result<_>>()?;
+    for file in files {
         let checked = project.read(&file);
-        let (front, filter) = (&checked.runbook.front, &arguments.filter);
-        let is_named = arguments
-            .ids
-            .iter()
-            .any(|id| !id.contains('*') && (id == file.id.as_str() || id.ends_with(&file.path)));
-        let is_wanted = (is_named || checked.runbook.runs_unasked())
-            && (filter.tag.is_empty() || filter.tag.iter().any(|tag| front.has_tag(tag)))
-            && filter.surface.is_none_or(|surface| surface == front.surface);
+        let front = &checked.runbook.front;
         // What the tags of an invalid runbook are, nobody knows.
-        if is_wanted || !checked.problems.is_empty() {
-            match Entry::new(project, checked, Module::default()) {
-                Ok(entry) => entries.push(entry),
-                Err(problems) => invalid.push((file.id, problems)),
+        let fits = !checked.problems.is_empty()
+            || (filter.tag.is_empty() || filter.tag.iter().any(|tag| front.has_tag(tag)))
+                && filter.surface.is_none_or(|surface| surface == front.surface);
+        if !fits || !checked.runbook.runs_unasked() && !named.contains(&file) {
+            continue;
+        }
+        let first_case = front.cases.iter().find(|case| filter.case.contains(case)).cloned();
+        match Entry::new(project, checked, Module::default()) {
+            Ok(mut entry) => {
+                first_case.inspect(|case| entry.plan.run_once_in(case));
+                entries.push(Arc::new(entry));
             }
+            Err(problems) => invalid.push(RunbookResult::invalid(file.id, &problems)),
         }
     }
     entries.sort_by_cached_key(|entry| entry.rank());
@@ -181,11 +191,17 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let start = Instant::now();
     let junit_file = arguments.junit.clone().map(std::path::absolute).transpose()?;
     // If this run ends early, the file of the last one must not be taken for its own.
-    junit_file.iter().filter(|file| file.is_file()).try_for_each(std::fs::remove_file)?;
+    for file in junit_file.iter().filter(|file| file.is_file()) {
+        engine::junit::check_replaceable(file)?;
+        std::fs::remove_file(file)?;
+    }
     let project = global.project()?;
     project.check_settings()?;
     let (entries, invalid) = load(&project, &arguments)?;
-    invalid.iter().for_each(|(_, problems)| output::error(format_args!("{problems}\n")));
+    invalid
+        .iter()
+        .flat_map(|own| &own.problems)
+        .for_each(|problems| output::error(format_args!("{problems}\n")));
     let filter = &arguments.filter;
     let mut jobs: Vec<Job> = entries
         .iter()
@@ -202,13 +218,19 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     }
     // Each shard knows all the runbooks, so that one whose shard is missing can be told from none.
     let mut collector = Collector::new(&jobs);
+    collector.results.extend(invalid);
     if let Some((own, all)) = filter.shard {
         jobs = jobs.into_iter().skip(own - 1).step_by(all).collect();
     }
 
     let records = arguments.record || filter.shard.is_none() && engine::records()?;
     let junit_file = junit_file.or_else(|| engine::junit_file(&project));
-    let values = arguments.var.iter().map(|text| variable(text)).collect::<Result<_>>()?;
+    let values = arguments.var.iter().map(|text| variable(text)).collect::<Result<Vec<_>>>()?;
+    for (name, _) in &values {
+        if !entries.iter().any(|entry| entry.runbook.source.text.contains(&format!("<{name}>"))) {
+            output::warning(format_args!("--var: no runbook has `<{name}>`"));
+        }
+    }
     let options = Options {
         base_url: arguments.base_url.clone(),
         jobs: arguments.jobs,
@@ -231,25 +253,22 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     progress.clear();
 
     let recorded = collector.finish(&run.project, &summary, junit_file.as_deref(), records);
-    let results = collector.results.iter().map(|result| result.result());
-    let result = results
-        .chain(invalid.first().map(|_| RunResult::Failed))
-        .max()
-        .unwrap_or(RunResult::Passed);
+    let result =
+        collector.results.iter().map(RunbookResult::result).max().unwrap_or(RunResult::Passed);
     if global.json {
-        print_json(&collector, &invalid, result);
+        print_json(&collector, result);
     } else {
         collector.grids().for_each(|grid| say!("\n{grid}"));
-        print_summary(&collector, invalid.len(), result, start.elapsed());
+        print_summary(&collector, result, start.elapsed());
     }
     collector.warnings().for_each(output::warning);
     collector.cleanup_failures().for_each(|failure| output::error(format_args!("{failure}\n")));
+    if summary.interrupted {
+        recorded.err().into_iter().for_each(output::error);
+        return Ok(Exit::Interrupted);
+    }
     recorded?.iter().for_each(|line| eprintln!("{line}"));
-    Ok(if summary.interrupted {
-        Exit::Interrupted
-    } else {
-        Exit::unless(collector.passed() && invalid.is_empty())
-    })
+    Ok(Exit::unless(collector.passed()))
 }
 
 fn rerun(global: &Global, arguments: &Arguments) -> engine::Rerun {
@@ -328,7 +347,7 @@ impl Progress {
     }
 }
 
-fn print_summary(collector: &Collector, invalid: usize, result: RunResult, took: Duration) {
+fn print_summary(collector: &Collector, result: RunResult, took: Duration) {
     let mut states = std::collections::BTreeMap::<State, usize>::new();
     collector
         .results
@@ -337,8 +356,10 @@ fn print_summary(collector: &Collector, invalid: usize, result: RunResult, took:
         .for_each(|cell| *states.entry(cell.state).or_default() += 1);
     let mut parts: Vec<String> =
         states.iter().map(|(state, number)| format!("{number} {state}")).collect();
+    let invalid = collector.results.iter().filter(|own| own.problems.is_some()).count();
     parts.extend((invalid > 0).then(|| count(invalid, "invalid runbook")));
     parts.extend(collector.cleanup_failures().next().map(|_| "Cleanup failed".into()));
+    parts.extend(parts.is_empty().then(|| "this shard has none".into()));
     let (style, cells) = (style_of(result.as_str()), count(states.values().sum(), "cell"));
     say!(
         "\n{style}{result}{style:#}: {cells} in {:.2} s ({})",
@@ -347,7 +368,7 @@ fn print_summary(collector: &Collector, invalid: usize, result: RunResult, took:
     );
 }
 
-fn print_json(collector: &Collector, invalid: &[(RunbookId, Error)], result: RunResult) {
+fn print_json(collector: &Collector, result: RunResult) {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct Ran<'a> {
@@ -365,7 +386,10 @@ fn print_json(collector: &Collector, invalid: &[(RunbookId, Error)], result: Run
             cleanup_failures: &own.cleanup_failures
         })
     });
-    let invalid = invalid.iter().map(|(id, problems)| json!({ "id": id, "result": "invalid", "cells": [], "problems": problems.to_string() }));
+    let invalid = collector.results.iter().filter(|own| own.problems.is_some());
+    let invalid = invalid.map(
+        |own| json!({ "id": own.id, "result": "invalid", "cells": [], "problems": own.problems }),
+    );
     let warnings: Vec<_> = collector.warnings().collect();
     output::json(
         &json!({ "result": result, "runbooks": ran.chain(invalid).collect::<Vec<_>>(), "warnings": warnings }),

@@ -30,16 +30,21 @@ fn names_and_results_of_other_frameworks() {
         <testcase name="aws.other::S01 Step as admin"><failure/></testcase>
         <testcase name="S01 Step as admin" classname="aws.other"><failure/></testcase>
         <testcase name="api.py::test_s02_reads as admin"><error message="a &amp; b"><![CDATA[<failure/>]]></error></testcase>
+        <testcase name="api.py::S07 as admin"><failure>
+ the text
+ more</failure></testcase><testcase name="gone.flow::S06 as admin"/>
         <testcase name="Invoices &gt; testS03Lists as admin" status="notrun"/>
         <testcase name="aws04 items05 S04 as it should as admin"><flakyFailure/><system-out>x</system-out></testcase>
         <testcase name="S05 as admin"><failure/></testcase><testcase name="S05 again as admin"/>
         <failure/></testsuite></testsuite></testsuites>"#;
-    let output = read("roles: [admin]", &steps(6), xml, &[]);
+    let output = read("roles: [admin]", &steps(7), xml, &[]);
     assert_eq!(
         column(output.exited(1), "cells", "state"),
-        ["passed", "failed", "blocked", "passed", "failed", "blocked"]
+        ["passed", "failed", "blocked", "passed", "failed", "blocked", "failed"]
     );
     assert_eq!(column(&output, "cells", "seen")[1], "a & b");
+    assert_eq!(column(&output, "cells", "seen")[6], "the text");
+    assert_eq!(column(&output, "otherTests", "name"), ["gone.flow::S06 as admin"]);
 }
 
 #[test]

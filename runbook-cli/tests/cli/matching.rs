@@ -85,6 +85,12 @@ fn loose_arrays_use_each_item_once() {
     let others = |json| block(json) + "The list may hold other items.";
     assert_rows(&[
         (any_order(r#"["<string>", "a"]"#), r#"["a","b"]"#, "passed"),
+        (
+            any_order(r#"[0, {"a": 1e2}, "x", null]"#),
+            r#"["\u0078",null,{"a":100.0},-0.0]"#,
+            "passed",
+        ),
+        (any_order(r#"["1"]"#), "[1]", "failed"),
         (any_order("[1, 1]"), "[1,2]", "failed: the body: no further item matches 1"),
         (any_order("[[1, 2], [3]]"), "[[3],[2,1]]", "failed"),
         (
@@ -95,6 +101,16 @@ fn loose_arrays_use_each_item_once() {
         (others("[1, 3]"), "[1,2,3]", "passed"),
         (others("[3, 1]"), "[1,2,3]", "failed: the body: no item in this order matches 1"),
         (others("[3, 1]") + " The order does not matter.", "[1,2,3]", "passed"),
+        (
+            block(r#"{"a": 1, "b": 2}"#) + "The body has exactly these two keys.",
+            r#"{"a":1,"b":2}"#,
+            "passed",
+        ),
+        (
+            block(r#"{"a": 1}"#) + "The body has exactly these two keys.",
+            r#"{"a":1}"#,
+            "blocked: the `json` block does not have 2 keys",
+        ),
         (others("[1, 1]"), "[1,2]", "failed"),
         (
             block(r#"{"a": [1]}"#) + "The order of `b` does not matter.",

@@ -88,6 +88,7 @@ fn a_value_never_changes_where_a_request_goes() {
         (json!("/a/%2e%2E/b"), "GET <v>"),
         (json!(1), "GET /a/../b"),
         (json!(1), "GET /a#b"),
+        (json!(1), "POST /\nContent-Type: application/x-www-form-urlencoded\n\na=<unset>&b=1"),
         (json!(1), "GET /a\\b"),
     ] {
         let (cells, seen) = with_value(value, request);
@@ -136,7 +137,21 @@ fn values_come_from_the_dotenv_file_the_config_and_the_command_line() {
     folder.runbook("shop.flow", "roles: [admin]", &step("S01", request, "200."));
     run_in(&folder, &mock, &["--var", "c=a=b", "--var", "d:=[true]"]).succeeded();
     assert_eq!(mock.seen()[0].text(), r#"["one two", 2, "a=b", [true], "admin-k3y-9f2c"]"#);
-    folder.write(".env.local", "A=1\nB=hunter two\n");
+    for (line, value) in [
+        ("A=pa$sword it's", "pa$sword it's"),
+        ("# a\rexport A = \"x\\\"#y\" # z", "x\"#y"),
+        ("B='1\n2'\nA=C:\\new # z", "C:\\new"),
+    ] {
+        run_in(folder.write(".env.local", line), &mock, &["--var", "d=1", "--var", "unused=1"])
+            .succeeded()
+            .shows("no runbook has `<unused>`");
+        assert_eq!(
+            serde_json::from_slice::<serde_json::Value>(&mock.seen().pop().unwrap().body).unwrap()
+                [0],
+            value
+        );
+    }
+    folder.write(".env.local", "A=1\nB='hunter two\n");
     run_in(&folder, &mock, &[]).exited(2).shows(".env.local:2").hides("hunter");
 }
 
@@ -166,4 +181,17 @@ fn a_case_has_blocks_of_its_own_also_in_cleanup() {
     let sent: Vec<_> =
         mock.seen().iter().map(|seen| format!("{} {}", seen.who(), seen.line)).collect();
     assert_eq!(sent, ["admin POST /own", "viewer GET /", "viewer GET /", "viewer DELETE /foreign"]);
+}
+
+#[test]
+fn isolated_steps_share_no_names() {
+    let (folder, mock) = (Folder::project(), Mock::new(|_| reply(200, "[1,1]")));
+    let steps = step("S01", "GET /", &format!("200.\n\n{}", block(r#"["<n>", "<n>"]"#)))
+        + &step("S02 Parents: S01", "GET /<n>", "200.");
+    folder.configure(json!({ "runbooks": { "shop.flow": { "isolated": true } } })).runbook(
+        "shop.flow",
+        "roles: [admin]",
+        &steps,
+    );
+    assert_cells(&run_in(&folder, &mock, &["--json"]), &["passed", "blocked: `<n>` has no value"]);
 }

@@ -152,3 +152,17 @@ fn results_that_were_cut_short_count_as_far_as_they_are_whole() {
         .exited(2)
         .shows("a newer version");
 }
+
+#[test]
+fn an_old_run_undoes_neither_a_newer_failure_nor_a_mark() {
+    let (folder, mock) = shop(1);
+    run_in(&folder, &mock, &["--record"]).succeeded();
+    let green = Folder::empty();
+    green.copy(&folder.path(".runbooks"));
+    runbook(&folder, &["mark-outdated", "shop.flow", "--write"]).succeeded();
+    runbook(&folder, &["record"]).exited(2).shows("has become outdated since this run");
+    run_in(&folder, &Mock::new(|_| reply(500, "")), &["--record"]).exited(1);
+    runbook(&folder, &["record", green.root().to_str().unwrap()])
+        .exited(2)
+        .shows("has become failed since this run");
+}

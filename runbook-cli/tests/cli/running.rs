@@ -34,6 +34,7 @@ fn sent(arguments: &[&str]) -> String {
 fn critical_runbooks_run_first_and_filters_narrow() {
     assert_eq!(sent(&["--step", "s01"]), "/urgent /a/admin/own /a/viewer/own /a/viewer/foreign");
     assert_eq!(sent(&["--tag", "critical"]), "/urgent");
+    assert_eq!(sent(&["--case", "foreign", "--step", "S01"]), "/a/admin/foreign /a/viewer/foreign");
     assert_eq!(sent(&["shop.retired"]), "/retired");
     assert_eq!(sent(&["docs/runbooks/shop/urgent.md"]), "/urgent");
     assert_eq!(
@@ -65,12 +66,14 @@ fn a_filter_that_selects_nothing_is_an_error() {
 fn an_invalid_runbook_fails_the_run_but_stops_no_other() {
     let (folder, mock) = (shop(), Mock::new(|_| reply(200, "")));
     folder.runbook("shop.broken", "tags: [a", "");
-    let output = run_in(&folder, &mock, &["--tag", "critical", "--json"]);
+    let output = run_in(&folder, &mock, &["--tag", "critical", "--json", "--junit", "out.xml"]);
     let json = output.exited(1).shows("never closed").json();
     assert_eq!(
         [&json["result"], &json["runbooks"][0]["result"], &json["runbooks"][1]["result"]],
         ["failed", "passed", "invalid"]
     );
+    assert!(folder.read("out.xml").contains("<error message=\"the runbook is invalid\""));
+    runbook(&folder, &["record"]).exited(1).shows("could not read shop.broken");
 }
 
 #[test]
@@ -88,4 +91,14 @@ fn the_rerun_line_runs_the_failed_cell() {
     let line =
         output.stdout.lines().find_map(|line| line.strip_prefix("rerun    runbook ")).unwrap();
     runbook(&folder, &line.split(' ').collect::<Vec<_>>()).exited(1).shows("failed: 1 cell in ");
+}
+
+#[test]
+fn junit_overwrites_no_other_file() {
+    let (folder, path) = (shop(), "docs/runbooks/shop/urgent.md");
+    let before = folder.read(path);
+    run_in(&folder, &Mock::new(|_| reply(200, "")), &["--junit", path])
+        .exited(2)
+        .shows("this is no JUnit file");
+    assert_eq!(folder.read(path), before);
 }

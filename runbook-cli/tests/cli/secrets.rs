@@ -48,6 +48,8 @@ fn in_a_reply() {
         r#"{"password": "zq7-abcdef", "cut"#,
         "<session><token>zq7-abcdef</token></session>",
         "access_token=zq7-abcdef&token_type=Bearer",
+        "token: zq7-abcdef",
+        r#"<input name="csrf_token" value="zq7-abcdef">"#,
         "cannot reach postgres://app:zq7hunter@db/app with zq7-0123456789",
         &long,
     ] {
@@ -78,13 +80,14 @@ fn in_a_request() {
     for request in [
         "POST /\n\n{\"password\": \"zq7-it's\"}",
         "GET /?api_key=zq7-abcdef",
+        "POST /\n```\n\n```graphql\nmutation { login(password: \"zq7-abcdef\") }",
         "GET /<api key>",
         "GET /\nAuthorization: Token zq7-abcdef",
         "POST /\nContent-Type: application/x-www-form-urlencoded\n\npw=<DB_PASS>",
         "POST /\nContent-Type: text/xml\n\n<pw><DB_PASS></pw>",
         "POST /\nContent-Type: multipart/form-data\n\npassword=zq7-abcdef",
     ] {
-        assert_masked(request, "500.", &[], "ECHO");
+        assert_masked(request, "500.", &[], if request.contains("graphql") { "" } else { "ECHO" });
     }
     assert_masked(
         "POST /\n\n{\"password\": \"zq7-abcdef\", \"id\": \"<nothing>\"}",

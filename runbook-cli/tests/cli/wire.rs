@@ -236,3 +236,30 @@ fn https_trusts_a_private_authority_only_when_told_to() {
         .exited(2)
         .shows("holds no PEM certificate");
 }
+
+#[test]
+fn a_login_that_failed_politely_blocks_and_shows_no_credentials() {
+    let mock = Mock::new(|seen| match seen.line.as_str() {
+        "POST /back" => {
+            reply(302, "").header("Location: /back?failed").header("Set-Cookie: flash=1")
+        }
+        "POST /login" => reply(200, r#"{"key":"zq7-live"}"#).header("Set-Cookie: flash=1"),
+        _ => reply(401, ""),
+    });
+    for (login, why) in [
+        (json!({ "login": "POST /back" }), "leads back to itself"),
+        (json!({ "login": "POST /login", "cookie": "sid" }), "did not set the cookie `sid`"),
+        (
+            json!({ "login": "POST /login", "json": { "pw": "zq7-plain" }, "token": "jwt" }),
+            "gave no token at `jwt`",
+        ),
+    ] {
+        let folder = Folder::project();
+        folder.configure(json!({ "signIn": { "admin": login } })).runbook(
+            "shop.flow",
+            "roles: [admin]",
+            &step("S01", "GET /", "401."),
+        );
+        run_in(&folder, &mock, &[]).exited(1).shows(why).hides("zq7");
+    }
+}

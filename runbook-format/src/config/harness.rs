@@ -41,6 +41,8 @@ pub struct Login {
     pub body: Option<LoginBody>,
     /// The dotted path of the token in the reply. With none, the cookies are the session.
     pub token: Option<String>,
+    /// The cookie that a login which worked sets.
+    pub cookie: Option<String>,
     /// The header that carries the token as it is. With none, it is a bearer token.
     pub header: Option<HeaderName>,
 }
@@ -165,7 +167,7 @@ fn header_name(field: &Field<'_>) -> Option<HeaderName> {
 }
 
 fn login(field: &Field<'_>) -> Option<Login> {
-    field.only(&["login", "json", "form", "token", "header"]);
+    field.only(&["login", "json", "form", "token", "header", "cookie"]);
     let request = field.get("login")?;
     let line = request.string()?;
     let parts = line.trim().split_once(' ').filter(|(_, target)| target.trim().starts_with('/'));
@@ -195,6 +197,7 @@ fn login(field: &Field<'_>) -> Option<Login> {
         target: target.trim().into(),
         body,
         token: field.string_of("token"),
+        cookie: field.string_of("cookie"),
         header,
     })
 }

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::fs;
 
 use runbook_core::diagnostic::{Span, Spanned};
+use runbook_core::spelling::near_miss;
 
 use super::cells::{check_name, put_last_run, rename};
 use super::{Change, editable, registry, whole_lines};
@@ -13,7 +14,7 @@ use crate::record::{Edit, put_entry, summarize};
 use crate::runbook::Bullet;
 use crate::text::splice;
 use crate::words::suggest;
-use crate::{Case, Error, Plan, Project, Runbook, RunbookFile};
+use crate::{Case, Error, Plan, Project, Runbook, RunbookFile, yaml_scalar};
 
 fn tracked(project: &Project) -> Result<&Registry, Error> {
     project.registry.as_ref().ok_or_else(|| Error::new("cases need role tracking (roles.enabled)"))
@@ -60,7 +61,18 @@ pub fn rename_case(project: &Project, from: &Case, to: &Case) -> Result<Change, 
         runbook.front.context.as_ref() == Some(&context.name)
     })? {
         let places = mentions(&runbook).filter(|case| case.value == *from);
-        let mut edits: Vec<Edit> = places.map(|case| (case.span, to.to_string())).collect();
+        let mut edits: Vec<Edit> = places
+            .map(|case| {
+                (
+                    case.span,
+                    if case.span.end < runbook.front.places.close.start {
+                        yaml_scalar(to.as_str())
+                    } else {
+                        to.to_string()
+                    },
+                )
+            })
+            .collect();
         edits.extend(rename(&runbook, |pass| {
             pass.case.iter_mut().filter(|case| *case == from).for_each(|case| *case = to.clone())
         })?);
@@ -255,7 +267,9 @@ pub fn delete_context(project: &Project, name: &str) -> Result<Change, Error> {
         }
     };
     let runbooks = editable(project, "cases", concerned)?;
-    if !exists && runbooks.is_empty() {
+    let is_typo =
+        near_miss(name, registry.contexts().iter().map(|context| &*context.name)).is_some();
+    if !exists && (runbooks.is_empty() || is_typo) {
         let help = suggest(name, registry.contexts().iter().map(|context| &context.name));
         return Err(Error::new(format!("there is no context \"{name}\"; {help}")));
     }
@@ -277,8 +291,16 @@ pub fn delete_context(project: &Project, name: &str) -> Result<Change, Error> {
             gone.extend(bullets(text, section, |bullet| bullet.heads_cases));
         }
         change.edit(&runbook.source.path, text, splice(text, removals(gone)));
+        let limited = runbook.steps.iter().filter(|step| !step.cases.is_empty());
+        change.notes.extend(limited.map(|step| {
+            format!("{}::{} ran only in some cases, and now always runs", runbook.id, step.id.value)
+        }));
     }
-    if exists {
+    if !exists {
+        change.notes.push(format!(
+            "roles.json has no context {name}, so this takes the runbooks with cases and no context"
+        ));
+    } else {
         change.notes.push(format!("in roles.json, remove the context {name}, and give each permission by case one list of actions"));
     }
     Ok(change)

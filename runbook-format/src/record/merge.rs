@@ -38,16 +38,36 @@ pub fn apply(
         )));
     }
     // What an earlier run proved of another text must not promote this one.
-    let changed: Vec<bool> = old
-        .runs
+    let earlier: Vec<_> =
+        old.runs.iter().map(|run| Report::of(project, &runbook.id, run)).collect();
+    let changed: Vec<bool> = earlier
         .iter()
-        .map(|run| Report::digest_of(project, run).is_some_and(|own| own != digest))
+        .map(|own| {
+            own.as_ref().and_then(|own| own.digest.as_ref()).is_some_and(|own| *own != digest)
+        })
         .collect();
     let cells = in_written_order(runbook, plan);
     let rows: HashMap<&Cell, State> =
         report.rows.iter().map(|row| (&row.cell, row.state)).collect();
     if !cells.iter().any(|cell| rows.contains_key(cell)) {
         return Err(Error::new(format!("no row of {} is a cell of {}", report.name, runbook.id)));
+    }
+
+    // A failure, or a mark that asks for another run, gives way only to a later run.
+    let is_undone = |proof: &&Proof| {
+        let ended = earlier[proof.run].as_ref().and_then(|own| own.ended).zip(report.ended);
+        let replaced = rows.get(&proof.cell).map_or(mode == Mode::Replace, |state| !state.is_bad());
+        replaced
+            && ended.is_some_and(|(own, new)| {
+                own > new && proof.state.is_bad() || own >= new && proof.outdated
+            })
+    };
+    if let Some(proof) = old.cells.iter().find(is_undone) {
+        let state = if proof.outdated { "outdated" } else { proof.state.as_str() };
+        return Err(Error::new(format!(
+            "{}::{} has become {state} since this run; run it again",
+            runbook.id, proof.cell
+        )));
     }
 
     let this_run = report.run();

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, TimeDelta};
 use runbook_core::diagnostic::{Diagnostic, Source};
 use runbook_core::{files, json};
 
@@ -28,6 +28,8 @@ pub struct Report {
     pub partial: bool,
     /// [`Runbook::digest`] of the text that ran. The plugin's reports have none.
     pub digest: Option<String>,
+    /// When the run ended, exactly. Ours too.
+    pub ended: Option<DateTime<FixedOffset>>,
     pub rows: Vec<Row>,
     pub notes: Vec<String>,
 }
@@ -67,11 +69,10 @@ impl Report {
         }
     }
 
-    /// The digest in the report of an earlier run, if that is still there and has one.
-    pub(super) fn digest_of(project: &Project, run: &Run) -> Option<String> {
+    /// The report of an earlier run, if that is still there.
+    pub(super) fn of(project: &Project, id: &RunbookId, run: &Run) -> Option<Self> {
         let path = project.root.join(&project.config.runbooks_folder).join(run.report.as_ref()?);
-        let source = Source::new("", files::read(&path).ok()?);
-        Some(yaml::frontmatter(&source).ok()?.root.get_text("digest")?.to_owned())
+        Self::parse(&Source::new("", files::read(&path).ok()?), "", id).ok()
     }
 
     pub(super) fn run(&self) -> Run {
@@ -104,6 +105,15 @@ impl Report {
                     .help("write `date: YYYY-MM-DD HH:MM`"),
             ));
         }
+        let rows = table(source, &source.text[document.close.end..]).map_err(refuse)?;
+        let is_bad =
+            top.get_text("result").and_then(|word| word.parse().ok()) >= Some(RunResult::Blocked);
+        if is_bad && !rows.iter().any(|row| row.state.is_bad()) {
+            return Err(refuse(Diagnostic::new(
+                at("result"),
+                "no row of the table gives this result",
+            )));
+        }
         Ok(Self {
             name: name.to_owned(),
             date: date.to_owned(),
@@ -113,7 +123,8 @@ impl Report {
                 .get_text("partial")
                 .is_some_and(|flag| !flag.eq_ignore_ascii_case("false")),
             digest: top.get_text("digest").map(String::from),
-            rows: table(source, &source.text[document.close.end..]).map_err(refuse)?,
+            ended: top.get_text("ended").and_then(|time| DateTime::parse_from_rfc3339(time).ok()),
+            rows,
             notes: Vec::new(),
         })
     }
@@ -142,6 +153,7 @@ impl Report {
             ("mode", "test".into()),
             ("executor", "runbook".into()),
             ("digest", self.digest.as_deref().map_or_else(null, json::quote)),
+            ("ended", self.ended.map_or_else(null, |time| json::quote(&time.to_rfc3339()))),
             ("partial", self.partial.to_string()),
             ("upstream", runbook.front.upstream.to_string()),
             ("roles", format!("[{}]", roles.join(", "))),
@@ -259,8 +271,9 @@ fn table(source: &Source, body: &str) -> Result<Vec<Row>, Diagnostic> {
     };
     let mut seen = HashSet::new();
     let mut rows = Vec::new();
-    for line in
-        lines.skip_while(|line| line.contains("--") && !line.contains(char::is_alphanumeric))
+    for line in lines
+        .filter(|line| !line.trim().is_empty())
+        .skip_while(|line| line.contains("--") && !line.contains(char::is_alphanumeric))
     {
         if !line.contains('|') {
             break;

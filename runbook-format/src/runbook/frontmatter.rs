@@ -164,9 +164,9 @@ impl<'a> Reader<'a> {
             let message = "the runbooks plugin will not find a frontmatter below the first line";
             self.found.warn(open, message, "remove what stands before `---`");
         }
-        for entry in self.top.entries().unwrap_or_default() {
+        let entries = self.top.entries().unwrap_or_default();
+        for entry in entries.iter().filter(|entry| !KEYS.contains(&entry.key.as_str())) {
             match spelling::near_miss(&entry.key, KEYS) {
-                Some(key) if key == entry.key => {}
                 Some(key) if key.eq_ignore_ascii_case(&entry.key) => {
                     self.found.respell(entry.key_span, key)
                 }

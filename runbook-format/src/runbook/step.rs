@@ -164,6 +164,10 @@ pub(super) fn read(
             Element::Break | Element::Heading(..) => reader.open = false,
         }
     }
+    // A run keeps every runbook in memory, and most of these lists hold one or two items.
+    let Step { parents, before, expected, .. } = &mut reader.step;
+    parents.shrink_to_fit();
+    [before, expected].into_iter().for_each(Vec::shrink_to_fit);
     reader.step
 }
 
@@ -230,7 +234,9 @@ impl Reader<'_> {
         let is_label = matches!(field, Field::Requirement | Field::Endpoint);
         let describes = self.common == Target::Expected
             && (line.item().is_some() && !(self.fields_in_bullets && is_exact)
-                || is_label && !is_exact);
+                || is_label
+                    && (!is_exact
+                        || value.split(',').any(|item| item.split_whitespace().count() > 2)));
         // `**Parents:** S01` closes its bold after the colon.
         let marks = &label[..label.len() - label.trim_start_matches(['*', '_']).len()];
         let value = value.strip_prefix(marks).unwrap_or(value);

@@ -216,12 +216,22 @@ fn is_caption(sentence: &str) -> bool {
     let is_status = |word: &str| {
         word.len() == 3 && word.starts_with(['2', '3', '4', '5']) && word.parse::<u16>().is_ok()
     };
-    let states_status = match words[..] {
-        [only] | [only, "with"] => is_status(only) && sentence.starts_with('('),
-        // In a longer sentence, the number is that of an item in the block.
-        [.., status, "with"] | [.., status] => is_status(status) && words.len() <= 5,
-        [] => false,
-    };
+    // The status that leads the line is checked. In a long sentence, another is that of an item.
+    let later = words
+        .iter()
+        .enumerate()
+        .filter(|(at, word)| is_status(word) && (*at > 0 || sentence.starts_with('(')));
+    let states_status =
+        later.map(|(at, _)| (&words[..at], &words[at + 1..])).any(|(before, after)| {
+            let is_verb = |word: &&str| {
+                ["returns", "gets", "answers", "responds"].contains(&&*word.to_lowercase())
+            };
+            before.len() < 4 && after.is_empty()
+                || before.iter().rev().take(2).any(is_verb) && before.len() < 4
+                || after
+                    .first()
+                    .is_some_and(|next| *next == "with" || next.starts_with(char::is_uppercase))
+        });
     (sentence.ends_with(':') || sentence.rsplit(' ').next() == Some("with"))
         && !sentence.contains(['`', '"', '“', '”'])
         && !states_status
@@ -305,7 +315,7 @@ impl Builder {
             Phrase::With { exactly } => {
                 self.nearest()
                     .modifiers
-                    .extend(exactly.then(|| Spanned::new(Modifier::NoOtherKeys, span)));
+                    .extend(exactly.then(|| Spanned::new(Modifier::NoOtherKeys(None), span)));
             }
             // A `json` block is matched as JSON, here as anywhere.
             Phrase::BodyIsBlock => {

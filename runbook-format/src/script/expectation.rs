@@ -7,7 +7,7 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
 use super::claims::Reading;
 use super::pattern::Modifier;
-use super::{Fault, Path, Pattern, Request, Template};
+use super::{Fault, Path, Pattern, Request, Shape, Template};
 use crate::runbook::RoleLine;
 use crate::{Outcome, Role};
 
@@ -105,19 +105,25 @@ pub(super) struct Draft {
 impl Draft {
     pub(super) fn finish(mut self, faults: &mut Vec<Fault>) -> Checks {
         for Spanned { value: modifier, span } in &self.modifiers {
-            let message =
-                match (self.checks.body.as_mut().map(|body| body.modify(modifier)), modifier) {
-                    (None, _) if !self.has_block => {
-                        "this speaks of a `json` block, but there is none".into()
+            let message = match (
+                self.checks.body.as_mut().map(|body| body.modify(modifier)),
+                modifier,
+            ) {
+                (None, _) if !self.has_block => {
+                    "this speaks of a `json` block, but there is none".into()
+                }
+                (Some(false), Modifier::AnyOrder(path) | Modifier::OtherItems(path)) => {
+                    match path {
+                        Some(path) => format!("the `json` block has no array at `{path}`"),
+                        None => "the `json` block has no array".into(),
                     }
-                    (Some(false), Modifier::AnyOrder(path) | Modifier::OtherItems(path)) => {
-                        match path {
-                            Some(path) => format!("the `json` block has no array at `{path}`"),
-                            None => "the `json` block has no array".into(),
-                        }
-                    }
-                    _ => continue,
-                };
+                }
+                (Some(_), Modifier::NoOtherKeys(Some(count))) if !matches!(&self.checks.body, Some(Pattern { shape: Shape::Object { members, .. }, .. }) if members.len() == *count) =>
+                {
+                    format!("the `json` block does not have {count} keys")
+                }
+                _ => continue,
+            };
             let help = "a phrase speaks of the nearest response above it";
             faults.push(Diagnostic::new(*span, message).help(help).into());
         }

@@ -29,8 +29,7 @@ impl From<Diagnostic> for Fault {
 
 impl Fault {
     pub(super) fn unchecked(claim: &str, span: Span) -> Self {
-        let help =
-            "reword it as a built-in phrase, start it with `Note:`, or check it with a function";
+        let help = "reword it as a built-in phrase, start it with `Note:` (or quote it in `notes = […]`), or check it with a function";
         Self {
             diagnostic: Diagnostic::new(span, format!("nothing checks this claim: {claim}"))
                 .help(help),
@@ -78,7 +77,9 @@ impl Remedy {
             Self::Step(id) => (format!("step({id})"), "&mut Pass"),
             Self::Preconditions => ("preconditions".into(), "&mut Pass"),
         };
-        format!("#[{attribute}]\nasync fn {name}(pass: {parameter}) -> Result {{\n    todo!()\n}}")
+        format!(
+            "#[{attribute}]\nasync fn {name}(pass: {parameter}) -> Result {{\n    todo!(\"as {{}}\", pass.role())\n}}"
+        )
     }
 
     /// The same for two remedies that one function serves.

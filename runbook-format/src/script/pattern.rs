@@ -74,7 +74,8 @@ pub(super) enum Modifier {
     /// With no path: the arrays that stand in no other array.
     AnyOrder(Option<Path>),
     OtherItems(Option<Path>),
-    NoOtherKeys,
+    /// With the number of keys, where the phrase gives it.
+    NoOtherKeys(Option<usize>),
 }
 
 impl Path {
@@ -113,7 +114,7 @@ impl Pattern {
     pub(super) fn from_value(text: &str, span: Span) -> Self {
         let json = Node::parse(text).ok().and_then(|node| Self::from_node(node, &|_| span).ok());
         let mut pattern = json.unwrap_or_else(|| Self::from_template(Template::new(text), span));
-        pattern.modify(&Modifier::NoOtherKeys);
+        pattern.modify(&Modifier::NoOtherKeys(None));
         pattern
     }
 
@@ -182,7 +183,7 @@ impl Pattern {
     pub(super) fn modify(&mut self, modifier: &Modifier) -> bool {
         let path = match modifier {
             Modifier::AnyOrder(path) | Modifier::OtherItems(path) => path.as_ref(),
-            Modifier::NoOtherKeys => None,
+            Modifier::NoOtherKeys(_) => None,
         };
         self.modify_at(modifier, path.map(|path| path.0.as_slice()))
     }
@@ -200,7 +201,7 @@ impl Pattern {
                 }
             }
             (Shape::Object { members, other_keys }, ..) => {
-                if let Modifier::NoOtherKeys = modifier {
+                if let Modifier::NoOtherKeys(_) = modifier {
                     (*other_keys, changed) = (false, true);
                 }
                 for (key, member) in members {

@@ -218,8 +218,14 @@ fn other_items<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
 }
 
 fn exact_keys<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
-    cursor.any_of(&["the body has exactly these keys", "the body has no other keys"])?;
-    Some(Phrase::Modifier(Modifier::NoOtherKeys))
+    const COUNTS: [&str; 9] =
+        ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
+    cursor.words("the body has")?;
+    let exactly = cursor.words("no other").is_none();
+    exactly.then(|| cursor.words("exactly these")).unwrap_or(Some(()))?;
+    let count = COUNTS.iter().position(|word| exactly && cursor.words(word).is_some());
+    cursor.words("keys")?;
+    Some(Phrase::Modifier(Modifier::NoOtherKeys(count.map(|place| place + 2))))
 }
 
 /// ``Read-back: `GET /invoices/<id>` as admin returns 200``.

@@ -1,6 +1,7 @@
 //! Which item of a reply's array answers which item of the block's.
 
-use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
 
 use runbook_core::json::Node;
 use runbook_format::script::{Pattern, Shape};
@@ -49,8 +50,14 @@ impl Judge<'_, '_> {
         other_items: bool,
     ) -> Vec<Option<usize>> {
         if any_order {
+            // To try every pair would be quadratic, so the items are first sorted by their plain values.
+            let mut sorted: HashMap<Vec<&str>, HashMap<Vec<String>, Vec<usize>>> = HashMap::new();
             let fitting = |item| {
-                (0..actual.len())
+                let (keys, values) = plain_values(item).into_iter().unzip();
+                let by_values = sorted.entry(keys).or_insert_with_key(|keys| sort_by(keys, actual));
+                let candidates =
+                    by_values.get::<Vec<String>>(&values).into_iter().flatten().copied();
+                candidates
                     .filter(|&index| self.fits(item, actual[index]))
                     .take(items.len())
                     .collect()
@@ -72,18 +79,55 @@ impl Judge<'_, '_> {
     }
 }
 
+/// Stands for an item itself, among the keys of its plain values.
+const ITSELF: &str = "\0";
+
+/// The same for values that are equal. Others may share it.
+fn sort_key(text: &str) -> String {
+    text.parse::<f64>().map_or_else(|_| text.to_owned(), |number| (number + 0.0).to_string())
+}
+
+/// The keys under which an item must have one exact value, with those values.
+fn plain_values(item: &Pattern) -> Vec<(&str, String)> {
+    let plain = |pattern: &Pattern| match &pattern.shape {
+        Shape::Literal(value) => Some(sort_key(&value.text())),
+        Shape::Text(text) => text.as_text().map(sort_key),
+        _ => None,
+    };
+    match &item.shape {
+        Shape::Object { members, .. } => members
+            .iter()
+            .filter_map(|(key, value)| key.as_text().filter(|key| *key != ITSELF).zip(plain(value)))
+            .collect(),
+        _ => plain(item).map(|value| (ITSELF, value)).into_iter().collect(),
+    }
+}
+
+fn sort_by(keys: &[&str], actual: &[Node<'_>]) -> HashMap<Vec<String>, Vec<usize>> {
+    let mut sorted: HashMap<_, Vec<_>> = HashMap::new();
+    for (index, item) in actual.iter().enumerate() {
+        let value = |key: &&str| {
+            Some(sort_key(&if *key == ITSELF { *item } else { item.get(key)? }.text()))
+        };
+        if let Some(values) = keys.iter().map(value).collect() {
+            sorted.entry(values).or_default().push(index);
+        }
+    }
+    sorted
+}
+
 /// A largest matching. To take the first fit would fail `["<string>", "a"]` against `["a", "b"]`.
 fn assign(fitting: &[Vec<usize>], places: usize) -> Vec<Option<usize>> {
     let mut place_of: Vec<Option<usize>> = vec![None; fitting.len()];
     let mut item_at: Vec<Option<usize>> = vec![None; places];
     for start in 0..fitting.len() {
         // Searches for a free place, through the items that could move aside.
-        let mut asked_by = std::collections::HashMap::new();
+        let mut asked_by = HashMap::new();
         let mut queue = VecDeque::from([start]);
         let mut free = None;
         while let (None, Some(item)) = (free, queue.pop_front()) {
             for &place in &fitting[item] {
-                if let std::collections::hash_map::Entry::Vacant(entry) = asked_by.entry(place) {
+                if let Entry::Vacant(entry) = asked_by.entry(place) {
                     entry.insert(item);
                     queue.extend(item_at[place]);
                     free = free.or(item_at[place].is_none().then_some(place));

@@ -27,6 +27,7 @@ pub struct Module {
     /// In the order of `code.by_hand`.
     pub(crate) steps: Vec<Function>,
     pub(crate) placeholders: Vec<(&'static str, Placeholder)>,
+    pub(crate) isolated: bool,
     pub(crate) waivers: Vec<(StepId, &'static str)>,
 }
 
@@ -112,6 +113,11 @@ impl<S: 'static> Functions<S> {
 
     pub fn waive(mut self, step: &str, reason: &'static str) -> Self {
         self.0.waivers.push((StepId::new(step), reason));
+        self
+    }
+
+    pub fn isolated(mut self) -> Self {
+        self.0.isolated = true;
         self
     }
 

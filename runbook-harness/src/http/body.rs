@@ -37,6 +37,12 @@ pub(super) fn fill(
                     return multipart(text, names);
                 }
                 "application/x-www-form-urlencoded" => {
+                    // As in JSON, a name that is a whole value must have one.
+                    for (_, value) in
+                        text.split(['&', '\n']).filter_map(|pair| pair.split_once('='))
+                    {
+                        Template::new(value).as_name().map(|name| names.value(name)).transpose()?;
+                    }
                     fill_text(text, names, |v| percent_encode(v).collect())?
                 }
                 kind if kind.starts_with("multipart/") => {

@@ -47,7 +47,13 @@ pub(crate) fn find_in_text(text: &str, secrets: &Secrets) {
         return;
     }
     match Node::parse(text) {
-        Ok(document) => secrets.find_in(document),
+        Ok(document) => {
+            secrets.find_in(document);
+            document
+                .get("query")
+                .and_then(Node::as_str)
+                .inspect(|query| in_broken_text(query, secrets));
+        }
         Err(_) => in_broken_text(text, secrets),
     }
     for (key, value) in text
@@ -67,6 +73,20 @@ fn in_broken_text(text: &str, secrets: &Secrets) {
         parts.windows(3).filter(|window| window[1].trim() == ":" && is_sensitive(window[0]))
     {
         secrets.add(window[2].trim_matches('"'));
+    }
+    // `password: "…"` in GraphQL or YAML, and `name="csrf_token" value="…"` in a page.
+    for (at, mark) in text.match_indices(": ").chain(text.match_indices("\" value=")) {
+        let key = text[..at]
+            .rsplit(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
+            .next()
+            .unwrap_or_default();
+        if is_sensitive(key) {
+            let rest = &text[at + mark.len()..];
+            let value = rest
+                .strip_prefix('"')
+                .map_or(rest.split_whitespace().next(), |quoted| quoted.split('"').next());
+            secrets.add(value.filter(|value| value.len() >= SHORT).unwrap_or_default());
+        }
     }
     for (tag, content) in text.split('<').filter_map(|element| element.split_once('>')) {
         if !tag.starts_with('/') && is_sensitive(tag.split(' ').next().unwrap_or_default()) {

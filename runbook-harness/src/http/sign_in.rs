@@ -6,7 +6,7 @@ use base64::Engine;
 use cookie_store::CookieStore;
 use reqwest::header::{CONTENT_TYPE, COOKIE, SET_COOKIE};
 use runbook_core::json::{self, Node};
-use runbook_core::secrets::{Secrets, is_sensitive};
+use runbook_core::secrets::{SHORT, Secrets, is_sensitive};
 use runbook_format::Role;
 use runbook_format::config::{Login, LoginBody, SignIn};
 use runbook_format::script::{Piece, Template};
@@ -131,8 +131,8 @@ impl Account {
         }
     }
 
-    fn has_cookies(&self) -> bool {
-        lock(&self.jar).iter_unexpired().next().is_some()
+    fn has_cookie(&self, name: Option<&str>) -> bool {
+        lock(&self.jar).iter_unexpired().any(|cookie| name.is_none_or(|name| cookie.name() == name))
     }
 }
 
@@ -182,30 +182,32 @@ pub(crate) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
     let fill = |key: &str, text: Template| -> Result<String> {
         let pieces = text.pieces().map(|piece| match piece {
             Piece::Text(text) => Ok(text.to_owned()),
-            Piece::Name(name) => session.run.variables.require(name).inspect(|value| {
-                // A user's name is often a role's, and masking that would garble the output.
-                let is_user = ["user", "email", "login", "name"]
-                    .iter()
-                    .any(|word| key.to_lowercase().contains(word));
-                if !is_user || is_sensitive(key) || is_sensitive(name) {
-                    session.run.secrets.add(value);
-                }
-            }),
+            Piece::Name(name) => session.run.variables.require(name),
         });
-        pieces.collect()
+        // A user's name is often a role's, and masking that would garble the output.
+        let is_user =
+            ["user", "email", "login", "name"].iter().any(|word| key.to_lowercase().contains(word));
+        let is_secret = !is_user || is_sensitive(key);
+        let filled: String = pieces.collect::<Result<_>>()?;
+        if is_secret && (text.as_text().is_none() || filled.len() >= SHORT && filled != "password")
+        {
+            session.run.secrets.add(&filled);
+        }
+        Ok(filled)
     };
     match &login.body {
         None => {}
         Some(LoginBody::Json(body)) => {
-            let (mut filled, mut key) = (String::new(), "");
-            let written = body.node().compact();
-            for part in json::split_strings(&written) {
-                if part.starts_with('"') {
-                    filled += &json::quote(&fill(key, Template::from_json_string(part))?);
+            let (written, mut filled, mut key) = (body.node().compact(), String::new(), "");
+            let mut parts = json::split_strings(&written).peekable();
+            while let Some(part) = parts.next() {
+                if parts.peek().is_some_and(|next| next.starts_with(':')) {
                     key = part;
-                } else {
-                    filled += part;
+                } else if part.starts_with('"') {
+                    filled += &json::quote(&fill(key, Template::from_json_string(part))?);
+                    continue;
                 }
+                filled += part;
             }
             request.set_json(Node::parse(&filled)?.to_json())?;
         }
@@ -219,26 +221,55 @@ pub(crate) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
         }
     }
     let response = session.transmit(request, &Credentials::cookies()).await?;
-    let line = format!("{} {}", login.method, login.target);
-    // A form's login often answers with a redirect.
-    if response.status() >= 400 {
-        return Err(Error::blocked(format!("{line} returned {}", response.status())));
+    read_login(login, role, &response, session).map_err(|why| {
+        // The reply is about to be shown, and where it holds its token is not known.
+        response
+            .node()
+            .into_iter()
+            .filter(|_| response.status() < 300)
+            .for_each(|body| session.run.secrets.add_json(body));
+        Error::blocked(format!("{} {} {why}", login.method, login.target))
+    })
+}
+
+fn read_login(
+    login: &Login,
+    role: &Role,
+    response: &Response,
+    session: &Session,
+) -> Result<Credentials, String> {
+    fn path(target: &str) -> &str {
+        target.split('?').next().unwrap_or_default().trim_end_matches('/')
     }
-    let Some(path) = &login.token else {
-        let no_cookie = || {
-            Error::blocked(format!("{line} set no cookie"))
-                .help("if the reply holds a token, name its path in `token`")
-        };
-        return session
-            .account(role)
-            .has_cookies()
-            .then(Credentials::cookies)
-            .ok_or_else(no_cookie);
-    };
-    let token = path.split('.').try_fold(response.node()?, Node::get).and_then(Node::as_str);
+    // A form's login answers with a redirect, and one that failed with a redirect to the form.
+    if response.status() >= 400 {
+        return Err(format!("returned {}", response.status()));
+    }
+    if !path(&login.target).is_empty()
+        && response.status() >= 300
+        && response.header("location").is_ok_and(|to| path(&to).ends_with(path(&login.target)))
+    {
+        return Err("leads back to itself".into());
+    }
+    if (login.token.is_none() || login.cookie.is_some())
+        && !session.account(role).has_cookie(login.cookie.as_deref())
+    {
+        return Err(login
+            .cookie
+            .as_ref()
+            .map_or("set no cookie; for a token, name its path in `token`".into(), |name| {
+                format!("did not set the cookie `{name}`")
+            }));
+    }
+    let Some(path) = &login.token else { return Ok(Credentials::cookies()) };
+    let token = response
+        .node()
+        .ok()
+        .and_then(|body| path.split('.').try_fold(body, Node::get))
+        .and_then(Node::as_str);
     let token = token
         .filter(|token| !token.is_empty())
-        .ok_or_else(|| format!("the reply to {line} has no token at `{path}`"))?;
+        .ok_or_else(|| format!("gave no token at `{path}`"))?;
     Ok(login.header.as_ref().map_or_else(
         || Credentials::bearer(&token),
         |name| Credentials::header(name.as_str(), &token),

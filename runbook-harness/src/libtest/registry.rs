@@ -106,6 +106,6 @@ pub(super) fn entries(
             }
         }
     }
-    entries.sort_by_cached_key(|entry| entry.rank());
-    Ok(entries)
+    entries.sort_by_cached_key(Entry::rank);
+    Ok(entries.into_iter().map(Arc::new).collect())
 }

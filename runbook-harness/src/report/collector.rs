@@ -14,6 +14,7 @@ use crate::run::{Entry, Job, PassResult, Summary, variable};
 /// The results of this process: one for each runbook that has a job.
 pub struct Collector {
     pub entries: Vec<Arc<Entry>>,
+    /// One for each entry, and then any of runbooks that are invalid.
     pub results: Vec<RunbookResult>,
     places: HashMap<RunbookId, usize>,
 }
@@ -61,14 +62,17 @@ impl Collector {
             return Ok(Vec::new());
         }
         if variable("NEXTEST_RUN_ID").is_none() {
-            return record(project, &mut self.results.clone(), Mode::Merge);
+            return record(project, &mut self.results[..self.entries.len()].to_vec(), Mode::Merge);
         }
         // One report for each test would bury the folder, so the last test of a runbook records it.
         let of_this_run = |other: &RunbookResult| {
             self.results.iter().any(|own| own.id == other.id && own.invocation == other.invocation)
         };
         let merged = RunbookResult::merge(
-            earlier.into_iter().filter(of_this_run).chain(self.results.clone()),
+            earlier
+                .into_iter()
+                .filter(of_this_run)
+                .chain(self.results[..self.entries.len()].to_vec()),
         );
         let whole = merged.into_values().filter_map(|mut result| {
             let entry = &self.entries[self.places[&result.id]];

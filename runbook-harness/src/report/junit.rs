@@ -1,6 +1,7 @@
 //! Results as JUnit XML.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,6 +15,21 @@ use super::{CellResult, RunbookResult};
 pub const WAIVED: &str = "runbook.waived";
 /// The property of a test case whose Preconditions failed.
 pub const PASS_BLOCKED: &str = "runbook.pass-blocked";
+
+/// Refuses a file that holds something else, as after a forgotten value in `--junit *.md`.
+pub fn check_replaceable(path: &Path) -> io::Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)
+            .and_then(|file| file.take(512).read_to_end(&mut start))
+            .map_err(files::at(path))?;
+    }
+    let start = String::from_utf8_lossy(&start);
+    if start.trim().is_empty() || start.contains("<testsuite") {
+        return Ok(());
+    }
+    Err(files::at(path)(io::Error::other("this is no JUnit file, so it is not overwritten")))
+}
 
 /// Writes one file, with a suite for each runbook.
 pub fn write<'r>(
@@ -38,6 +54,13 @@ fn suite(result: &RunbookResult) -> TestSuite {
         Duration::try_from_secs_f64(result.cells.iter().map(|cell| cell.seconds).sum())
             .unwrap_or_default(),
     );
+    if let Some(problems) = &result.problems {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message("the runbook is invalid").set_description(problems);
+        suite.add_test_case(
+            TestCase::new("the runbook is valid", status).set_classname(result.id.as_str()).clone(),
+        );
+    }
     if !result.cleanup_failures.is_empty() {
         suite.set_system_err(result.cleanup_failures.join("\n\n"));
     }

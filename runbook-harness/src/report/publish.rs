@@ -41,10 +41,11 @@ pub(super) fn publish(
         results.iter().map(|result| (&result.id, result)).collect();
     all.extend(&merged);
     // A shard may have no cell of a runbook.
-    all.retain(|_, result| !result.cells.is_empty());
+    all.retain(|_, result| !result.cells.is_empty() || result.problems.is_some());
     write_junit(project, results.iter().filter_map(|result| all.get(&result.id).copied()))?;
     if let Some(path) = junit_file {
         path.parent().map_or(Ok(()), fs::create_dir_all).map_err(files::at(path))?;
+        junit::check_replaceable(path)?;
         junit::write(path, all.into_values())?;
     }
     Ok(earlier)

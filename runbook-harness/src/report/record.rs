@@ -82,6 +82,7 @@ pub fn record(
             branch: branch.clone(),
             partial: mode == Mode::Merge,
             digest: Some(result.digest.clone()),
+            ended: Some(time),
             rows: rows.collect(),
             notes: result
                 .cleanup_failures

@@ -25,6 +25,9 @@ pub struct RunbookResult {
     pub invocation: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub interrupted: bool,
+    /// Why it could not run at all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problems: Option<String>,
     pub cells: Vec<CellResult>,
     /// Cells that were not selected, but ran and blocked one that was. Only recording reads them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -93,10 +96,20 @@ impl CellResult {
 impl RunbookResult {
     /// A result with no cells yet.
     pub fn new(runbook: &Runbook) -> Self {
+        Self::empty(runbook.id.clone(), runbook.digest())
+    }
+
+    /// The result of a runbook that cannot run.
+    pub fn invalid(id: RunbookId, problems: &runbook_format::Error) -> Self {
+        Self { problems: Some(problems.to_string()), ..Self::empty(id, String::new()) }
+    }
+
+    fn empty(id: RunbookId, digest: String) -> Self {
         Self {
             version: VERSION,
-            id: runbook.id.clone(),
-            digest: runbook.digest(),
+            id,
+            digest,
+            problems: None,
             time: String::new(),
             invocation: String::new(),
             interrupted: false,
@@ -108,7 +121,8 @@ impl RunbookResult {
 
     /// What the cells that are here add up to.
     pub fn result(&self) -> RunResult {
-        RunResult::of(self.cells.iter().map(|cell| Some(cell.state)))
+        let invalid = self.problems.as_ref().map(|_| State::Failed);
+        RunResult::of(self.cells.iter().map(|cell| cell.state).chain(invalid).map(Some))
     }
 
     /// One result for each runbook, from results in the order that they were reported.

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use runbook_core::diagnostic::Diagnostic;
 use runbook_format::config::Scheduling;
+use runbook_format::runbook::Part;
 use runbook_format::script::{Piece, Script};
 use runbook_format::{Checked, Error, Pass, Plan, PlannedCell, Project, Runbook};
 
@@ -18,8 +19,6 @@ pub struct Entry {
     pub(crate) module: Module,
     pub(crate) scheduling: Scheduling,
     warnings: Vec<Diagnostic>,
-    /// Listing the tests does not need it.
-    script: OnceLock<Script>,
 }
 
 /// One pass to run.
@@ -29,36 +28,34 @@ pub struct Job {
     pub pass: usize,
     /// The cells to report, in run order. The steps that they need run too.
     pub selected: Vec<PlannedCell>,
+    /// The jobs of a runbook share it, so it is made for the first and freed with the last.
+    pub(super) script: Arc<OnceLock<Script>>,
 }
 
 impl Entry {
-    pub fn new(
-        project: &Project,
-        mut checked: Checked,
-        module: Module,
-    ) -> Result<Arc<Self>, Error> {
+    pub fn new(project: &Project, mut checked: Checked, module: Module) -> Result<Self, Error> {
         let warnings = std::mem::take(&mut checked.warnings);
         let runbook = checked.valid()?;
         if let Some(problem) = runbook.nothing_to_run() {
             return Err(Error::in_file(&runbook.source, &[problem]));
         }
-        let scheduling = project.config.harness.scheduling(&runbook.id);
-        Ok(Arc::new(Self {
-            plan: Plan::new(project, &runbook),
-            runbook,
-            module,
-            scheduling,
-            warnings,
-            script: OnceLock::new(),
-        }))
+        let mut scheduling = project.config.harness.scheduling(&runbook.id);
+        scheduling.isolated |= module.isolated;
+        Ok(Self { plan: Plan::new(project, &runbook), runbook, module, scheduling, warnings })
     }
 
     /// A job for each pass in which `selects` takes a cell.
     pub fn jobs(self: &Arc<Self>, mut selects: impl FnMut(&Pass, PlannedCell) -> bool) -> Vec<Job> {
+        let script = Arc::new(OnceLock::new());
         let job = |(index, pass): (usize, &Pass)| {
             let selected: Vec<_> =
                 pass.in_run_order(&self.runbook).filter(|&cell| selects(pass, cell)).collect();
-            (!selected.is_empty()).then(|| Job { entry: self.clone(), pass: index, selected })
+            (!selected.is_empty()).then(|| Job {
+                entry: self.clone(),
+                pass: index,
+                selected,
+                script: script.clone(),
+            })
         };
         self.plan.passes.iter().enumerate().filter_map(job).collect()
     }
@@ -91,16 +88,21 @@ impl Entry {
         warnings.extend((!reasons.is_empty()).then(|| {
             format!("{id} is in review ({}), so its text may be wrong", reasons.join(", "))
         }));
-        if !cleanup.is_empty() && !self.module.has_functions() && run.harness.sign_in.is_none() {
+        let has_blocks = cleanup
+            .iter()
+            .flat_map(|bullet| &bullet.parts)
+            .any(|part| matches!(part, Part::Block(_)));
+        if has_blocks && !self.module.has_functions() && run.harness.sign_in.is_none() {
+            let script = self.compile();
             let in_targets = |name: &&str| {
-                self.script().cleanup.iter().any(|errand| {
+                script.cleanup.iter().any(|errand| {
                     errand.request.target.value.pieces().any(|piece| piece == Piece::Name(name))
                 })
             };
-            let unbound =
-                self.script().uncaptured_in_cleanup().filter(in_targets).filter(|name| {
-                    names::reserved(name).is_ok() && !run.values.contains_key(*name)
-                });
+            let unbound = script
+                .uncaptured_in_cleanup()
+                .filter(in_targets)
+                .filter(|name| names::reserved(name).is_ok() && !run.values.contains_key(*name));
             warnings.extend(unbound.map(|name| {
                 format!(
                     "{id}: nothing gives `<{name}>` a value, so its block in Cleanup is never sent"
@@ -110,8 +112,8 @@ impl Entry {
         warnings
     }
 
-    pub(crate) fn script(&self) -> &Script {
-        self.script.get_or_init(|| Script::new(&self.runbook, &self.module.code))
+    pub(super) fn compile(&self) -> Script {
+        Script::new(&self.runbook, &self.module.code)
     }
 
     /// Calls the `#[placeholder]` functions.

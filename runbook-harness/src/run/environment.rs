@@ -5,12 +5,13 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use runbook_core::secrets::{Secrets, is_sensitive};
+use runbook_core::secrets::Secrets;
 use runbook_format::config::Value;
 use runbook_format::{Pass, Project, Role};
 use tokio::sync::watch;
 
 use super::app::App;
+use super::variables::names_a_secret;
 use super::{Entry, Variables, names, unique_text};
 use crate::code::Wait;
 use crate::http::from_variables;
@@ -101,7 +102,8 @@ impl Run {
                 runbook_format::Error::new(format!("{}: `<{name}>`: {error}", outside.origin))
             })?;
             if let Ok(value) = &outside.value
-                && (is_sensitive(name) || matches!(settings.values.get(name), Some(Value::Env(_))))
+                && (names_a_secret(name)
+                    || matches!(settings.values.get(name), Some(Value::Env(_))))
             {
                 secrets.add(&value.text());
             }

@@ -136,7 +136,7 @@ impl Names<'_> {
     /// The value of a name inside a longer text, or `None` where it is text itself, as `<b>` is.
     pub(crate) fn within_text(&mut self, name: &str) -> Result<Option<String>> {
         if self.find(name).is_some()
-            || self.session.entry.script().could_capture(name)
+            || self.session.script().could_capture(name)
             || self.near_miss(name).is_some()
         {
             return self.value(name).map(|value| Some(value.text().into_owned()));
@@ -186,7 +186,7 @@ impl Names<'_> {
         if self.earlier_captor(name).is_some() {
             return Err(self.unbound(name));
         }
-        let script = entry.script();
+        let script = self.session.script();
         let read_again = script.steps[cell.step].expectation(cell).mentions(name) > 1
             || script.cleanup_reads(name)
             || !entry.scheduling.isolated
@@ -212,7 +212,8 @@ impl Names<'_> {
         let (entry, here) = (&self.session.entry, self.step()?);
         let tree = &entry.runbook.tree;
         let in_pass = |step: &&usize| **step != here && self.session.pass().cell(**step).is_some();
-        let others: Vec<_> = entry
+        let others: Vec<_> = self
+            .session
             .script()
             .captors(name)
             .iter()
@@ -263,7 +264,7 @@ impl Names<'_> {
 
     fn did_you_mean(&self, name: &str) -> String {
         let in_text =
-            || near_miss(name, self.session.entry.script().names().filter(|other| *other != name));
+            || near_miss(name, self.session.script().names().filter(|other| *other != name));
         self.near_miss(name)
             .or_else(in_text)
             .map(|meant| format!("; did you mean `<{meant}>`?"))

@@ -103,7 +103,7 @@ impl Walk<'_> {
             Some((scope, Ok(()))) if runs => {
                 let session = scope.session.clone();
                 session.begin(cell);
-                let faults = entry.script().steps[cell.step].faults_of(cell).filter(|_| !waived);
+                let faults = session.script().steps[cell.step].faults_of(cell).filter(|_| !waived);
                 let done = match blocked_by(faults) {
                     Ok(()) => self.run.unless_interrupted(scope.step(cell)).await,
                     blocked => blocked,
@@ -127,7 +127,7 @@ impl Walk<'_> {
     }
 
     async fn open(&self) -> (Scope, Result<(), Arc<Failure>>) {
-        let session = Session::new(self.run.clone(), self.job.entry.clone(), self.job.pass);
+        let session = Session::new(self.run.clone(), self.job);
         let mut scope = Scope::new(session.clone());
         let opened = match self.no_app {
             Some(error) => Err(error.clone()),

@@ -39,8 +39,8 @@ impl Scope {
 
     /// Starts the app and runs Preconditions: the function first, as blocks may read its names.
     pub(super) async fn open(&mut self) -> Result {
-        let entry = self.session.entry.clone();
-        blocked_by(entry.script().faults_of(self.session.pass()))?;
+        let session = self.session.clone();
+        blocked_by(session.script().faults_of(self.session.pass()))?;
         if matches!(self.session.run.app.place, Place::InProcess) {
             self.start_app()
                 .await
@@ -48,11 +48,11 @@ impl Scope {
         }
         self.opened = true;
         let preconditions = async {
-            if entry.module.preconditions.is_some() {
+            if session.entry.module.preconditions.is_some() {
                 self.call(|module| module.preconditions.as_ref(), self.arguments(), None).await?;
                 self.has_state = true;
             }
-            for errand in self.own(&entry.script().preconditions) {
+            for errand in self.own(&session.script().preconditions) {
                 self.errand(errand).await?;
             }
             Ok::<_, Error>(())
@@ -76,8 +76,8 @@ impl Scope {
     }
 
     pub(super) async fn step(&mut self, cell: PlannedCell) -> Result {
-        let entry = self.session.entry.clone();
-        let step = &entry.script().steps[cell.step];
+        let session = self.session.clone();
+        let step = &session.script().steps[cell.step];
         if let Some(index) = step.by_hand {
             return self.call(move |module| module.steps.get(index), self.arguments(), None).await;
         }
@@ -193,7 +193,7 @@ impl Scope {
         self.wait.interrupted = None;
         let module = &session.entry.module;
         if self.opened && !session.run.app.was_never_up() {
-            for errand in self.own(&session.entry.script().cleanup) {
+            for errand in self.own(&session.script().cleanup) {
                 note(self.errand(errand).await.or_else(|error| self.unless_never_made(error)));
             }
         }
@@ -230,7 +230,7 @@ impl Scope {
     fn unless_never_made(&self, error: Error) -> Result {
         let never_made = match &error.kind {
             Kind::Unbound(name) => {
-                self.session.entry.script().could_capture(name)
+                self.session.script().could_capture(name)
                     || self.session.names(|names| names.near_miss(name).is_none())
             }
             Kind::NoState => !self.has_state,

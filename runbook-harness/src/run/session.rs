@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use runbook_format::config::SignIn;
-use runbook_format::script::{self, Checks, Expectation, Pattern};
+use runbook_format::script::{self, Checks, Expectation, Pattern, Script};
 use runbook_format::{Pass, PlannedCell, Role};
 
 use super::names::Binding;
-use super::{Entry, Names, Run, lock};
+use super::{Entry, Job, Names, Run, lock};
 use crate::check::{self, Criteria, Judgement};
 use crate::http::{self, Account, BaseUrl};
 use crate::{Credentials, Error, Json, Request, Response, Result, Server};
@@ -20,6 +20,7 @@ pub(crate) struct Session {
     pub(crate) run: Arc<Run>,
     pub(crate) entry: Arc<Entry>,
     pass: usize,
+    script: Arc<OnceLock<Script>>,
     pub(crate) unique: String,
     pub(super) own_app: OnceLock<(BaseUrl, Server)>,
     memory: Mutex<Memory>,
@@ -66,7 +67,7 @@ pub(crate) struct Used {
 }
 
 impl Session {
-    pub(super) fn new(run: Arc<Run>, entry: Arc<Entry>, pass: usize) -> Arc<Self> {
+    pub(super) fn new(run: Arc<Run>, job: &Job) -> Arc<Self> {
         let memory = Mutex::new(Memory {
             cell: None,
             cleaning_up: false,
@@ -77,8 +78,9 @@ impl Session {
         Arc::new(Self {
             unique: run.next_unique(),
             run,
-            entry,
-            pass,
+            entry: job.entry.clone(),
+            pass: job.pass,
+            script: job.script.clone(),
             own_app: OnceLock::new(),
             memory,
         })
@@ -86,6 +88,10 @@ impl Session {
 
     pub(crate) fn pass(&self) -> &Pass {
         &self.entry.plan.passes[self.pass]
+    }
+
+    pub(crate) fn script(&self) -> &Script {
+        self.script.get_or_init(|| self.entry.compile())
     }
 
     pub(crate) fn memory(&self) -> MutexGuard<'_, Memory> {
@@ -112,20 +118,18 @@ impl Session {
 
     /// The pass's role or, with role tracking off, the `As:` of a step.
     pub(crate) fn role_in(&self, step: Option<usize>) -> Option<&Role> {
-        self.pass().key.role.as_ref().or_else(|| self.entry.script().steps[step?].account.as_ref())
+        self.pass().key.role.as_ref().or_else(|| self.script().steps[step?].account.as_ref())
     }
 
     /// Who signs the current step's request.
     pub(crate) fn caller(&self) -> Role {
-        let written = self
-            .memory()
-            .cell
-            .and_then(|cell| self.entry.script().steps[cell.step].account.as_ref());
+        let written =
+            self.memory().cell.and_then(|cell| self.script().steps[cell.step].account.as_ref());
         written.or(self.pass().key.role.as_ref()).cloned().unwrap_or_else(Role::anonymous)
     }
 
     pub(crate) fn expectation(&self) -> Option<&Expectation> {
-        self.memory().cell.map(|cell| self.entry.script().steps[cell.step].expectation(cell))
+        self.memory().cell.map(|cell| self.script().steps[cell.step].expectation(cell))
     }
 
     pub(crate) fn fill(&self, written: &script::Request, account: Role) -> Result<Request> {
@@ -134,10 +138,8 @@ impl Session {
     }
 
     pub(crate) fn step_request(&self) -> Result<Request> {
-        let written = self
-            .memory()
-            .cell
-            .and_then(|cell| self.entry.script().steps[cell.step].request.as_ref());
+        let written =
+            self.memory().cell.and_then(|cell| self.script().steps[cell.step].request.as_ref());
         self.fill(
             written
                 .ok_or_else(|| Error::blocked("there is no `http` block here that can be sent"))?,

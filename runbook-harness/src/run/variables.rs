@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
 use percent_encoding::percent_decode_str;
-use runbook_core::files;
-use runbook_core::secrets::Secrets;
+use runbook_core::secrets::{Secrets, is_sensitive};
+use runbook_core::{files, json};
 use runbook_format::Project;
 
 use crate::{Error, Result};
@@ -23,22 +23,13 @@ impl Variables {
             Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
             read => read?,
         };
-        let text = text.trim_start_matches('\u{feff}');
-        let entries = dotenvy::from_read_iter(text.as_bytes()).map(|entry| {
-            // The parser's own message quotes the line, secret and all.
-            entry.map_err(|error| {
-                let at = match &error {
-                    dotenvy::Error::LineParse(part, _) => text.find(part.trim()),
-                    _ => None,
-                };
-                let line =
-                    at.map(|at| format!(":{}", text[..at].split('\n').count())).unwrap_or_default();
-                runbook_format::Error::new(format!(
-                    "{file}{line}: write NAME=value, with quotes around a value that has spaces"
-                ))
-            })
-        });
-        Ok(Self { in_file: entries.collect::<Result<_, _>>()?, file })
+        let in_file = dotenv(&text).map_err(|line| {
+            // The line itself may hold a secret.
+            runbook_format::Error::new(format!(
+                "{file}:{line}: write NAME=value, and close any quote"
+            ))
+        })?;
+        Ok(Self { file, in_file })
     }
 
     /// An empty value is what an unset secret of a CI service gives, so it counts as unset.
@@ -57,13 +48,11 @@ impl Variables {
     /// Hides what looks like a secret in the dotenv file, whether or not a runbook reads it.
     pub(super) fn hide_in(&self, secrets: &Secrets) {
         for (name, value) in &self.in_file {
-            let is_named =
-                ["KEY", "PASS", "PWD"].iter().any(|end| name.to_uppercase().ends_with(end));
             match reqwest::Url::parse(value).ok().filter(|url| url.has_host()) {
                 Some(url) => secrets.add(
                     &percent_decode_str(url.password().unwrap_or_default()).decode_utf8_lossy(),
                 ),
-                None if is_named || value.len() >= 12 => secrets.add(value),
+                None if names_a_secret(name) || value.len() >= 12 => secrets.add(value),
                 None => {}
             }
         }
@@ -73,4 +62,51 @@ impl Variables {
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.in_file.keys().map(String::as_str)
     }
+}
+
+/// For a variable, and for a value from outside the runbooks.
+pub(super) fn names_a_secret(name: &str) -> bool {
+    is_sensitive(name) || ["KEY", "PASS", "PWD"].iter().any(|end| name.ends_with(end))
+}
+
+/// The entries of a dotenv file, or the line that is none. A value is taken as it stands: the
+/// dotenv crates expand `$`, which cuts a password short in silence.
+fn dotenv(text: &str) -> Result<BTreeMap<String, String>, usize> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let (mut entries, mut rest) = (BTreeMap::new(), text.trim_start());
+    while let Some(line) = rest.lines().next() {
+        let here = || text[..text.len() - rest.len()].split('\n').count();
+        let mut after = &rest[line.len()..];
+        if !line.starts_with('#') {
+            let (name, value) = line.split_once('=').ok_or_else(here)?;
+            let value = match value.trim_start().chars().next() {
+                Some(quote @ ('"' | '\'')) => {
+                    let quoted = &rest[line.len() - value.trim_start().len()..];
+                    let end = match quote {
+                        '"' => json::split_strings(quoted)
+                            .next()
+                            .map(str::len)
+                            .filter(|&end| end > 1 && quoted[..end].ends_with('"')),
+                        _ => quoted[1..].find(quote).map(|at| at + 2),
+                    };
+                    let (inner, tail) = quoted.split_at(end.ok_or_else(here)?);
+                    let (comment, next) = tail.split_once('\n').unwrap_or((tail, ""));
+                    if !comment.trim().is_empty() && !comment.trim().starts_with('#') {
+                        return Err(here());
+                    }
+                    after = next;
+                    let inner = &inner[1..inner.len() - 1];
+                    if quote == '"' {
+                        inner.replace("\\n", "\n").replace("\\\"", "\"")
+                    } else {
+                        inner.to_owned()
+                    }
+                }
+                _ => value.split(" #").next().unwrap_or(value).trim().to_owned(),
+            };
+            entries.insert(name.trim_start_matches("export ").trim().to_owned(), value);
+        }
+        rest = after.trim_start();
+    }
+    Ok(entries)
 }

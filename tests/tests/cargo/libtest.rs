@@ -24,12 +24,12 @@ static BUILT: LazyLock<(Crate, PathBuf)> = LazyLock::new(|| {
         step("S04 Parents: S03", "GET /4", "200."),
     ];
     krate
-        .configure(json!({ "runbooks": { "shop.isolated": { "isolated": true }, "shop.serial": { "serial": true } } }))
+        .configure(json!({ "runbooks": { "shop.serial": { "serial": true } } }))
         .runbook("shop.flow", "roles: [admin, viewer]", &around(&tree.concat()))
         .runbook("shop.isolated", "roles: [admin]", &around(&tree.concat().replace("- viewer: denied.", "")))
         .runbook("shop.serial", "roles: all", &step("S01", "GET /slow", "200."))
         .runbook("shop.wide", "roles: all\nreview: [{ reason: role-created, role: viewer, date: 2026-01-05 }]", &step("S01", "GET /slow", "200."))
-        .write("tests/runbooks.rs", "runbook_harness::runbooks!(\"shop.*\");\nrunbook_harness::main!();");
+        .write("tests/runbooks.rs", "runbook_harness::runbooks!(\"shop.*\");\n#[runbook_harness::runbook(\"shop.isolated\", isolated)]\nmod isolated {}\nrunbook_harness::main!();");
     let program = krate.build();
     (krate, program)
 });

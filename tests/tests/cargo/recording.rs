@@ -73,12 +73,14 @@ last_run:
     );
     let (stem, hour, minute) = (report.trim_end_matches(".md"), &report[11..13], &report[13..15]);
     let written = folder.read(&format!("docs/runbooks/_runs/{report}"));
-    let digest = &written.split_once("digest: \"").unwrap().1[..16];
+    let [digest, ended] = ["digest: \"", "ended: \""]
+        .map(|key| written.split_once(key).unwrap().1.split('"').next().unwrap());
+    assert!(digest.len() == 16 && ended.starts_with(date));
     assert_eq!(
         written,
         format!(
             "---\nrunbook: shop.flow\nrun: {stem}\ndate: {date} {hour}:{minute}\ncommit: \"{commit}\"\nbranch: main\nmode: test
-executor: runbook\ndigest: \"{digest}\"\npartial: false\nupstream: live\nroles: [admin, viewer]\ncases: []\nviewports: []\nresult: passed\n---
+executor: runbook\ndigest: \"{digest}\"\nended: \"{ended}\"\npartial: false\nupstream: live\nroles: [admin, viewer]\ncases: []\nviewports: []\nresult: passed\n---
 
 # Run {stem}
 

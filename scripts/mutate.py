@@ -64,7 +64,7 @@ def mutations(text: str) -> Iterator[Mutation]:
 
 
 def scratch_crate(example: str, root: Path) -> None:
-    shutil.copytree(WORKSPACE / "examples" / example, root, ignore=shutil.ignore_patterns(".runbooks"))
+    shutil.copytree(WORKSPACE / "examples" / example, root, ignore=shutil.ignore_patterns(".runbooks", "desk"))
     shutil.copy(WORKSPACE / "Cargo.lock", root)
     shared = (WORKSPACE / "Cargo.toml").read_text()
     shared = re.sub(r"members = .*", "", shared).replace('path = "', f'path = "{WORKSPACE}/')

@@ -5,6 +5,8 @@ mod output;
 mod commands;
 mod junit_xml;
 mod openapi;
+mod report;
+mod runs;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -71,6 +73,8 @@ enum Command {
     Junit(junit::Arguments),
     /// Record the newest run, or the merged results of shards
     Record(record::Arguments),
+    /// Write the newest run as one HTML file
+    Report(commands::report::Arguments),
     #[command(flatten)]
     Edit(edit::Command),
     /// Print a shell's completion script
@@ -114,6 +118,7 @@ fn main() -> ExitCode {
         Command::Status(arguments) => status::run(&global, arguments),
         Command::Junit(arguments) => junit::run(&global, arguments),
         Command::Record(arguments) => record::run(&global, arguments),
+        Command::Report(arguments) => commands::report::run(&global, arguments),
         Command::Edit(command) => edit::run(&global, command),
         Command::Completions { shell } => {
             let mut script = Vec::new();

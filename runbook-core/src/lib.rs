@@ -8,5 +8,6 @@ pub mod diagnostic;
 pub mod files;
 pub mod graph;
 pub mod json;
+pub mod process;
 pub mod secrets;
 pub mod spelling;

@@ -12,6 +12,7 @@ mod words;
 pub mod config;
 pub mod coverage;
 pub mod edit;
+pub mod fixtures;
 pub mod junit;
 mod plan;
 mod project;

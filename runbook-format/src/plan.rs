@@ -205,7 +205,7 @@ impl Pass {
     pub fn reason(&self, runbook: &Runbook, gate: Gate) -> String {
         let role = self.key.role.as_ref().map_or("the role", Role::as_str);
         match gate {
-            Gate::NoAccount => format!("the config has no account for {role}"),
+            Gate::NoAccount => format!("{role} has no account"),
             Gate::Waived => "waived".into(),
             Gate::BlockedBy(step) => format!("{} did not pass", runbook.steps[step].id.value),
             Gate::ClosedBy(step) => {

@@ -11,6 +11,8 @@ mod http;
 mod libtest;
 mod report;
 mod run;
+#[cfg_attr(not(feature = "ui"), path = "ui/absent.rs")]
+mod ui;
 
 pub use code::{Caller, FromValue, Harness, Pass, RequestBuilder, Server};
 pub use error::{Error, Result};
@@ -20,9 +22,13 @@ pub use runbook_format::Outcome;
 pub use runbook_macros::{main, runbook, runbooks, test};
 pub use serde_json::json;
 pub use tokio::net::TcpListener;
+#[cfg(feature = "ui")]
+pub use ui::Page;
 
 /// All that a test file needs.
 pub mod prelude {
+    #[cfg(feature = "ui")]
+    pub use crate::Page;
     pub use crate::{
         Credentials, Error, Harness, Json, Outcome, Pass, Response, Result, Server, TcpListener,
         json, runbook, runbooks,

@@ -71,6 +71,9 @@ tokio = "1"
         let krate = Self::bare(name);
         let manifest = krate.read("Cargo.toml");
         krate.copy(&workspace().join("examples/billing")).write("Cargo.toml", manifest);
+        // These need a browser.
+        std::fs::remove_file(krate.path("tests/desk.rs")).unwrap();
+        std::fs::remove_dir_all(krate.path("docs/runbooks/desk")).unwrap();
         krate.add_to_manifest(
             r#"rusqlite = { version = "0.44", default-features = false, features = ["bundled"] }"#,
         );

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::Billing;
 use crate::error::{Error, Result};
 use crate::invoices::{self, Invoice, Status};
-use crate::users::{Role, User};
+use crate::users::{self, Role, User};
 
 impl Billing {
     pub fn router(&self) -> Router {
@@ -23,6 +23,7 @@ impl Billing {
             .route("/invoices/{id}", get(show).patch(edit).delete(delete))
             .route("/invoices/{id}/issue", post(issue))
             .route("/invoices/{id}/payments", post(pay))
+            .route("/sessions", post(users::sign_in))
             .route("/receivables", get(receivables))
             .with_state(self.clone())
     }

@@ -1,6 +1,7 @@
 //! A small invoicing API: axum, SQLite, bearer tokens and a fake mailer. Amounts are in cents.
 
 mod api;
+mod desk;
 mod error;
 mod invoices;
 mod mailer;
@@ -10,6 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::Connection;
 
+pub use desk::desk;
 pub use mailer::{Mail, Mailer};
 
 /// One running app. Its clones share the database and the mailer.

@@ -1,6 +1,8 @@
 CREATE TABLE users (
     name TEXT PRIMARY KEY,
     role TEXT NOT NULL,
+    -- A real app keeps a hash.
+    password TEXT NOT NULL DEFAULT 'example-only',
     token TEXT NOT NULL DEFAULT (lower(hex(randomblob(16))))
 );
 

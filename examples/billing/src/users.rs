@@ -1,7 +1,9 @@
-use axum::extract::FromRequestParts;
+use axum::Json;
+use axum::extract::{FromRequestParts, State};
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use rusqlite::OptionalExtension;
+use serde::{Deserialize, Serialize};
 
 use crate::Billing;
 use crate::error::{Error, Result};
@@ -54,4 +56,28 @@ impl FromRequestParts<Billing> for User {
         );
         user.optional()?.ok_or(Error::Unauthorized)
     }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Login {
+    name: String,
+    password: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Session {
+    token: String,
+    role: String,
+}
+
+pub(crate) async fn sign_in(
+    State(app): State<Billing>,
+    Json(login): Json<Login>,
+) -> Result<Json<Session>> {
+    let session = app.database().query_one(
+        "SELECT token, role FROM users WHERE name = ? AND password = ?",
+        [login.name, login.password],
+        |row| Ok(Session { token: row.get(0)?, role: row.get(1)? }),
+    );
+    session.optional()?.map(Json).ok_or(Error::Unauthorized)
 }

@@ -1,15 +1,12 @@
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use chrono::{DateTime, FixedOffset};
-use runbook_core::files;
 use runbook_format::record::Mode;
 use runbook_format::{Error, RunResult};
-use runbook_harness::engine::{RunbookResult, Store, record, write_junit};
+use runbook_harness::engine::{RunbookResult, record, write_junit};
 use serde_json::json;
 
-use crate::{Exit, Global, Result, output};
+use crate::{Exit, Global, Result, output, runs};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -24,26 +21,10 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let project = global.project()?;
-    let mut parts = Vec::new();
-    if arguments.shards.is_empty() {
-        let newest = Store::runs(&project).into_iter().next();
-        parts = Store::read(
-            &newest.ok_or_else(|| Error::new("there is no run in .runbooks/runs to record"))?,
-            |_| true,
-        )?;
+    let parts = runs::read(&project, &arguments.shards)?;
+    if parts.is_empty() {
+        return Err(Error::new("there is no run in .runbooks/runs to record"));
     }
-    for shard in &arguments.shards {
-        let mut by_folder = BTreeMap::new();
-        search(shard, 0, &mut by_folder)?;
-        if by_folder.is_empty() {
-            return Err(Error::new(format!(
-                "{} holds no results; they stand in .runbooks/runs",
-                shard.display()
-            )));
-        }
-        parts.extend(by_folder.into_values().flatten());
-    }
-    parts.sort_by_key(time);
     let mut texts = BTreeMap::new();
     if let Some(other) =
         parts.iter().find(|part| *texts.entry(&part.id).or_insert(&part.digest) != &part.digest)
@@ -82,38 +63,4 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     Ok(Exit::unless(
         missing.is_empty() && recorded.iter().all(|one| one.result == RunResult::Passed),
     ))
-}
-
-fn time(result: &RunbookResult) -> Option<DateTime<FixedOffset>> {
-    DateTime::parse_from_rfc3339(&result.time).ok()
-}
-
-/// Keeps the newest run of each folder: an older one could stand in for a shard that is missing.
-/// A copy does not keep a file's time, so the results' own counts.
-fn search(
-    path: &Path,
-    depth: usize,
-    newest: &mut BTreeMap<PathBuf, Vec<RunbookResult>>,
-) -> Result<()> {
-    const MAX_DEPTH: usize = 6;
-    if path.metadata().map_err(files::at(path))?.is_file() {
-        let results = Store::read(path, |_| true)?;
-        let kept = newest.entry(path.parent().unwrap_or(path).to_owned()).or_default();
-        if results.iter().map(time).max() >= kept.iter().map(time).max() {
-            *kept = results;
-        }
-        return Ok(());
-    }
-    // A whole checkout may hold other `.jsonl` files, and a large `target`.
-    let own =
-        [path.join(".runbooks/runs"), path.join("runs")].into_iter().find(|runs| runs.is_dir());
-    for entry in fs::read_dir(own.as_deref().unwrap_or(path)).map_err(files::at(path))? {
-        let inner = entry?.path();
-        if inner.extension().is_some_and(|end| end == "jsonl")
-            || inner.is_dir() && depth < MAX_DEPTH
-        {
-            search(&inner, depth + 1, newest)?;
-        }
-    }
-    Ok(())
 }

@@ -39,6 +39,9 @@ pub(crate) struct Arguments {
     /// Also write one JUnit file for all that ran
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Keep the exchanges and a screenshot of each cell for `runbook report`, not only of failures
+    #[arg(long)]
+    evidence: bool,
     /// Write the run reports, last_run and status
     #[arg(long, conflicts_with = "shard")]
     record: bool,
@@ -236,6 +239,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         jobs: arguments.jobs,
         timeout: arguments.timeout,
         values,
+        evidence: arguments.evidence,
         rerun: rerun(global, &arguments),
     };
     let run = Run::new(project, Harness::new(), options)?;

@@ -13,7 +13,7 @@ use crate::words::{Keyword, is_kebab_case};
 
 /// A value of the file, under its dotted path.
 #[derive(Clone)]
-pub(super) struct Field<'a> {
+pub(crate) struct Field<'a> {
     path: String,
     key: String,
     key_span: Span,
@@ -23,7 +23,7 @@ pub(super) struct Field<'a> {
 }
 
 /// Hands the top of the file to `read`, and fails if that reports any problem.
-pub(super) fn read<T>(source: &Source, read: impl FnOnce(&Field<'_>) -> T) -> Result<T, Error> {
+pub(crate) fn read<T>(source: &Source, read: impl FnOnce(&Field<'_>) -> T) -> Result<T, Error> {
     let start = source.span(source.content()).start;
     let node = Node::parse(source.content()).map_err(|error| {
         let at = start + error.offset;
@@ -44,23 +44,23 @@ pub(super) fn read<T>(source: &Source, read: impl FnOnce(&Field<'_>) -> T) -> Re
 }
 
 impl<'a> Field<'a> {
-    pub(super) fn key(&self) -> &str {
+    pub(crate) fn key(&self) -> &str {
         &self.key
     }
 
-    pub(super) fn json(&self) -> Json {
+    pub(crate) fn json(&self) -> Json {
         self.node.to_json()
     }
 
-    pub(super) fn is_object(&self) -> bool {
+    pub(crate) fn is_object(&self) -> bool {
         self.node.raw().starts_with('{')
     }
 
-    pub(super) fn problem(&self, message: impl Display) {
+    pub(crate) fn problem(&self, message: impl Display) {
         self.problems.borrow_mut().push(self.diagnostic(message));
     }
 
-    pub(super) fn problem_with_help(&self, message: impl Display, help: impl Into<String>) {
+    pub(crate) fn problem_with_help(&self, message: impl Display, help: impl Into<String>) {
         self.problems.borrow_mut().push(self.diagnostic(message).help(help));
     }
 
@@ -76,7 +76,7 @@ impl<'a> Field<'a> {
     }
 
     /// The members of an object.
-    pub(super) fn entries(&self) -> Vec<Field<'a>> {
+    pub(crate) fn entries(&self) -> Vec<Field<'a>> {
         let Shape::Object(members) = self.node.shape() else {
             self.problem("must be an object");
             return Vec::new();
@@ -98,7 +98,7 @@ impl<'a> Field<'a> {
 
     /// The value under `key`, unless it is null. Unknown keys are ignored, so one that differs
     /// only in letter case or spacing would be lost in silence.
-    pub(super) fn get(&self, key: &str) -> Option<Field<'a>> {
+    pub(crate) fn get(&self, key: &str) -> Option<Field<'a>> {
         let alike = |entry: &Field<'_>| entry.key.trim().eq_ignore_ascii_case(key);
         let found: Vec<_> = self.entries().into_iter().filter(alike).collect();
         for misspelt in found.iter().filter(|entry| entry.key != key) {
@@ -108,20 +108,20 @@ impl<'a> Field<'a> {
     }
 
     /// The members of the object under `key`, if there is one.
-    pub(super) fn entries_of(&self, key: &str) -> Vec<Field<'a>> {
+    pub(crate) fn entries_of(&self, key: &str) -> Vec<Field<'a>> {
         self.get(key).map(|field| field.entries()).unwrap_or_default()
     }
 
     /// The items of the list under `key`, if there is one.
-    pub(super) fn items_of(&self, key: &str) -> Vec<Field<'a>> {
+    pub(crate) fn items_of(&self, key: &str) -> Vec<Field<'a>> {
         self.get(key).map(|field| field.items()).unwrap_or_default()
     }
 
-    pub(super) fn string_of(&self, key: &str) -> Option<String> {
+    pub(crate) fn string_of(&self, key: &str) -> Option<String> {
         self.get(key)?.string()
     }
 
-    pub(super) fn require(&self, key: &str) -> Option<Field<'a>> {
+    pub(crate) fn require(&self, key: &str) -> Option<Field<'a>> {
         let field = self.get(key);
         if field.is_none() && self.is_object() {
             self.problem(format_args!("needs the key `{key}`"));
@@ -130,7 +130,7 @@ impl<'a> Field<'a> {
     }
 
     /// Refuses every key but `known`.
-    pub(super) fn only(&self, known: &[&str]) {
+    pub(crate) fn only(&self, known: &[&str]) {
         let is_known = |key: &str| known.iter().any(|k| k.eq_ignore_ascii_case(key.trim()));
         for unknown in self.entries().iter().filter(|entry| !is_known(&entry.key)) {
             let help = spelling::suggest(&unknown.key, known.iter().copied());
@@ -138,7 +138,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    pub(super) fn items(&self) -> Vec<Field<'a>> {
+    pub(crate) fn items(&self) -> Vec<Field<'a>> {
         let Shape::Array(items) = self.node.shape() else {
             self.problem("must be a list");
             return Vec::new();
@@ -148,26 +148,26 @@ impl<'a> Field<'a> {
         items.into_iter().map(item).collect()
     }
 
-    pub(super) fn string(&self) -> Option<String> {
+    pub(crate) fn string(&self) -> Option<String> {
         self.expect(self.node.as_str().map(String::from), "must be a string")
     }
 
-    pub(super) fn bool(&self) -> Option<bool> {
+    pub(crate) fn bool(&self) -> Option<bool> {
         self.expect(self.node.raw().parse().ok(), "must be true or false")
     }
 
-    pub(super) fn positive(&self) -> Option<u32> {
+    pub(crate) fn positive(&self) -> Option<u32> {
         let number = self.node.raw().trim_end_matches(".0").parse().ok();
         self.expect(number.filter(|&number| number > 0), "must be a positive integer")
     }
 
-    pub(super) fn keyword<K: Keyword>(&self) -> Option<K> {
+    pub(crate) fn keyword<K: Keyword>(&self) -> Option<K> {
         let word = self.string()?.trim().parse().ok();
         self.expect(word, &format!("must be one of {}", K::WORDS.join(", ")))
     }
 
     /// The key, which must be fit to name a role, case, context or viewport.
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         if !is_kebab_case(&self.key) {
             self.problem_with_help("is not a valid name", "use only a-z, 0-9 and `-`");
         }

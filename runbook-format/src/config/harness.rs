@@ -21,6 +21,17 @@ pub struct Settings {
     /// A PEM file of certificate authorities to trust, from the project's root.
     pub ca_file: Option<String>,
     pub runbooks: BTreeMap<RunbookId, Scheduling>,
+    pub browser: BrowserSettings,
+}
+
+/// `harness.browser`.
+#[derive(Debug, Clone, Default)]
+pub struct BrowserSettings {
+    pub program: Option<String>,
+    /// For one Action or check.
+    pub timeout: Option<Duration>,
+    /// Further origins that the browser may go to, such as that of a sign-in service.
+    pub origins: Vec<String>,
 }
 
 /// How an account proves who it is. The strings named `…_env` are names of variables.
@@ -87,7 +98,7 @@ impl Settings {
     }
 
     pub(super) fn read(field: &Field<'_>) -> Self {
-        field.only(&["signIn", "values", "app", "timeoutSeconds", "caFile", "runbooks"]);
+        field.only(&["signIn", "values", "app", "timeoutSeconds", "caFile", "runbooks", "browser"]);
         let (accounts, values) = (field.entries_of("signIn"), field.entries_of("values"));
         let runbooks = field.entries_of("runbooks");
         Self {
@@ -99,6 +110,7 @@ impl Settings {
             app: field.get("app").map(|app| app_command(&app)),
             timeout: timeout(field),
             ca_file: field.string_of("caFile"),
+            browser: field.get("browser").map(|own| browser(&own)).unwrap_or_default(),
             runbooks: runbooks.iter().map(|r| (RunbookId::new(r.key()), scheduling(r))).collect(),
         }
     }
@@ -106,6 +118,12 @@ impl Settings {
 
 fn timeout(field: &Field<'_>) -> Option<Duration> {
     Some(Duration::from_secs(field.get("timeoutSeconds")?.positive()?.into()))
+}
+
+fn browser(field: &Field<'_>) -> BrowserSettings {
+    field.only(&["program", "timeoutSeconds", "origins"]);
+    let origins = field.items_of("origins").iter().filter_map(Field::string).collect();
+    BrowserSettings { program: field.string_of("program"), timeout: timeout(field), origins }
 }
 
 fn scheduling(field: &Field<'_>) -> Scheduling {

@@ -1,6 +1,6 @@
 //! `runbooks.config.json` and `roles.json`.
 
-mod field;
+pub(crate) mod field;
 mod harness;
 mod roles;
 
@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 
 use runbook_core::diagnostic::Source;
 
-pub use harness::{AppCommand, Login, LoginBody, Scheduling, Settings, SignIn, Value};
+pub use harness::{
+    AppCommand, BrowserSettings, Login, LoginBody, Scheduling, Settings, SignIn, Value,
+};
 pub use roles::{Context, PermissionKey, Registry};
 
 use crate::{Error, Role, Surface, UpstreamMode, Viewport};

@@ -10,9 +10,11 @@ use super::pattern::Modifier;
 use super::phrases::{Cursor, Phrase};
 use super::prose::Prose;
 use super::template::names;
+use super::ui::Sight;
 use super::{
     Code, Covered, Effect, Fault, Pattern, Quote, ReadBack, Request, Rule, Subject, Template, Test,
 };
+use crate::Surface;
 use crate::runbook::{Block, Part};
 use crate::text::{Text, strip_any_case};
 
@@ -51,6 +53,7 @@ enum Purpose {
 /// Reads text against the quotes of one module, and keeps track of which were found.
 pub(super) struct Reader<'c> {
     code: &'c Code,
+    surface: Surface,
     quotes: Vec<(&'c Quote, Purpose, bool)>,
 }
 
@@ -60,20 +63,20 @@ enum Claim<'t> {
 }
 
 impl<'c> Reader<'c> {
-    pub(super) fn new(code: &'c Code) -> Self {
+    pub(super) fn new(code: &'c Code, surface: Surface) -> Self {
         let covers =
             code.covers.iter().enumerate().map(|(n, c)| (&c.quote, Purpose::Function(n), false));
         let notes =
             code.notes.iter().enumerate().map(|(n, quote)| (quote, Purpose::Note(n), false));
         let mut quotes: Vec<_> = covers.chain(notes).collect();
         quotes.sort_by_key(|(quote, ..)| Reverse(quote.weight()));
-        Self { code, quotes }
+        Self { code, surface, quotes }
     }
 
     /// For a step written by hand, in which no `#[covers]` function is called.
     pub(super) fn with_notes_only(&self) -> Self {
         let notes = self.quotes.iter().filter(|quote| matches!(quote.1, Purpose::Note(_)));
-        Self { code: self.code, quotes: notes.copied().collect() }
+        Self { code: self.code, surface: self.surface, quotes: notes.copied().collect() }
     }
 
     /// The places of the functions, and of the notes, whose text was never found.
@@ -89,7 +92,8 @@ impl<'c> Reader<'c> {
     }
 
     pub(super) fn read(&mut self, parts: &[Part], place: Place) -> Reading {
-        let mut builder = Builder { reading: Reading::default(), read_back: None, place };
+        let mut builder =
+            Builder { reading: Reading::default(), read_back: None, place, surface: self.surface };
         let mut parts = parts.iter().peekable();
         let mut first = true;
         while let Some(part) = parts.next() {
@@ -130,7 +134,10 @@ impl<'c> Reader<'c> {
         let length = |rest: &str| prose.text.len() - rest.len();
 
         let mut cursor = Cursor::new(text, prose.text);
-        if let Some(status) = cursor.status().filter(|_| first && builder.place != Place::Before) {
+        if let Some(status) = cursor
+            .status()
+            .filter(|_| first && builder.place != Place::Before && self.surface == Surface::Api)
+        {
             let range = 0..length(cursor.rest);
             builder.reading.response.checks.status =
                 Some(Spanned::new(status, text.span_at(range.clone())));
@@ -138,11 +145,12 @@ impl<'c> Reader<'c> {
         } else if let Some(rest) = strip_any_case(prose.text, "Given:") {
             prose.take(0..length(rest));
         }
-        claims.extend(phrases(text, &mut prose, builder.place, *block));
+        claims.extend(phrases(text, &mut prose, self.surface, builder.place, *block));
         claims.sort_by_key(|(range, _)| range.start);
 
         let caption = prose.last_sentence()..prose.text.len();
-        if builder.place == Place::RoleLine
+        if self.surface == Surface::Api
+            && builder.place == Place::RoleLine
             && block.is_some()
             && is_caption(&prose.text[caption.clone()])
         {
@@ -242,6 +250,7 @@ fn is_caption(sentence: &str) -> bool {
 fn phrases<'t>(
     text: &'t Text,
     prose: &mut Prose<'t>,
+    surface: Surface,
     place: Place,
     block: Option<&Block>,
 ) -> Vec<(Range<usize>, Claim<'t>)> {
@@ -250,8 +259,8 @@ fn phrases<'t>(
     loop {
         let found = prose.starts_from(from).find_map(|start| {
             let mut cursor = Cursor::new(text, &prose.text[start..]);
-            let phrase = cursor.phrase().filter(|phrase| match phrase {
-                Phrase::Repeat(_) => true,
+            let phrase = cursor.phrase(surface).filter(|phrase| match phrase {
+                Phrase::Repeat(_) | Phrase::Action(_) | Phrase::Sight(_) => true,
                 _ if place == Place::Before => false,
                 Phrase::With { .. } => block.is_some_and(|block| block.language == "json"),
                 Phrase::BodyIsBlock => block.is_some(),
@@ -273,6 +282,7 @@ struct Builder {
     /// The last read-back: its place among the effects, and what is said of it so far.
     read_back: Option<(usize, Draft)>,
     place: Place,
+    surface: Surface,
 }
 
 impl Builder {
@@ -311,6 +321,30 @@ impl Builder {
             Phrase::Modifier(modifier) => {
                 self.nearest().modifiers.push(Spanned::new(modifier, span))
             }
+            Phrase::Action(action) => {
+                self.reading.effects.push(Effect::Action(Spanned::new(action, span)))
+            }
+            Phrase::Sight(sight) => {
+                self.close_read_back();
+                self.reading.effects.push(Effect::Sight(Spanned::new(sight, span)));
+            }
+            Phrase::With { exactly } if self.surface == Surface::Ui && self.read_back.is_none() => {
+                let Some(Effect::Sight(Spanned { value: Sight::Sends(_, body @ None), .. })) =
+                    self.reading.effects.last_mut()
+                else {
+                    return;
+                };
+                let Some(block) = block.take() else { return };
+                match Pattern::from_block(block) {
+                    Ok(pattern) => drop(
+                        exactly
+                            .then_some(body.insert(pattern))
+                            .map(|own| own.modify(&Modifier::NoOtherKeys(None))),
+                    ),
+                    Err(problem) => self.reading.faults.push(problem.into()),
+                }
+                self.mention(block.content.as_str());
+            }
             Phrase::Repeat(limit) => self.nearest().checks.repeat = Some(limit),
             Phrase::With { exactly } => {
                 self.nearest()
@@ -346,8 +380,12 @@ impl Builder {
     }
 
     fn block(&mut self, block: &Block) {
-        let is_body =
-            self.place != Place::Before && block.language == "json" && !self.nearest().has_block;
+        // A ui step has no response of its own, and no request.
+        let is_api = self.surface == Surface::Api;
+        let is_body = (is_api || self.read_back.is_some())
+            && self.place != Place::Before
+            && block.language == "json"
+            && !self.nearest().has_block;
         let mentions = match self.read_back {
             None if is_body => &mut self.reading.body_mentions,
             _ => &mut self.reading.mentions,
@@ -360,7 +398,7 @@ impl Builder {
                     .map(|body| self.nearest().checks.body.replace(body).is_none())
             }
             (Place::Before, Some(request)) => request.extend(block),
-            (Place::Before, None) if block.language == "http" => {
+            (Place::Before, None) if is_api && block.language == "http" => {
                 self.reading.has_request_block = true;
                 Request::from_block(block)
                     .map(|request| self.reading.request.replace(request).is_none())

@@ -7,6 +7,7 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
 use super::claims::Reading;
 use super::pattern::Modifier;
+use super::ui::{Action, Sight};
 use super::{Fault, Path, Pattern, Request, Shape, Template};
 use crate::runbook::RoleLine;
 use crate::{Outcome, Role};
@@ -71,6 +72,8 @@ pub enum Test {
 pub enum Effect {
     ReadBack(Box<ReadBack>),
     Covered(Covered),
+    Action(Spanned<Action>),
+    Sight(Spanned<Sight>),
 }
 
 /// A further request, and what it must get.
@@ -150,15 +153,6 @@ impl Checks {
     }
 }
 
-impl Effect {
-    pub(super) fn into_covered(self) -> Option<Covered> {
-        match self {
-            Self::Covered(covered) => Some(covered),
-            Self::ReadBack(_) => None,
-        }
-    }
-}
-
 impl Expectation {
     pub(super) fn common(reading: Reading, before: &Reading) -> Self {
         let Reading { response, effects, mut faults, mut mentions, body_mentions, .. } = reading;
@@ -217,10 +211,11 @@ impl Expectation {
     }
 
     pub(super) fn capturable(&self) -> impl Iterator<Item = &str> {
-        let read_backs = self.effects.iter().filter_map(|effect| match effect {
-            Effect::ReadBack(read_back) => Some(&read_back.checks),
-            Effect::Covered(_) => None,
+        let of_effects = self.effects.iter().flat_map(|effect| match effect {
+            Effect::ReadBack(read_back) => read_back.checks.names(),
+            Effect::Sight(Spanned { value: Sight::Sends(_, Some(body)), .. }) => body.names(),
+            _ => Vec::new(),
         });
-        read_backs.chain([&self.checks]).flat_map(Checks::names).map(|(name, _)| name)
+        of_effects.chain(self.checks.names()).map(|(name, _)| name)
     }
 }

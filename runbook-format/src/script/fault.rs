@@ -52,7 +52,7 @@ impl Fault {
         let Some(Remedy::Covers(claim)) = &self.remedy else { return None };
         let role = Role::new(claim.split_once(':')?.0.split([' ', ',']).next()?);
         let help = format!(
-            "write one bullet for each role, as `- {role}: denied. 403.`; the outcomes are allowed, denied and partial"
+            "write one bullet for each role, as `- {role}: denied. 403.`; the outcomes are allowed, denied, partial and, for ui, hidden and read-only"
         );
         let problem =
             Diagnostic::new(self.diagnostic.span, "this is not quite a role line").help(help);

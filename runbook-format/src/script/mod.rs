@@ -1,4 +1,4 @@
-//! What an api runbook sends and checks.
+//! What a runbook sends, does and checks.
 //!
 //! A [`Script`] is a runbook read together with the [`Code`] that goes with it. Every sentence of
 //! a step ends up as a built-in check, a call of a function, a note or a [`Fault`].
@@ -13,6 +13,7 @@ mod prose;
 mod quote;
 mod request;
 mod template;
+pub mod ui;
 
 use std::collections::{HashMap, HashSet};
 
@@ -26,8 +27,9 @@ pub use quote::Quote;
 pub use request::{Body, Request};
 pub use template::{Piece, Template, pieces};
 
-use crate::runbook::Step;
-use crate::{Case, Pass, PlannedCell, Role, Runbook, StepId, Surface};
+use crate::Text;
+use crate::runbook::{Part, Step};
+use crate::{Case, Outcome, Pass, PlannedCell, Role, Runbook, StepId, Surface, UpstreamMode};
 use claims::{Place, Reader};
 
 /// What the functions and the attribute of a runbook's module say. The default is no code.
@@ -71,8 +73,10 @@ pub struct Script {
 pub struct StepScript {
     /// Who signs the request, where that is not the pass's role.
     pub account: Option<Role>,
-    /// The claims above `Expected:`.
-    pub before: Vec<Covered>,
+    /// The claims above `Expected:`, which in a ui step are its Actions.
+    pub before: Vec<Effect>,
+    /// `Page:`.
+    pub page: Option<Spanned<Template>>,
     pub request: Option<Request>,
     common: Expectation,
     by_line: Vec<Expectation>,
@@ -93,7 +97,7 @@ struct Uses {
 
 impl Script {
     pub fn new(runbook: &Runbook, code: &Code) -> Self {
-        let mut reader = Reader::new(code);
+        let mut reader = Reader::new(code, runbook.front.surface);
         let mut names: HashMap<String, Uses> = HashMap::new();
         let mut steps = Vec::with_capacity(runbook.steps.len());
         for (index, step) in runbook.steps.iter().enumerate() {
@@ -207,8 +211,12 @@ impl StepScript {
         let lines: Vec<_> =
             step.role_lines.iter().map(|l| reader.read(&l.parts, Place::RoleLine)).collect();
         let readings = lines.iter().chain([&before, &common]);
-        let mentions =
+        let mut mentions: HashSet<String> =
             readings.flat_map(|r| r.mentions.iter().chain(&r.body_mentions)).cloned().collect();
+        let page = step.page.as_ref().map(|page| Spanned::new(ui::route(&page.value), page.span));
+        mentions.extend(page.iter().flat_map(|page| {
+            template::names(&page.value.to_string()).map(String::from).collect::<Vec<_>>()
+        }));
 
         let by_line = step.role_lines.iter().zip(lines);
         let mut script = Self {
@@ -217,14 +225,14 @@ impl StepScript {
                 .map(|(line, own)| Expectation::of_role(line, own, &common, &before))
                 .collect(),
             common: Expectation::common(common, &before),
-            before: before.effects.into_iter().filter_map(Effect::into_covered).collect(),
+            before: before.effects,
+            page,
             request: before.request,
             faults: before.faults,
             by_hand: None,
         };
         if runbook.front.surface == Surface::Ui {
-            script.drop_claims();
-            script.faults.push(Fault::by_hand(step, "is a ui step, which needs a function"));
+            script.check_ui(runbook, step);
         } else if !before.has_request_block {
             script.faults.push(Fault::by_hand(step, "has no `http` block to send"));
         } else if script.common.checks.status.is_none() {
@@ -236,6 +244,49 @@ impl StepScript {
             .faults
             .extend(script.common.faults.iter().filter_map(|fault| fault.as_role_line(runbook)));
         (script, mentions)
+    }
+
+    /// A ui step has no status to fall back on, so each role that runs it needs a check.
+    fn check_ui(&mut self, runbook: &Runbook, step: &Step) {
+        let is_live = runbook.front.upstream == UpstreamMode::Live;
+        let lines = step.role_lines.iter().map(|line| (line.outcome.value, line.outcome.span));
+        let common = (Outcome::Allowed, step.expected_label.unwrap_or(step.id.span));
+        for (expectation, (outcome, span)) in
+            self.by_line.iter_mut().zip(lines).chain([(&mut self.common, common)])
+        {
+            let checks =
+                expectation.effects.iter().any(|effect| !matches!(effect, Effect::Action(_)));
+            if !checks && outcome != Outcome::Denied && expectation.faults.is_empty() {
+                let problem =
+                    Diagnostic::new(span, format!("{} has nothing to check here", step.id.value));
+                expectation
+                    .faults
+                    .push(problem.help("say what the page shows, or what does not appear").into());
+            }
+        }
+        let effects = self
+            .by_line
+            .iter()
+            .chain([&self.common])
+            .flat_map(|own| &own.effects)
+            .chain(&self.before);
+        for effect in effects.filter(|_| is_live) {
+            if let Effect::Sight(Spanned {
+                value: ui::Sight::Sends(..) | ui::Sight::SendsNo(_),
+                span,
+            }) = effect
+            {
+                let problem =
+                    Diagnostic::new(*span, "only the mock of a mocked runbook sees what is sent");
+                self.faults.push(
+                    problem.help("set `upstream: mocked`, or check what the page shows").into(),
+                );
+            }
+        }
+        if let Some(page) = step.page.as_ref().filter(|page| !page.value.starts_with('/')) {
+            self.faults
+                .push(Diagnostic::new(page.span, "a page is a path, which starts with `/`").into());
+        }
     }
 
     /// A function stands for all of the prose. A block that is not JSON stays a fault of the
@@ -257,4 +308,19 @@ fn account_against_roles(runbook: &Runbook, step: &Step) -> Option<Fault> {
         format!("{} runs as {other}, but `As:` would sign it in as {account}", step.id.value);
     let help = format!("replace it with `Roles: {account}`, or with role lines");
     (!runbook.front.is_migrating()).then(|| Diagnostic::new(*span, message).help(help).into())
+}
+
+/// The Actions and checks in a text that a function wrote. Fails on anything else in it.
+pub fn ui_effects(text: &str) -> Result<Vec<Effect>, String> {
+    let mut prose = Text::default();
+    text.lines().for_each(|line| prose.push_prose(line, 0));
+    let reading =
+        Reader::new(&Code::default(), Surface::Ui).read(&[Part::Prose(prose)], Place::Before);
+    match reading.faults.into_iter().next() {
+        Some(Fault { remedy: Some(Remedy::Covers(rest)), .. }) => {
+            Err(format!("this is no built-in phrase: {rest}"))
+        }
+        Some(fault) => Err(fault.diagnostic.message),
+        None => Ok(reading.effects),
+    }
 }

@@ -1,4 +1,4 @@
-//! The built-in phrases of an api step. Letter case does not matter outside backticks.
+//! The built-in phrases of an api step, and the cursor that reads any phrase. Letter case does not matter outside backticks.
 
 use std::time::Duration;
 
@@ -6,9 +6,11 @@ use http::StatusCode;
 use runbook_core::diagnostic::Span;
 
 use super::pattern::Modifier;
+use super::prose::delimited_value;
+use super::ui;
 use super::{Key, Path, Pattern, Rule, Shape, Subject, Template, Test, Type};
-use crate::Role;
 use crate::text::{Text, code_span, strip_any_case};
+use crate::{Role, Surface};
 
 /// A longer wait is a slip of the pen, and the clock's arithmetic has an end.
 const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -28,6 +30,8 @@ pub(super) enum Phrase<'t> {
     },
     /// `The body is`, before a block of any kind.
     BodyIsBlock,
+    Action(ui::Action),
+    Sight(ui::Sight),
 }
 
 #[derive(Clone, Copy)]
@@ -59,8 +63,12 @@ impl<'t> Cursor<'t> {
         Self { rest, paragraph }
     }
 
-    pub(super) fn phrase(&mut self) -> Option<Phrase<'t>> {
-        PHRASES.iter().find_map(|&parser| self.attempt(parser))
+    pub(super) fn phrase(&mut self, surface: Surface) -> Option<Phrase<'t>> {
+        let parsers: &[Parser] = match surface {
+            Surface::Api => &PHRASES,
+            Surface::Ui => &[ui::phrase, read_back, before_block],
+        };
+        parsers.iter().find_map(|&parser| self.attempt(parser))
     }
 
     /// `404`, also as in `status 404` and `404 Not Found`.
@@ -76,31 +84,39 @@ impl<'t> Cursor<'t> {
     }
 
     /// Moves on only if `parser` gives something.
-    fn attempt<T>(&mut self, parser: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+    pub(super) fn attempt<T>(&mut self, parser: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut trial = *self;
         let found = parser(&mut trial)?;
         *self = trial;
         Some(found)
     }
 
-    fn words(&mut self, words: &str) -> Option<()> {
+    pub(super) fn words(&mut self, words: &str) -> Option<()> {
         let rest = strip_any_case(self.rest.trim_start(), words)?;
         (!rest.starts_with(char::is_alphanumeric)).then(|| self.rest = rest)
     }
 
-    fn any_of(&mut self, choices: &[&str]) -> Option<()> {
+    pub(super) fn any_of(&mut self, choices: &[&str]) -> Option<()> {
         choices.iter().find_map(|words| self.words(words))
     }
 
-    fn word(&mut self) -> Option<&'t str> {
+    pub(super) fn word(&mut self) -> Option<&'t str> {
         let text = self.rest.trim_start();
         self.rest = text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '-');
         Some(&text[..text.len() - self.rest.len()]).filter(|word| !word.is_empty())
     }
 
-    fn code(&mut self) -> Option<&'t str> {
+    pub(super) fn code(&mut self) -> Option<&'t str> {
         let (inner, rest) = code_span(self.rest.trim_start())?;
         self.rest = rest;
+        Some(inner)
+    }
+
+    /// What stands in double quotes or backticks.
+    pub(super) fn quoted(&mut self) -> Option<&'t str> {
+        let text = Some(self.rest.trim_start()).filter(|text| !text.starts_with('<'))?;
+        let (inner, length) = delimited_value(text)?;
+        self.rest = &text[length..];
         Some(inner)
     }
 
@@ -127,7 +143,7 @@ impl<'t> Cursor<'t> {
         Duration::try_from_secs_f64(seconds).ok().filter(|&wait| wait <= MAX_WAIT)
     }
 
-    fn span_of(&self, part: &str) -> Span {
+    pub(super) fn span_of(&self, part: &str) -> Span {
         self.paragraph.span_of(part)
     }
 }

@@ -13,6 +13,8 @@ use super::{LocalFuture, Pass};
 use crate::{Credentials, Json, Result};
 
 type Start = dyn Fn(TcpListener) -> LocalFuture<'static, Result<Server>> + Send + Sync;
+type StartMocked =
+    dyn Fn(TcpListener, String) -> LocalFuture<'static, Result<Server>> + Send + Sync;
 type SignIn =
     dyn for<'a> Fn(&'a Pass, &'a str) -> LocalFuture<'a, Result<Credentials>> + Send + Sync;
 
@@ -25,6 +27,7 @@ pub struct Harness {
     pub(crate) base_url: Option<String>,
     pub(crate) command: Option<AppCommand>,
     pub(crate) start: Option<Box<Start>>,
+    pub(crate) start_mocked: Option<Box<StartMocked>>,
     pub(crate) sign_in: Option<Box<SignIn>>,
     pub(crate) values: Vec<(String, Json)>,
     pub(crate) timeout: Option<Duration>,
@@ -63,6 +66,20 @@ impl Harness {
             Box::pin(async move { start(listener).await })
         });
         Self { start: Some(start), ..self }
+    }
+
+    /// Starts an [`in_process`](Self::in_process) app for a mocked runbook. `start` also gets the
+    /// URL of the pass's mock, which the app is to take for that of its API.
+    pub fn mocked(
+        self,
+        start: impl AsyncFn(TcpListener, String) -> Result<Server> + Send + Sync + 'static,
+    ) -> Self {
+        let start = Arc::new(start);
+        let start: Box<StartMocked> = Box::new(move |listener, upstream| {
+            let start = start.clone();
+            Box::pin(async move { start(listener, upstream).await })
+        });
+        Self { start_mocked: Some(start), ..self }
     }
 
     /// Signs in each account that `harness.signIn` does not list: once in a pass, when it first

@@ -18,7 +18,7 @@ type Deferred = Box<dyn FnOnce(&mut Pass, &Wait) -> Result>;
 ///
 /// A pass has its own names, and each account in it has its own cookies.
 pub struct Pass {
-    pub(super) session: Arc<Session>,
+    pub(crate) session: Arc<Session>,
     /// The step's response, while the claims about it are checked.
     pub(crate) response: Option<Response>,
     /// Whether the step's request has yet to be sent, and the request once it has been asked for.

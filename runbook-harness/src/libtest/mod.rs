@@ -79,6 +79,7 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
         jobs: arguments.jobs,
         timeout: None,
         values: Vec::new(),
+        evidence: false,
         rerun: rerun(target),
     };
     let run = Run::new(project, harness, options)?;

@@ -9,7 +9,7 @@ use runbook_format::{Error, Project, RunResult, RunbookId};
 use runbook_format::record::Mode;
 
 use super::{Recorded, RunbookResult, grid, publish, record, unproven_denials};
-use crate::run::{Entry, Job, PassResult, Summary, variable};
+use crate::run::{Entry, Job, PassResult, Summary, switch, variable};
 
 /// The results of this process: one for each runbook that has a job.
 pub struct Collector {
@@ -112,11 +112,7 @@ impl Collector {
 
 /// Whether `RUNBOOKS_RECORD` asks for the run to be recorded.
 pub fn records() -> Result<bool, Error> {
-    match variable("RUNBOOKS_RECORD").map(|value| value.trim().to_lowercase()).as_deref() {
-        None | Some("0" | "false" | "no") => Ok(false),
-        Some("1" | "true" | "yes") => Ok(true),
-        Some(other) => Err(Error::new(format!("RUNBOOKS_RECORD must be 1 or 0, not \"{other}\""))),
-    }
+    switch("RUNBOOKS_RECORD")
 }
 
 /// The file that `RUNBOOKS_JUNIT` names. Cargo runs a test in its package's folder, which is not

@@ -17,7 +17,7 @@ const MESSAGE_BYTES: usize = 8000;
 
 pub(crate) struct Failure {
     error: Error,
-    trail: Trail,
+    pub(crate) trail: Trail,
 }
 
 impl Failure {
@@ -61,43 +61,7 @@ impl Failure {
         text.truncate(text.trim_end().len());
         text.push('\n');
 
-        let mut rows = Vec::new();
-        for Exchange { request, response, .. } in &self.trail.exchanges {
-            let line = secrets.mask(&format!("{} {}", request.method, request.url));
-            rows.push((
-                "request",
-                format!("{line} as {}\n{}", request.account, body(request.body(), secrets)),
-            ));
-            rows.extend(response.iter().map(|response| {
-                (
-                    "response",
-                    format!(
-                        "{} in {:.0?}\n{}",
-                        response.0.status,
-                        response.elapsed(),
-                        body(response.bytes(), secrets)
-                    ),
-                )
-            }));
-        }
-        let names = self.trail.names.iter().map(|used| {
-            let step = used
-                .step
-                .map(|step| format!(" {}", runbook.steps[step].id.value))
-                .unwrap_or_default();
-            format!(
-                "<{}> = {} ({}{step})",
-                used.name,
-                secrets.excerpt(&used.value.node().compact(), 200),
-                used.origin
-            )
-        });
-        rows.push(("names", names.collect::<Vec<_>>().join("\n")));
-        rows.push(("log", secrets.mask(&self.trail.log.join("\n"))));
-        rows.extend(self.trail.exchanges.last().map(|exchange| ("curl", curl(exchange, secrets))));
-        for (label, value) in rows.iter().chain(more).filter(|(_, value)| !value.is_empty()) {
-            text += &format!("\n{label:<9}{}", value.trim_end().replace('\n', "\n         "));
-        }
+        text += &self.trail.render(runbook, secrets, more);
         printable(text.trim_end())
     }
 
@@ -133,6 +97,61 @@ impl Failure {
             masked.text.replace_range(from..to, &lines);
         }
         masked.render(&Diagnostic { message, span, help: finding.help.clone() }) + "\n\n"
+    }
+}
+
+impl Trail {
+    /// Labelled rows, each after a line break.
+    pub(crate) fn render(
+        &self,
+        runbook: &Runbook,
+        secrets: &Secrets,
+        more: &[(&str, String)],
+    ) -> String {
+        let mut text = String::new();
+        let mut rows = Vec::new();
+        for Exchange { request, response, .. } in &self.exchanges {
+            let line = secrets.mask(&format!("{} {}", request.method, request.url));
+            rows.push((
+                "request",
+                format!("{line} as {}\n{}", request.account, body(request.body(), secrets)),
+            ));
+            rows.extend(response.iter().map(|response| {
+                (
+                    "response",
+                    format!(
+                        "{} in {:.0?}\n{}",
+                        response.0.status,
+                        response.elapsed(),
+                        body(response.bytes(), secrets)
+                    ),
+                )
+            }));
+        }
+        let names = self.names.iter().map(|used| {
+            let step = used
+                .step
+                .map(|step| format!(" {}", runbook.steps[step].id.value))
+                .unwrap_or_default();
+            format!(
+                "<{}> = {} ({}{step})",
+                used.name,
+                secrets.excerpt(&used.value.node().compact(), 200),
+                used.origin
+            )
+        });
+        rows.push(("names", names.collect::<Vec<_>>().join("\n")));
+        if let Some(screen) = &self.screen {
+            rows.push(("page", secrets.mask(&screen.url)));
+            rows.push(("console", secrets.excerpt(&screen.console.join("\n"), BODY_BYTES)));
+            rows.extend(screen.screenshot.clone().map(|file| ("picture", file)));
+        }
+        rows.push(("log", secrets.mask(&self.log.join("\n"))));
+        rows.extend(self.exchanges.last().map(|exchange| ("curl", curl(exchange, secrets))));
+        for (label, value) in rows.iter().chain(more).filter(|(_, value)| !value.is_empty()) {
+            text += &format!("\n{label:<9}{}", value.trim_end().replace('\n', "\n         "));
+        }
+        printable(&text)
     }
 }
 

@@ -55,6 +55,12 @@ pub struct CellResult {
     pub detail: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub log: String,
+    /// What a cell that passed sent and saw, where that was asked for.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub evidence: String,
+    /// A PNG file, from the project's root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screenshot: Option<String>,
     pub seconds: f64,
     /// The state that a waived cell would have had.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,6 +83,8 @@ impl CellResult {
             seen: String::new(),
             detail: String::new(),
             log: String::new(),
+            evidence: String::new(),
+            screenshot: None,
             seconds: 0.0,
             own_state: None,
             pass_blocked: false,

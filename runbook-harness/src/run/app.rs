@@ -3,8 +3,8 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use runbook_format::Project;
 use runbook_format::config::AppCommand;
+use runbook_format::{Project, UpstreamMode};
 
 use super::command::Process;
 use crate::http::{BaseUrl, Client};
@@ -13,6 +13,8 @@ use crate::{Error, Harness, Result};
 pub(crate) struct App {
     pub(super) place: Place,
     pub(super) client: Client,
+    /// Where the pages are, if that is not where the requests go.
+    pub(super) ui_url: Option<BaseUrl>,
 }
 
 pub(super) enum Place {
@@ -32,7 +34,12 @@ impl App {
         timeout: Duration,
     ) -> Result<Self, String> {
         let config = &project.config;
-        let configured = harness.base_url.as_ref().or(config.api_base_url.as_ref());
+        let (api, ui) = (config.api_base_url.as_ref(), config.ui_base_url.as_ref());
+        let configured = harness.base_url.as_ref().or(api).or(ui);
+        let apart =
+            api.zip(ui).filter(|(api, ui)| api.trim_end_matches('/') != ui.trim_end_matches('/'));
+        let ui_url = super::variable("RUNBOOKS_UI_URL").or(apart.map(|(_, ui)| ui.clone()));
+        let ui_url = ui_url.map(|url| BaseUrl::parse(&url)).transpose()?;
         let command = harness.command.as_ref().or(config
             .harness
             .app
@@ -55,7 +62,7 @@ impl App {
             }
             Place::InProcess | Place::Unknown => Client::without_pool(timeout)?,
         };
-        Ok(Self { place, client })
+        Ok(Self { place, client, ui_url })
     }
 
     /// The base URL of an app that all passes share.
@@ -63,7 +70,9 @@ impl App {
         match &self.place {
             Place::Url(base) | Place::Command(_, base) => Ok(base),
             Place::InProcess | Place::Unknown => Err(Error::blocked("the app has no base URL")
-                .help("set `tests.api.baseUrl` in the config, or RUNBOOKS_BASE_URL")),
+                .help(
+                    "set `tests.api.baseUrl` or `app.baseUrl` in the config, or RUNBOOKS_BASE_URL",
+                )),
         }
     }
 
@@ -73,9 +82,20 @@ impl App {
     }
 
     /// Starts the app, if it is a command. It stops when the process is dropped.
-    pub(super) async fn start(&self, project: &Project) -> Result<Option<Process>> {
+    pub(super) async fn start(
+        &self,
+        project: &Project,
+        mode: UpstreamMode,
+    ) -> Result<Option<Process>> {
         let Place::Command(command, base) = &self.place else { return Ok(None) };
-        Process::start(command, base, project).await.map(Some)
+        let upstream = project.config.upstream.as_ref().and_then(|upstream| {
+            let url = match mode {
+                UpstreamMode::Mocked => format!("http://127.0.0.1:{}", upstream.port),
+                UpstreamMode::Live => upstream.base_url.clone()?,
+            };
+            Some((upstream.url_env.as_deref()?, url))
+        });
+        Process::start(command, base, project, upstream).await.map(Some)
     }
 }
 

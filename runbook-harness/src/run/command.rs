@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use runbook_core::process::Group;
 use runbook_format::Project;
 use runbook_format::config::AppCommand;
 use tokio::net::TcpStream;
@@ -18,14 +19,19 @@ const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(120);
 const KEPT_LINES: usize = 20;
 
 pub(super) struct Process {
-    child: Child,
-    watchdog: Option<Child>,
+    group: Group,
     /// The last lines that it printed.
     output: Arc<Mutex<VecDeque<String>>>,
 }
 
 impl Process {
-    pub(super) async fn start(app: &AppCommand, base: &BaseUrl, project: &Project) -> Result<Self> {
+    /// `upstream` is the variable that tells it where its API is, and that URL.
+    pub(super) async fn start(
+        app: &AppCommand,
+        base: &BaseUrl,
+        project: &Project,
+        upstream: Option<(&str, String)>,
+    ) -> Result<Self> {
         let line = app.command.join(" ");
         if accepts_connections(base).await {
             return Err(Error::blocked(format!(
@@ -35,7 +41,7 @@ impl Process {
             .help("stop it, or set RUNBOOKS_BASE_URL to test it as it is"));
         }
         let port = base.url().port_or_known_default().unwrap_or_default().to_string();
-        let mut process = Self::spawn(&app.command, &port, project)
+        let mut process = Self::spawn(&app.command, &port, project, upstream)
             .map_err(|error| Error::blocked(format!("cannot start `{line}`: {error}")))?;
         let limit = app.timeout.unwrap_or(DEFAULT_START_TIMEOUT);
         let ca_file = project.config.harness.ca_file.as_ref().map(|file| project.root.join(file));
@@ -48,7 +54,7 @@ impl Process {
                 }
                 None => accepts_connections(base).await,
             };
-            match process.child.try_wait()? {
+            match process.group.ended()? {
                 Some(status) => break format!("ended before it was ready ({status})"),
                 None if up => return Ok(process),
                 None if start.elapsed() > limit => {
@@ -63,7 +69,12 @@ impl Process {
         Err(Error::blocked(format!("`{line}` {why}{output}")))
     }
 
-    fn spawn(words: &[String], port: &str, project: &Project) -> io::Result<Self> {
+    fn spawn(
+        words: &[String],
+        port: &str,
+        project: &Project,
+        upstream: Option<(&str, String)>,
+    ) -> io::Result<Self> {
         let mut words = words.iter().map(|word| word.replace("{port}", port));
         let program = words.next().unwrap_or_default();
         let (reader, writer) = io::pipe()?;
@@ -72,14 +83,9 @@ impl Process {
         } else {
             program.into()
         });
-        command.args(words).env("PORT", port).current_dir(&project.root);
+        command.args(words).env("PORT", port).envs(upstream).current_dir(&project.root);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        // In a group of its own, Ctrl-C leaves it up for Cleanup.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut process = Self { child: command.spawn()?, watchdog: None, output: Arc::default() };
-        #[cfg(unix)]
-        process.watchdog.replace(watchdog(process.child.id())?);
+        let process = Self { group: Group::spawn(command, None)?, output: Arc::default() };
 
         let output = process.output.clone();
         std::thread::spawn(move || {
@@ -95,33 +101,8 @@ impl Process {
     }
 }
 
-/// Stops the process group when its own input closes, which also happens when we are killed.
-#[cfg(unix)]
-fn watchdog(group: u32) -> io::Result<Child> {
-    const SCRIPT: &str = "read _; kill -TERM -$0; n=0
-        while kill -0 -$0; do [ $((n += 1)) -gt 100 ] && kill -KILL -$0 && break; sleep 0.03; done";
-    let mut command = Command::new("sh");
-    command
-        .args(["-c", SCRIPT, &group.to_string()])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()
-}
-
 async fn accepts_connections(base: &BaseUrl) -> bool {
     let addresses = base.url().socket_addrs(|| None).unwrap_or_default();
     let attempt = tokio::time::timeout(Duration::from_secs(2), TcpStream::connect(&*addresses));
     attempt.await.is_ok_and(|connected| connected.is_ok())
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        match &mut self.watchdog {
-            Some(watchdog) => drop(watchdog.stdin.take()),
-            None => drop(self.child.kill()),
-        }
-        let _ = self.child.wait();
-        let _ = self.watchdog.as_mut().map(Child::wait);
-    }
 }

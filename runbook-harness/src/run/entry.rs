@@ -6,9 +6,11 @@ use runbook_core::diagnostic::Diagnostic;
 use runbook_format::config::Scheduling;
 use runbook_format::runbook::Part;
 use runbook_format::script::{Piece, Script};
-use runbook_format::{Checked, Error, Pass, Plan, PlannedCell, Project, Runbook};
+use runbook_format::{
+    Checked, Error, Pass, Plan, PlannedCell, Project, Runbook, Surface, UpstreamMode,
+};
 
-use super::{Run, names};
+use super::{Run, Variables, names};
 use crate::check::Question;
 use crate::code::Module;
 
@@ -41,7 +43,25 @@ impl Entry {
         }
         let mut scheduling = project.config.harness.scheduling(&runbook.id);
         scheduling.isolated |= module.isolated;
-        Ok(Self { plan: Plan::new(project, &runbook), runbook, module, scheduling, warnings })
+        let mut plan = Plan::new(project, &runbook);
+        if runbook.front.surface == Surface::Ui {
+            let variables = Variables::load(project)?;
+            for pass in &mut plan.passes {
+                let account =
+                    pass.key.role.as_ref().and_then(|role| project.config.accounts.get(role));
+                pass.no_account |=
+                    account.is_some_and(|account| variables.of_account(account).is_err());
+            }
+        }
+        Ok(Self { plan, runbook, module, scheduling, warnings })
+    }
+
+    pub(crate) fn is_ui(&self) -> bool {
+        self.runbook.front.surface == Surface::Ui
+    }
+
+    pub(crate) fn is_mocked(&self) -> bool {
+        self.is_ui() && self.runbook.front.upstream == UpstreamMode::Mocked
     }
 
     /// A job for each pass in which `selects` takes a cell.
@@ -88,6 +108,21 @@ impl Entry {
         warnings.extend((!reasons.is_empty()).then(|| {
             format!("{id} is in review ({}), so its text may be wrong", reasons.join(", "))
         }));
+        let left_out = self.plan.passes.iter().filter(|pass| pass.no_account);
+        for role in left_out
+            .filter_map(|pass| pass.key.role.as_ref())
+            .collect::<std::collections::BTreeSet<_>>()
+        {
+            let why = run
+                .project
+                .config
+                .accounts
+                .get(role)
+                .and_then(|own| run.variables.of_account(own).err());
+            let why = why
+                .map_or("`accounts` in the config does not list it".into(), |why| why.to_string());
+            warnings.push(format!("{id}: nothing is proven for {role}: {why}"));
+        }
         let has_blocks = cleanup
             .iter()
             .flat_map(|bullet| &bullet.parts)

@@ -29,6 +29,8 @@ pub struct Options {
     pub jobs: Option<NonZeroUsize>,
     pub timeout: Option<Duration>,
     pub values: Vec<(String, Json)>,
+    /// Whether the cells that pass keep their exchanges and screenshots too.
+    pub evidence: bool,
     pub rerun: Rerun,
 }
 
@@ -40,6 +42,8 @@ pub struct Run {
     pub(crate) timeout: Duration,
     pub(crate) rerun: Rerun,
     pub(crate) app: App,
+    pub(crate) chromium: crate::ui::Chromium,
+    pub(super) evidence: bool,
     pub(crate) variables: Variables,
     /// The values from outside the runbooks.
     pub(super) values: BTreeMap<String, Outside>,
@@ -120,6 +124,8 @@ impl Run {
         Ok(Arc::new(Self {
             jobs: options.jobs.map_or(DEFAULT_JOBS, NonZeroUsize::get),
             rerun: options.rerun,
+            chromium: Default::default(),
+            evidence: options.evidence || switch("RUNBOOKS_EVIDENCE")?,
             interrupted: watch::Sender::new(false),
             run_id: variable("RUNBOOKS_RUN_ID").map(|id| slug(&id)),
             project,
@@ -137,6 +143,32 @@ impl Run {
         match &self.run_id {
             Some(id) => format!("{}-{id}", unique_text()),
             None => unique_text(),
+        }
+    }
+
+    /// The port for the mock of one pass. Refuses where the app might call the live API instead.
+    #[cfg(feature = "ui")]
+    pub(crate) fn mock_port(&self) -> Result<u16> {
+        use super::app::Place;
+        let upstream = self.project.config.upstream.as_ref();
+        let settings = upstream.and_then(|own| Some((own.url_env.as_deref()?, own.port)));
+        let (name, port) = settings.ok_or_else(|| {
+            crate::Error::blocked("a mocked runbook needs `upstream.urlEnv` in the config")
+        })?;
+        let is_mock = |url: String| {
+            crate::http::BaseUrl::parse(&url)
+                .is_ok_and(|url| url.is_loopback() && url.url().port() == Some(port))
+        };
+        match (&self.app.place, &self.app.ui_url) {
+            (Place::InProcess, None) => Ok(0),
+            (Place::Command(..), None) => Ok(port),
+            _ if self.variables.require(name).is_ok_and(is_mock) => Ok(port),
+            _ => {
+                Err(crate::Error::blocked("the app runs already, and may be calling the live API")
+                    .help(format!(
+                        "set {name}=http://127.0.0.1:{port} for both the app and this run"
+                    )))
+            }
         }
     }
 
@@ -166,6 +198,17 @@ impl Run {
 /// One of our own variables. An empty one is unset.
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// One of our own variables that is on or off.
+pub(crate) fn switch(name: &str) -> Result<bool, runbook_format::Error> {
+    match variable(name).map(|value| value.trim().to_lowercase()).as_deref() {
+        None | Some("0" | "false" | "no") => Ok(false),
+        Some("1" | "true" | "yes") => Ok(true),
+        Some(other) => {
+            Err(runbook_format::Error::new(format!("{name} must be 1 or 0, not \"{other}\"")))
+        }
+    }
 }
 
 /// `text` in the letters `a-z`, digits and `-`.

@@ -15,12 +15,14 @@ mod variables;
 pub use app::probe;
 pub use entry::{Entry, Job};
 pub use environment::{Options, Rerun, Run};
-pub(crate) use environment::{slug, variable};
+pub(crate) use environment::{slug, switch, variable};
 pub(crate) use exchange::Host;
 pub(crate) use names::Names;
 pub use pass::PassResult;
 pub use scheduler::{Summary, run};
-pub(crate) use scope::blocked_by;
+pub(crate) use scope::{Scope, blocked_by};
+#[cfg(feature = "ui")]
+pub(crate) use session::Screen;
 pub(crate) use session::{Exchange, Session, Trail};
 pub(crate) use variables::Variables;
 

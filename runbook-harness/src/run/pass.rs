@@ -6,7 +6,7 @@ use std::time::Instant;
 use runbook_format::{Gate, PlannedCell, State};
 
 use super::scope::{Scope, blocked_by};
-use super::{Job, Run, Session};
+use super::{Job, Run, Session, Trail};
 use crate::report::{CellResult, Failure};
 use crate::{Error, Result};
 
@@ -30,6 +30,8 @@ struct Ending {
     pass_blocked: bool,
     seconds: f64,
     log: Vec<String>,
+    /// Of a step that passed, where it is asked for.
+    evidence: Option<Box<Trail>>,
 }
 
 struct Walk<'j> {
@@ -96,6 +98,7 @@ impl Walk<'_> {
         }
         let start = Instant::now();
         let (mut outcome, mut log, mut pass_blocked) = (None, Vec::new(), false);
+        let mut evidence = None;
         match &mut self.scope {
             Some((_, Err(failure))) => {
                 (outcome, pass_blocked) = (Some(Err(failure.clone())), !entry.scheduling.isolated)
@@ -108,10 +111,15 @@ impl Walk<'_> {
                     Ok(()) => self.run.unless_interrupted(scope.step(cell)).await,
                     blocked => blocked,
                 };
-                let heading = entry.runbook.steps[cell.step].id.span;
+                let step = &entry.runbook.steps[cell.step];
+                let (heading, keeps) = (step.id.span, self.run.evidence || step.design.is_some());
+                if (keeps || done.is_err()) && !self.run.is_interrupted() {
+                    Box::pin(session.screens.capture(&session)).await;
+                }
                 outcome =
                     Some(done.map_err(|error| Arc::new(Failure::new(&session, error.at(heading)))));
                 log = std::mem::take(&mut session.memory().trail.log);
+                evidence = keeps.then(|| Box::new(std::mem::take(&mut session.memory().trail)));
             }
             _ => {}
         }
@@ -123,6 +131,7 @@ impl Walk<'_> {
             pass_blocked,
             seconds: start.elapsed().as_secs_f64(),
             log,
+            evidence,
         }
     }
 
@@ -133,6 +142,9 @@ impl Walk<'_> {
             Some(error) => Err(error.clone()),
             None => self.run.unless_interrupted(scope.open()).await,
         };
+        if opened.is_err() && !self.run.is_interrupted() {
+            Box::pin(session.screens.capture(&session)).await;
+        }
         (scope, opened.map_err(|error| Arc::new(Failure::new(&session, error.into_blocked()))))
     }
 
@@ -154,6 +166,14 @@ impl Walk<'_> {
         (result.seconds, result.pass_blocked) = (ending.seconds, ending.pass_blocked);
         if !ending.log.is_empty() {
             result.log = self.run.secrets.mask(&ending.log.join("\n"));
+        }
+        let failure = ending.outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
+        if let Some(trail) = failure.map(|failure| &failure.trail).or(ending.evidence.as_deref()) {
+            result.screenshot = trail.screen.as_ref().and_then(|screen| screen.screenshot.clone());
+            if failure.is_none() {
+                result.evidence =
+                    trail.render(&entry.runbook, &self.run.secrets, &[]).trim_start().into();
+            }
         }
         if let Some((seen, detail)) = self.describe(cell.step, cell.step) {
             (result.seen, result.detail) = (seen, detail);

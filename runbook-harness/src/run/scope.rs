@@ -16,8 +16,8 @@ use crate::http::BaseUrl;
 use crate::report::Failure;
 use crate::{Error, Request, Response, Result};
 
-pub(super) struct Scope {
-    pub(super) session: Arc<Session>,
+pub(crate) struct Scope {
+    pub(crate) session: Arc<Session>,
     worker: Worker,
     wait: Wait,
     /// Whether the app is up, so that Preconditions may have left something behind.
@@ -41,8 +41,13 @@ impl Scope {
     pub(super) async fn open(&mut self) -> Result {
         let session = self.session.clone();
         blocked_by(session.script().faults_of(self.session.pass()))?;
+        let upstream = if session.entry.is_ui() {
+            Box::pin(session.screens.prepare(&session)).await?
+        } else {
+            None
+        };
         if matches!(self.session.run.app.place, Place::InProcess) {
-            self.start_app()
+            self.start_app(upstream)
                 .await
                 .map_err(|error| error.within("the app did not start").into_blocked())?;
         }
@@ -60,14 +65,22 @@ impl Scope {
         preconditions.await.map_err(|error| error.within("Preconditions").into_blocked())
     }
 
-    async fn start_app(&mut self) -> Result {
+    /// `upstream` is the mock of a mocked pass.
+    async fn start_app(&mut self, upstream: Option<String>) -> Result {
         let (session, wait) = (self.session.clone(), self.wait.clone());
         let start = move |_: &mut Bench| {
             wait.block_on(async {
                 let Some(start) = &session.run.harness.start else { return Ok(()) };
                 let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
                 let base = BaseUrl::local(listener.local_addr()?.port())?;
-                let server = start(listener).await?;
+                let server = match (upstream, &session.run.harness.start_mocked) {
+                    (None, _) => start(listener).await?,
+                    (Some(url), Some(start)) => start(listener, url).await?,
+                    (Some(_), None) => {
+                        return Err(Error::blocked("nothing tells it where the mock is")
+                            .help("give the harness a `mocked` function"));
+                    }
+                };
                 session.own_app.get_or_init(|| (base, server));
                 Ok(())
             })
@@ -78,13 +91,20 @@ impl Scope {
     pub(super) async fn step(&mut self, cell: PlannedCell) -> Result {
         let session = self.session.clone();
         let step = &session.script().steps[cell.step];
+        if session.entry.is_ui() {
+            return Box::pin(crate::ui::step(self, cell)).await;
+        }
         if let Some(index) = step.by_hand {
-            return self.call(move |module| module.steps.get(index), self.arguments(), None).await;
+            return self.by_hand(index).await;
         }
         let mut changed = None;
-        for claim in &step.before {
-            changed =
-                self.before_request(claim, changed).await.map_err(|error| error.at(claim.span))?;
+        for effect in &step.before {
+            if let Effect::Covered(claim) = effect {
+                changed = self
+                    .before_request(claim, changed)
+                    .await
+                    .map_err(|error| error.at(claim.span))?;
+            }
         }
         let expectation = step.expectation(cell);
         let request = changed.map_or_else(|| self.session.step_request(), Ok)?;
@@ -95,20 +115,22 @@ impl Scope {
         for effect in &expectation.effects {
             match effect {
                 Effect::ReadBack(read_back) => Box::pin(self.read_back(read_back)).await?,
-                Effect::Covered(claim) => {
-                    let (function, call) = (claim.function, self.arguments_of(claim)?);
-                    let checked = self
-                        .call(
-                            move |module| module.covers.get(function),
-                            call,
-                            Some(response.clone()),
-                        )
-                        .await;
-                    checked.map_err(|error| error.at(claim.span))?;
-                }
+                Effect::Covered(claim) => self.covered(claim, Some(response.clone())).await?,
+                // Only a ui runbook has these.
+                Effect::Action(_) | Effect::Sight(_) => {}
             }
         }
         Ok(())
+    }
+
+    pub(crate) async fn by_hand(&mut self, index: usize) -> Result {
+        self.call(move |module| module.steps.get(index), self.arguments(), None).await
+    }
+
+    pub(crate) async fn covered(&mut self, claim: &Covered, response: Option<Response>) -> Result {
+        let (function, call) = (claim.function, self.arguments_of(claim)?);
+        let checked = self.call(move |module| module.covers.get(function), call, response).await;
+        checked.map_err(|error| error.at(claim.span))
     }
 
     /// Gives the step's request, if this claim or an earlier one has asked for it.
@@ -221,6 +243,7 @@ impl Scope {
                     .into(),
             ));
         }
+        session.screens.close().await;
         session.server().inspect(|server| server.stop());
         failures
     }

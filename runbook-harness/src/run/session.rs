@@ -23,6 +23,7 @@ pub(crate) struct Session {
     script: Arc<OnceLock<Script>>,
     pub(crate) unique: String,
     pub(super) own_app: OnceLock<(BaseUrl, Server)>,
+    pub(crate) screens: crate::ui::Screens,
     memory: Mutex<Memory>,
 }
 
@@ -41,6 +42,16 @@ pub(crate) struct Trail {
     pub(crate) exchanges: Vec<Exchange>,
     pub(crate) names: Vec<Used>,
     pub(crate) log: Vec<String>,
+    pub(crate) screen: Option<Screen>,
+}
+
+/// A page as a step left it.
+#[cfg_attr(not(feature = "ui"), allow(dead_code))]
+pub(crate) struct Screen {
+    pub(crate) url: String,
+    pub(crate) console: Vec<String>,
+    /// From the project's root.
+    pub(crate) screenshot: Option<String>,
 }
 
 impl Trail {
@@ -48,6 +59,7 @@ impl Trail {
     pub(super) fn restart(&mut self) {
         self.exchanges.clear();
         self.names.clear();
+        self.screen = None;
     }
 }
 
@@ -82,6 +94,7 @@ impl Session {
             pass: job.pass,
             script: job.script.clone(),
             own_app: OnceLock::new(),
+            screens: Default::default(),
             memory,
         })
     }
@@ -110,6 +123,17 @@ impl Session {
 
     pub(crate) fn base_url(&self) -> Result<&BaseUrl> {
         self.own_app.get().map_or_else(|| self.run.app.base_url(), |(base, _)| Ok(base))
+    }
+
+    #[cfg(feature = "ui")]
+    pub(crate) fn ui_url(&self) -> Result<&BaseUrl> {
+        self.run.app.ui_url.as_ref().map_or_else(|| self.base_url(), Ok)
+    }
+
+    /// The live API, which a mocked runbook must not reach.
+    pub(crate) fn forbidden_url(&self) -> Option<&str> {
+        let upstream = self.run.project.config.upstream.as_ref().filter(|_| self.entry.is_mocked());
+        Some(upstream?.base_url.as_deref()?.trim_end_matches('/'))
     }
 
     pub(crate) fn server(&self) -> Option<&Server> {
@@ -230,6 +254,12 @@ impl Session {
         mut request: Request,
         credentials: &Credentials,
     ) -> Result<Response> {
+        let is_below = |live: &str| {
+            request.url.as_str().strip_prefix(live).is_some_and(|rest| rest.starts_with(['/', '?']))
+        };
+        if self.forbidden_url().is_some_and(is_below) {
+            return Err(Error::blocked("a mocked runbook sends nothing to `upstream.baseUrl`"));
+        }
         let account = self.account(&request.account);
         let signed = credentials.sign(&mut request)?;
         account.add_cookies(&mut request)?;

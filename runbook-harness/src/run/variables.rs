@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use runbook_core::secrets::{Secrets, is_sensitive};
 use runbook_core::{files, json};
 use runbook_format::Project;
+use runbook_format::config::Account;
 
 use crate::{Error, Result};
 
@@ -43,6 +44,14 @@ impl Variables {
             Error::blocked(format!("the variable {name} is not set"))
                 .help(format!("set it in the environment, or in {}", self.file))
         })
+    }
+
+    /// The user name and the password with which an account signs in to the ui.
+    pub(crate) fn of_account(&self, account: &Account) -> Result<[String; 2]> {
+        let names = account.email_env.as_ref().zip(account.password_env.as_ref());
+        let (user, password) = names
+            .ok_or_else(|| Error::blocked("its account needs `emailEnv` and `passwordEnv`"))?;
+        Ok([self.require(user)?, self.require(password)?])
     }
 
     /// Hides what looks like a secret in the dotenv file, whether or not a runbook reads it.

@@ -23,6 +23,7 @@ fn pages() -> Vec<(String, String)> {
 fn each_rust_block_is_an_excerpt_of_tested_code() {
     let tested = [
         "examples/billing/tests/runbooks.rs",
+        "examples/django/tests/admin.rs",
         "examples/kinto/tests/runbooks.rs",
         "tests/tour/tests/runbooks.rs",
     ];

@@ -1,0 +1,199 @@
+//! Finding, starting and stopping Chromium.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use chromiumoxide::error::CdpError;
+use chromiumoxide::handler::HandlerConfig;
+use futures_util::StreamExt;
+use runbook_core::process::Group;
+use tempfile::TempDir;
+
+use crate::{Error, Page, PageOptions, Result};
+
+const PROGRAMS: [&str; 7] = [
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "msedge",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+];
+
+const FLAGS: [&str; 18] = [
+    "--headless",
+    "--remote-debugging-port=0",
+    "--no-first-run",
+    "--no-startup-window",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--disable-extensions",
+    "--password-store=basic",
+    "--use-mock-keychain",
+    // It is to speak to the app, and to nothing else.
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--disable-crash-reporter",
+    "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,SpareRendererForSitePerProcess,RenderDocument,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI",
+    // It would keep a process for each page that was left.
+    "--disable-back-forward-cache",
+    // Many pages run at once, and none is in front.
+    "--disable-background-timer-throttling",
+    "--disable-renderer-backgrounding",
+];
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A running Chromium with a fresh profile. Its clones share it.
+#[derive(Clone)]
+pub struct Browser(Arc<Shared>);
+
+struct Shared {
+    inner: chromiumoxide::Browser,
+    /// The process stops before its profile is removed.
+    process: Mutex<Option<(Group, TempDir)>>,
+    gone: Arc<AtomicBool>,
+    hung: AtomicBool,
+}
+
+impl Browser {
+    /// Starts `program`, or the first Chromium on `PATH`.
+    pub async fn launch(program: Option<&Path>) -> Result<Self> {
+        let program = find(program)?;
+        let refuse = |why: &dyn std::fmt::Display| {
+            Error::Browser(format!("cannot start {}: {why}", program.display()))
+        };
+        let profile = tempfile::Builder::new()
+            .prefix("runbook-chromium-")
+            .tempdir()
+            .map_err(|error| refuse(&error))?;
+        let mut process = spawn(&program, profile.path()).map_err(|error| refuse(&error))?;
+        let address = address(&mut process, profile.path()).await.map_err(|why| refuse(&why))?;
+        // Each call has a limit of its own, so the handler's only needs to be longer.
+        let config = HandlerConfig {
+            ignore_https_errors: false,
+            request_timeout: START_TIMEOUT,
+            ..HandlerConfig::default()
+        };
+        let (inner, mut handler) = chromiumoxide::Browser::connect_with_config(address, config)
+            .await
+            .map_err(|error| refuse(&error))?;
+        let gone = Arc::new(AtomicBool::new(false));
+        let flag = gone.clone();
+        tokio::spawn(async move {
+            while let Some(Ok(())) = handler.next().await {}
+            flag.store(true, Ordering::Relaxed);
+        });
+        Ok(Self(Arc::new(Shared {
+            inner,
+            process: Mutex::new(Some((process, profile))),
+            gone,
+            hung: AtomicBool::new(false),
+        })))
+    }
+
+    /// A page with cookies and storage of its own.
+    pub async fn page(&self, options: PageOptions) -> Result<Page> {
+        Page::new(self.clone(), options).await
+    }
+
+    /// Ends every process of the browser, and removes its profile.
+    pub fn stop(&self) {
+        self.0.process.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    pub(crate) fn inner(&self) -> &chromiumoxide::Browser {
+        &self.0.inner
+    }
+
+    /// Gives a call its time, and tells a browser that has failed from a page that has.
+    pub(crate) async fn call<T>(
+        &self,
+        limit: Duration,
+        call: impl Future<Output = chromiumoxide::Result<T>>,
+    ) -> Result<chromiumoxide::Result<T>> {
+        self.check()?;
+        match tokio::time::timeout(limit, call).await {
+            Ok(Err(CdpError::Timeout)) | Err(_) => {
+                let answers = tokio::time::timeout(limit, self.0.inner.version()).await.is_ok();
+                self.0.hung.fetch_or(!answers, Ordering::Relaxed);
+                self.check()
+                    .and(Err(Error::Page(format!("the page did not answer within {limit:?}"))))
+            }
+            Ok(done) => {
+                if done.is_ok() {
+                    Ok(done)
+                } else {
+                    self.check().map(|()| done)
+                }
+            }
+        }
+    }
+
+    fn check(&self) -> Result {
+        if self.0.gone.load(Ordering::Relaxed) {
+            Err(Error::Browser("the browser has crashed or was killed".into()))
+        } else if self.0.hung.load(Ordering::Relaxed) {
+            Err(Error::Browser("the browser has stopped answering".into()))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn find(program: Option<&Path>) -> Result<PathBuf> {
+    match program {
+        Some(program) => which::which(program).map_err(|_| Error::Browser(format!("there is no program {}", program.display()))),
+        None => PROGRAMS.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
+            Error::Browser("there is no Chromium on PATH; install one, as with `apt install chromium` or `brew install --cask google-chrome`".into())
+        }),
+    }
+}
+
+fn spawn(program: &Path, profile: &Path) -> std::io::Result<Group> {
+    let mut command = Command::new(program);
+    command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display()));
+    // As root it starts no other way. The new folder's owner is who we are.
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&profile.metadata()?) == 0 {
+        command.arg("--no-sandbox");
+    }
+    // So that what it writes beside its profile goes with that.
+    command.envs(["TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, profile)));
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(File::create(profile.join("stderr"))?);
+    Group::spawn(command, Some(profile))
+}
+
+/// Chromium writes the port and the path of its WebSocket into the profile once it listens.
+async fn address(process: &mut Group, profile: &Path) -> std::result::Result<String, String> {
+    let start = Instant::now();
+    loop {
+        let written = fs::read_to_string(profile.join("DevToolsActivePort")).unwrap_or_default();
+        if let Some((port, path)) =
+            written.split_once('\n').filter(|(_, path)| path.len() > "/devtools/browser/".len())
+        {
+            return Ok(format!("ws://127.0.0.1:{port}{}", path.trim()));
+        }
+        if let Some(status) = process.ended().map_err(|error| error.to_string())? {
+            let said = fs::read_to_string(profile.join("stderr")).unwrap_or_default();
+            return Err(format!(
+                "it ended ({status}): {}",
+                said.trim().lines().last().unwrap_or_default()
+            ));
+        }
+        if start.elapsed() > START_TIMEOUT {
+            return Err(format!("it was not ready within {START_TIMEOUT:?}"));
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}

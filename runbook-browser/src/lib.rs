@@ -1,0 +1,20 @@
+//! A plain Chromium driver, which knows nothing of runbooks.
+//!
+//! A [`Browser`] gives isolated [`Page`]s. A page finds a [`Control`] by the name that a user
+//! sees, and waits until it can act on it, or until a [`Condition`] holds.
+//!
+//! To test a web app, depend on `runbook-harness` with its feature `ui` instead.
+
+#![warn(missing_docs)]
+
+mod browser;
+mod error;
+mod events;
+mod input;
+mod page;
+mod query;
+
+pub use browser::Browser;
+pub use error::{Error, Result};
+pub use page::{Page, PageOptions, Place};
+pub use query::{Condition, Control, Kind, Scope};

@@ -1,0 +1,56 @@
+// Runs first in each document. It notes what the page is waiting for and what went wrong, and keeps
+// it in its one tab.
+(() => {
+  /** @type {{ pending: Set<{ since: number }>, errors: string[] }} */
+  const state = { pending: new Set(), errors: [] };
+  Object.defineProperty(window, Symbol.for("runbook"), { value: state });
+
+  /** @type {(url: unknown) => (status: number | null) => void} */
+  const track = (url) => {
+    const request = { since: performance.now() };
+    state.pending.add(request);
+    return (status) => {
+      state.pending.delete(request);
+      if (status === 0) state.errors.push(`the request for ${url} failed`);
+      else if (status !== null && status >= 500) state.errors.push(`${url} returned ${status}`);
+    };
+  };
+
+  const fetch = window.fetch;
+  window.fetch = function (/** @type {[RequestInfo | URL, RequestInit?]} */ ...parts) {
+    const done = track(parts[0] instanceof Request ? parts[0].url : parts[0]);
+    return fetch.apply(this, parts).then(
+      (response) => {
+        // The page has yet to read the body, so the request counts until that has arrived.
+        response.clone().arrayBuffer().finally(() => done(response.status)).catch(() => {});
+        return response;
+      },
+      (/** @type {Error} */ error) => {
+        done(error?.name === "AbortError" ? null : 0);
+        throw error;
+      },
+    );
+  };
+
+  const send = XMLHttpRequest.prototype.send;
+  XMLHttpRequest.prototype.send = function (/** @type {XMLHttpRequestBodyInit | Document | null | undefined} */ body) {
+    const done = track("an XMLHttpRequest");
+    this.addEventListener("load", () => done(this.status));
+    this.addEventListener("error", () => done(0));
+    this.addEventListener("loadend", () => done(null));
+    return send.call(this, body);
+  };
+
+  addEventListener("error", (event) => state.errors.push(event.message));
+  addEventListener("unhandledrejection", (event) => state.errors.push(String(event.reason)));
+
+  // Another tab would be out of the driver's sight, and out of its bounds.
+  window.open = (url) => (url && location.assign(url), null);
+  for (const type of ["click", "submit"]) {
+    addEventListener(type, (event) => {
+      const from = event.target instanceof Element ? event.target.closest("a, form") : null;
+      const to = from?.getAttribute("target") ?? document.querySelector("base")?.target;
+      if (to && !to.match(/^_(self|top|parent)$/) && !(to in window.frames)) from?.setAttribute("target", "_self");
+    }, true);
+  }
+})();

@@ -1,0 +1,197 @@
+//! One runbook in the report: its tree, its grid and its cells.
+
+use std::collections::{HashMap, HashSet};
+
+use chrono::{DateTime, Local};
+use maud::{Markup, html};
+use runbook_format::{Cell, Checked, Error, Pass, Plan, Project, RunResult, Runbook, State};
+use runbook_harness::engine::{CellResult, RunbookResult};
+
+use super::{Filter, Images, mark, tree};
+
+pub(crate) struct Chapter {
+    pub(super) runbook: Runbook,
+    plan: Plan,
+    /// `None` if nothing has run.
+    pub(super) result: Option<RunResult>,
+    pub(super) is_stale: bool,
+    cells: HashMap<Cell, CellResult>,
+    /// The cells whose state is about another text than today's.
+    outdated: HashSet<Cell>,
+    /// Where the states come from.
+    origin: String,
+    problems: Vec<String>,
+}
+
+impl Chapter {
+    /// With no result of the run, it shows what `last_run` has.
+    pub(crate) fn new(project: &Project, checked: Checked, ran: Option<RunbookResult>) -> Self {
+        let Checked { runbook, problems, .. } = checked;
+        let is_valid = problems.is_empty();
+        let mut chapter = Self {
+            plan: if is_valid { Plan::new(project, &runbook) } else { Plan { passes: Vec::new() } },
+            result: None,
+            is_stale: is_valid && runbook.is_stale(project, Local::now().date_naive()),
+            cells: HashMap::new(),
+            outdated: HashSet::new(),
+            origin: "has not run".into(),
+            problems: Vec::from_iter(
+                (!is_valid).then(|| Error::in_file(&runbook.source, &problems).to_string()),
+            ),
+            runbook,
+        };
+        match ran.filter(|ran| !ran.cells.is_empty()) {
+            _ if !is_valid => chapter.origin = "is invalid".into(),
+            Some(ran) => chapter.take_run(ran),
+            None => chapter.take_last_run(),
+        }
+        if !chapter.cells.is_empty() || !is_valid {
+            let broken = chapter.problems.first().map(|_| Some(State::Failed));
+            chapter.result = Some(RunResult::of(chapter.states().chain(broken)));
+        }
+        chapter
+    }
+
+    fn take_run(&mut self, mut ran: RunbookResult) {
+        let time = DateTime::parse_from_rfc3339(&ran.time)
+            .map(|time| time.format("%F %R %:z").to_string());
+        self.origin = format!("ran {}", time.unwrap_or_default());
+        if ran.digest == self.runbook.digest() {
+            ran.complete(&self.runbook, &self.plan);
+        } else {
+            self.origin += ", and its text has changed since";
+            self.outdated = ran.cells.iter().map(CellResult::cell).collect();
+        }
+        self.problems = ran.cleanup_failures;
+        self.cells = ran.cells.into_iter().map(|cell| (cell.cell(), cell)).collect();
+    }
+
+    fn take_last_run(&mut self) {
+        let Some(last) = &self.runbook.front.last_run else { return };
+        self.origin = format!(
+            "last_run of {}",
+            last.date.as_ref().map(ToString::to_string).unwrap_or_default()
+        );
+        for proof in &last.cells {
+            let Some(step) = self.runbook.step_index(&proof.cell.step) else { continue };
+            self.cells.insert(
+                proof.cell.clone(),
+                CellResult::new(&self.runbook.steps[step], &proof.cell.pass, proof.state),
+            );
+            self.outdated.extend(proof.outdated.then(|| proof.cell.clone()));
+        }
+    }
+
+    pub(super) fn capability(&self) -> &str {
+        self.runbook.id.as_str().split('.').next().unwrap_or_default()
+    }
+
+    pub(super) fn outdated(&self) -> usize {
+        self.outdated.len()
+    }
+
+    fn cell(&self, pass: &Pass, step: usize) -> Option<&CellResult> {
+        self.cells.get(&pass.cell_key(&self.runbook, step))
+    }
+
+    /// Of every cell of the plan. One that has not run has none.
+    pub(super) fn states(&self) -> impl Iterator<Item = Option<State>> {
+        self.plan.cells().map(|(pass, cell)| self.cell(pass, cell.step).map(|own| own.state))
+    }
+
+    pub(super) fn badges(&self) -> Markup {
+        html! {
+            @let word = self.result.map_or("not run", RunResult::as_str);
+            span class={ "badge " (word) } { (word) }
+            @if self.is_stale { " " span.badge.aged { "stale" } }
+            @if self.outdated() > 0 { " " span.badge.aged { (self.outdated()) " outdated" } }
+        }
+    }
+
+    /// A step's worst state, where one that ran counts for more than one that had nothing to do.
+    fn state_of(&self, step: usize) -> Option<State> {
+        let passes = self.plan.passes.iter().filter(|pass| pass.cell(step).is_some());
+        let states: Vec<_> =
+            passes.map(|pass| self.cell(pass, step).map(|own| own.state)).collect();
+        let order = [
+            Some(State::Failed),
+            Some(State::Blocked),
+            Some(State::BlockedByParent),
+            None,
+            Some(State::Passed),
+        ];
+        order.into_iter().find(|state| states.contains(state)).or(states.first().copied()).flatten()
+    }
+
+    pub(super) fn render(&self, place: usize, roles: &Filter<'_>, images: &Images<'_>) -> Markup {
+        let Runbook { id, front, steps, .. } = &self.runbook;
+        let class = |pass: &Pass| {
+            pass.key.role.as_ref().map(|role| format!("pass {}", roles.class(role.as_str())))
+        };
+        let anchor = |pass: usize, step: usize| format!("r{place}-{pass}-{step}");
+        let has_more = |cell: &CellResult| {
+            cell.screenshot.is_some()
+                || [&cell.detail, &cell.evidence, &cell.log].iter().any(|text| !text.is_empty())
+        };
+        html! {
+            h2 { (front.title) " " (self.badges()) }
+            p.about { code { (id) } " · " (front.surface) " · " (front.status) " · " (self.origin) }
+            @for problem in &self.problems { pre { (problem) } }
+            @if !self.plan.passes.is_empty() && !steps.is_empty() {
+                div.scroll { (tree::draw(&self.runbook, |step| self.state_of(step))) }
+                div.scroll tabindex="0" { table {
+                    tr {
+                        th { "Step" }
+                        @for pass in &self.plan.passes { th scope="col" class=[class(pass)] { (pass.key.to_string().replace("/*", "").replace('@', " @").replace('/', " / ")) } }
+                    }
+                    @for (index, step) in steps.iter().enumerate() {
+                        tr {
+                            th scope="row" { b { (step.id.value) } " " (step.title) }
+                            @for (column, pass) in self.plan.passes.iter().enumerate() {
+                                td class=[class(pass)] {
+                                    @match self.cell(pass, index) {
+                                        _ if pass.cell(index).is_none() => {}
+                                        Some(cell) if has_more(cell) => a href={ "#" (anchor(column, index)) } { (mark(Some(cell.state))) },
+                                        Some(cell) => span title=(cell.seen) { (mark(Some(cell.state))) },
+                                        None => (mark(None)),
+                                    }
+                                    @if self.outdated.contains(&pass.cell_key(&self.runbook, index)) { " " span.badge.aged { "outdated" } }
+                                }
+                            }
+                        }
+                    }
+                } }
+            }
+            @for (column, pass) in self.plan.passes.iter().enumerate() {
+                // When Preconditions fail, every cell of the pass says the same.
+                @let shown = pass.cells().filter_map(|own| Some((own.step, self.cell(pass, own.step)?))).filter(|own| has_more(own.1));
+                @for (nth, (step, cell)) in shown.enumerate() {
+                    @let is_open = cell.state.is_bad() && (nth == 0 || !cell.pass_blocked);
+                    article id=(anchor(column, step)) class={ (class(pass).unwrap_or_default()) @if !is_open { " folded" } } {
+                        h3 { (mark(Some(cell.state))) " " (cell.test) }
+                        @let texts = if cell.detail.is_empty() { vec![&cell.evidence, &cell.log] } else { vec![&cell.detail] };
+                        @for text in texts.into_iter().filter(|text| !text.is_empty()) { pre tabindex="0" { (text) } }
+                        div.pictures {
+                            @if let Some(file) = &cell.screenshot { (images.figure("Screenshot", file)) }
+                            @if let Some(reference) = self.design(pass, step) { (images.figure("Design", reference)) }
+                        }
+                        a.back href={ "#r" (place) } { "Back to the grid" }
+                    }
+                }
+            }
+        }
+    }
+
+    fn design(&self, pass: &Pass, step: usize) -> Option<&str> {
+        let name = &self.runbook.steps[step].design.as_ref()?.value;
+        let keys = pass
+            .key
+            .viewport
+            .iter()
+            .map(|viewport| format!("{name}.{viewport}"))
+            .chain([name.clone()]);
+        keys.filter_map(|key| self.runbook.front.design.iter().find(|entry| entry.0 == key))
+            .map(|entry| entry.1.as_str())
+            .next()
+    }
+}

@@ -1,0 +1,84 @@
+//! Each built-in phrase holds where it should, and fails where it should not.
+
+use serde_json::json;
+
+use crate::{assert_cells, command, html, project, site, step};
+
+const PAGE: &str = r#"<h1>Orders</h1><h2>Open</h2><p>11 results</p><p hidden>Secret</p>
+<label>Client: <input value=Acme onkeydown="keys.append(event.key)"></label> <input aria-label=Note>
+<label>Size <select><option>Small<option>Large</select></label>
+<label><input type=checkbox checked> Paid</label> <button disabled>Ship</button>
+<table><tr><td>A-1<td><button onclick="out.append('first gone')">Drop</button>
+<tr><td>A-2<td><button onclick="setTimeout(() => out.append('second gone'), 300)">Drop</button></table>
+<h2>Closed</h2><p>Nothing yet</p><p id=out></p><p id=keys></p>"#;
+
+/// Actions, a check, and how the cell starts.
+const ROWS: [(&[&str], &str, &str); 24] = [
+    (&[], r#"the page shows "11 results"."#, "passed"),
+    (&[], r#"the page shows "1 result"."#, "failed"),
+    (&[], r#"the page shows "Secret"."#, "failed"),
+    (&[], r#"the page does not show "Secret"."#, "passed"),
+    (&[], r#"the page does not show "Nothing yet"."#, "failed"),
+    (&[], r#"the page shows "Nothing yet" under "Closed"."#, "passed"),
+    (&[], r#"the page shows "Nothing yet" under "Open"."#, "failed"),
+    (&[], r#"the heading is "Open"."#, "failed: the heading is \"Orders\""),
+    (&[], r#""Client" holds "Acme" and "Note" is empty."#, "passed"),
+    (&[], r#""Client" is empty."#, "failed: \"Client\" holds \"Acme\""),
+    (&[], r#""Paid" is checked and "Ship" is disabled."#, "passed"),
+    (&[], r#""Ship" is enabled."#, "failed"),
+    (&[], "redirects to /other.", "failed: the address is"),
+    (
+        &[r#"Type "Zoë" in "Client"."#],
+        r#""Client" holds "Zoë" and the page shows "BackspaceZoë"."#,
+        "passed",
+    ),
+    (
+        &[r#"Type "x" in "Client" and press Enter."#],
+        r#"the page shows "BackspacexEnter"."#,
+        "passed",
+    ),
+    (&[r#"Type "x" in "Note"."#, "Reload the page."], r#""Note" is empty."#, "passed"),
+    (&[r#"Select "Large" in "Size"."#], r#""Size" holds "Large"."#, "passed"),
+    (
+        &[r#"Select "Huge" in "Size"."#],
+        r#""Size" holds "Small"."#,
+        "failed: \"Size\" has no option",
+    ),
+    (&[r#"Untick "Paid"."#], r#""Paid" is checked."#, "failed: \"Paid\" is not checked"),
+    (
+        &[r#"Click "Drop"."#],
+        r#"the page shows "gone"."#,
+        "failed: button or link \"Drop\" fits 2 things",
+    ),
+    (&[r#"Click "Drop" in the row of "A-2"."#], r#"the page shows "second gone"."#, "passed"),
+    (&[r#"Click "Ship"."#], r#"the heading is "Orders"."#, "failed: \"Ship\" is disabled"),
+    (&[], r#""<typo>" does not appear."#, "blocked"),
+    (&[], r#"the heading is "Orders" and it looks good."#, "blocked"),
+];
+
+#[test]
+fn every_phrase_can_pass_and_fail() {
+    let steps =
+        ROWS.iter().enumerate().map(|(n, row)| step(&format!("S{n:02}"), "/orders", row.0, row.1));
+    let harness = json!({ "harness": { "browser": { "timeoutSeconds": 1 } } });
+    let folder = project("roles: [anonymous]", &steps.collect::<String>(), harness);
+    assert_cells(&mut command(&folder, &site(|_, _| html(200, PAGE))), &ROWS.map(|row| row.2));
+}
+
+#[test]
+fn a_child_keeps_what_its_parent_typed_but_not_what_its_sibling_did() {
+    let steps = [
+        step(
+            "S01",
+            "/orders/{id}",
+            &[r#"Type "kept" in "Note"."#],
+            r#"the address is /orders/{id}."#,
+        ),
+        step("S02 Parents: S01", "/orders/{id}", &[r#"Untick "Paid"."#], r#""Note" holds "kept"."#),
+        step("S03 Parents: S01", "/orders/{id}", &[], r#""Paid" is checked."#),
+    ];
+    let (folder, shop) =
+        (project("roles: [anonymous]", &steps.concat(), json!({})), site(|_, _| html(200, PAGE)));
+    assert_cells(command(&folder, &shop).args(["--var", "id=a/b"]), &["passed"; 3]);
+    assert_eq!(shop.lines().iter().filter(|line| *line == "GET /orders/a%2Fb").count(), 2);
+}

@@ -1,0 +1,65 @@
+//! `runbook report`, read by a runbook of its own.
+
+use runbook_tests::{Mock, Run, reply};
+use serde_json::json;
+
+use crate::{PROGRAM, assert_cells, command, html, project, site, step};
+
+const SCRIPT: &str = "<script>document.write('ow' + 'ned')</script>";
+
+#[test]
+fn the_report_shows_a_run_and_keeps_text_as_text() {
+    let shop = site(|path, _| {
+        if path == "/api" { reply(500, format!("reply {SCRIPT}")) } else { html(200, "Orders") }
+    });
+    let keys = "roles: [anonymous]\ndesign:\n  orders: orders.svg";
+    let folder = project(
+        keys,
+        &step("S01", "/\nDesign: orders", &[], "the page shows \"Orders\"."),
+        json!({ "design": {} }),
+    );
+    folder
+        .write("orders.svg", "<svg xmlns='http://www.w3.org/2000/svg' width='9' height='9'/>")
+        .write("api.json", r#"{ "openapi": "3.0.0", "paths": { "/api": { "get": {} } } }"#)
+        .runbook("bank.pay", "roles: [anonymous]", &runbook_tests::step("S01", "GET /api", "200."))
+        .edit("docs/runbooks/bank/pay.md", "A flow", &format!("\"title {SCRIPT}\""));
+    command(&folder, &shop).run().exited(1);
+    folder.command(PROGRAM).args(["report", "--openapi", "api.json"]).run().succeeded();
+    let report = folder.read(".runbooks/report.html");
+    assert!(
+        report.contains("src=\"data:image/png;base64,")
+            && report.contains("src=\"data:image/svg+xml;base64,")
+    );
+
+    // The escaping must hold without the policy, too.
+    let server = Mock::new(move |_| html(200, &report.replace("Content-Security-Policy", "none")));
+    let steps = [
+        step(
+            "S01",
+            "/",
+            &[],
+            r#"the page shows "title <script>" and "reply <script>". The page does not show "owned"."#,
+        ),
+        step(
+            "S02",
+            "/",
+            &[],
+            r#"the page shows "status: expected 200, got 500", "✕ failed" and "shop.flow". The row of "GET /api" shows "allowed"."#,
+        ),
+        step(
+            "S03",
+            "/",
+            &[r#"Tick "not passed"."#],
+            r#"the page shows "bank.pay" and the page does not show "shop.flow"."#,
+        ),
+        step("S04", "/", &[], r#"the page does not show "Screenshot"."#),
+        step("S05", "/", &[r#"Click "✓ passed"."#], r#"the page shows "Screenshot" and "Design"."#),
+    ];
+    let reader =
+        project("roles: [anonymous]\nviewports: [desktop, mobile]", &steps.concat(), json!({}));
+    assert_cells(
+        command(&reader, &server).args(["--var", &format!("script={SCRIPT}")]),
+        &["passed"; 10],
+    );
+    assert!(server.lines().iter().all(|line| line == "GET /" || line == "GET /favicon.ico"));
+}

@@ -6,13 +6,18 @@
 //!
 //! To test an API, depend on `runbook-harness` instead.
 
+#![cfg_attr(not(feature = "command"), allow(dead_code))]
+
 #[macro_use]
 mod words;
 
 pub mod config;
+#[cfg(feature = "command")]
 pub mod coverage;
+#[cfg(feature = "command")]
 pub mod edit;
 pub mod fixtures;
+#[cfg(feature = "command")]
 pub mod junit;
 mod plan;
 mod project;

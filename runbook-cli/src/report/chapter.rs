@@ -62,6 +62,8 @@ impl Chapter {
             self.origin += ", and its text has changed since";
             self.outdated = ran.cells.iter().map(CellResult::cell).collect();
         }
+        // One that has just run, and was never recorded, has nothing that could be too old.
+        self.is_stale &= self.runbook.front.last_run.is_some();
         self.problems = ran.cleanup_failures;
         self.cells = ran.cells.into_iter().map(|cell| (cell.cell(), cell)).collect();
     }

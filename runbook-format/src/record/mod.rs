@@ -5,6 +5,7 @@ mod merge;
 mod report;
 
 pub use last_run::{LastRun, Proof, Run};
+#[cfg(feature = "command")]
 pub(crate) use merge::summarize;
 pub use merge::{Mode, apply};
 pub use report::{Report, Row};

@@ -238,7 +238,9 @@ fn exact_keys<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
         ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
     cursor.words("the body has")?;
     let exactly = cursor.words("no other").is_none();
-    exactly.then(|| cursor.words("exactly these")).unwrap_or(Some(()))?;
+    if exactly {
+        cursor.words("exactly these")?;
+    }
     let count = COUNTS.iter().position(|word| exactly && cursor.words(word).is_some());
     cursor.words("keys")?;
     Some(Phrase::Modifier(Modifier::NoOtherKeys(count.map(|place| place + 2))))

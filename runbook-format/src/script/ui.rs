@@ -195,7 +195,9 @@ fn shows(cursor: &mut Cursor<'_>) -> Option<Sight> {
     };
     cursor.words("still");
     let is_there = cursor.any_of(&["does not show", "no longer shows"]).is_none();
-    is_there.then(|| cursor.words("shows")).unwrap_or(Some(()))?;
+    if is_there {
+        cursor.words("shows")?;
+    }
     let mut texts = vec![text(cursor)?];
     // In `shows "A" and "B" is empty`, the second text starts a check of its own.
     let further = |cursor: &mut Cursor<'_>| {

@@ -7,7 +7,7 @@ mod registry;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use libtest_mimic::{Completion, Failed, FormatSetting, Trial};
+use libtest_mimic::{ColorSetting, Completion, Failed, FormatSetting, Trial};
 use runbook_format::{Error, State};
 
 pub use registry::{File, Glob, PlainTest, Registration, Target};
@@ -64,6 +64,10 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
     let unused = |name: &str| Trial::test(name, || Err("this test is only listed".into()));
     let mut trials: Vec<Trial> =
         (plain.len() + cells.len()..total).map(|_| unused(FILTERED_OUT)).collect();
+    if printing.list {
+        // A list has no colour, and to strip none takes a debug build as long as all the rest.
+        printing.color = Some(ColorSetting::Always);
+    }
     if printing.list || printing.bench {
         trials.extend(plain.iter().map(|(name, _)| unused(name)));
         trials

@@ -85,12 +85,12 @@ pub(super) fn entries(
         inventory::iter::<Registration>.into_iter().map(|own| (own.id, (&own.file, own.module))),
     );
 
-    let mut entries = Vec::new();
-    for (id, (file, module)) in embedded.iter().filter(|(id, _)| wanted(id)) {
+    let chosen: Vec<_> = embedded.iter().filter(|(id, _)| wanted(id)).collect();
+    let mut entries = in_parallel(&chosen, |(id, (file, module))| {
         let checked = project
             .check(&RunbookFile { id: RunbookId::new(id), path: file.path.into() }, file.text);
-        entries.push(Entry::new(project, checked, module())?);
-    }
+        Entry::new(project, checked, module())
+    })?;
     // A build cannot watch a folder, so a file that is newer than it is read from there.
     if !globs.is_empty() && project.root.join(CONFIG_PATH).exists() {
         let fits = |file: &RunbookFile| {
@@ -108,4 +108,23 @@ pub(super) fn entries(
     }
     entries.sort_by_cached_key(Entry::rank);
     Ok(entries.into_iter().map(Arc::new).collect())
+}
+
+/// A debug build reads a runbook in about half a millisecond, and every start reads them all.
+fn in_parallel<T: Sync>(
+    all: &[T],
+    read: impl Fn(&T) -> Result<Entry, Error> + Sync,
+) -> Result<Vec<Entry>, Error> {
+    const LEAST_SHARE: usize = 25;
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let read_all = |share: &[T]| share.iter().map(&read).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let mut shares = all.chunks(all.len().div_ceil(threads).max(LEAST_SHARE));
+        let own = shares.next().unwrap_or_default();
+        let others: Vec<_> = shares.map(|share| scope.spawn(|| read_all(share))).collect();
+        let others = others.into_iter().flat_map(|thread| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
+        read_all(own).into_iter().chain(others).collect()
+    })
 }

@@ -47,13 +47,21 @@ function isVisible(element) {
   if (getComputedStyle(element).display === "contents") return !element.parentElement || isVisible(element.parentElement);
   const box = element.getBoundingClientRect();
   if (!element.checkVisibility({ visibilityProperty: true, opacityProperty: true })) return false;
-  // A box of one pixel is for screen readers, and one left of the page cannot be scrolled to.
+  // A box of one pixel is for screen readers, and one left of or above the page cannot be scrolled to.
   const isEmpty = (box.width <= 1 || box.height <= 1) && (getComputedStyle(element).overflow !== "visible" || !element.childNodes.length);
-  return !isEmpty && (box.right + scrollX > 0 || box.width === 0 || isInScroller(element));
+  const isBefore = (box.width > 0 && box.right + scrollX <= 0) || (box.height > 0 && box.bottom + scrollY <= 0);
+  return !isEmpty && (!isBefore || isInScroller(element)) && !(isOutside(box) && isParked(element));
 }
 
+/** @type {(box: DOMRect) => boolean} */
+const isOutside = (box) => box.width > 0 && box.height > 0 && (box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight);
+
+/** In a closed drawer or the like, which no scrolling brings into view. @type {(element: Element | null) => boolean} */
+const isParked = (element) =>
+  !!element && ((getComputedStyle(element).position === "fixed" && isOutside(element.getBoundingClientRect())) || isParked(element.parentElement));
+
 /** @type {(element: Element) => boolean} */
-const isInScroller = (element) => !!element.parentElement && (element.parentElement.scrollLeft > 0 || isInScroller(element.parentElement));
+const isInScroller = (element) => !!element.parentElement && (element.parentElement.scrollLeft + element.parentElement.scrollTop > 0 || isInScroller(element.parentElement));
 
 /** The text as written, not as `text-transform` draws it. @type {(node: Node) => string} */
 function visibleText(node) {
@@ -61,19 +69,20 @@ function visibleText(node) {
   if (!(node instanceof Element) || node.matches("textarea, script, style")) return "";
   if (node instanceof HTMLSelectElement) return isVisible(node) ? ` ${[...node.selectedOptions].map((option) => option.text).join(" ")} ` : " ";
   if (node instanceof HTMLInputElement) return node.matches(CLICKABLE) && isVisible(node) ? ` ${node.value} ` : " ";
-  const { display, overflow } = getComputedStyle(node);
+  const { display, overflow, marginLeft, marginRight, paddingLeft, paddingRight } = getComputedStyle(node);
   if (display === "none" || (overflow !== "visible" && !isVisible(node))) return "";
   const isFolded = node instanceof HTMLDetailsElement && !node.open;
   const text = childrenOf(node).filter((child) => !isFolded || child.nodeName === "SUMMARY").map(visibleText).join("");
-  return /^(inline|contents)$/.test(display) && node.tagName !== "BR" ? text : ` ${text} `;
+  const isApart = node.tagName === "BR" || [marginLeft, marginRight, paddingLeft, paddingRight].some((gap) => parseFloat(gap) > 0);
+  return /^(inline|contents)$/.test(display) && !isApart ? text : ` ${text} `;
 }
 
 /** What `node` adds to the name of `named`. @type {(node: Node, named: Element) => string} */
 function nameFromContent(node, named) {
   if (node instanceof Text) return node.data;
   if (!(node instanceof Element) || node.matches("[aria-hidden=true], script, style, input, select, textarea")) return "";
-  const { display } = getComputedStyle(node);
-  if (display === "none") return "";
+  const { display, visibility } = getComputedStyle(node);
+  if (display === "none" || visibility === "hidden") return "";
   const own = node !== named && (node.getAttribute("aria-label") || node.getAttribute("alt"));
   const text = own || childrenOf(node).map((child) => nameFromContent(child, named)).join("");
   return /^(inline|contents)$/.test(display) ? text : ` ${text} `;
@@ -98,8 +107,15 @@ function nameOf(element) {
   return sources.reduce((name, source) => name || asName(source()), "");
 }
 
-/** A styled checkbox is often hidden behind its label. @type {(element: Element) => Element | undefined} */
-const faceOf = (element) => [element, ...(element.matches(CHECKBOX) ? labelsOf(element) : [])].find(isVisible);
+/** A styled checkbox is often hidden behind its label, or lies unseen over its drawing. @type {(element: Element) => Element | undefined} */
+function faceOf(element) {
+  if (!element.matches(CHECKBOX)) return isVisible(element) ? element : undefined;
+  const isOverlay = element.checkVisibility({ visibilityProperty: true }) && element.getBoundingClientRect().width > 1 && isVisible(element.parentElement ?? element);
+  return [element, ...labelsOf(element)].find(isVisible) ?? (isOverlay ? element : undefined);
+}
+
+/** @type {() => Element | undefined} */
+const openModal = () => [...document.querySelectorAll(":modal, [aria-modal=true]")].findLast(isVisible);
 
 /** The innermost elements whose whole text this is. @type {(roots: Node[], text: string) => Element[]} */
 function withText(roots, text) {
@@ -113,7 +129,9 @@ function withText(roots, text) {
 function theOne(found, what) {
   if (found.length === 1) return found[0];
   if (!found.length) throw new NotYet(`there is no ${what}`);
-  const around = found.map((element) => tidy(visibleText(element.closest("tr, li, fieldset, form, section, nav") ?? element)).slice(0, 50));
+  const around = found.map((element) => tidy(visibleText(element.closest("tr, li, fieldset, form, section, nav") ?? element)))
+    // A text is given whole or not at all, as half of a secret would not be masked.
+    .map((text) => (text.length > 120 ? "…" : text));
   throw new NotYet(`${what} fits ${found.length} things, in ${listed(around)}; say which with \`under "…"\` or \`in the row of "…"\``);
 }
 
@@ -127,6 +145,13 @@ function under(roots, text, kind) {
   const all = withText(roots, text);
   const titles = all.flatMap((element) => element.closest(TITLE) ?? []);
   const title = theOne(titles.length ? titles : all, `heading or label "${text}"`);
+  if (!titles.length) {
+    // Plain text heads nothing, so it goes with the least that holds more than itself.
+    const holdsMore = (/** @type {Element} */ element) => asName(visibleText(element)) !== asName(text) || !!element.querySelector(KINDS.any.selector);
+    let around = title.parentElement ?? title;
+    while (around !== document.body && around.parentElement && !holdsMore(around)) around = around.parentElement;
+    return [title.closest("tr, [role=row]") ?? around];
+  }
   /** @type {(element: Element) => boolean} */
   const hasPeer = (element) => elementsIn([element]).some((other) => other !== title && isVisible(other) &&
     (other.tagName === title.tagName || (title.matches(HEADING) && other.matches(HEADING) && other.tagName < title.tagName)));
@@ -147,7 +172,7 @@ const within = (scopes, kind) =>
   scopes.reduce((/** @type {Node[]} */ roots, scope) => {
     if (scope === "dialog") return [theOne(elementsIn(roots).filter((element) => element.matches("dialog, [role=dialog], [role=alertdialog]") && isVisible(element)), "open dialog")];
     if ("under" in scope) return under(roots, scope.under, kind);
-    const rows = withText(roots, scope.row).flatMap((element) => element.closest("tr, [role=row], li") ?? []);
+    const rows = withText(roots, scope.row).flatMap((element) => element.closest("tr, [role=row]") ?? element.closest("li") ?? []);
     return [theOne([...new Set(rows)], `row with "${scope.row}"`)];
   }, [document.body]);
 
@@ -165,7 +190,7 @@ function search({ name, kind, scopes }) {
 /** The one control that is meant. What a modal dialog covers is not. @type {(control: Control) => Element} */
 function find(control) {
   const { all, named, what } = search(control);
-  const modal = [...document.querySelectorAll(":modal, [aria-modal=true]")].findLast(isVisible);
+  const modal = openModal();
   const reachable = named.some((element) => modal?.contains(element)) ? named.filter((element) => modal?.contains(element)) : named;
   if (!reachable.length && all.length) throw new NotYet(`there is no ${what}, only ${listed([...new Set(all.map(nameOf))].filter(Boolean))}`);
   return theOne(reachable, what);

@@ -26,10 +26,12 @@ impl Page {
 
     /// Replaces what a field holds, key by key.
     pub async fn type_in(&self, control: &Control, text: &str) -> Result {
-        if self.ask("focus", json!([control]), self.timeout()).await? {
-            self.press_key("Backspace").await?;
+        if let Some(holds_text) = self.ask("focus", json!([control, text]), self.timeout()).await? {
+            if holds_text {
+                self.press_key("Backspace").await?;
+            }
+            self.type_text(text).await?;
         }
-        self.type_text(text).await?;
         self.settle().await
     }
 

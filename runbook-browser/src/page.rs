@@ -1,5 +1,6 @@
 //! One tab: opening, asking and waiting.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use chromiumoxide::Command;
@@ -26,6 +27,9 @@ use crate::{Browser, Condition, Error, Result};
 const LIBRARY: &str = concat!(include_str!("find.js"), include_str!("query.js"));
 const PAUSE: Duration = Duration::from_millis(30);
 
+/// Longer than the usual delay or debounce of a page.
+const CALM: Duration = Duration::from_millis(500);
+
 /// The least time for the browser's own work, which is slow when many pages start at once.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -50,7 +54,7 @@ pub struct Place {
     pub url: String,
     /// The status of the document, or 0 where none arrived.
     pub status: u16,
-    /// Its uncaught exceptions, and its requests that failed or got a 5xx.
+    /// Its uncaught exceptions, and its requests that failed, got a 5xx or, as a `GET`, a 4xx.
     pub errors: Vec<String>,
     /// Whether it shows no text at all.
     pub is_blank: bool,
@@ -70,6 +74,8 @@ pub struct Page {
     inner: chromiumoxide::Page,
     context: BrowserContextId,
     events: Events,
+    /// When it was last opened or acted on.
+    acted: Mutex<Instant>,
     timeout: Duration,
 }
 
@@ -100,7 +106,7 @@ impl Page {
         let started = browser.call(timeout.max(PATIENCE) * 2, start).await?;
         let (events, inner, context) = started
             .map_err(|error| Error::Browser(format!("the browser gave no page: {error}")))?;
-        Ok(Self { browser, inner, context, events, timeout })
+        Ok(Self { browser, inner, context, events, acted: Mutex::new(Instant::now()), timeout })
     }
 
     /// Closes the tab, and drops its cookies and storage.
@@ -135,7 +141,7 @@ impl Page {
                 Err(Error::Unreachable(format!("cannot open {url}: {why}")))
             }
             Some(why) => Err(Error::Page(format!("cannot open {url}: {why}"))),
-            None => self.place().await.map(drop),
+            None => self.settle().await,
         }
     }
 
@@ -219,7 +225,15 @@ impl Page {
     /// back our questions, so the second is answered by the new page.
     pub(crate) async fn settle(&self) -> Result {
         self.ask::<Value>("frames", json!([]), self.timeout).await?;
-        self.place().await.and_then(|_| self.check_bounds())
+        self.place().await?;
+        *self.acted.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        self.check_bounds()
+    }
+
+    /// Gives what the last action put on a timer its time to come, before an absence is believed.
+    pub async fn calm_down(&self) {
+        let acted = *self.acted.lock().unwrap_or_else(PoisonError::into_inner);
+        tokio::time::sleep(CALM.saturating_sub(acted.elapsed())).await;
     }
 
     pub(crate) async fn send<C: Command>(&self, command: C) -> Result<C::Response> {

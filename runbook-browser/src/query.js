@@ -27,7 +27,7 @@ function shows(roots, text) {
   const WORD = "[\\p{sc=Latin}\\p{sc=Cyrillic}\\p{sc=Greek}\\p{N}]";
   /** @type {(edge: string, guard: string) => string} */
   const at = (edge, guard) => (new RegExp(edge, "u").test(wanted) ? guard : "");
-  const start = at(`^${WORD}`, `(?<!${WORD})`) + at("^\\d", "(?<!\\d[.,])");
+  const start = at(`^${WORD}`, `(?<!${WORD})`) + at("^\\d", `(?<!\\d[.,])(?<!(?<!${WORD})[-−])`);
   const end = at(`${WORD}$`, `(?!${WORD})`) + at("\\d$", "(?![.,]\\d)");
   return new RegExp(start + wanted.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&") + end, "u").test(tidy(roots.map(visibleText).join("")));
 }
@@ -36,7 +36,7 @@ function shows(roots, text) {
 const appears = (control) => search(control).named.length > 0 || (control.kind === "any" && control.name !== null && shows(within(control.scopes), control.name));
 
 /** @type {(element: Element) => boolean} */
-const isDisabled = (element) => element.matches(":disabled, [readonly], [aria-readonly=true]") || !!element.closest("[aria-disabled=true]");
+const isDisabled = (element) => element.matches(":disabled, [aria-readonly=true]") || (element.matches(TEXTBOX) && element.matches("[readonly]")) || !!element.closest("[aria-disabled=true]");
 /** @type {(element: Element) => boolean} */
 const isChecked = (element) => element.matches(":checked, [aria-checked=true]");
 /** @type {(control: Control) => string} */
@@ -54,6 +54,16 @@ function usable(control) {
   need(!isDisabled(element), () => `${label(control)} is disabled`);
   return element;
 }
+
+/** A script can reach a field that a user cannot. @type {(control: Control) => Element} */
+function uncovered(control) {
+  const element = usable(control);
+  need(openModal()?.contains(element) ?? true, () => `${label(control)} is behind a dialog`);
+  return element;
+}
+
+/** @type {(field: Element) => void} */
+const announce = (field) => ["input", "change"].forEach((type) => field.dispatchEvent(new Event(type, { bubbles: true })));
 
 /** Where a click reaches the element, once it stands still. @type {(element: Element, what: string) => Promise<[number, number]>} */
 async function pointOn(element, what) {
@@ -110,22 +120,27 @@ const QUESTIONS = {
     const box = usable(control);
     return isChecked(box) === wanted ? null : pointOn(box, label(control));
   },
-  /** Selects what the field holds, and says whether that is anything. */
-  focus(/** @type {Control} */ control) {
-    const field = /** @type {HTMLInputElement} */ (usable(control));
+  /** Selects what the field holds, and says whether that is anything. A date it sets itself, since its keys depend on the locale. */
+  focus(/** @type {Control} */ control, /** @type {string} */ text) {
+    const field = /** @type {HTMLInputElement} */ (uncovered(control));
+    if (/^(date|datetime-local|month|week|time)$/.test(field.type)) {
+      Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value")?.set?.call(field, text);
+      need(field.value === text, () => `${label(control)} takes a ${field.type} in ISO form, as in 2026-03-04 or 14:30`);
+      return announce(field);
+    }
     field.focus();
     need(field.matches(":focus"), () => `${label(control)} does not take the focus`);
     field.select ? field.select() : getSelection()?.selectAllChildren(field);
     return valueOf(field) !== "";
   },
   select(/** @type {Control} */ control, /** @type {string} */ text) {
-    const list = /** @type {HTMLSelectElement} */ (usable(control));
-    const options = [...list.options].filter((option) => !option.disabled && !option.hidden);
+    const list = /** @type {HTMLSelectElement} */ (uncovered(control));
+    const options = [...list.options].filter((option) => !option.matches(":disabled") && !option.hidden);
     const fitting = options.filter((option) => tidy(option.text) === tidy(text));
     need(fitting.length, () => `${label(control)} has no option "${text}", only ${listed(options.map((option) => tidy(option.text)))}`);
     list.focus();
     theOne(fitting, `option "${text}"`).selected = true;
-    for (const type of ["input", "change"]) list.dispatchEvent(new Event(type, { bubbles: true }));
+    announce(list);
   },
   scroll: (/** @type {string} */ text) => theOne(withText([document.body], text), `"${text}"`).scrollIntoView({ behavior: "instant" }),
   /** Focuses the sign-in form's first or last field, and says whether it has a password. */

@@ -5,20 +5,21 @@
   const state = { pending: new Set(), errors: [] };
   Object.defineProperty(window, Symbol.for("runbook"), { value: state });
 
-  /** @type {(url: unknown) => (status: number | null) => void} */
-  const track = (url) => {
+  /** A write that is refused is an answer, but a read that is refused leaves a hole. @type {(url: unknown, method: string) => (status: number | null) => void} */
+  const track = (url, method) => {
     const request = { since: performance.now() };
     state.pending.add(request);
     return (status) => {
       state.pending.delete(request);
       if (status === 0) state.errors.push(`the request for ${url} failed`);
-      else if (status !== null && status >= 500) state.errors.push(`${url} returned ${status}`);
+      else if (status !== null && status >= (method.toUpperCase() === "GET" ? 400 : 500)) state.errors.push(`${url} returned ${status}`);
     };
   };
 
   const fetch = window.fetch;
   window.fetch = function (/** @type {[RequestInfo | URL, RequestInit?]} */ ...parts) {
-    const done = track(parts[0] instanceof Request ? parts[0].url : parts[0]);
+    const asked = parts[0] instanceof Request ? parts[0] : { url: parts[0], method: "GET" };
+    const done = track(asked.url, parts[1]?.method ?? asked.method);
     return fetch.apply(this, parts).then(
       (response) => {
         // The page has yet to read the body, so the request counts until that has arrived.
@@ -32,16 +33,26 @@
     );
   };
 
-  const send = XMLHttpRequest.prototype.send;
+  /** @type {WeakMap<XMLHttpRequest, [unknown, string]>} */
+  const opened = new WeakMap();
+  const { open, send } = XMLHttpRequest.prototype;
+  XMLHttpRequest.prototype.open = function (/** @type {any[]} */ ...parts) {
+    opened.set(this, [parts[1], parts[0]]);
+    return Reflect.apply(open, this, parts);
+  };
   XMLHttpRequest.prototype.send = function (/** @type {XMLHttpRequestBodyInit | Document | null | undefined} */ body) {
-    const done = track("an XMLHttpRequest");
+    const done = track(...(opened.get(this) ?? ["", ""]));
     this.addEventListener("load", () => done(this.status));
     this.addEventListener("error", () => done(0));
     this.addEventListener("loadend", () => done(null));
     return send.call(this, body);
   };
 
-  addEventListener("error", (event) => state.errors.push(event.message));
+  addEventListener("error", ({ target, message }) => {
+    if (target === window) state.errors.push(message);
+    // A script from elsewhere, such as one for analytics, is often out of a test machine's reach.
+    else if (target instanceof HTMLScriptElement && target.src.startsWith(`${location.origin}/`)) state.errors.push(`${target.src} did not load`);
+  }, true);
   addEventListener("unhandledrejection", (event) => state.errors.push(String(event.reason)));
 
   // Another tab would be out of the driver's sight, and out of its bounds.

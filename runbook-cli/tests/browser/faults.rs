@@ -130,7 +130,7 @@ fn nothing_is_absent_from_a_broken_page() {
         "S06",
         "/6",
         &["Click \"More\"."],
-        "\"Delete\" appears.\n- viewer: hidden. \"Delete\" does not appear.",
+        "\"Delete\" appears.\n- viewer: hidden. \"More\" appears and \"Delete\" does not appear.",
     );
     let why = |rest| format!("failed: this absence proves nothing, as the page {rest}");
     let expected = [

@@ -65,6 +65,113 @@ fn every_phrase_can_pass_and_fail() {
     assert_cells(&mut command(&folder, &site(|_, _| html(200, PAGE))), &ROWS.map(|row| row.2));
 }
 
+/// A page, an Action, a check, and how the cell starts.
+const TRAPS: [[&str; 4]; 18] = [
+    [
+        "<table><tr><td>Ann<td><button>Drop</button></table>",
+        "",
+        r#""Drop" does not appear next to "Ann"."#,
+        "failed",
+    ],
+    [
+        "<div><div>Ann</div><div><button>Drop</button></div></div>",
+        "",
+        r#""Drop" does not appear next to "Ann"."#,
+        "failed",
+    ],
+    [
+        "<p>Ann</p><p><span>Bob</span> <button>Drop</button>",
+        "",
+        r#""Drop" appears next to "Bob"."#,
+        "passed",
+    ],
+    [
+        "<table><tr><td><ul><li>Ann</ul><td><button>Drop</button></table>",
+        "",
+        r#""Drop" does not appear in the row of "Ann"."#,
+        "failed",
+    ],
+    [
+        "Orders<script>fetch('/gone')</script>",
+        "",
+        r#""Drop" does not appear."#,
+        "failed: this absence",
+    ],
+    ["Orders<script src=/gone></script>", "", r#""Drop" does not appear."#, "failed: this absence"],
+    [
+        "7<span style='margin-left:8px'>Late</span>",
+        "",
+        r#"the page does not show "Late"."#,
+        "failed",
+    ],
+    [
+        "<p style='position:fixed;right:0;transform:translateX(100%)'>Saved",
+        "",
+        r#"the page shows "Saved"."#,
+        "failed",
+    ],
+    ["<p style='position:fixed;top:-100px'>Saved", "", r#"the page shows "Saved"."#, "failed"],
+    ["<p style='margin-top:3000px'>Saved", "", r#"the page shows "Saved"."#, "passed"],
+    [
+        "<button onclick='setTimeout(() => this.after(` Oops`), 250)'>Go</button>",
+        r#"Click "Go"."#,
+        r#""Oops" does not appear."#,
+        "failed",
+    ],
+    ["Balance: -50.00", "", r#"the page shows "50.00"."#, "failed"],
+    ["<input type=checkbox readonly aria-label=All>", "", r#""All" is disabled."#, "failed"],
+    [
+        "<input aria-label=Name><p aria-modal=true>Wait",
+        r#"Type "A" in "Name"."#,
+        r#""Name" holds "A"."#,
+        "failed",
+    ],
+    [
+        "<select aria-label=Size><option>S<optgroup disabled><option>L</select>",
+        r#"Select "L" in "Size"."#,
+        r#""Size" holds "L"."#,
+        "failed",
+    ],
+    [
+        "<input type=checkbox aria-label=All style='opacity:0'>",
+        r#"Tick "All"."#,
+        r#""All" is checked."#,
+        "passed",
+    ],
+    [
+        "<input type=date aria-label=Due>",
+        r#"Type "2026-03-04" in "Due"."#,
+        r#""Due" holds "2026-03-04"."#,
+        "passed",
+    ],
+    [
+        "<button><span style='visibility:hidden'>Wait</span> Save</button>",
+        "",
+        r#"the "Save" button appears."#,
+        "passed",
+    ],
+];
+
+#[test]
+fn a_phrase_goes_by_what_a_user_sees() {
+    let shop = site(|path, _| {
+        path[1..].parse().map_or_else(|_| html(404, ""), |n: usize| html(200, TRAPS[n][0]))
+    });
+    let steps = TRAPS.iter().enumerate().map(|(n, [_, action, check, _])| {
+        step(
+            &format!("S{n:02}"),
+            &format!("/{n}"),
+            Some(*action).filter(|own| !own.is_empty()).as_slice(),
+            check,
+        )
+    });
+    let harness = json!({ "harness": { "browser": { "timeoutSeconds": 1 } } });
+    assert_cells(
+        &mut command(&project("roles: [anonymous]", &steps.collect::<String>(), harness), &shop),
+        &TRAPS.map(|row| row[3]),
+    );
+}
+
 #[test]
 fn a_child_keeps_what_its_parent_typed_but_not_what_its_sibling_did() {
     let steps = [
@@ -74,8 +181,13 @@ fn a_child_keeps_what_its_parent_typed_but_not_what_its_sibling_did() {
             &[r#"Type "kept" in "Note"."#],
             r#"the address is /orders/{id}."#,
         ),
-        step("S02 Parents: S01", "/orders/{id}", &[r#"Untick "Paid"."#], r#""Note" holds "kept"."#),
-        step("S03 Parents: S01", "/orders/{id}", &[], r#""Paid" is checked."#),
+        step(
+            "S02 Parents: S01",
+            "/orders/{id}",
+            &[r#"Click "Drop" in the row of "A-1"."#],
+            r#""Note" holds "kept"."#,
+        ),
+        step("S03 Parents: S01", "/orders/{id}", &[], r#"the page does not show "first gone"."#),
     ];
     let (folder, shop) =
         (project("roles: [anonymous]", &steps.concat(), json!({})), site(|_, _| html(200, PAGE)));

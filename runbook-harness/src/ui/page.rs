@@ -50,6 +50,7 @@ impl Page {
 
     /// Clicks the one button or link of this name.
     pub async fn click(&self, name: &str) -> Result {
+        self.note_change();
         Ok(self.tab.page.click(&Control::named(name, Kind::Clickable)).await.map_err(Fault)?)
     }
 

@@ -37,7 +37,7 @@ impl Page {
 
     pub(super) async fn act(&self, action: &Action) -> Result {
         let page = &self.tab.page;
-        if matches!(action, Action::Type(..) | Action::Select(..) | Action::Tick(..)) {
+        if !matches!(action, Action::Open(_) | Action::Reload | Action::Scroll(_)) {
             self.note_change();
         }
         let done = match action {
@@ -69,6 +69,9 @@ impl Page {
     pub(super) async fn see(&self, sight: &Sight) -> Result {
         // An error page never gets better, and says more than a text that is missing from it.
         self.check_status().await?;
+        if sight.is_absence() {
+            self.tab.page.calm_down().await;
+        }
         for condition in self.conditions(sight)? {
             self.tab.page.expect(&condition).await.map_err(Fault)?;
         }
@@ -106,7 +109,13 @@ impl Page {
         // An error that a fixture states is what the step is about.
         let staged =
             self.session.screens.upstream.get().is_some_and(|mock| mock.has_served_an_error());
-        let error = place.errors.iter().find(|error| !(staged && error.contains(" returned 5")));
+        let is_shut_out = cell.is_some_and(|cell| cell.outcome != Outcome::Allowed)
+            || self.session.caller().is_anonymous();
+        let is_meant = |error: &str| match error.rsplit_once(" returned ") {
+            Some((_, status)) => staged || is_shut_out && matches!(status, "401" | "403"),
+            None => false,
+        };
+        let error = place.errors.iter().find(|error| !is_meant(error));
         let why = match error {
             _ if is_denied && (400..500).contains(&place.status) => return Ok(()),
             _ if !(200..400).contains(&place.status) => {

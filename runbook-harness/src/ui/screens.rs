@@ -60,7 +60,7 @@ pub(super) enum Seat {
 
 pub(super) struct Tab {
     pub(super) page: runbook_browser::Page,
-    /// The steps that have filled something in, or failed, since it was last opened.
+    /// The steps that have acted on it, or failed, since it was last opened.
     pub(super) changed_by: Mutex<Vec<usize>>,
     signed_in: OnceCell<Result>,
 }

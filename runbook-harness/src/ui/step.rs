@@ -64,9 +64,9 @@ impl Walk<'_> {
             _ => false,
         });
         // What is absent here may well be on the screen that the Actions lead to.
-        let only_absences = !checks.is_empty()
-            && sights().filter(|sight| sight.is_absence()).count() == checks.len();
-        if !only_absences && (ruled_out.is_none() || self.cell.outcome == Outcome::Denied) {
+        let absences = sights().filter(|sight| sight.is_absence()).count();
+        let only_absences = absences > 0 && absences == checks.len();
+        if absences == 0 || self.is_refused().await? {
             match self.role_line(checks, Patience::None).await {
                 Err(error) if error.kind == Kind::Failed => {}
                 done => return done,
@@ -76,9 +76,10 @@ impl Walk<'_> {
             .effects(&step.before[..ruled_out.unwrap_or(step.before.len())], Patience::Wait)
             .await
         {
-            // A page may turn a role away only after it has loaded.
-            let late = !only_absences
-                && ruled_out.is_none()
+            // The line may describe the very page on which the role can go no further.
+            let late = error.kind == Kind::Failed
+                && !only_absences
+                && (ruled_out.is_none() || self.cell.outcome == Outcome::Denied)
                 && self.role_line(checks, Patience::None).await.is_ok();
             return if late { Ok(()) } else { Err(error) };
         }
@@ -102,15 +103,20 @@ impl Walk<'_> {
         page.check_status().await.map(drop)
     }
 
+    async fn is_refused(&self) -> Result<bool> {
+        let place = self.page.check_status().await?;
+        Ok(matches!(place.status, 401 | 403) || self.page.is_login(&place.url))
+    }
+
     /// With no text, `denied` is a 401, a 403 or the page to sign in.
     async fn role_line(&mut self, checks: &[Effect], patience: Patience) -> Result {
         if !checks.is_empty() {
             return self.effects(checks, patience).await;
         }
-        let place = self.page.check_status().await?;
-        if matches!(place.status, 401 | 403) || self.page.is_login(&place.url) {
+        if self.is_refused().await? {
             return Ok(());
         }
+        let place = self.page.check_status().await?;
         Err(Error::failed(format!(
             "expected 401, 403 or the page to sign in, got {} at {}",
             place.status, place.url
@@ -147,6 +153,7 @@ impl Walk<'_> {
                 mock.expect(self.scope, request, body.as_ref(), limit).await
             }
             (Sight::SendsNo(request), Some(mock), _) => {
+                page.tab.page.calm_down().await;
                 page.check_loaded(sight).await?;
                 mock.expect_none(&page.session, request.as_deref())
             }

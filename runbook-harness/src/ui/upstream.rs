@@ -215,7 +215,7 @@ async fn answer(
         *response.status_mut() = StatusCode::NOT_IMPLEMENTED;
         return Ok(response);
     };
-    stage.has_served_an_error |= fixture.status >= 500;
+    stage.has_served_an_error |= fixture.status >= 400;
     *response.status_mut() = StatusCode::from_u16(fixture.status).unwrap_or_default();
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

@@ -7,7 +7,7 @@ use crate::{Exit, Global, Result, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// <capability>.<flow>, such as billing.issue-invoice
+    /// `<capability>.<flow>`, such as billing.issue-invoice
     id: RunbookId,
     /// What the user gets [default: from the id]
     #[arg(long)]

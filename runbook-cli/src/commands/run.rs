@@ -33,7 +33,7 @@ pub(crate) struct Arguments {
     /// The time for one request [default: 30]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Give <NAME> a value: a string with =, JSON with :=
+    /// Give `<NAME>` a value: a string with =, JSON with :=
     #[arg(long, value_name = "NAME=VALUE")]
     var: Vec<String>,
     /// Also write one JUnit file for all that ran

@@ -17,10 +17,22 @@ fn shared_folder() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(3).unwrap().join("throwaway")
 }
 
+/// Cargo in the workspace. Build scripts watch the variables that a test is given, and would rerun.
+pub fn workspace_cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        command.env_remove(name);
+    }
+    command.args(arguments).current_dir(workspace());
+    command
+}
+
 /// Builds the `runbook` command as `cargo test --workspace` does, and gives its program.
 pub fn command_program() -> PathBuf {
     let arguments = ["build", "--workspace", "--bins", "--test", "cli"];
-    Command::new(env!("CARGO")).args(arguments).current_dir(workspace()).run().succeeded();
+    workspace_cargo(&arguments).run().succeeded();
     shared_folder().with_file_name("debug").join("runbook")
 }
 

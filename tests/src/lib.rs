@@ -6,7 +6,7 @@ mod mock;
 mod output;
 mod same_states;
 
-pub use cargo::{Crate, command_program, workspace};
+pub use cargo::{Crate, command_program, workspace, workspace_cargo};
 pub use folder::{Folder, ROLES, config, runbook, step, token};
 pub use mock::{Mock, Reply, Seen, reply};
 pub use output::{Output, Run, States, states, wait_until};

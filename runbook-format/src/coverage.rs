@@ -97,6 +97,11 @@ impl Coverage {
         100.0 * proven as f64 / (self.operations.len() * self.roles.len()).max(1) as f64
     }
 
+    /// To one decimal and rounded down, so that 99.99 never reads as 100.
+    pub fn shown_percent(&self) -> f64 {
+        (self.percent() * 10.0).floor() / 10.0
+    }
+
     /// Counts the steps and read-backs of a draft or active api runbook.
     pub fn add(&mut self, project: &Project, runbook: &Runbook, standard: Standard) {
         if !runbook.runs_unasked() || runbook.front.surface != Surface::Api {

@@ -233,6 +233,11 @@ impl PassKey {
         suffix
     }
 
+    /// For the head of a column: as `Display`, less the case of a role that runs once.
+    pub fn label(&self) -> String {
+        self.to_string().replace("/*", "")
+    }
+
     /// Reads what `Display` writes.
     pub fn parse(key: &str) -> Self {
         let (rest, viewport) = key.split_once('@').unwrap_or((key, ""));

@@ -69,10 +69,9 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         output::table(&heads, &rows.collect::<Vec<_>>());
         let (operations, roles) =
             (count(coverage.operations.len(), "operation"), count(coverage.roles.len(), "role"));
-        // Rounded down, so that 99.99 never reads as 100.
         say!(
             "\n{:.1}% of {operations} by {roles} are proven allowed or denied",
-            (percent * 10.0).floor() / 10.0
+            coverage.shown_percent()
         );
         coverage.unknown.iter().for_each(|(request, step)| {
             output::warning(format_args!(

@@ -84,10 +84,6 @@ impl Chapter {
         }
     }
 
-    pub(super) fn capability(&self) -> &str {
-        self.runbook.id.as_str().split('.').next().unwrap_or_default()
-    }
-
     pub(super) fn outdated(&self) -> usize {
         self.outdated.len()
     }
@@ -144,7 +140,7 @@ impl Chapter {
                 div.scroll tabindex="0" { table {
                     tr {
                         th { "Step" }
-                        @for pass in &self.plan.passes { th scope="col" class=[class(pass)] { (pass.key.to_string().replace("/*", "").replace('@', " @").replace('/', " / ")) } }
+                        @for pass in &self.plan.passes { th scope="col" class=[class(pass)] { (pass.key.label().replace('@', " @").replace('/', " / ")) } }
                     }
                     @for (index, step) in steps.iter().enumerate() {
                         tr {

@@ -67,7 +67,8 @@ pub(crate) fn page(
     let show = Filter { group: "show", choices: vec!["not passed", "stale or outdated"] };
     let surfaces =
         distinct("surface", chapters.iter().map(|own| own.runbook.front.surface.as_str()));
-    let capabilities = distinct("capability", chapters.iter().map(Chapter::capability));
+    let capabilities =
+        distinct("capability", chapters.iter().map(|own| own.runbook.id.capability()));
     let roles = distinct(
         "role",
         chapters.iter().flat_map(|own| &own.runbook.front.roles).map(AsRef::as_ref),
@@ -81,7 +82,7 @@ pub(crate) fn page(
         let rest = [
             "runbook".into(),
             surfaces.class(own.runbook.front.surface.as_str()),
-            capabilities.class(own.capability()),
+            capabilities.class(own.runbook.id.capability()),
         ];
         rest.into_iter().chain(shown).collect::<Vec<String>>().join(" ")
     };
@@ -157,7 +158,7 @@ fn coverage_grid(coverage: &Coverage) -> Markup {
     html! {
         section {
             h2 { "Coverage" }
-            p.about { ((coverage.percent() * 10.0).floor() / 10.0) "% of the pairs of operation and role have a step that says allowed or denied" }
+            p.about { (coverage.shown_percent()) "% of the pairs of operation and role have a step that says allowed or denied" }
             div.scroll { table {
                 tr { th { "Operation" } @for role in &coverage.roles { th scope="col" { (role) } } }
                 @for (operation, by_role) in &coverage.operations {

@@ -36,7 +36,7 @@ pub fn grid(runbook: &Runbook, plan: &Plan, result: &RunbookResult) -> String {
         let words: Vec<_> = (0..runbook.steps.len())
             .map(|step| word(states.get(&pass.cell_key(runbook, step))))
             .collect();
-        let head = pass.key.to_string().replace("/*", "");
+        let head = pass.key.label();
         words.iter().any(|word| !word.is_empty()).then(|| {
             padded([head].into_iter().chain(words.into_iter().map(String::from)).collect())
         })
@@ -80,9 +80,7 @@ pub(super) fn unproven_denials(
         let mut denied = Vec::new();
         for (pass, cell) in plan.passes.iter().filter_map(|pass| Some((pass, pass.cell(step)?))) {
             match (states.get(&pass.cell_key(runbook, step)), cell.outcome) {
-                (Some(State::Passed), Outcome::Denied) => {
-                    denied.push(pass.key.to_string().replace("/*", ""))
-                }
+                (Some(State::Passed), Outcome::Denied) => denied.push(pass.key.label()),
                 // One that was filtered out may well pass.
                 (Some(State::Passed) | None, Outcome::Allowed | Outcome::Partial)
                     if pass.has_test(cell) =>

@@ -263,3 +263,38 @@ fn a_login_that_failed_politely_blocks_and_shows_no_credentials() {
         run_in(&folder, &mock, &[]).exited(1).shows(why).hides("zq7");
     }
 }
+
+#[test]
+fn a_cookie_is_sent_where_and_while_a_browser_would_send_it() {
+    let set = [
+        "plain=1",
+        "root=old; Path=/",
+        " root = new ; path = /",
+        "deep=1; Path=/shop/cart",
+        "prefix=1; Path=/sho",
+        "own=1; Domain=127.0.0.1; Path=/",
+        "foreign=1; Domain=example.test; Path=/",
+        "gone=1; Path=/; Expires=Thu, 01 Jan 1970 00:00:00 GMT",
+        "dashes=1; Path=/; expires=Thursday, 01-Jan-98 00:00:01 GMT",
+        "asctime=1; Path=/; Expires=Sun Nov  6 08:49:37 1994",
+        "later=1; Path=/; Expires=Fri, 31 Dec 9999 23:59:59 GMT",
+        "aged=1; Path=/; Max-Age=-1; Expires=Fri, 31 Dec 9999 23:59:59 GMT",
+        "young=1; Path=/; Expires=Thu, 01 Jan 1970 00:00:00 GMT; Max-Age=99999999999999999999",
+        "undated=1; Path=/; Expires=soon; Max-Age=x",
+        "no value",
+    ];
+    let mock = Mock::new(move |seen| {
+        let set = set.iter().filter(|_| seen.line == "GET /shop/enter");
+        set.fold(reply(200, ""), |reply, cookie| reply.header(&format!("Set-Cookie: {cookie}")))
+    });
+    let steps = step("S01", "GET /shop/enter", "200.")
+        + &step("S02", "GET /shop/cart/7", "200.")
+        + &step("S03", "GET /shopping", "200.");
+    let folder = Folder::project();
+    folder.runbook("shop.flow", "roles: [admin]", &steps);
+    run_in(&folder, &mock, &[]).succeeded();
+    let everywhere = "root=new; own=1; later=1; young=1; undated=1";
+    let seen = mock.seen();
+    assert_eq!(seen[1].header("cookie"), Some(&*format!("deep=1; plain=1; {everywhere}")));
+    assert_eq!(seen[2].header("cookie"), Some(everywhere));
+}

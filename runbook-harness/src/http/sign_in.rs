@@ -3,7 +3,6 @@
 use std::sync::Mutex;
 
 use base64::Engine;
-use cookie_store::CookieStore;
 use reqwest::header::{CONTENT_TYPE, COOKIE, SET_COOKIE};
 use runbook_core::json::{self, Node};
 use runbook_core::secrets::{SHORT, Secrets, is_sensitive};
@@ -12,6 +11,7 @@ use runbook_format::config::{Login, LoginBody, SignIn};
 use runbook_format::script::{Piece, Template};
 use tokio::sync::OnceCell;
 
+use super::cookies::Jar;
 use super::request::header_value;
 use super::target::percent_encode;
 use super::{Request, Response};
@@ -95,15 +95,15 @@ impl Credentials {
 pub(crate) struct Account {
     /// A failure is kept too, so that a wrong password is tried once.
     pub(crate) credentials: OnceCell<Result<Credentials>>,
-    jar: Mutex<CookieStore>,
+    jar: Mutex<Jar>,
 }
 
 impl Account {
     /// Adds the cookies that the request does not set itself.
     pub(crate) fn add_cookies(&self, request: &mut Request) -> Result {
         let jar = lock(&self.jar);
-        let mut stored = jar.get_request_values(&request.url).peekable();
-        if stored.peek().is_none() {
+        let stored = jar.for_url(&request.url);
+        if stored.is_empty() {
             return Ok(());
         }
         let written = request
@@ -126,13 +126,12 @@ impl Account {
 
     pub(crate) fn keep_cookies(&self, request: &Request, response: &Response) {
         for value in response.0.headers.get_all(SET_COOKIE) {
-            // As in a browser, a cookie that is malformed or for another site is dropped.
-            let _ = lock(&self.jar).parse(&String::from_utf8_lossy(value.as_bytes()), &request.url);
+            lock(&self.jar).keep(&String::from_utf8_lossy(value.as_bytes()), &request.url);
         }
     }
 
     fn has_cookie(&self, name: Option<&str>) -> bool {
-        lock(&self.jar).iter_unexpired().any(|cookie| name.is_none_or(|name| cookie.name() == name))
+        lock(&self.jar).names().any(|own| name.is_none_or(|name| own == name))
     }
 }
 

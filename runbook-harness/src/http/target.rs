@@ -13,6 +13,14 @@ pub(super) fn percent_encode(text: &str) -> impl Iterator<Item = &str> {
     utf8_percent_encode(text, RESERVED)
 }
 
+pub(super) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = |address: std::net::IpAddr| {
+        address.to_canonical().is_loopback() || address.is_unspecified()
+    };
+    host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_local)
+}
+
 /// Where the app is. It may have a path.
 #[derive(Debug, Clone)]
 pub(crate) struct BaseUrl(Url);
@@ -47,11 +55,7 @@ impl BaseUrl {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        let host = self.0.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = |address: std::net::IpAddr| {
-            address.to_canonical().is_loopback() || address.is_unspecified()
-        };
-        host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_local)
+        is_loopback(&self.0)
     }
 
     /// Fills in a target, with each value escaped for its place.

@@ -133,3 +133,16 @@ impl Source {
         Renderer::plain().render(&[group])
     }
 }
+
+/// `text` with its control characters escaped, so that it cannot steer a terminal or break XML.
+pub fn printable(text: &str) -> String {
+    let unfit = |c: char| {
+        c.is_control() && !matches!(c, '\n' | '\t')
+            || matches!(c, '\u{fffe}' | '\u{ffff}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    let mut fit = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if unfit(c) { fit.extend(c.escape_default()) } else { fit.push(c) }
+    }
+    fit
+}

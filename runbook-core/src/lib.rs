@@ -11,3 +11,5 @@ pub mod json;
 pub mod process;
 pub mod secrets;
 pub mod spelling;
+#[cfg(feature = "stored")]
+pub mod stored;

@@ -89,12 +89,13 @@ impl Secrets {
     pub fn excerpt(&self, text: &str, limit: usize) -> String {
         let all = self.all();
         let mut masked = String::new();
-        let mut hidden_to = 0;
+        let (mut hidden_to, firsts) = (0, first_bytes(&all));
         for (at, character) in text.char_indices() {
             if masked.len() >= limit && at >= hidden_to {
                 return format!("{masked}… ({} bytes in all)", text.len());
             }
-            let end = longest_secret(&all, text, at);
+            let may_start = firsts[usize::from(text.as_bytes()[at])];
+            let end = if may_start { longest_secret(&all, text, at) } else { None };
             if at >= hidden_to {
                 match end {
                     Some(_) => masked.push_str(MASK),
@@ -106,6 +107,17 @@ impl Secrets {
         }
         masked
     }
+}
+
+/// The bytes with which a secret can start, escaped or not. Most of a text has none of them.
+fn first_bytes(all: &BTreeSet<String>) -> [bool; 256] {
+    const FEW: usize = 64;
+    let mut firsts = [all.len() > FEW; 256];
+    let escapes = b"%+&\\".iter().copied();
+    for byte in all.iter().take(FEW).filter_map(|secret| secret.bytes().next()).chain(escapes) {
+        firsts[usize::from(byte)] = true;
+    }
+    firsts
 }
 
 /// The base64 characters that the secret alone decides, at each of its three alignments.

@@ -83,6 +83,11 @@ impl Project {
         Self::parse(root, |path| files::read(&root.join(path)))
     }
 
+    /// A folder with no config, as one that has only pipelines.
+    pub fn without_runbooks(root: &Path) -> Result<Self, Error> {
+        Self::parse(root, |_| Ok(r#"{ "version": 1, "stack": "backend" }"#.into()))
+    }
+
     /// Like [`Project::load`], with `read` giving the text at a path from the root.
     pub fn parse(root: &Path, read: impl Fn(&str) -> io::Result<String>) -> Result<Self, Error> {
         let source = Source::new(CONFIG_PATH, read(CONFIG_PATH)?);

@@ -9,6 +9,8 @@ mod code;
 mod error;
 mod http;
 mod libtest;
+#[cfg_attr(not(feature = "pipeline"), path = "pipeline/absent.rs")]
+mod pipeline;
 mod report;
 mod run;
 #[cfg_attr(not(feature = "ui"), path = "ui/absent.rs")]
@@ -40,8 +42,8 @@ pub mod prelude {
 pub mod engine {
     pub use crate::code::Module;
     pub use crate::report::{
-        CellResult, Collector, Recorded, RunbookResult, Store, grid, junit, junit_file, record,
-        records, write_junit,
+        CellResult, Collector, Recorded, RunbookResult, Store, Subject, grid, junit, junit_file,
+        record, records, write_junit,
     };
     pub use crate::run::{Entry, Job, Options, PassResult, Rerun, Run, Summary, probe, run};
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
-use runbook_format::{CONFIG_PATH, Error};
+use runbook_format::{CONFIG_PATH, Error, Project};
 
 use crate::{plain_test, project};
 
@@ -59,15 +59,22 @@ fn target_name(file: &Path) -> Option<String> {
 }
 
 fn target(own_file: Option<&Path>) -> Result<TokenStream, Error> {
+    if Project::find_root(&project::manifest_folder()).is_err() {
+        return Ok(describe(own_file, 0, Vec::new()));
+    }
     let project = project::load()?;
     project.check_settings()?;
     let levels_up =
         project::manifest_folder().ancestors().take_while(|folder| *folder != project.root).count();
     let paths = [Some(CONFIG_PATH.to_owned()), project.registry_path()];
     let files = paths.iter().flatten().map(|path| project::embed(&project.root, path));
+    Ok(describe(own_file, levels_up, files.collect()))
+}
+
+fn describe(own_file: Option<&Path>, levels_up: usize, files: Vec<TokenStream>) -> TokenStream {
     let selector =
         own_file.and_then(target_name).into_iter().flat_map(|name| ["--test".to_owned(), name]);
-    Ok(quote! {
+    quote! {
         ::runbook_harness::__private::Target {
             package: ::core::env!("CARGO_PKG_NAME"),
             selector: &[#(#selector),*],
@@ -75,5 +82,5 @@ fn target(own_file: Option<&Path>) -> Result<TokenStream, Error> {
             levels_up: #levels_up,
             files: &[#(#files),*],
         }
-    })
+    }
 }

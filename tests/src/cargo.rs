@@ -102,6 +102,18 @@ tokio = "1"
         krate
     }
 
+    /// A copy of `tests/first-pipeline`, with the target `cases`.
+    pub fn first_pipeline(name: &str) -> Self {
+        let krate = Self::bare(name);
+        krate.copy(&workspace().join("tests/first-pipeline"));
+        krate.add_to_manifest(&format!(
+            "runbook-harness.features = [\"pipeline\"]\nrunbook-pipeline.path = {:?}\n\
+             [lib]\nname = \"summary\"\n[[test]]\nname = \"cases\"\nharness = false",
+            workspace().join("runbook-pipeline")
+        ));
+        krate
+    }
+
     pub fn add_to_manifest(&self, lines: &str) -> &Self {
         self.write("Cargo.toml", format!("{}\n{lines}\n", self.read("Cargo.toml")));
         self

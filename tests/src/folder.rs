@@ -75,7 +75,8 @@ impl Folder {
         Self { root, _temporary: None }
     }
 
-    pub(crate) fn write_settings(&self) {
+    /// Writes [`config`] and [`ROLES`].
+    pub fn write_settings(&self) {
         self.configure(json!({})).write("docs/runbooks/roles.json", ROLES);
     }
 

@@ -93,3 +93,13 @@ fn serial_holds_across_processes() {
         .succeeded();
     assert_eq!((mock.lines().len(), mock.most_at_once()), (4, 1));
 }
+
+#[test]
+fn each_case_of_a_pipeline_is_a_test_and_they_share_one_junit_file() {
+    let krate = Crate::first_pipeline("nextest-pipeline");
+    krate.edit("src/lib.rs", ".kind(Kind::Parse)", r#".case("blank", " ".into())"#);
+    let output =
+        krate.cargo(&["nextest", "run", "--test", "cases", "--no-fail-fast"]).env("CI", "").run();
+    output.exited(100).shows("3 tests run: 2 passed, 1 failed").shows("\"non-empty\" failed");
+    assert!(krate.read(".runbooks/junit/pipeline--parse.xml").contains(r#"tests="2""#));
+}

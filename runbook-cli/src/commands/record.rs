@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use runbook_format::record::Mode;
 use runbook_format::{Error, RunResult};
-use runbook_harness::engine::{RunbookResult, record, write_junit};
+use runbook_harness::engine::{RunbookResult, Subject, record, write_junit};
 use serde_json::json;
 
 use crate::{Exit, Global, Result, output, runs};
@@ -21,9 +21,11 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let project = global.project()?;
-    let parts = runs::read(&project, &arguments.shards)?;
+    let (parts, cases): (Vec<_>, Vec<_>) = runs::read(&project, &arguments.shards)?
+        .into_iter()
+        .partition(|part| part.subject == Subject::Runbook);
     if parts.is_empty() {
-        return Err(Error::new("there is no run in .runbooks/runs to record"));
+        return Err(Error::new("there is no run of a runbook in .runbooks/runs to record"));
     }
     let mut texts = BTreeMap::new();
     if let Some(other) =
@@ -41,7 +43,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let mode =
         if arguments.shards.is_empty() || arguments.merge { Mode::Merge } else { Mode::Replace };
     let recorded = record(&project, &mut results, mode)?;
-    write_junit(&project, &results)?;
+    write_junit(&project, results.iter().chain(RunbookResult::merge(cases).values()))?;
     missing.iter().for_each(|result| {
         output::warning(format_args!(
             "{} {}, so it was not recorded",

@@ -1,9 +1,9 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use runbook_core::files;
-use runbook_format::Error;
 use runbook_format::coverage::{Coverage, Standard};
-use runbook_harness::engine::RunbookResult;
+use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile};
+use runbook_harness::engine::{RunbookResult, Subject};
 use serde_json::json;
 
 use crate::report::{self, Chapter};
@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let project = global.project()?;
+    let (project, files) = project(global)?;
     let mut results = RunbookResult::merge(runs::read(&project, &arguments.shards)?);
     let mut coverage = match &arguments.openapi {
         Some(file) => Some(
@@ -33,16 +33,18 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         None => None,
     };
     let mut chapters = Vec::new();
-    for file in project.files()? {
+    for file in files {
         let checked = project.read(&file);
         if let Some(coverage) = coverage.as_mut().filter(|_| checked.problems.is_empty()) {
             coverage.add(&project, &checked.runbook, Standard::Stated);
         }
         chapters.push(Chapter::new(&project, checked, results.remove(&file.id)));
     }
-    results
-        .keys()
-        .for_each(|id| output::warning(format_args!("the run has {id}, which is no runbook now")));
+    let (cases, strays): (Vec<_>, Vec<_>) =
+        results.into_values().partition(|result| result.subject == Subject::Cases);
+    for stray in strays {
+        output::warning(format_args!("the run has {}, which is no runbook now", stray.id));
+    }
 
     let out = match arguments.out {
         Some(out) => out,
@@ -55,7 +57,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             out.display()
         )));
     }
-    let page = report::page(&project, &arguments.shards, chapters, coverage.as_ref());
+    let page = report::page(&project, &arguments.shards, chapters, &cases, coverage.as_ref());
     out.parent()
         .map_or(Ok(()), std::fs::create_dir_all)
         .and_then(|()| std::fs::write(&out, page))
@@ -66,4 +68,16 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         say!("{}", out.display());
     }
     Ok(Exit::Fine)
+}
+
+/// A crate with only pipelines has runs, but no config.
+fn project(global: &Global) -> Result<(Project, Vec<RunbookFile>)> {
+    let start = std::path::absolute(global.root.as_deref().unwrap_or(".".as_ref()))?;
+    let is_root = |folder: &&Path| {
+        [CONFIG_PATH, ".runbooks/runs"].iter().any(|own| folder.join(own).exists())
+    };
+    match start.ancestors().find(is_root).filter(|root| !root.join(CONFIG_PATH).exists()) {
+        Some(root) => Ok((Project::without_runbooks(root)?, Vec::new())),
+        None => global.project().and_then(|project| project.files().map(|files| (project, files))),
+    }
 }

@@ -240,6 +240,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         timeout: arguments.timeout,
         values,
         evidence: arguments.evidence,
+        package: None,
         rerun: rerun(global, &arguments),
     };
     let run = Run::new(project, Harness::new(), options)?;

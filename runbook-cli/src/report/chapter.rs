@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use runbook_format::{Cell, Checked, Error, Pass, Plan, Project, RunResult, Runbook, State};
 use runbook_harness::engine::{CellResult, RunbookResult};
 
-use super::{Filter, Images, mark, tree};
+use super::{Filter, Images, mark, pipeline, tree};
 
 pub(crate) struct Chapter {
     pub(super) runbook: Runbook,
@@ -129,6 +129,7 @@ impl Chapter {
         let anchor = |pass: usize, step: usize| format!("r{place}-{pass}-{step}");
         let has_more = |cell: &CellResult| {
             cell.screenshot.is_some()
+                || !cell.trajectories.is_empty()
                 || [&cell.detail, &cell.evidence, &cell.log].iter().any(|text| !text.is_empty())
         };
         html! {
@@ -169,6 +170,7 @@ impl Chapter {
                         h3 { (mark(Some(cell.state))) " " (cell.test) }
                         @let texts = if cell.detail.is_empty() { vec![&cell.evidence, &cell.log] } else { vec![&cell.detail] };
                         @for text in texts.into_iter().filter(|text| !text.is_empty()) { pre tabindex="0" { (text) } }
+                        (pipeline::trajectories(cell))
                         div.pictures {
                             @if let Some(file) = &cell.screenshot { (images.figure("Screenshot", file)) }
                             @if let Some(reference) = self.design(pass, step) { (images.figure("Design", reference)) }

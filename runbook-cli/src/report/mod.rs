@@ -2,6 +2,7 @@
 
 mod chapter;
 mod images;
+mod pipeline;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,6 +11,8 @@ use std::path::PathBuf;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use runbook_format::coverage::{Coverage, Evidence};
 use runbook_format::{Project, RunResult, State};
+
+use runbook_harness::engine::RunbookResult;
 
 use crate::output::count;
 pub(crate) use chapter::Chapter;
@@ -58,6 +61,7 @@ pub(crate) fn page(
     project: &Project,
     shards: &[PathBuf],
     mut chapters: Vec<Chapter>,
+    cases: &[RunbookResult],
     coverage: Option<&Coverage>,
 ) -> String {
     chapters.sort_by_key(|chapter| std::cmp::Reverse(chapter.result));
@@ -86,6 +90,10 @@ pub(crate) fn page(
         ];
         rest.into_iter().chain(shown).collect::<Vec<String>>().join(" ")
     };
+    let case_classes = |own: &RunbookResult| match own.result() {
+        RunResult::Passed => "runbook".to_owned(),
+        _ => format!("runbook {}", show.class("not passed")),
+    };
     let style = [&show, &surfaces, &capabilities].map(|filter| filter.style(".runbook")).concat()
         + &roles.style(".pass");
     let mut states = BTreeMap::<State, usize>::new();
@@ -93,6 +101,7 @@ pub(crate) fn page(
         .iter()
         .flat_map(Chapter::states)
         .flatten()
+        .chain(cases.iter().flat_map(|own| &own.cells).map(|case| case.state))
         .for_each(|state| *states.entry(state).or_default() += 1);
     let pending = chapters.iter().flat_map(Chapter::states).filter(Option::is_none).count();
     let images = Images::new(project, shards);
@@ -110,7 +119,8 @@ pub(crate) fn page(
                 header {
                     h1 { "Runbook report" }
                     p.totals {
-                        span { (count(chapters.len(), "runbook")) }
+                        @if cases.is_empty() || !chapters.is_empty() { span { (count(chapters.len(), "runbook")) } }
+                        @if !cases.is_empty() { span { (count(cases.iter().map(|own| own.cells.len()).sum(), "pipeline case")) } }
                         @for (state, number) in states { span { (number) " " (mark(Some(state))) } }
                         @if pending > 0 { span { (pending) " " (mark(None)) } }
                     }
@@ -121,9 +131,15 @@ pub(crate) fn page(
                         @for (place, own) in chapters.iter().enumerate() {
                             li class=(classes(own)) { a href={ "#r" (place) } { (own.runbook.id) } " " (own.badges()) }
                         }
+                        @for (place, own) in cases.iter().enumerate() {
+                            li class=(case_classes(own)) { a href={ "#p" (place) } { (own.id) } " " (pipeline::badge(own)) }
+                        }
                     } }
                     @for (place, own) in chapters.iter().enumerate() {
                         section id={ "r" (place) } class=(classes(own)) { (own.render(place, &roles, &images)) }
+                    }
+                    @for (place, own) in cases.iter().enumerate() {
+                        section id={ "p" (place) } class=(case_classes(own)) { (pipeline::cases(own)) }
                     }
                     @if let Some(coverage) = coverage { (coverage_grid(coverage)) }
                 }

@@ -31,6 +31,7 @@ pub struct Harness {
     pub(crate) sign_in: Option<Box<SignIn>>,
     pub(crate) values: Vec<(String, Json)>,
     pub(crate) timeout: Option<Duration>,
+    pub(crate) suite: crate::pipeline::Suite,
 }
 
 impl Harness {

@@ -81,7 +81,10 @@ impl Worker {
 }
 
 /// Runs one function that belongs to no pass, and waits for it.
-pub(crate) fn on_own_thread(wait: &Wait, function: fn(&Wait) -> Result) -> Result {
+pub(crate) fn on_own_thread<T: Send + 'static>(
+    wait: &Wait,
+    function: impl FnOnce(&Wait) -> Result<T> + Send + 'static,
+) -> Result<T> {
     let (reply, answer) = mpsc::channel();
     let own_wait = wait.clone();
     spawn(move || drop(reply.send(guarded(|| function(&own_wait)))))?;

@@ -12,6 +12,8 @@ use crate::run::variable;
 pub(super) struct Arguments {
     pub(super) printing: libtest_mimic::Arguments,
     pub(super) jobs: Option<NonZeroUsize>,
+    /// Whether the output of tests that pass is asked for.
+    pub(super) shows_output: bool,
     filters: Vec<String>,
 }
 
@@ -20,6 +22,7 @@ impl Arguments {
         let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
         let mut passed: Vec<String> = words.next().into_iter().collect();
         let (mut filters, mut threads) = (Vec::new(), variable("RUST_TEST_THREADS"));
+        let mut shows_output = false;
         while let Some(word) = words.next() {
             let (flag, attached) =
                 word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value)));
@@ -28,10 +31,9 @@ impl Arguments {
                 "--" => filters.extend(words.by_ref()),
                 "--test-threads" => threads = Some(value().unwrap_or_default()),
                 "--shuffle-seed" => drop(value()),
-                // Nothing is captured, and the order is the runbook's.
-                "--no-capture"
-                | "--nocapture"
-                | "--shuffle"
+                "--no-capture" | "--nocapture" | "--show-output" => shows_output = true,
+                // The order is the runbook's.
+                "--shuffle"
                 | "--report-time"
                 | "--ensure-time"
                 | "--fail-fast"
@@ -57,6 +59,7 @@ impl Arguments {
         Ok(Self {
             printing: libtest_mimic::Arguments::from_iter(passed),
             jobs: jobs.transpose().map_err(Error::new)?,
+            shows_output,
             filters,
         })
     }

@@ -21,7 +21,7 @@ pub(super) struct Feed {
     order: VecDeque<JobKey>,
     early: HashMap<JobKey, PassResult>,
     ready: VecDeque<CellResult>,
-    collector: Collector,
+    pub(super) collector: Collector,
 }
 
 fn key(job: &Job) -> JobKey {

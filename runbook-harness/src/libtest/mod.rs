@@ -12,10 +12,10 @@ use runbook_format::{Error, State};
 
 pub use registry::{File, Glob, PlainTest, Registration, Target};
 
-use crate::Harness;
 use crate::code::on_own_thread;
 use crate::report::{CellResult, Collector, junit_file, records};
 use crate::run::{Job, Options, Rerun, Run, Summary, lock, variable};
+use crate::{Harness, pipeline};
 use arguments::Arguments;
 use feed::Feed;
 
@@ -26,6 +26,10 @@ const INTERRUPTED: u8 = 130;
 /// libtest-mimic counts as filtered out only what it filters itself, so it is given this name.
 const FILTERED_OUT: &str = "\0";
 
+const NOTHING_TO_RUN: &str = "this target has no test. For runbooks, `runbook init` writes the \
+    config. For the cases of units, give `runbook-harness` the feature `pipeline`, and name their \
+    crate in this file: `use my_crate as _;`";
+
 /// Lists or runs the tests of the binary.
 pub fn main(target: &'static Target, harness: Harness) -> ExitCode {
     run(target, harness).unwrap_or_else(|error| {
@@ -34,7 +38,7 @@ pub fn main(target: &'static Target, harness: Harness) -> ExitCode {
     })
 }
 
-fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
+fn run(target: &'static Target, mut harness: Harness) -> Result<ExitCode, Error> {
     let arguments = Arguments::parse()?;
     let project = target.project()?;
     let entries = registry::entries(&project, |id| !arguments.rules_out(id))?;
@@ -42,7 +46,17 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
         .into_iter()
         .map(|test| (test.path.split_once("::").map_or(test.path, |(_crate, name)| name), test))
         .collect();
-    let total = plain.len() + entries.iter().map(|entry| entry.plan.cells().count()).sum::<usize>();
+    let mut cases: Vec<_> = pipeline::cases(std::mem::take(&mut harness.suite))?
+        .into_iter()
+        .map(|case| (format!("{}::{}", case.group, case.name), case))
+        .collect();
+    let total = plain.len()
+        + cases.len()
+        + entries.iter().map(|entry| entry.plan.cells().count()).sum::<usize>();
+    if total == 0 && target.files.is_empty() {
+        return Err(Error::new(NOTHING_TO_RUN));
+    }
+    cases.retain(|(name, _)| arguments.selects(name, None, true));
     plain.retain(|(name, _)| arguments.selects(name, None, true));
     plain.sort_by_key(|(name, _)| *name);
 
@@ -63,13 +77,14 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
         (vec![FILTERED_OUT.into()], true, Some(1));
     let unused = |name: &str| Trial::test(name, || Err("this test is only listed".into()));
     let mut trials: Vec<Trial> =
-        (plain.len() + cells.len()..total).map(|_| unused(FILTERED_OUT)).collect();
+        (plain.len() + cases.len() + cells.len()..total).map(|_| unused(FILTERED_OUT)).collect();
     if printing.list {
         // A list has no colour, and to strip none takes a debug build as long as all the rest.
         printing.color = Some(ColorSetting::Always);
     }
     if printing.list || printing.bench {
         trials.extend(plain.iter().map(|(name, _)| unused(name)));
+        trials.extend(cases.iter().map(|(name, _)| unused(name)));
         trials
             .extend(cells.iter().map(|(name, has_test)| unused(name).with_ignored_flag(!has_test)));
         return Ok(libtest_mimic::run(&printing, trials).exit_code());
@@ -85,6 +100,7 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
         values: Vec::new(),
         evidence: false,
         rerun: rerun(target),
+        package: Some(target.folder()),
     };
     let run = Run::new(project, harness, options)?;
     let collector = Collector::new(&jobs);
@@ -101,6 +117,14 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
         })
     }));
     let feed = Arc::new(Mutex::new(Feed::new(run.clone(), jobs, collector)));
+    trials.extend(cases.into_iter().map(|(name, case)| {
+        let (run, feed) = (run.clone(), feed.clone());
+        Trial::ignorable_test(name, move || {
+            let result = case.run(&run);
+            lock(&feed).collector.add_case(&case.group, result.clone());
+            completion(result)
+        })
+    }));
     trials.extend(cells.into_iter().map(|(name, _)| {
         let feed = feed.clone();
         Trial::ignorable_test(name, move || {
@@ -111,7 +135,7 @@ fn run(target: &'static Target, harness: Harness) -> Result<ExitCode, Error> {
 
     let (mut collector, summary) = lock(&feed).finish()?;
     let recorded = collector.finish(&run.project, &summary, junit_file.as_deref(), records);
-    epilogue(&collector, printing.format == Some(FormatSetting::Json));
+    epilogue(&collector, &arguments);
     recorded?.iter().for_each(|line| eprintln!("{line}"));
     Ok(match summary {
         Summary { interrupted: true } => INTERRUPTED.into(),
@@ -145,10 +169,12 @@ fn completion(cell: CellResult) -> Result<Completion, Failed> {
 }
 
 /// Beside JSON, it goes to standard error.
-fn epilogue(collector: &Collector, is_json: bool) {
+fn epilogue(collector: &Collector, arguments: &Arguments) {
+    let is_json = arguments.printing.format == Some(FormatSetting::Json);
+    let drawings = collector.drawings().filter(|_| arguments.shows_output);
     // Under nextest a process has one cell, which makes no grid.
-    for grid in collector.grids().filter(|_| variable("NEXTEST_RUN_ID").is_none()) {
-        if is_json { eprintln!("{grid}\n") } else { println!("{grid}\n") }
+    for text in drawings.chain(collector.grids().filter(|_| variable("NEXTEST_RUN_ID").is_none())) {
+        if is_json { eprintln!("{text}\n") } else { println!("{text}\n") }
     }
     collector.warnings().for_each(|warning| eprintln!("warning: {warning}"));
     collector.cleanup_failures().for_each(|failure| eprintln!("error: {failure}\n"));

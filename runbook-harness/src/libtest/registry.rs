@@ -26,7 +26,7 @@ pub struct Target {
     pub manifest_folder: &'static str,
     /// How far above that folder the project's root is.
     pub levels_up: usize,
-    /// The config and the roles.
+    /// The config and the roles. A project with only pipelines has neither.
     pub files: &'static [File],
 }
 
@@ -54,13 +54,20 @@ inventory::collect!(Glob);
 inventory::collect!(PlainTest);
 
 impl Target {
-    pub(super) fn project(&self) -> Result<Project, Error> {
+    pub(super) fn folder(&self) -> PathBuf {
         // From a nextest archive, the sources stand elsewhere than where they were built.
         let is_ours = variable("CARGO_PKG_NAME").is_some_and(|name| name == self.package);
-        let folder = variable("CARGO_MANIFEST_DIR")
+        variable("CARGO_MANIFEST_DIR")
             .filter(|_| is_ours)
-            .map_or(self.manifest_folder.into(), PathBuf::from);
+            .map_or(self.manifest_folder.into(), PathBuf::from)
+    }
+
+    pub(super) fn project(&self) -> Result<Project, Error> {
+        let folder = self.folder();
         let root = folder.ancestors().nth(self.levels_up).unwrap_or(Path::new("/"));
+        if self.files.is_empty() {
+            return Project::without_runbooks(root);
+        }
         Project::parse(root, |path| {
             let embedded = self.files.iter().find(|file| file.path == path);
             embedded.map(|file| file.text.to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())

@@ -8,13 +8,13 @@ use runbook_format::{Error, Project, RunResult, RunbookId};
 
 use runbook_format::record::Mode;
 
-use super::{Recorded, RunbookResult, grid, publish, record, unproven_denials};
+use super::{CellResult, Recorded, RunbookResult, grid, publish, record, unproven_denials};
 use crate::run::{Entry, Job, PassResult, Summary, switch, variable};
 
 /// The results of this process: one for each runbook that has a job.
 pub struct Collector {
     pub entries: Vec<Arc<Entry>>,
-    /// One for each entry, and then any of runbooks that are invalid.
+    /// One for each entry, and then any of runbooks that are invalid, and of cases.
     pub results: Vec<RunbookResult>,
     places: HashMap<RunbookId, usize>,
 }
@@ -35,6 +35,29 @@ impl Collector {
         result.cells.extend(pass.cells);
         result.failed_ancestors.extend(pass.failed_ancestors);
         result.cleanup_failures.extend(pass.cleanup_failures);
+    }
+
+    /// Takes a case of the unit or the pipeline `group`. Those of one group come together.
+    pub(crate) fn add_case(&mut self, group: &RunbookId, case: CellResult) {
+        if self.results.last().is_none_or(|last| last.id != *group) {
+            self.results.push(RunbookResult::of_cases(group.clone()));
+        }
+        self.results
+            .last_mut()
+            .into_iter()
+            .zip([case])
+            .for_each(|(own, case)| own.cells.push(case));
+    }
+
+    /// The trajectories of the tests that passed, each under its name. A failure has its own.
+    pub(crate) fn drawings(&self) -> impl Iterator<Item = String> {
+        self.results.iter().flat_map(|result| {
+            let passed = result.cells.iter().filter(|cell| cell.detail.is_empty());
+            passed.flat_map(|cell| {
+                let head = format!("---- {}::{} ----", result.id, cell.test);
+                cell.trajectories.iter().map(move |own| format!("{head}\n{}", own.drawing))
+            })
+        })
     }
 
     /// Whether no selected cell is failed or blocked, and every Cleanup worked.
@@ -66,7 +89,8 @@ impl Collector {
         }
         // One report for each test would bury the folder, so the last test of a runbook records it.
         let of_this_run = |other: &RunbookResult| {
-            self.results.iter().any(|own| own.id == other.id && own.invocation == other.invocation)
+            let runbooks = &self.results[..self.entries.len()];
+            runbooks.iter().any(|own| own.id == other.id && own.invocation == other.invocation)
         };
         let merged = RunbookResult::merge(
             earlier

@@ -1,6 +1,6 @@
 //! A failure in words: the Markdown line, the exchange, the names, and how to see it again.
 
-use runbook_core::diagnostic::{Diagnostic, Source, Span};
+use runbook_core::diagnostic::{Diagnostic, Source, Span, printable};
 use runbook_core::json::Node;
 use runbook_core::secrets::{MASK, Secrets};
 use runbook_format::{Runbook, State};
@@ -29,8 +29,11 @@ impl Failure {
             find_in_text(&text[lines_at(text, finding.span).range()], &session.run.secrets);
         }
         let trail = &mut session.memory().trail;
-        let log = trail.log.clone();
-        Self { error, trail: std::mem::replace(trail, Trail { log, ..Trail::default() }) }
+        let (log, trajectories) = (trail.log.clone(), trail.trajectories.clone());
+        Self {
+            error,
+            trail: std::mem::replace(trail, Trail { log, trajectories, ..Trail::default() }),
+        }
     }
 
     pub(crate) fn state(&self) -> State {
@@ -146,6 +149,7 @@ impl Trail {
             rows.push(("console", secrets.excerpt(&screen.console.join("\n"), BODY_BYTES)));
             rows.extend(screen.screenshot.clone().map(|file| ("picture", file)));
         }
+        rows.extend(self.trajectories.iter().map(|own| ("calls", secrets.mask(&own.drawing))));
         rows.push(("log", secrets.mask(&self.log.join("\n"))));
         rows.extend(self.exchanges.last().map(|exchange| ("curl", curl(exchange, secrets))));
         for (label, value) in rows.iter().chain(more).filter(|(_, value)| !value.is_empty()) {
@@ -211,15 +215,4 @@ pub(crate) fn command_line(words: &[String]) -> String {
         if plain { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
     };
     words.iter().map(quote).collect::<Vec<_>>().join(" ")
-}
-
-/// A server's text must not steer the terminal, or break an XML file.
-fn printable(text: &str) -> String {
-    let unfit = |c: char| {
-        c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{fffe}' | '\u{ffff}')
-    };
-    text.replace("\r\n", "\n")
-        .chars()
-        .map(|c| if unfit(c) { c.escape_default().to_string() } else { c.into() })
-        .collect()
 }

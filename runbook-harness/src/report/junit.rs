@@ -90,8 +90,10 @@ fn test_case(result: &RunbookResult, cell: &CellResult) -> TestCase {
     } else if cell.pass_blocked {
         test.add_property((PASS_BLOCKED, "true"));
     }
-    if !cell.log.is_empty() {
-        test.set_system_out(&cell.log);
+    let drawings = cell.trajectories.iter().map(|own| own.drawing.as_str());
+    let out: Vec<&str> = drawings.chain([&*cell.log]).filter(|text| !text.is_empty()).collect();
+    if !out.is_empty() {
+        test.set_system_out(out.join("\n\n"));
     }
     test
 }

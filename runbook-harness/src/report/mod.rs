@@ -8,6 +8,7 @@ mod publish;
 mod record;
 mod results;
 mod store;
+mod trajectory;
 
 pub use collector::{Collector, junit_file, records};
 pub(crate) use failure::{Failure, command_line};
@@ -16,5 +17,6 @@ use grid::unproven_denials;
 use publish::publish;
 pub use publish::write_junit;
 pub use record::{Recorded, record};
-pub use results::{CellResult, RunbookResult};
+pub use results::{CellResult, RunbookResult, Subject};
 pub use store::Store;
+pub(crate) use trajectory::Trajectory;

@@ -11,7 +11,7 @@ use runbook_format::{Error, Project};
 use super::{RunbookResult, Store, junit};
 use crate::run::Entry;
 
-/// Stores this process's results, one for each entry, and writes JUnit from those of the whole
+/// Stores this process's results, and writes JUnit from those of the whole
 /// run. Gives the results that the run's other processes had stored for the same runbooks.
 pub(super) fn publish(
     project: &Project,
@@ -28,7 +28,8 @@ pub(super) fn publish(
     }
     let own: BTreeMap<&str, &Entry> =
         entries.iter().map(|entry| (entry.runbook.id.as_str(), &**entry)).collect();
-    let earlier = store.earlier(|id| junit_file.is_some() || own.contains_key(id))?;
+    let ids: BTreeSet<&str> = results.iter().map(|result| result.id.as_str()).collect();
+    let earlier = store.earlier(|id| junit_file.is_some() || ids.contains(id))?;
     store.append(results)?;
 
     let shared: BTreeSet<_> = earlier.iter().map(|result| &result.id).collect();
@@ -59,6 +60,9 @@ pub fn write_junit<'r>(
     let folder = project.scratch()?.join("junit");
     fs::create_dir_all(&folder).map_err(files::at(&folder))?;
     Ok(results.into_iter().try_for_each(|result| {
-        junit::write(&folder.join(format!("{}.xml", result.id)), [result])
+        // A pipeline's name is any text.
+        let name =
+            result.id.as_str().replace(|c: char| !c.is_alphanumeric() && !"._".contains(c), "-");
+        junit::write(&folder.join(format!("{name}.xml")), [result])
     })?)
 }

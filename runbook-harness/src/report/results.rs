@@ -8,6 +8,8 @@ use runbook_format::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::Trajectory;
+
 /// The version of the stored form.
 pub(super) const VERSION: u32 = 1;
 
@@ -17,6 +19,8 @@ pub(super) const VERSION: u32 = 1;
 pub struct RunbookResult {
     pub version: u32,
     pub id: RunbookId,
+    #[serde(default)]
+    pub subject: Subject,
     /// [`Runbook::digest`] of the text that ran.
     pub digest: String,
     /// When the process ended, in RFC 3339 with the local offset.
@@ -34,6 +38,16 @@ pub struct RunbookResult {
     pub failed_ancestors: Vec<CellResult>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cleanup_failures: Vec<String>,
+}
+
+/// What a result is of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Subject {
+    #[default]
+    Runbook,
+    /// A unit or a pipeline. Each cell is a case, which has no step and no file to record into.
+    Cases,
 }
 
 /// How one cell ended. All of its text is masked.
@@ -58,6 +72,8 @@ pub struct CellResult {
     /// What a cell that passed sent and saw, where that was asked for.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub evidence: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trajectories: Vec<Trajectory>,
     /// A PNG file, from the project's root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screenshot: Option<String>,
@@ -78,12 +94,23 @@ impl CellResult {
             role,
             case,
             viewport,
-            test: pass.test_name(step),
+            ..Self::of_case(&pass.test_name(step), state)
+        }
+    }
+
+    pub(crate) fn of_case(name: &str, state: State) -> Self {
+        Self {
+            step: StepId::new(""),
+            role: None,
+            case: None,
+            viewport: None,
+            test: name.to_owned(),
             state,
             seen: String::new(),
             detail: String::new(),
             log: String::new(),
             evidence: String::new(),
+            trajectories: Vec::new(),
             screenshot: None,
             seconds: 0.0,
             own_state: None,
@@ -112,10 +139,15 @@ impl RunbookResult {
         Self { problems: Some(problems.to_string()), ..Self::empty(id, String::new()) }
     }
 
+    pub(crate) fn of_cases(id: RunbookId) -> Self {
+        Self { subject: Subject::Cases, ..Self::empty(id, String::new()) }
+    }
+
     fn empty(id: RunbookId, digest: String) -> Self {
         Self {
             version: VERSION,
             id,
+            subject: Subject::Runbook,
             digest,
             problems: None,
             time: String::new(),
@@ -146,10 +178,11 @@ impl RunbookResult {
     /// drop out.
     fn join(mut parts: Vec<Self>) -> Option<Self> {
         let mut joined = parts.pop()?;
-        let mut seen: HashSet<Cell> = joined.cells.iter().map(CellResult::cell).collect();
+        let key = |cell: &CellResult| (cell.cell(), cell.test.clone());
+        let mut seen: HashSet<_> = joined.cells.iter().map(key).collect();
         for part in parts.into_iter().rev().filter(|part| part.digest == joined.digest) {
             let before = joined.cells.len();
-            joined.cells.extend(part.cells.into_iter().filter(|cell| seen.insert(cell.cell())));
+            joined.cells.extend(part.cells.into_iter().filter(|cell| seen.insert(key(cell))));
             joined.interrupted |= part.interrupted && joined.cells.len() > before;
             joined.failed_ancestors.extend(part.failed_ancestors);
             joined.cleanup_failures.extend(part.cleanup_failures);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,6 +33,7 @@ pub struct Options {
     /// Whether the cells that pass keep their exchanges and screenshots too.
     pub evidence: bool,
     pub rerun: Rerun,
+    pub package: Option<PathBuf>,
 }
 
 /// A run that is ready to start.
@@ -50,7 +52,10 @@ pub struct Run {
     /// The sign-ins that need no request.
     pub(super) credentials: BTreeMap<Role, Result<Credentials>>,
     /// Of all passes, since a reply to one may show the credentials of another.
-    pub(crate) secrets: Secrets,
+    pub(crate) secrets: Arc<Secrets>,
+    /// The folder of the package under test.
+    #[cfg_attr(not(feature = "pipeline"), allow(dead_code))]
+    pub(crate) package: Option<PathBuf>,
     pub(super) interrupted: watch::Sender<bool>,
     run_id: Option<String>,
 }
@@ -135,7 +140,8 @@ impl Run {
             variables,
             values,
             credentials,
-            secrets,
+            secrets: Arc::new(secrets),
+            package: options.package,
         }))
     }
 

@@ -7,7 +7,7 @@ use runbook_format::{Gate, PlannedCell, State};
 
 use super::scope::{Scope, blocked_by};
 use super::{Job, Run, Session, Trail};
-use crate::report::{CellResult, Failure};
+use crate::report::{CellResult, Failure, Trajectory};
 use crate::{Error, Result};
 
 /// What came of a [`Job`].
@@ -30,6 +30,7 @@ struct Ending {
     pass_blocked: bool,
     seconds: f64,
     log: Vec<String>,
+    trajectories: Vec<Trajectory>,
     /// Of a step that passed, where it is asked for.
     evidence: Option<Box<Trail>>,
 }
@@ -98,7 +99,7 @@ impl Walk<'_> {
         }
         let start = Instant::now();
         let (mut outcome, mut log, mut pass_blocked) = (None, Vec::new(), false);
-        let mut evidence = None;
+        let (mut evidence, mut trajectories) = (None, Vec::new());
         match &mut self.scope {
             Some((_, Err(failure))) => {
                 (outcome, pass_blocked) = (Some(Err(failure.clone())), !entry.scheduling.isolated)
@@ -119,6 +120,7 @@ impl Walk<'_> {
                 outcome =
                     Some(done.map_err(|error| Arc::new(Failure::new(&session, error.at(heading)))));
                 log = std::mem::take(&mut session.memory().trail.log);
+                trajectories = std::mem::take(&mut session.memory().trail.trajectories);
                 evidence = keeps.then(|| Box::new(std::mem::take(&mut session.memory().trail)));
             }
             _ => {}
@@ -131,6 +133,7 @@ impl Walk<'_> {
             pass_blocked,
             seconds: start.elapsed().as_secs_f64(),
             log,
+            trajectories,
             evidence,
         }
     }
@@ -167,6 +170,8 @@ impl Walk<'_> {
         if !ending.log.is_empty() {
             result.log = self.run.secrets.mask(&ending.log.join("\n"));
         }
+        result.trajectories =
+            ending.trajectories.iter().map(|own| own.masked(&self.run.secrets)).collect();
         let failure = ending.outcome.as_ref().and_then(|outcome| outcome.as_ref().err());
         if let Some(trail) = failure.map(|failure| &failure.trail).or(ending.evidence.as_deref()) {
             result.screenshot = trail.screen.as_ref().and_then(|screen| screen.screenshot.clone());

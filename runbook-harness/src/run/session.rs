@@ -11,6 +11,7 @@ use super::names::Binding;
 use super::{Entry, Job, Names, Run, lock};
 use crate::check::{self, Criteria, Judgement};
 use crate::http::{self, Account, BaseUrl};
+use crate::report::Trajectory;
 use crate::{Credentials, Error, Json, Request, Response, Result, Server};
 
 /// A failure shows the step's first exchange, and its last ones.
@@ -42,6 +43,7 @@ pub(crate) struct Trail {
     pub(crate) exchanges: Vec<Exchange>,
     pub(crate) names: Vec<Used>,
     pub(crate) log: Vec<String>,
+    pub(crate) trajectories: Vec<Trajectory>,
     pub(crate) screen: Option<Screen>,
 }
 
@@ -55,7 +57,7 @@ pub(crate) struct Screen {
 }
 
 impl Trail {
-    /// Forgets all but the log.
+    /// Forgets all but the log and the trajectories.
     pub(super) fn restart(&mut self) {
         self.exchanges.clear();
         self.names.clear();

@@ -25,6 +25,10 @@ fn each_rust_block_is_an_excerpt_of_tested_code() {
         "examples/billing/tests/runbooks.rs",
         "examples/django/tests/admin.rs",
         "examples/kinto/tests/runbooks.rs",
+        "examples/triage/src/agent.rs",
+        "tests/first-pipeline/src/lib.rs",
+        "tests/first-pipeline/tests/cases.rs",
+        "tests/first-pipeline/tests/runbooks.rs",
         "tests/tour/tests/runbooks.rs",
     ];
     let tested = tested.map(|path| squeezed(&fs::read_to_string(workspace().join(path)).unwrap()));

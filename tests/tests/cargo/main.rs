@@ -7,5 +7,6 @@ mod docs;
 mod failing_code;
 mod functions;
 mod libtest;
+mod pipelines;
 mod rebuild;
 mod recording;

@@ -1,0 +1,64 @@
+//! Pipelines in the report: a trajectory as a tree that folds, and the cases of each unit.
+
+use maud::{Markup, html};
+use runbook_harness::engine::{CellResult, RunbookResult};
+use runbook_pipeline::{Call, Status};
+use serde::Deserialize;
+
+use super::mark;
+
+pub(super) fn badge(cases: &RunbookResult) -> Markup {
+    html! { span class={ "badge " (cases.result().as_str()) } { (cases.result().as_str()) } }
+}
+
+pub(super) fn cases(cases: &RunbookResult) -> Markup {
+    html! {
+        h2 { (cases.id) " " (badge(cases)) }
+        @for case in &cases.cells {
+            article {
+                h3 { (mark(Some(case.state))) " " (case.test) }
+                @if !case.seen.is_empty() { pre tabindex="0" { (case.seen) } }
+                (trajectories(case))
+            }
+        }
+    }
+}
+
+pub(super) fn trajectories(cell: &CellResult) -> Markup {
+    html! {
+        @for trajectory in &cell.trajectories {
+            @match Call::deserialize(&trajectory.root) {
+                Ok(root) => ul.calls aria-label="Trajectory" { (call(&root)) },
+                Err(_) => pre tabindex="0" { (trajectory.drawing) },
+            }
+        }
+    }
+}
+
+fn call(own: &Call) -> Markup {
+    let (tone, word) = match own.status {
+        Status::Passed => ("passed", "passed"),
+        Status::Failed => ("failed", "failed"),
+        Status::Cancelled => ("blocked", "cancelled"),
+        Status::Unfinished => ("blocked", "unfinished"),
+    };
+    html! {
+        li {
+            details open[own.remark.is_some()] {
+                summary {
+                    span class={ "state " (tone) } title=(word) { (own.status.sign()) } " "
+                    b { (own.label()) } " " span.about { (own.summary()) }
+                }
+                dl {
+                    @for (what, text) in [("remark", &own.remark), ("input", &own.input), ("output", &own.output)] {
+                        @if let Some(text) = text { dt { (what) } dd { code { (text) } } }
+                    }
+                    @for check in own.checks.iter().filter(|check| check.passed) {
+                        dt { "check" } dd { "✓ " (check.name) }
+                    }
+                }
+            }
+            @if !own.calls.is_empty() { ul { @for inner in &own.calls { (call(inner)) } } }
+        }
+    }
+}

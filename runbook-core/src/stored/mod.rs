@@ -1,0 +1,9 @@
+//! JSON values on their way into a file that people read and keep.
+
+mod credentials;
+mod digest;
+mod layout;
+
+pub use credentials::{Credential, credentials_in, credentials_in_environment, masked};
+pub use digest::Digest;
+pub use layout::{canonical, map_text, pretty};

@@ -1,0 +1,129 @@
+//! The file that holds one call.
+
+use runbook_core::json::{Json, Node, Shape};
+use runbook_core::stored::{Digest, canonical, pretty};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Identity;
+use super::nested::Nested;
+use crate::Telemetry;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Recording {
+    version: u32,
+    pub(super) made_by: Identity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) turn: Option<String>,
+    /// Masked, like the input. They are for the reader: the key has the real ones.
+    pub(super) config: Value,
+    pub(super) input: Value,
+    pub(super) replay: Replay,
+    pub(super) output: Value,
+    /// The places of the secrets that a replay puts back into the output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) secrets: Vec<String>,
+    pub(super) telemetry: Telemetry,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) calls: Vec<Nested>,
+}
+
+/// What a later run does with a recording.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Replay {
+    /// It gives the output.
+    Output,
+    /// It runs the unit's code, whose calls replay on their own. There is no output.
+    Calls,
+    /// It makes the call again, since the output has lost a secret to masking.
+    Never,
+}
+
+/// JSON as it was written.
+pub(super) struct Value(pub(super) Json);
+
+impl Serialize for Value {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = <&RawValue>::deserialize(deserializer)?;
+        Json::parse(raw.get()).map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+impl Recording {
+    pub(super) fn new(
+        made_by: Identity,
+        config: Json,
+        input: Json,
+        replay: Replay,
+        output: Json,
+    ) -> Self {
+        Self {
+            version: VERSION,
+            made_by,
+            turn: None,
+            config: Value(config),
+            input: Value(input),
+            replay,
+            output: Value(output),
+            secrets: Vec::new(),
+            telemetry: Telemetry::default(),
+            calls: Vec::new(),
+        }
+    }
+
+    /// Of what a caller can come to depend on, which leaves out how long it took.
+    pub(super) fn outcome(&self) -> Digest {
+        let mut calls: Vec<String> =
+            self.calls.iter().map(|call| call.outcome().to_string()).collect();
+        calls.sort();
+        Digest::of(
+            [format!("{:?}", self.replay), canonical(self.output.0.node())]
+                .into_iter()
+                .chain(calls),
+        )
+    }
+
+    pub(super) fn to_text(&self, key: Digest) -> Result<String, String> {
+        let json = Json::of(self).map_err(|why| why.message)?;
+        let text = pretty(json.node());
+        let members = text.trim_end_matches('}').trim_end();
+        Ok(format!("{members},\n  \"checksum\": \"{}\"\n}}\n", checksum(key, json.node())))
+    }
+
+    /// The error completes "the recording …".
+    pub(super) fn parse(text: &str, key: Digest) -> Result<Self, String> {
+        let text = text.trim_start_matches('\u{feff}');
+        let node = Node::parse(text).map_err(|why| {
+            let line = 1 + text.bytes().take(why.offset).filter(|&byte| byte == b'\n').count();
+            format!("is damaged at line {line}: {}", why.message)
+        })?;
+        let version = node.get("version").and_then(|version| version.raw().parse::<u32>().ok());
+        if version > Some(VERSION) {
+            return Err("was written by a newer version of runbook-pipeline".into());
+        }
+        if node.get("checksum").is_none_or(|own| own.text() != checksum(key, node).to_string()) {
+            return Err("is damaged: its content or its name is not what was recorded".into());
+        }
+        serde_json::from_str(text).map_err(|why| format!("is damaged: {why}"))
+    }
+}
+
+/// A formatter or a checkout may lay the file out anew, and this stays.
+fn checksum(key: Digest, recording: Node<'_>) -> Digest {
+    let Shape::Object(members) = recording.shape() else { return key };
+    let members = members.into_iter().filter(|(name, _)| name.text() != "checksum");
+    let mut parts: Vec<_> =
+        members.map(|(name, value)| canonical(name) + &canonical(value)).collect();
+    parts.sort();
+    Digest::of(parts.into_iter().chain([key.to_string()]))
+}

@@ -1,0 +1,116 @@
+//! The folder of recordings, as one run uses it.
+
+use std::collections::HashSet;
+use std::io::{self, ErrorKind::NotFound};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use runbook_core::files::{self, Lock, Transaction};
+use runbook_core::stored::Digest;
+
+use super::recording::Recording;
+use crate::{Cache, Error, ErrorKind, lock};
+
+const MAX_BYTES: u64 = 64 << 20;
+
+pub(crate) struct Store {
+    pub(crate) folder: PathBuf,
+    pub(crate) cache: Cache,
+    /// Whether the unit of [`Cache::From`] has started.
+    reached: AtomicBool,
+    /// What this run has recorded. Even a run that records anew replays that.
+    fresh: Mutex<HashSet<Digest>>,
+}
+
+/// Where one recording stands.
+pub(super) struct Place {
+    pub(super) key: Digest,
+    pub(super) path: PathBuf,
+}
+
+impl Store {
+    pub(crate) fn new(folder: PathBuf, cache: Cache) -> Self {
+        Self { folder, cache, reached: AtomicBool::new(false), fresh: Mutex::default() }
+    }
+
+    pub(super) fn place(&self, unit: &str, turn: Option<&str>, key: Digest) -> Place {
+        let label = turn.map(|label| format!("{label}.")).unwrap_or_default();
+        Place { key, path: self.folder.join(unit).join(format!("{label}{key}.json")) }
+    }
+
+    pub(super) fn starts_from(&self, unit: &str) -> bool {
+        matches!(&self.cache, Cache::From(from) if from == unit)
+    }
+
+    pub(super) fn note_start(&self, unit: &str) {
+        self.reached.fetch_or(self.starts_from(unit), Ordering::SeqCst);
+    }
+
+    pub(super) fn is_fresh(&self, key: Digest) -> bool {
+        lock(&self.fresh).contains(&key)
+    }
+
+    pub(super) fn is_due(&self, key: Digest) -> bool {
+        self.reached.load(Ordering::SeqCst) && !self.is_fresh(key)
+    }
+
+    pub(super) fn read(&self, place: &Place) -> Result<Option<Recording>, Error> {
+        let parsed = match files::read_at_most(&place.path, MAX_BYTES) {
+            Err(error) if error.kind() == NotFound => return Ok(None),
+            Err(error) => Err(format!("cannot read the recording {error}")),
+            Ok(text) => Recording::parse(&text, place.key)
+                .map_err(|why| format!("the recording {} {why}", place.path.display())),
+        };
+        parsed.map(Some).map_err(|why| {
+            ErrorKind::Recording.because(format_args!(
+                "{why}\nhelp: restore the file, or delete it to record it again"
+            ))
+        })
+    }
+
+    /// Held from the last look at a file until it is written.
+    pub(super) fn lock(&self) -> Result<Lock, Error> {
+        let take = || {
+            let ignore = self.folder.join(".gitignore");
+            if !ignore.exists() {
+                std::fs::create_dir_all(&self.folder)
+                    .and_then(|()| std::fs::write(&ignore, ".lock\n.*.tmp\n"))
+                    .map_err(files::at(&ignore))?;
+            }
+            Lock::exclusive(&self.folder.join(".lock"))
+        };
+        take().map_err(cannot_record)
+    }
+
+    pub(super) fn write(&self, place: &Place, recording: &Recording) -> Result<(), Error> {
+        let text = recording.to_text(place.key).map_err(cannot_record)?;
+        if text.len() as u64 > MAX_BYTES {
+            return Err(cannot_record(format_args!("it is larger than {} MiB", MAX_BYTES >> 20)));
+        }
+        let mut transaction = Transaction::default();
+        transaction.write(&place.path, text);
+        transaction.commit().map_err(cannot_record::<io::Error>)
+    }
+
+    pub(super) fn note_fresh(&self, key: Digest) {
+        lock(&self.fresh).insert(key);
+    }
+
+    /// Some other recordings of the same unit, to tell what has changed.
+    pub(super) fn beside(&self, place: &Place) -> impl Iterator<Item = Recording> {
+        const MOST: usize = 200;
+        let read = |path: &Path| serde_json::from_str(&files::read(path).ok()?).ok();
+        let entries = place.path.parent().and_then(|folder| folder.read_dir().ok());
+        entries
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(MOST)
+            .filter_map(move |entry| read(&entry.path()))
+    }
+}
+
+fn cannot_record<Why: std::fmt::Display>(why: Why) -> Error {
+    ErrorKind::Recording.because(format_args!("cannot record the call: {why}"))
+}

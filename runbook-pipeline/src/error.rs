@@ -1,0 +1,87 @@
+//! Why a call gave no output.
+
+use std::fmt;
+
+/// Any error. `?` makes one from another, and `.into()` from a string.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What a runner returns.
+pub type Result<T = (), E = BoxError> = std::result::Result<T, E>;
+
+/// Why a call gave no output. Its text is masked.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error {
+    pub(crate) kind: ErrorKind,
+    /// The names of the calls that led to it.
+    pub(crate) path: String,
+    pub(crate) message: String,
+}
+
+/// The kinds of [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A runner or a hook returned an error.
+    Failed,
+    /// A validator refused the input, or it has the wrong type for a call by name.
+    InvalidInput,
+    /// A validator refused the output.
+    InvalidOutput,
+    /// The run was cancelled.
+    Cancelled,
+    /// A check failed, or the code panicked.
+    Check,
+    /// A recording is missing where none may be made, is damaged, or cannot be written.
+    Recording,
+    /// The pipeline is put together wrongly, as with a name that no unit has.
+    Usage,
+}
+
+impl ErrorKind {
+    /// Whether it fails the run even if a caller handles it. A fallback must not hide a failed check
+    /// or a missing recording.
+    pub fn fails_the_run(self) -> bool {
+        matches!(self, Self::Check | Self::Recording | Self::Usage)
+    }
+
+    pub(crate) fn because(self, message: impl fmt::Display) -> Error {
+        Error { kind: self, path: String::new(), message: message.to_string() }
+    }
+
+    /// An error of ours that comes back through a runner's `?` stays as it was.
+    pub(crate) fn wrap(self, error: BoxError) -> Error {
+        error.downcast().map_or_else(
+            |error| {
+                let error: &dyn std::error::Error = &*error;
+                let chain = std::iter::successors(Some(error), |error| error.source());
+                self.because(chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
+            },
+            |ours| *ours,
+        )
+    }
+}
+
+impl Error {
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.as_str() {
+            "" => f.write_str(&self.message),
+            path => write!(f, "{path}: {}", self.message),
+        }
+    }
+}
+
+/// `main` and `unwrap` show this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,254 @@
+//! One call from start to end: admit, replay or run, check, record.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use runbook_core::json::Json;
+use runbook_core::secrets::Secrets;
+use runbook_core::stored::{Credential, canonical, credentials_in};
+use serde::Serialize;
+
+use crate::cache::{Policy, Slot, Store};
+use crate::catalog::{Catalog, is_file_name};
+use crate::trajectory::Node;
+use crate::{
+    CancellationToken, Check, Ctx, Data, Error, ErrorKind, Part, Result, Status, Unit, lock,
+};
+
+/// Calls nested deeper are taken for a unit that calls itself without end.
+const MAX_DEPTH: usize = 32;
+
+/// What all the calls of a run share.
+pub(crate) struct Shared {
+    pub(crate) store: Store,
+    pub(crate) catalog: Catalog,
+    pub(crate) secrets: Arc<Secrets>,
+    pub(crate) environment: Vec<Credential>,
+    pub(crate) cancellation: CancellationToken,
+    /// The first error that no caller may handle.
+    pub(crate) fatal: Mutex<Option<Error>>,
+}
+
+/// A place in a run.
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub(crate) run: Arc<Shared>,
+    pub(crate) node: Arc<Node>,
+}
+
+impl Scope {
+    fn enter(&self, name: &str, part: Part) -> Self {
+        Self { run: self.run.clone(), node: self.node.add(name, part) }
+    }
+
+    /// Places an error here, unless it has a place.
+    pub(crate) fn blame(&self, mut error: Error) -> Error {
+        if error.path.is_empty() {
+            error.path.clone_from(&self.node.path);
+            error.message = self.run.secrets.mask(&error.message);
+        }
+        if error.kind.fails_the_run() {
+            lock(&self.run.fatal).get_or_insert_with(|| error.clone());
+        }
+        error
+    }
+
+    /// Hides the credentials of a value from now on, and gives them.
+    pub(crate) fn hide(&self, name: &str, value: &Json) -> Vec<Credential> {
+        let found = credentials_in(name, value.node());
+        found.iter().for_each(|credential| self.run.secrets.add(&credential.value));
+        found
+    }
+
+    fn boundary(&self) -> Result<(), Error> {
+        if self.run.cancellation.is_cancelled() {
+            return Err(ErrorKind::Cancelled.because("the run was cancelled"));
+        }
+        if self.node.depth > MAX_DEPTH {
+            return Err(
+                ErrorKind::Usage.because(format_args!("calls nest more than {MAX_DEPTH} deep"))
+            );
+        }
+        // The run has failed, and another call could only cost money.
+        lock(&self.run.fatal).clone().map_or(Ok(()), Err)
+    }
+
+    /// Sees `work` to its end, and writes that into the trajectory. It comes boxed: a debug build
+    /// would copy it into each frame, at every level of nesting.
+    async fn conclude<O>(&self, work: impl Future<Output = Result<O, Error>>) -> Result<O, Error> {
+        let result = guarded(async { self.boundary().map(|()| work)?.await }).await;
+        let result = result.map_err(|error| self.blame(error));
+        let status = match &result {
+            Ok(_) => Status::Passed,
+            Err(error) if error.kind == ErrorKind::Cancelled => Status::Cancelled,
+            Err(_) => Status::Failed,
+        };
+        let own_error = result.as_ref().err().filter(|error| error.path == self.node.path);
+        self.node.end(status, own_error.map(|error| error.message.clone()));
+        result
+    }
+
+    fn accept(&self, checks: Vec<Check>) -> Result<(), Error> {
+        let failed = checks.iter().filter(|check| !check.passed);
+        let failed: Vec<_> =
+            failed.map(|check| check.masked(&self.run.secrets).to_string()).collect();
+        self.node.state().checks = checks;
+        if failed.is_empty() { Ok(()) } else { Err(ErrorKind::Check.because(failed.join("\n"))) }
+    }
+
+    fn show<O: Serialize>(&self, output: &O) -> Result<Json, Error> {
+        let json = json_of(output, "output")?;
+        self.hide("output", &json);
+        self.node.state().output = Some(json.clone());
+        Ok(json)
+    }
+
+    /// The one way through the cache, for a unit and for a turn.
+    async fn through<O: Data>(
+        &self,
+        mut slot: Slot<'_>,
+        produce: impl Future<Output = Result<O>>,
+        judge: Option<&dyn Judge<O>>,
+    ) -> Result<O, Error> {
+        let approve = async |output: O| {
+            let json = self.show(&output)?;
+            if let Some(judge) = judge {
+                self.accept(judge.judge(&output).await?)?;
+            }
+            Ok::<_, Error>((output, json))
+        };
+        if let Some(output) = slot.replay(&|json| read_back::<O>(json).is_some()).await? {
+            return Ok(approve(must_read_back(&output)?).await?.0);
+        }
+        let output = produce.await.map_err(|error| ErrorKind::Failed.wrap(error))?;
+        // A runner that saw the cancellation may have returned what it had so far.
+        self.boundary()?;
+        // The caller gets what a replay will give, so that all runs agree.
+        let output = match slot.keeps_output() {
+            true => must_read_back(&self.show(&output)?)?,
+            false => output,
+        };
+        let (output, json) = approve(output).await?;
+        match slot.record(&json)? {
+            Some(earlier) => Ok(approve(must_read_back(&earlier)?).await?.0),
+            None => Ok(output),
+        }
+    }
+}
+
+/// A unit's validators and checks, whatever its input and config.
+trait Judge<O>: Sync {
+    fn judge<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>>;
+}
+
+impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Judge<O> for Unit<I, O, C> {
+    fn judge<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>> {
+        Box::pin(Unit::judge(self, output))
+    }
+}
+
+pub(crate) async fn call<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
+    caller: &Scope,
+    unit: &Unit<I, O, C>,
+    input: I,
+) -> Result<O, Error> {
+    run(caller.enter(&unit.name, Part::Unit(unit.kind)), unit, input, unit.policy(false)).await
+}
+
+/// Runs `unit` as the call that `scope` is.
+pub(crate) fn run<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
+    scope: Scope,
+    unit: &Unit<I, O, C>,
+    input: I,
+    policy: Policy,
+) -> BoxFuture<'_, Result<O, Error>> {
+    Box::pin(async move {
+        let work = async {
+            let json = json_of(&input, "input")?;
+            scope.node.state().maker =
+                unit.source.map(|_| unit.maker().map(Arc::new)).transpose()?;
+            let slot = Slot::new(&scope, policy, None, json.clone());
+            unit.admit(&input)?;
+            if slot.keeps_output() {
+                // Else two inputs, such as NaN and infinity, could share a key.
+                json.to::<I>().map_err(|why| unreadable("input", why))?;
+            }
+            let cx = Ctx { scope: scope.clone(), config: unit.config.clone() };
+            let produce = Box::pin(async { (unit.runner)(input, &cx).await });
+            Box::pin(scope.through(slot, produce, Some(unit))).await
+        };
+        scope.conclude(Box::pin(work)).await
+    })
+}
+
+pub(crate) async fn turn<T: Data, C>(
+    caller: &Ctx<C>,
+    label: &str,
+    input: Result<Json, Error>,
+    turn: impl AsyncFnOnce(&Ctx<C>) -> Result<T>,
+) -> Result<T, Error> {
+    let scope = caller.scope.enter(label, Part::Turn);
+    let work = async {
+        let refuse = |why| Err(ErrorKind::Usage.because(why));
+        let maker = caller.scope.node.state().maker.clone();
+        if maker.is_none() {
+            return refuse("`cached` belongs in a `unit!`, whose source is part of the key");
+        }
+        if !is_file_name(label) {
+            return refuse("a turn's label has 1 to 64 letters, digits, `-`, `_` and inner `.`");
+        }
+        if !caller.scope.node.state().labels.insert(label.to_owned()) {
+            return refuse("this label was used already; give each turn its own, such as `turn-2`");
+        }
+        scope.node.state().maker = maker;
+        let slot = Slot::new(&scope, Policy::Recorded, Some(label), input?);
+        let cx = Ctx { scope: scope.clone(), config: caller.config.clone() };
+        Box::pin(scope.through(slot, Box::pin(async { turn(&cx).await }), None)).await
+    };
+    scope.conclude(Box::pin(work)).await
+}
+
+/// A panic, as of an `assert!`, counts as a failed check.
+pub(crate) async fn guarded<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
+        let text = panic
+            .downcast_ref::<&str>()
+            .copied()
+            .or(panic.downcast_ref::<String>().map(|text| &**text));
+        Err(ErrorKind::Check.because(format_args!("panicked: {}", text.unwrap_or_default())))
+    })
+}
+
+pub(crate) fn json_of(value: &impl Serialize, what: &str) -> Result<Json, Error> {
+    Json::of(value).map_err(|why| {
+        ErrorKind::Usage.because(format_args!("the {what} has no JSON form: {}", why.message))
+    })
+}
+
+/// `None` if the type has changed since: it no longer takes this JSON, or would write another.
+pub(crate) fn read_back<O: Data>(json: &Json) -> Option<O> {
+    must_read_back(json).ok()
+}
+
+fn must_read_back<O: Data>(json: &Json) -> Result<O, Error> {
+    // A `HashSet` writes its items in a new order each time.
+    let in_any_order = |json: &Json| {
+        let mut bytes = canonical(json.node()).into_bytes();
+        bytes.sort_unstable();
+        bytes
+    };
+    let output: O = json.to().map_err(|why| unreadable("output", why))?;
+    let again = json_of(&output, "output")?;
+    match again == *json || in_any_order(&again) == in_any_order(json) {
+        true => Ok(output),
+        false => Err(unreadable("output", "it would be written differently")),
+    }
+}
+
+fn unreadable(what: &str, why: impl std::fmt::Display) -> Error {
+    ErrorKind::Usage.because(format_args!(
+        "the {what} does not read back from its own JSON, so it cannot be recorded: {why}"
+    ))
+}

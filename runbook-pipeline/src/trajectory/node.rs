@@ -1,0 +1,155 @@
+//! A call while the run goes on. Tasks on several threads may add to it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use runbook_core::json::Json;
+use runbook_core::secrets::Secrets;
+use runbook_core::stored::Digest;
+
+use crate::cache::Maker;
+use crate::{Call, Check, Part, Status, Telemetry, lock};
+
+const SHOWN_BYTES: usize = 2000;
+
+pub(crate) struct Node {
+    pub(crate) name: String,
+    pub(crate) part: Part,
+    /// The names from the root down to here.
+    pub(crate) path: String,
+    pub(crate) depth: usize,
+    started: Instant,
+    state: Mutex<State>,
+}
+
+pub(crate) struct State {
+    pub(crate) status: Status,
+    pub(crate) children: Vec<Arc<Node>>,
+    /// `None` for a pipeline's own closure.
+    pub(crate) maker: Option<Arc<Maker>>,
+    pub(crate) input: Option<Json>,
+    pub(crate) output: Option<Json>,
+    pub(crate) checks: Vec<Check>,
+    pub(crate) telemetry: Telemetry,
+    /// Those that its turns have taken.
+    pub(crate) labels: HashSet<String>,
+    /// The key and the outcome of its recording.
+    pub(crate) recording: Option<(Digest, Digest)>,
+    pub(crate) is_volatile: bool,
+    /// Whether a secret keeps its output from being replayed.
+    pub(crate) withheld: bool,
+    cache_hit: bool,
+    elapsed: Option<Duration>,
+    error: Option<String>,
+}
+
+impl Node {
+    pub(crate) fn root(name: &str, part: Part) -> Arc<Self> {
+        Self::new(name, part, name.to_owned(), 0)
+    }
+
+    /// One in the same place, but outside the tree.
+    pub(crate) fn beside(other: &Self) -> Arc<Self> {
+        Self::new(&other.name, other.part, other.path.clone(), other.depth)
+    }
+
+    fn new(name: &str, part: Part, path: String, depth: usize) -> Arc<Self> {
+        let state = Mutex::new(State {
+            status: Status::Unfinished,
+            children: Vec::new(),
+            maker: None,
+            input: None,
+            output: None,
+            checks: Vec::new(),
+            telemetry: Telemetry::default(),
+            labels: HashSet::new(),
+            recording: None,
+            is_volatile: false,
+            withheld: false,
+            cache_hit: false,
+            elapsed: None,
+            error: None,
+        });
+        Arc::new(Self { name: name.to_owned(), part, path, depth, started: Instant::now(), state })
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub(crate) fn add(&self, name: &str, part: Part) -> Arc<Self> {
+        let child = Self::new(name, part, format!("{} > {name}", self.path), self.depth + 1);
+        self.state().children.push(child.clone());
+        child
+    }
+
+    pub(crate) fn replayed(&self, telemetry: &Telemetry, recording: Option<(Digest, Digest)>) {
+        let mut state = self.state();
+        (state.cache_hit, state.telemetry, state.recording) = (true, telemetry.clone(), recording);
+    }
+
+    pub(crate) fn end(&self, status: Status, error: Option<String>) {
+        let mut state = self.state();
+        (state.status, state.error, state.elapsed) = (status, error, Some(self.started.elapsed()));
+    }
+
+    /// Whether every call below has passed.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.children().iter().all(|child| {
+            let status = child.state().status;
+            status == Status::Passed && child.is_settled()
+        })
+    }
+
+    /// A turn is meant to freeze what is inside it.
+    pub(crate) fn has_volatile_call(&self) -> bool {
+        self.children().iter().any(|child| {
+            let is_volatile = child.state().is_volatile;
+            is_volatile || child.part != Part::Turn && child.has_volatile_call()
+        })
+    }
+
+    fn children(&self) -> Vec<Arc<Self>> {
+        self.state().children.clone()
+    }
+
+    pub(crate) fn telemetry(&self, secrets: &Secrets) -> Telemetry {
+        let state = self.state();
+        let mut telemetry = state.telemetry.clone();
+        telemetry.latency.get_or_insert(state.elapsed.unwrap_or_else(|| self.started.elapsed()));
+        for text in telemetry.model.iter_mut().chain(&mut telemetry.model_hash) {
+            *text = secrets.mask(text);
+        }
+        telemetry
+    }
+
+    /// Made when the run ends and all of its secrets are known.
+    pub(crate) fn to_call(&self, secrets: &Secrets) -> Call {
+        let mut calls: Vec<Call> =
+            self.children().iter().map(|child| child.to_call(secrets)).collect();
+        let mut places: HashMap<String, Vec<&mut Call>> = HashMap::new();
+        calls.iter_mut().for_each(|call| places.entry(call.name.clone()).or_default().push(call));
+        for repeated in places.into_values().filter(|calls| calls.len() > 1) {
+            repeated.into_iter().zip(0..).for_each(|(call, number)| call.number = Some(number));
+        }
+        let (telemetry, state) = (self.telemetry(secrets), self.state());
+        let show = |json: &Json| secrets.excerpt(&json.node().compact(), SHOWN_BYTES);
+        let withheld = state
+            .withheld
+            .then_some("the output holds a secret of its own, so it is never replayed");
+        Call {
+            name: secrets.mask(&self.name),
+            number: None,
+            part: self.part,
+            status: state.status,
+            cache_hit: state.cache_hit,
+            telemetry,
+            checks: state.checks.iter().map(|check| check.masked(secrets)).collect(),
+            input: state.input.as_ref().map(show),
+            output: state.output.as_ref().map(show),
+            remark: state.error.as_deref().or(withheld).map(|text| secrets.mask(text)),
+            calls,
+        }
+    }
+}

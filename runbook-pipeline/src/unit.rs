@@ -1,0 +1,356 @@
+//! What a unit is made of.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use runbook_core::json::Json;
+use runbook_core::stored::Digest;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::cache::{Identity, Maker, Policy};
+use crate::catalog::Site;
+use crate::{Check, Ctx, Error, ErrorKind, Result};
+
+/// Makes a [`Unit`] from an async closure or function that takes the input and a `&`[`Ctx`].
+///
+/// | Form | |
+/// |---|---|
+/// | `unit!("name", runner)` | The name has letters, digits, `-`, `_` and `.` |
+/// | `unit!("name", config, runner)` | The runner takes a `&Ctx<Config>` |
+/// | `unit!(runner)` | It is named after its file |
+///
+/// The text of the file around it is part of the key of each recording, so give a unit that is
+/// costly to record a file of its own.
+///
+/// Write it in a function with no arguments that returns `Unit<…>`. Such a unit is *found*: its
+/// cases are tests, and it can be called by name. List any other with
+/// [`Pipeline::unit`](crate::Pipeline::unit).
+#[macro_export]
+macro_rules! unit {
+    ($name:literal, $runner:expr $(,)?) => {
+        $crate::unit!($name, (), $runner)
+    };
+    ($name:literal, $config:expr, $runner:expr $(,)?) => {
+        $crate::Unit::__at($crate::__private::locate!({ $crate::__site! [$name] } $runner), $config, $runner)
+    };
+    ($runner:expr $(,)?) => {
+        $crate::Unit::__at($crate::__private::locate!({ $crate::__site! [] } $runner), (), $runner)
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    ([] $source:literal $file:literal $($function:ident)?) => {
+        $crate::__site!([$file] $source $file $($function)?)
+    };
+    ([$name:literal] $source:literal $file:literal $($function:ident)?) => {{
+        const SITE: $crate::__private::Site =
+            $crate::__private::Site::new($name, $source, &[$(|| $crate::__private::erase($function()))?]);
+        $crate::__private::inventory::submit!(SITE);
+        SITE
+    }};
+}
+
+/// An input or an output: any serde type that can cross threads. It is the unit's schema.
+pub trait Data: Serialize + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
+
+/// An async closure or function whose future is `Send`. It is cloned for each call.
+///
+/// Rust has no shorter way to ask that of a future that borrows its argument.
+pub trait Runner<'a, I, O, C: 'a>:
+    FnOnce(I, &'a Ctx<C>) -> Self::Future + Clone + Send + Sync + 'static
+{
+    /// What a call gives.
+    type Future: Future<Output = Result<O>> + Send + 'a;
+}
+
+impl<'a, I, O, C: 'a, F, Fut> Runner<'a, I, O, C> for F
+where
+    F: FnOnce(I, &'a Ctx<C>) -> Fut + Clone + Send + Sync + 'static,
+    Fut: Future<Output = Result<O>> + Send + 'a,
+{
+    type Future = Fut;
+}
+
+/// What a unit does. Only `Llm` changes how it runs.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// Brings data in.
+    Input,
+    /// Gives data a structure.
+    Parse,
+    /// Asks a model. It is not deterministic unless it says so.
+    Llm,
+    /// Computes from data.
+    #[default]
+    Derive,
+    /// Judges an output.
+    Eval,
+}
+
+type Run<I, O, C> = dyn for<'a> Fn(I, &'a Ctx<C>) -> BoxFuture<'a, Result<O>> + Send + Sync;
+type Validate<T> = dyn Fn(&T) -> Result + Send + Sync;
+pub(crate) type Checks<O> = dyn Fn(&O) -> BoxFuture<'static, Vec<Check>> + Send + Sync;
+type Similarity<O> = dyn Fn(&O, &O) -> f64 + Send + Sync;
+
+/// One typed step of a pipeline, from [`unit!`]: input `I`, output `O` and config `C`.
+#[must_use]
+pub struct Unit<I, O, C = ()> {
+    pub(crate) name: Arc<str>,
+    /// `None` for a pipeline's own closure, whose file is not known.
+    pub(crate) source: Option<&'static str>,
+    pub(crate) kind: Kind,
+    pub(crate) config: Arc<C>,
+    pub(crate) runner: Arc<Run<I, O, C>>,
+    deterministic: Option<bool>,
+    version: Option<String>,
+    more_sources: Vec<Digest>,
+    input_validators: Vec<Arc<Validate<I>>>,
+    output_validators: Vec<Arc<Validate<O>>>,
+    pub(crate) checks: Vec<Arc<Checks<O>>>,
+    pub(crate) cases: Vec<Arc<Example<I, O>>>,
+    pub(crate) outlier_threshold: f64,
+    pub(crate) similarity: Option<Arc<Similarity<O>>>,
+}
+
+/// A case, before it is tied to a way of running it.
+pub(crate) struct Example<I, O> {
+    pub(crate) name: String,
+    pub(crate) input: Box<dyn Fn() -> I + Send + Sync>,
+    pub(crate) expectation: Option<Arc<Checks<O>>>,
+}
+
+impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
+    #[doc(hidden)]
+    pub fn __at<F>(site: Site, config: C, runner: F) -> Self
+    where
+        F: AsyncFnOnce(I, &Ctx<C>) -> Result<O> + for<'a> Runner<'a, I, O, C>,
+    {
+        Self { source: Some(site.source), ..Self::unplaced(site.name, config, runner) }
+    }
+
+    pub(crate) fn unplaced(
+        name: &str,
+        config: C,
+        runner: impl for<'a> Runner<'a, I, O, C>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            source: None,
+            kind: Kind::default(),
+            config: Arc::new(config),
+            runner: Arc::new(move |input, cx| Box::pin(runner.clone()(input, cx))),
+            deterministic: None,
+            version: None,
+            more_sources: Vec::new(),
+            input_validators: Vec::new(),
+            output_validators: Vec::new(),
+            checks: Vec::new(),
+            cases: Vec::new(),
+            outlier_threshold: 0.6,
+            similarity: None,
+        }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it does: [`Kind::Derive`] unless set.
+    pub fn kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Another config than the one that it was made with.
+    pub fn config(self, config: C) -> Self {
+        Self { config: Arc::new(config), ..self }
+    }
+
+    /// With `true`, its output is recorded whatever its kind. With `false` it always runs, in CI too.
+    pub fn deterministic(self, deterministic: bool) -> Self {
+        Self { deterministic: Some(deterministic), ..self }
+    }
+
+    /// Whether its output is recorded: as it says, else unless it is [`Kind::Llm`].
+    pub fn is_deterministic(&self) -> bool {
+        self.deterministic.unwrap_or(self.kind != Kind::Llm)
+    }
+
+    /// Part of the key, for what changes outside its file: a service's release, say.
+    pub fn version(self, version: impl ToString) -> Self {
+        Self { version: Some(version.to_string()), ..self }
+    }
+
+    /// One more text for the key, such as `include_str!("prompt.txt")` or the file of a helper.
+    pub fn source(mut self, text: &str) -> Self {
+        self.more_sources.push(Digest::of_text(text));
+        self
+    }
+
+    /// Refuses an input before the unit runs or replays.
+    pub fn validate_input(
+        mut self,
+        validate: impl Fn(&I) -> Result + Send + Sync + 'static,
+    ) -> Self {
+        self.input_validators.push(Arc::new(validate));
+        self
+    }
+
+    /// Refuses an output before the checks see it. The caller may handle that, and try again.
+    pub fn validate_output(
+        mut self,
+        validate: impl Fn(&O) -> Result + Send + Sync + 'static,
+    ) -> Self {
+        self.output_validators.push(Arc::new(validate));
+        self
+    }
+
+    /// What every output must satisfy, replayed or not. A failure fails the whole run.
+    pub fn check(self, name: &str, holds: impl Fn(&O) -> bool + Send + Sync + 'static) -> Self {
+        let name = name.to_owned();
+        self.checks(move |output| [Check::new(&name, holds(output))])
+    }
+
+    /// Like [`Unit::check`], for [`Check`]s with a reason or with offending items.
+    pub fn checks<All: IntoIterator<Item = Check>>(
+        mut self,
+        checks: impl Fn(&O) -> All + Send + Sync + 'static,
+    ) -> Self {
+        self.checks.push(ready(checks));
+        self
+    }
+
+    /// Like [`Unit::checks`], for checks that wait for something.
+    pub fn checks_async<Fut>(mut self, checks: impl Fn(O) -> Fut + Send + Sync + 'static) -> Self
+    where
+        O: Clone,
+        Fut: Future<Output: IntoIterator<Item = Check>> + Send + 'static,
+    {
+        self.checks.push(Arc::new(move |output| {
+            let checks = checks(output.clone());
+            Box::pin(async { checks.await.into_iter().collect() })
+        }));
+        self
+    }
+
+    /// A test: with this input the unit succeeds, and passes its checks.
+    pub fn case(self, name: &str, input: I) -> Self
+    where
+        I: Clone,
+    {
+        self.example(name, input, None)
+    }
+
+    /// Like [`Unit::case`], and the output is `expected`.
+    pub fn case_gives(self, name: &str, input: I, expected: O) -> Self
+    where
+        I: Clone,
+        O: PartialEq,
+    {
+        let expectation = move |output: &O| {
+            let check = Check::new("the output is as expected", *output == expected);
+            let wanted =
+                Json::of(&expected).map_or_else(|why| why.message, |json| format!("{json:?}"));
+            [if check.passed {
+                check
+            } else {
+                check.reason(format!("expected {wanted}")).offending([output])
+            }]
+        };
+        self.example(name, input, Some(ready(expectation)))
+    }
+
+    fn example(mut self, name: &str, input: I, expectation: Option<Arc<Checks<O>>>) -> Self
+    where
+        I: Clone,
+    {
+        let input = Box::new(move || input.clone());
+        self.cases.push(Arc::new(Example { name: name.to_owned(), input, expectation }));
+        self
+    }
+
+    /// In [`Unit::stability`], an output is an outlier below this mean similarity: 0.6 unless set.
+    pub fn outlier_threshold(self, threshold: f64) -> Self {
+        Self { outlier_threshold: threshold, ..self }
+    }
+
+    /// How alike two outputs are, from 0 to 1. Unless set, their JSON is compared part by part.
+    pub fn similarity(self, measure: impl Fn(&O, &O) -> f64 + Send + Sync + 'static) -> Self {
+        Self { similarity: Some(Arc::new(measure)), ..self }
+    }
+
+    pub(crate) fn maker(&self) -> Result<Maker, Error> {
+        let config = Json::of(&*self.config).map_err(|why| {
+            ErrorKind::Usage.because(format_args!("the config has no JSON form: {}", why.message))
+        })?;
+        let source = self.source.unwrap_or_default();
+        let version = self.version.as_deref();
+        let identity = Identity::new(&self.name, source, &config, version, &self.more_sources);
+        Ok(Maker { identity, config: Some(config) })
+    }
+
+    /// A unit under test runs, so that its case is about today's code.
+    pub(crate) fn policy(&self, is_under_test: bool) -> Policy {
+        match self.deterministic {
+            _ if self.source.is_none() => Policy::Live,
+            Some(false) => Policy::Volatile,
+            _ if self.is_deterministic() && !is_under_test => Policy::Recorded,
+            _ if self.kind == Kind::Llm => Policy::Costly,
+            _ => Policy::Live,
+        }
+    }
+
+    pub(crate) fn admit(&self, input: &I) -> Result<(), Error> {
+        validate(&self.input_validators, input, ErrorKind::InvalidInput, "input")
+    }
+
+    /// What the checks find in an output that is valid.
+    pub(crate) async fn judge(&self, output: &O) -> Result<Vec<Check>, Error> {
+        validate(&self.output_validators, output, ErrorKind::InvalidOutput, "output")?;
+        let mut found = Vec::new();
+        for checks in &self.checks {
+            found.extend(checks(output).await);
+        }
+        Ok(found)
+    }
+}
+
+fn ready<O, All: IntoIterator<Item = Check>>(
+    checks: impl Fn(&O) -> All + Send + Sync + 'static,
+) -> Arc<Checks<O>> {
+    Arc::new(move |output| Box::pin(std::future::ready(checks(output).into_iter().collect())))
+}
+
+fn validate<T>(
+    all: &[Arc<Validate<T>>],
+    value: &T,
+    kind: ErrorKind,
+    what: &str,
+) -> Result<(), Error> {
+    let refused = all.iter().try_for_each(|validate| validate(value));
+    refused.map_err(|why| kind.because(format_args!("the {what} is invalid: {}", kind.wrap(why))))
+}
+
+impl<I, O, C> Clone for Unit<I, O, C> {
+    fn clone(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            config: self.config.clone(),
+            runner: self.runner.clone(),
+            version: self.version.clone(),
+            more_sources: self.more_sources.clone(),
+            input_validators: self.input_validators.clone(),
+            output_validators: self.output_validators.clone(),
+            checks: self.checks.clone(),
+            cases: self.cases.clone(),
+            similarity: self.similarity.clone(),
+            ..*self
+        }
+    }
+}

@@ -1,0 +1,3 @@
+use runbook_harness::Harness;
+
+runbook_harness::main!(Harness::new().pipeline(summary::demo()));

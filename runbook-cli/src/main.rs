@@ -15,7 +15,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use runbook_format::{Error, Project};
 
 use commands::{
-    check, coverage, edit, init, junit, list, new, passes, record, run, scaffold, status,
+    check, coverage, edit, init, junit, list, new, passes, playbook, record, run, scaffold, status,
 };
 
 /// A run is mostly small allocations, which take a sixth of its CPU with the system's allocator.
@@ -77,6 +77,8 @@ enum Command {
     Report(commands::report::Arguments),
     #[command(flatten)]
     Edit(edit::Command),
+    /// Validate, register and draw playbooks, and show the evidence of their runs
+    Playbook(playbook::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -119,6 +121,7 @@ fn main() -> ExitCode {
         Command::Junit(arguments) => junit::run(&global, arguments),
         Command::Record(arguments) => record::run(&global, arguments),
         Command::Report(arguments) => commands::report::run(&global, arguments),
+        Command::Playbook(arguments) => playbook::run(&global, arguments),
         Command::Edit(command) => edit::run(&global, command),
         Command::Completions { shell } => {
             let mut script = Vec::new();

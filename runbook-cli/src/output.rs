@@ -40,9 +40,11 @@ pub(crate) fn diagnostics(source: &Source, all: &[Diagnostic]) -> Vec<Value> {
 /// The colour of a state, a result or a status.
 pub(crate) fn style_of(word: &str) -> Style {
     match word {
-        "passed" | "active" | "allowed" => GREEN,
+        "passed" | "succeeded" | "active" | "allowed" => GREEN,
         "failed" | "invalid" => RED,
-        "blocked" | "blocked-by-parent" | "incomplete" | "tried" => YELLOW,
+        "blocked" | "blocked-by-parent" | "incomplete" | "tried" | "unfinished" | "rolled back" => {
+            YELLOW
+        }
         _ => Style::new(),
     }
 }

@@ -146,3 +146,9 @@ pub fn printable(text: &str) -> String {
     }
     fit
 }
+
+/// An error's message, and then that of each of its causes.
+pub fn with_causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}

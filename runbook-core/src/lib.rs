@@ -8,6 +8,7 @@ pub mod diagnostic;
 pub mod files;
 pub mod graph;
 pub mod json;
+pub mod keywords;
 pub mod process;
 pub mod secrets;
 pub mod spelling;

@@ -8,7 +8,6 @@
 
 #![cfg_attr(not(feature = "command"), allow(dead_code))]
 
-#[macro_use]
 mod words;
 
 pub mod config;

@@ -1,6 +1,6 @@
 //! The states of a cell, and what they add up to.
 
-keywords! {
+runbook_core::keywords! {
     /// How a cell ended.
     pub State {
         Passed = "passed",
@@ -15,7 +15,7 @@ keywords! {
     }
 }
 
-keywords! {
+runbook_core::keywords! {
     /// What a set of cells adds up to, from best to worst.
     pub RunResult {
         Passed = "passed",

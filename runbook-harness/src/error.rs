@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use runbook_core::diagnostic::{Diagnostic, Span};
+use runbook_core::diagnostic::{Diagnostic, Span, with_causes};
 use runbook_format::State;
 
 /// What a function of a runbook returns.
@@ -80,11 +80,6 @@ impl<E: Into<Box<dyn std::error::Error>>> From<E> for Error {
     fn from(error: E) -> Self {
         Self::failed(with_causes(&*error.into()))
     }
-}
-
-pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 impl fmt::Display for Error {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use runbook_core::diagnostic::with_causes;
+
 /// Any error. `?` makes one from another, and `.into()` from a string.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -50,14 +52,7 @@ impl ErrorKind {
 
     /// An error of ours that comes back through a runner's `?` stays as it was.
     pub(crate) fn wrap(self, error: BoxError) -> Error {
-        error.downcast().map_or_else(
-            |error| {
-                let error: &dyn std::error::Error = &*error;
-                let chain = std::iter::successors(Some(error), |error| error.source());
-                self.because(chain.map(ToString::to_string).collect::<Vec<_>>().join(": "))
-            },
-            |ours| *ours,
-        )
+        error.downcast().map_or_else(|error| self.because(with_causes(&*error)), |ours| *ours)
     }
 }
 

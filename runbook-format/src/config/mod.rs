@@ -43,7 +43,7 @@ pub struct Config {
     pub harness: Settings,
 }
 
-keywords! {
+runbook_core::keywords! {
     /// Which surfaces a project has.
     pub Stack {
         Frontend = "frontend",

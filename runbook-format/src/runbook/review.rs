@@ -3,7 +3,7 @@
 use super::Findings;
 use crate::yaml::{Node, Value};
 
-keywords! {
+runbook_core::keywords! {
     /// Why a runbook is in review.
     pub Reason {
         RolesEnabled = "roles-enabled",

@@ -75,7 +75,7 @@ pub(super) struct Dialect {
     pub(super) tracks_roles: bool,
 }
 
-keywords! {
+runbook_core::keywords! {
     Field {
         Parents = "Parents",
         Requirement = "Requirement",

@@ -38,7 +38,7 @@ pub enum Shape {
     },
 }
 
-keywords! {
+runbook_core::keywords! {
     /// The built-in types.
     pub Type {
         Uuid = "uuid",

@@ -13,8 +13,8 @@ use runbook_format::Role;
 
 use super::response::Reply;
 use super::{BaseUrl, Request, Response};
-use crate::error::with_causes;
 use crate::{Error, Result};
+use runbook_core::diagnostic::with_causes;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
 

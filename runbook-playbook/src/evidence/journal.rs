@@ -1,0 +1,257 @@
+//! `evidence/<run>.jsonl`: one event on each line, on disk before the run goes on.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use runbook_core::files;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Approval, Call, Ending, Evidence, Header, Outcome, Phase, State, StepRecord, now};
+use crate::Error;
+use crate::playbook::Access;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Line<E> {
+    version: u32,
+    at: String,
+    event: E,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Event {
+    Started(Header),
+    StepStarted {
+        phase: Phase,
+        step: String,
+    },
+    /// The tool is called only once this is on disk.
+    Call {
+        call: usize,
+        phase: Phase,
+        step: String,
+        tool: String,
+        access: Access,
+        arguments: Box<RawValue>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        command: Vec<String>,
+    },
+    Returned {
+        call: usize,
+        ending: Ending,
+    },
+    Refused {
+        step: String,
+        tool: String,
+        why: String,
+    },
+    StepEnded {
+        phase: Phase,
+        step: String,
+        ending: Ending,
+    },
+    BeforeState {
+        state: State,
+    },
+    Decided {
+        approval: Approval,
+    },
+    AfterState {
+        state: State,
+    },
+    Ended {
+        outcome: Outcome,
+        why: Option<String>,
+    },
+}
+
+pub(crate) struct Journal {
+    path: PathBuf,
+    pen: Mutex<Pen>,
+}
+
+struct Pen {
+    /// `None` after an error: a line that follows half of one could not be read.
+    file: Option<File>,
+    calls: usize,
+}
+
+impl Journal {
+    /// The file gets its name only when it has its first line, so every journal says what it is of.
+    pub(crate) fn create(home: &Path, header: Header) -> io::Result<Self> {
+        let folder = home.join("evidence");
+        let path = folder.join(format!("{}.jsonl", header.run));
+        let unnamed = path.with_extension("tmp");
+        let mut options = File::options();
+        options.append(true).create_new(true);
+        // It tells where a system is weak.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = fs::create_dir_all(&folder)
+            .and_then(|()| options.open(&unnamed))
+            .map_err(files::at(&folder))?;
+        let journal = Self { path, pen: Mutex::new(Pen { file: Some(file), calls: 0 }) };
+        journal.write(Event::Started(header))?;
+        fs::rename(&unnamed, &journal.path).map_err(files::at(&unnamed))?;
+        // So that a power cut does not lose the name.
+        #[cfg(unix)]
+        for folder in [&folder, home] {
+            File::open(folder).and_then(|own| own.sync_all()).map_err(files::at(folder))?;
+        }
+        Ok(journal)
+    }
+
+    fn pen(&self) -> MutexGuard<'_, Pen> {
+        self.pen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn write(&self, event: Event) -> io::Result<()> {
+        self.append(&mut self.pen(), event)
+    }
+
+    /// Writes the event for the next call, and gives that call's number.
+    pub(crate) fn begin_call(&self, event: impl FnOnce(usize) -> Event) -> io::Result<usize> {
+        let mut pen = self.pen();
+        let call = pen.calls;
+        pen.calls += 1;
+        self.append(&mut pen, event(call)).map(|()| call)
+    }
+
+    fn append(&self, pen: &mut Pen, event: Event) -> io::Result<()> {
+        let append = || {
+            // A sync also covers all before it, and nothing but a write has to wait for one.
+            let is_urgent = match &event {
+                Event::Call { access, .. } => *access == Access::Write,
+                event => {
+                    matches!(event, Event::Started(_) | Event::Decided { .. } | Event::Ended { .. })
+                }
+            };
+            let mut file = pen
+                .file
+                .take()
+                .ok_or_else(|| io::Error::other("an earlier entry could not be written"))?;
+            let mut line = serde_json::to_vec(&Line { version: VERSION, at: now(), event })?;
+            line.push(b'\n');
+            file.write_all(&line)?;
+            if is_urgent {
+                file.sync_data()?;
+            }
+            pen.file = Some(file);
+            Ok(())
+        };
+        append().map_err(files::at(&self.path))
+    }
+
+    pub(crate) fn evidence(&self) -> Result<Evidence, Error> {
+        Evidence::read(&self.path)
+    }
+}
+
+impl Evidence {
+    pub(crate) fn journals(home: &Path) -> io::Result<Vec<PathBuf>> {
+        let folder = home.join("evidence");
+        let entries = match folder.read_dir() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(files::at(&folder))?,
+        };
+        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+        paths.sort();
+        Ok(paths)
+    }
+
+    /// Reads a journal. A last line that was cut short is left out: what it announced did not start.
+    pub fn read(journal: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = journal.as_ref();
+        let bytes = fs::read(path).map_err(files::at(path))?;
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let mut evidence: Option<Self> = None;
+        let lines = bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
+        for (line, number) in lines.filter(|(line, _)| !line.trim_ascii().is_empty()) {
+            let refuse = |why: &str| {
+                Error::Io(io::Error::other(format!("{}:{number}: {why}", path.display())))
+            };
+            let Line { at, event, .. } = match serde_json::from_slice::<Line<&RawValue>>(line) {
+                Ok(line) if line.version > VERSION => {
+                    return Err(refuse("a newer version of runbook-playbook wrote this"));
+                }
+                Err(_) if !line.ends_with(b"\n") && evidence.is_some() => break,
+                parsed => parsed
+                    .map_err(|why| refuse(&format!("this is no entry of a journal: {why}")))?,
+            };
+            let event = serde_json::from_str(event.get())
+                .map_err(|why| refuse(&format!("this entry is damaged: {why}")))?;
+            match (&mut evidence, event) {
+                (None, Event::Started(header)) => evidence = Some(Self::new(path, header, at)),
+                (Some(evidence), event) => evidence
+                    .take(at, event)
+                    .ok_or_else(|| refuse("an entry before this one is missing"))?,
+                (None, _) => return Err(refuse("the start of the journal is missing")),
+            }
+        }
+        evidence.ok_or_else(|| Error::Io(files::at(path)(io::Error::other("it is empty"))))
+    }
+
+    fn new(journal: &Path, header: Header, started_at: String) -> Self {
+        Self {
+            journal: journal.to_owned(),
+            header,
+            started_at,
+            ended_at: None,
+            outcome: Outcome::Unfinished,
+            why: None,
+            approval: None,
+            before_state: None,
+            after_state: None,
+            steps: Vec::new(),
+            calls: Vec::new(),
+            refusals: Vec::new(),
+        }
+    }
+
+    /// `None` if the event cannot follow those so far.
+    fn take(&mut self, at: String, event: Event) -> Option<()> {
+        let is_own = |phase| matches!(phase, Phase::Plan | Phase::Execute);
+        match event {
+            Event::Started(_) => return None,
+            Event::StepStarted { phase, step } if is_own(phase) => {
+                self.steps.push(StepRecord { step_id: step, ending: None })
+            }
+            Event::StepEnded { phase, step, ending } if is_own(phase) => {
+                match self.steps.iter_mut().rfind(|own| own.step_id == step && own.ending.is_none())
+                {
+                    Some(own) => own.ending = Some(ending),
+                    None => self.steps.push(StepRecord { step_id: step, ending: Some(ending) }),
+                }
+            }
+            Event::StepStarted { .. } | Event::StepEnded { .. } => {}
+            Event::Call { call, .. } if call != self.calls.len() => return None,
+            Event::Call { phase, step, tool, access, arguments, command, .. } => {
+                self.calls.push(Call {
+                    at,
+                    phase,
+                    step,
+                    tool,
+                    access,
+                    arguments,
+                    command,
+                    ending: None,
+                });
+            }
+            Event::Returned { call, ending } => self.calls.get_mut(call)?.ending = Some(ending),
+            Event::Refused { step, why, .. } => self.refusals.push(format!("{step}: {why}")),
+            Event::BeforeState { state } => self.before_state = Some(state),
+            Event::Decided { approval } => self.approval = Some(approval),
+            Event::AfterState { state } => self.after_state = Some(state),
+            Event::Ended { outcome, why } => {
+                (self.outcome, self.why, self.ended_at) = (outcome, why, Some(at))
+            }
+        }
+        Some(())
+    }
+}

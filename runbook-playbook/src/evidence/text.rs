@@ -1,0 +1,98 @@
+//! Evidence in words.
+
+use std::fmt;
+
+use runbook_core::diagnostic::printable;
+use runbook_core::json::Node;
+use runbook_core::stored::pretty;
+
+use super::{Approval, Call, Ending, Evidence, State, StepState};
+
+impl Evidence {
+    /// How it ended and why, how much it may have written, and where its journal is.
+    pub fn summary(&self) -> String {
+        let why = self.why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+        let mut lines = vec![format!("{} {}{why}", self.header.playbook_id, self.outcome)];
+        let endings =
+            self.steps.iter().filter_map(|step| Some((&step.step_id, step.ending.as_ref()?)));
+        let failed = endings.filter(|(_, ending)| ending.state == StepState::Failed);
+        lines.extend(failed.map(|(step, ending)| indent(&format!("{step} {}", verdict(ending)))));
+        lines.push(match self.writes().count() {
+            0 => "No write tool was called.".to_owned(),
+            1 => "1 call of a write tool.".to_owned(),
+            count => format!("{count} calls of write tools."),
+        });
+        lines.push(format!("Evidence: {}", self.journal.display()));
+        printable(&lines.join("\n"))
+    }
+}
+
+fn indent(text: &str) -> String {
+    format!("  {}", text.replace('\n', "\n  "))
+}
+
+fn verdict(ending: &Ending) -> String {
+    ending.error.as_ref().map_or_else(
+        || ending.state.to_string(),
+        |why| format!("{}: {}", ending.state, why.replace('\n', "\n  ")),
+    )
+}
+
+fn write_line(call: &Call) -> String {
+    let ending = call
+        .ending
+        .as_ref()
+        .map_or_else(|| "NEVER RETURNED, so it may have happened".to_owned(), verdict);
+    format!("{}: {} {} {ending}", call.step, call.tool, call.arguments)
+}
+
+fn approval_line(Approval { approved, by, at, approver, typed, .. }: &Approval) -> String {
+    let by = if by.is_empty() { String::new() } else { format!(" by {by}") };
+    let typed =
+        if typed.is_empty() { String::new() } else { format!(", who typed {}", typed.join(", ")) };
+    format!(
+        "{}{by} at {at} through {approver}{typed}",
+        if *approved { "Approved" } else { "Not approved" }
+    )
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reading = |own: &super::Reading| {
+            let output = own.ending.output.as_ref().and_then(|json| Node::parse(json.get()).ok());
+            indent(&format!(
+                "{}: {}",
+                own.name,
+                output.map_or_else(|| verdict(&own.ending), pretty)
+            ))
+        };
+        f.write_str(&printable(&self.0.iter().map(reading).collect::<Vec<_>>().join("\n")))
+    }
+}
+
+impl fmt::Display for Evidence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |title: &str, lines: Vec<String>| {
+            (!lines.is_empty()).then(|| format!("{title}:\n{}", indent(&lines.join("\n"))))
+        };
+        let steps = self.steps.iter().map(|step| {
+            format!(
+                "{} {}",
+                step.step_id,
+                step.ending.as_ref().map_or("did not end".into(), verdict)
+            )
+        });
+        let parts = [
+            Some(format!("Run {} of the agent {}", self.header.run, self.header.agent)),
+            list("Targets", self.header.targets.clone()),
+            self.approval.as_ref().map(approval_line),
+            self.before_state.as_ref().map(|state| format!("Before-state:\n{state}")),
+            list("Steps", steps.collect()),
+            list("Writes", self.writes().map(write_line).collect()),
+            list("Calls that were refused", self.refusals.clone()),
+            self.after_state.as_ref().map(|state| format!("After-state:\n{state}")),
+            Some(self.summary()),
+        ];
+        f.write_str(&printable(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")))
+    }
+}

@@ -1,0 +1,88 @@
+//! Procedures that write only after a person's approval, with rollback and evidence.
+//!
+//! A `playbook.yaml` states the steps, and an `agent.yaml` owns it. Your program gives each step its
+//! code and its [`Tool`]s. A [`Book`] then makes a [`Plan`], which only reads. Only an [`Approver`]
+//! can turn that into something that can be executed, and only once.
+//!
+//! ```no_run
+//! use runbook_playbook::prelude::*;
+//!
+//! async fn snapshot(step: &Read) -> Result<String> {
+//!     Ok(step.read("mode", json!({ "path": step.targets()[0] })).await?)
+//! }
+//!
+//! async fn lock(step: &Write) -> Result<String> {
+//!     Ok(step.write("chmod", json!({ "path": step.targets()[0] })).await?)
+//! }
+//!
+//! # async fn run() -> Result {
+//! let book = Agent::load("ops/agent.yaml")?
+//!     .playbook("security.lock_file")?
+//!     .tool(Tool::read_command("file_read", "mode", Command::new(["stat", "-c%a", "--", "{path}"])))
+//!     .tool(Tool::write_command("file_write", "chmod", Command::new(["chmod", "o=", "--", "{path}"])))
+//!     .read("snapshot_before", snapshot)
+//!     .write("lock", lock)
+//!     .build()?;
+//! let evidence = book.plan(["notes.txt"]).await?.approve(&Terminal).await?.execute().await?;
+//! # Ok(()) }
+//! ```
+//!
+//! A read step has no way to a write tool:
+//!
+//! ```compile_fail,E0599
+//! # use runbook_playbook::prelude::*;
+//! async fn snapshot(step: &Read) -> Result<String> {
+//!     Ok(step.write("chmod", json!({})).await?)
+//! }
+//! ```
+//!
+//! A plan cannot be executed:
+//!
+//! ```compile_fail,E0599
+//! # async fn run(plan: runbook_playbook::Plan) {
+//! plan.execute().await;
+//! # }
+//! ```
+//!
+//! And an approval serves once:
+//!
+//! ```compile_fail,E0382
+//! # async fn run(approved: runbook_playbook::Approved) {
+//! approved.execute().await;
+//! approved.execute().await;
+//! # }
+//! ```
+//!
+//! It runs under Tokio.
+
+#![warn(missing_docs)]
+
+mod agent;
+mod approval;
+mod book;
+mod error;
+pub mod evidence;
+pub mod playbook;
+mod registry;
+mod run;
+mod terminal;
+mod tool;
+mod yaml;
+
+pub use agent::{Agent, Language};
+pub use approval::{Approver, Decision, Request};
+pub use book::{Book, Builder, Handler};
+pub use error::{BoxError, Error, Problem, Result};
+pub use evidence::Evidence;
+pub use playbook::{Finding, Playbook};
+pub use registry::{Registered, Registry};
+pub use run::{Approved, Plan, Read, Write};
+pub use terminal::Terminal;
+pub use tool::{Command, Tool};
+
+/// All that a program with playbooks needs.
+pub mod prelude {
+    pub use serde_json::json;
+
+    pub use crate::{Agent, Command, Read, Result, Terminal, Tool, Write};
+}

@@ -1,0 +1,94 @@
+//! One run: the plan, the approval and the execution.
+
+mod plan;
+mod schedule;
+mod step;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use runbook_core::json::Json;
+use runbook_core::secrets::Secrets;
+use runbook_core::stored::{credentials_in, masked};
+use serde_json::value::RawValue;
+
+pub use plan::{Approved, Plan};
+pub use step::{Read, Write};
+
+use crate::book::Parts;
+use crate::evidence::{Ending, Journal, Reading, State, StepState};
+
+/// What all the steps of a run share.
+struct Shared {
+    book: Arc<Parts>,
+    id: String,
+    targets: Vec<String>,
+    journal: Journal,
+    secrets: Secrets,
+}
+
+/// How a step or a context builder ended, unmasked.
+#[derive(Clone)]
+enum End {
+    Succeeded(Json),
+    Failed(String),
+    Skipped(String),
+}
+
+/// What has ended so far.
+#[derive(Clone, Default)]
+struct Ends {
+    contexts: BTreeMap<String, End>,
+    /// By their places.
+    steps: BTreeMap<usize, End>,
+}
+
+impl Shared {
+    /// `value` as the evidence may hold it. Its own credentials are hidden from now on.
+    fn shown(&self, value: &Json) -> Box<RawValue> {
+        credentials_in("", value.node())
+            .iter()
+            .for_each(|credential| self.secrets.add(&credential.value));
+        serde_json::value::to_raw_value(&masked(value.node(), &self.secrets)).unwrap_or_default()
+    }
+
+    fn ending(&self, end: &End) -> Ending {
+        let (state, output, error) = match end {
+            End::Succeeded(output) => (StepState::Succeeded, Some(self.shown(output)), None),
+            End::Failed(why) => (StepState::Failed, None, Some(why)),
+            End::Skipped(why) => (StepState::Skipped, None, Some(why)),
+        };
+        Ending { state, output, error: error.map(|why| self.secrets.mask(why)) }
+    }
+
+    /// Each reading under its name: the contexts, and then the steps.
+    fn readings<'e>(&'e self, ends: &'e Ends) -> impl Iterator<Item = (&'e String, &'e End)> {
+        let steps =
+            ends.steps.iter().map(|(&place, end)| (&self.book.playbook.steps[place].step_id, end));
+        ends.contexts.iter().chain(steps)
+    }
+
+    fn state(&self, ends: &Ends) -> State {
+        State(
+            self.readings(ends)
+                .map(|(name, end)| Reading { name: name.clone(), ending: self.ending(end) })
+                .collect(),
+        )
+    }
+
+    /// The names of the readings that are not the same in both. A secret that has changed counts.
+    fn differences<'e>(&'e self, before: &'e Ends, now: &'e Ends) -> Vec<&'e str> {
+        let mut now = self.readings(now);
+        let differs = |(name, before): &(&String, &End)| match (
+            before,
+            now.next().filter(|own| own.0 == *name),
+        ) {
+            (End::Succeeded(before), Some((_, End::Succeeded(now)))) => before != now,
+            // The text of an error may hold the time.
+            (End::Failed(_), Some((_, End::Failed(_))))
+            | (End::Skipped(_), Some((_, End::Skipped(_)))) => false,
+            _ => true,
+        };
+        self.readings(before).filter(differs).map(|(name, _)| name.as_str()).collect()
+    }
+}

@@ -1,0 +1,179 @@
+//! What the code of a step gets, and the one way to a tool.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use runbook_core::diagnostic::with_causes;
+use runbook_core::json::Json;
+use runbook_core::spelling::suggest;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{End, Ends, Shared};
+use crate::evidence::{Event, Phase};
+use crate::playbook::{Access, Step};
+use crate::tool::Action;
+use crate::{Error, Tool};
+
+/// What a read step or a context builder gets. It reaches only the tools that read.
+pub struct Read {
+    pub(super) run: Arc<Shared>,
+    pub(super) phase: Phase,
+    pub(super) name: String,
+    /// `None` for a context builder.
+    pub(super) place: Option<usize>,
+    /// What had ended when it started, and is sure to.
+    pub(super) seen: Ends,
+    /// A call that was not allowed fails the step, even if its code carries on.
+    pub(super) refusal: OnceLock<String>,
+}
+
+/// What a write step gets: all of [`Read`], and the write tools of its class.
+pub struct Write(pub(super) Read);
+
+impl Read {
+    /// The identifiers that the run is about.
+    pub fn targets(&self) -> &[String] {
+        &self.run.targets
+    }
+
+    /// The output of a step that it depends on, or after the approval of any in the before-state.
+    /// It is an error if that step failed or was skipped.
+    pub fn output<T: DeserializeOwned>(&self, step_id: &str) -> Result<T, Error> {
+        let end =
+            self.run.book.playbook.place(step_id).and_then(|place| self.seen.steps.get(&place));
+        read_end(step_id, end.ok_or("is no step that this one depends on"))
+    }
+
+    /// What a context builder gave.
+    pub fn context<T: DeserializeOwned>(&self, name: &str) -> Result<T, Error> {
+        read_end(name, self.seen.contexts.get(name).ok_or("is no context that has been built"))
+    }
+
+    /// Calls a read tool. A read step has those of its class, and other code has all.
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        tool: &str,
+        arguments: impl Serialize,
+    ) -> Result<T, Error> {
+        self.call(Access::Read, tool, arguments).await
+    }
+
+    /// Masks `secret` in all that the run shows or records from now on.
+    pub fn secret(&self, secret: &str) {
+        self.run.secrets.add(secret);
+    }
+
+    fn step(&self) -> Option<&Step> {
+        self.place.map(|place| &self.run.book.playbook.steps[place])
+    }
+
+    fn permit(&self, access: Access, name: &str) -> Result<&Tool, String> {
+        let (playbook, tools) = (&self.run.book.playbook, &self.run.book.tools);
+        if playbook.prohibits(name) {
+            return Err(format!("`{name}` is a prohibited action"));
+        }
+        let tool = tools.get(name).ok_or_else(|| {
+            format!(
+                "there is no tool `{name}`; {}",
+                suggest(name, tools.keys().map(String::as_str))
+            )
+        })?;
+        match self.step() {
+            _ if tool.access != access => {
+                Err(format!("`{name}` is a {} tool, and no {access} tool", tool.access))
+            }
+            _ if playbook.prohibits(&tool.class) => {
+                Err(format!("`{}` is a prohibited action", tool.class))
+            }
+            Some(step) if step.access == access && step.tool_class != tool.class => Err(format!(
+                "`{name}` is of the class `{}`, and this step has `{}`",
+                tool.class, step.tool_class
+            )),
+            _ => self.refusal.get().map_or(Ok(tool), |earlier| Err(earlier.clone())),
+        }
+    }
+
+    fn refuse(&self, tool: &str, why: String) -> Error {
+        let why = self.run.secrets.mask(&why);
+        let noted = self.run.journal.write(Event::Refused {
+            step: self.name.clone(),
+            tool: tool.to_owned(),
+            why: why.clone(),
+        });
+        self.refusal.get_or_init(|| why.clone());
+        noted.map_or_else(Error::Io, |()| Error::Tool(why))
+    }
+
+    fn call<T: DeserializeOwned>(
+        &self,
+        access: Access,
+        name: &str,
+        arguments: impl Serialize,
+    ) -> impl Future<Output = Result<T, Error>> {
+        let arguments = Json::of(arguments);
+        async move {
+            let tool = self.permit(access, name).map_err(|why| self.refuse(name, why))?;
+            let arguments = arguments.map_err(|why| {
+                self.refuse(name, format!("the arguments of `{name}` are not JSON: {why}"))
+            })?;
+            let shown = self.run.shown(&arguments);
+            let words = match &tool.action {
+                Action::Command(command) => command
+                    .fill(&arguments)
+                    .map_err(|why| self.refuse(name, format!("`{name}`: {why}")))?,
+                Action::Function(_) => Vec::new(),
+            };
+            // If this is not on disk, the call is not made.
+            let call = self.run.journal.begin_call(|call| Event::Call {
+                call,
+                phase: self.phase,
+                step: self.name.clone(),
+                tool: name.to_owned(),
+                access,
+                arguments: shown,
+                command: words.iter().map(|word| self.run.secrets.mask(word)).collect(),
+            })?;
+            let result = match &tool.action {
+                Action::Command(command) => command.run(&words, &self.run.secrets).await,
+                Action::Function(function) => function(arguments).await,
+            };
+            let end = result.map_or_else(|error| End::Failed(with_causes(&*error)), End::Succeeded);
+            self.run.journal.write(Event::Returned { call, ending: self.run.ending(&end) })?;
+            match end {
+                End::Succeeded(output) => {
+                    output.to().map_err(|why| format!("`{name}` gives another result: {why}"))
+                }
+                End::Failed(why) | End::Skipped(why) => Err(format!("`{name}`: {why}")),
+            }
+            .map_err(|why| Error::Tool(self.run.secrets.mask(&why)))
+        }
+    }
+}
+
+fn read_end<T: DeserializeOwned>(name: &str, end: Result<&End, &str>) -> Result<T, Error> {
+    let output = end.map_err(String::from).and_then(|end| match end {
+        End::Succeeded(output) => output.to().map_err(|why| format!("gave another output: {why}")),
+        End::Failed(_) | End::Skipped(_) => Err("has no output, since it did not succeed".into()),
+    });
+    output.map_err(|why| Error::Tool(format!("`{name}` {why}")))
+}
+
+impl Write {
+    /// Calls a write tool of the step's class. The call is in the journal before it is made.
+    pub async fn write<T: DeserializeOwned>(
+        &self,
+        tool: &str,
+        arguments: impl Serialize,
+    ) -> Result<T, Error> {
+        self.0.call(Access::Write, tool, arguments).await
+    }
+}
+
+impl Deref for Write {
+    type Target = Read;
+
+    fn deref(&self) -> &Read {
+        &self.0
+    }
+}

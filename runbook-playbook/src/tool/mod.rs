@@ -1,0 +1,87 @@
+//! What steps act through.
+
+mod command;
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use runbook_core::json::Json;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use command::Command;
+
+use crate::Result;
+use crate::playbook::Access;
+
+type Function = dyn Fn(Json) -> BoxFuture<'static, Result<Json>> + Send + Sync;
+
+/// One action of a tool class. A step calls it by its name, and each call goes into the evidence.
+///
+/// Only you can know whether it writes. Nothing stops a read tool, or a step's own code, from doing so.
+#[derive(Clone)]
+#[must_use]
+pub struct Tool {
+    pub(crate) class: String,
+    pub(crate) name: String,
+    pub(crate) access: Access,
+    pub(crate) action: Action,
+}
+
+#[derive(Clone)]
+pub(crate) enum Action {
+    Function(Arc<Function>),
+    Command(Command),
+}
+
+impl Tool {
+    /// An async function that changes nothing. Its argument and its result are serde types.
+    pub fn read<A, R, Fut>(
+        class: &str,
+        name: &str,
+        function: impl FnOnce(A) -> Fut + Clone + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + Send,
+        R: Serialize,
+        Fut: Future<Output = Result<R>> + Send,
+    {
+        let call = move |arguments: Json| -> BoxFuture<'static, _> {
+            let function = function.clone();
+            Box::pin(async move {
+                let arguments =
+                    arguments.to().map_err(|why| format!("it takes other arguments: {why}"))?;
+                Ok(Json::of(function(arguments).await?)?)
+            })
+        };
+        Self::new(class, name, Action::Function(Arc::new(call)))
+    }
+
+    /// An async function that changes something.
+    pub fn write<A, R, Fut>(
+        class: &str,
+        name: &str,
+        function: impl FnOnce(A) -> Fut + Clone + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + Send,
+        R: Serialize,
+        Fut: Future<Output = Result<R>> + Send,
+    {
+        Self { access: Access::Write, ..Self::read(class, name, function) }
+    }
+
+    /// A program that changes nothing.
+    pub fn read_command(class: &str, name: &str, command: Command) -> Self {
+        Self::new(class, name, Action::Command(command))
+    }
+
+    /// A program that changes something.
+    pub fn write_command(class: &str, name: &str, command: Command) -> Self {
+        Self { access: Access::Write, ..Self::read_command(class, name, command) }
+    }
+
+    fn new(class: &str, name: &str, action: Action) -> Self {
+        Self { class: class.to_owned(), name: name.to_owned(), access: Access::Read, action }
+    }
+}

@@ -1,0 +1,27 @@
+//! Reads a YAML file, and gathers every problem with its place.
+//!
+//! Deserializing straight into the model would stop at the first one.
+
+mod field;
+mod tree;
+
+use std::cell::RefCell;
+
+use runbook_core::diagnostic::{Diagnostic, Source};
+
+pub(crate) use field::{Field, Section};
+
+/// Hands the top of the file to `read`. `None` if the file is not YAML.
+pub(crate) fn read<T>(
+    source: &Source,
+    read: impl FnOnce(Field<'_>) -> T,
+) -> (Option<T>, Vec<Diagnostic>) {
+    match tree::parse(source) {
+        Ok(top) => {
+            let problems = RefCell::default();
+            let value = read(Field::top(&top, &problems));
+            (Some(value), problems.into_inner())
+        }
+        Err(problem) => (None, vec![problem]),
+    }
+}

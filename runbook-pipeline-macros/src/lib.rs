@@ -19,6 +19,18 @@ pub fn locate(input: TokenStream) -> TokenStream {
     let file = span.local_file().unwrap_or_default();
     // An editor, or a doctest, may have no file to show.
     let text = std::fs::read_to_string(&file).unwrap_or_else(|_| runner.to_string());
+    if let Some(name) = named_elsewhere(&runner, &text).filter(|_| file.is_file()) {
+        let message = format!(
+            "`{name}` is not in this file, so an edit of it would not record the unit anew; move the `unit!` \
+             beside it, or call it from a closure and add `.source(include_str!(\"its_file.rs\"))`"
+        );
+        let error = format!("::core::compile_error!({message:?})")
+            .parse::<TokenStream>()
+            .unwrap_or_default();
+        let mut error: Vec<TokenTree> = error.into_iter().collect();
+        error.iter_mut().for_each(|token| token.set_span(span));
+        return error.into_iter().collect();
+    }
     // The place tells apart two units of one name in one file.
     let source = Digest::of([
         Digest::of_text(&text).to_string(),
@@ -40,6 +52,21 @@ pub fn locate(input: TokenStream) -> TokenStream {
     let first = call.pop().into_iter();
     call.push(Group::new(Delimiter::Parenthesis, first.chain(arguments).collect()).into());
     call.into_iter().collect()
+}
+
+/// The runner, if it is a path to a function that the file does not define.
+fn named_elsewhere(runner: &TokenTree, text: &str) -> Option<String> {
+    let path: String = runner.to_string().split_whitespace().collect();
+    let name = path
+        .rsplit("::")
+        .next()
+        .filter(|_| path.chars().all(|c| c.is_alphanumeric() || "_:".contains(c)))?;
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_here = words.windows(2).any(|pair| matches!(pair, ["fn" | "let", own] if *own == name));
+    (!is_here).then_some(path)
 }
 
 fn first_token(token: TokenTree) -> TokenTree {

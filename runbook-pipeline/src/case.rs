@@ -1,19 +1,23 @@
 //! Cases, ready to run as tests.
 
+use std::panic::Location;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
-use crate::catalog::{Erased, Site};
+use crate::cache::Identity;
+use crate::catalog::Site;
 use crate::pipeline::{Host, Settings};
-use crate::{Data, Pipeline, Run, Unit};
+use crate::{Cache, Ctx, Data, Pipeline, Run, Unit};
 
 /// A named input of a unit or a pipeline. It always runs that one's code; the calls inside replay.
 #[derive(Clone)]
 pub struct Case {
     owner: Arc<str>,
     name: String,
+    /// Where it was written, and the unit as it was built. The same unit may be listed twice.
+    origin: (&'static Location<'static>, Option<Identity>),
     start: Arc<dyn Fn(Host) -> BoxFuture<'static, Run<()>> + Send + Sync>,
 }
 
@@ -26,6 +30,10 @@ impl Case {
     /// Its own name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        (&self.owner, &self.name, self.origin.0) == (&other.owner, &other.name, other.origin.0)
     }
 
     /// It has passed if the run's output is `Ok`.
@@ -61,6 +69,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
             Case {
                 owner: self.entry.name.clone(),
                 name: example.name.clone(),
+                origin: (example.place, self.entry.maker().ok().map(|maker| maker.identity)),
                 start: Arc::new(move |host| {
                     let (pipeline, input) = (pipeline.clone(), (example.input)());
                     Box::pin(async move {
@@ -78,8 +87,6 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
 #[derive(Default)]
 pub struct Suite {
     cases: Vec<Case>,
-    /// The sources of the units whose cases are there.
-    taken: Vec<Option<&'static str>>,
     /// Those of the first pipeline, for the units that none lists.
     settings: Option<Settings>,
 }
@@ -90,26 +97,33 @@ impl Suite {
         &mut self,
         pipeline: &Pipeline<I, O, C>,
     ) {
-        self.cases.extend(pipeline.own_cases());
-        self.taken.push(pipeline.entry.source);
-        self.add_units(pipeline.settings.listed.clone(), &pipeline.settings);
-        self.settings.get_or_insert_with(|| pipeline.settings.clone());
-    }
-
-    fn add_units(&mut self, units: Vec<Erased>, settings: &Settings) {
-        for unit in units {
-            if !self.taken.contains(&unit.0.source()) {
-                self.taken.push(unit.0.source());
-                self.cases.extend(unit.0.cases(settings));
+        for case in pipeline.cases() {
+            if !self.cases.iter().any(|own| own.is_like(&case) && own.origin == case.origin) {
+                self.cases.push(case);
             }
         }
+        self.settings.get_or_insert_with(|| pipeline.settings.clone());
     }
 
     /// Those, and the cases of the units that were found, by owner.
     pub fn into_cases(mut self) -> Vec<Case> {
-        let settings = self.settings.take().unwrap_or_default();
-        self.add_units(Site::all().filter_map(Site::unit).collect(), &settings);
+        let (settings, listed) = (self.settings.unwrap_or_default(), self.cases.len());
+        for site in Site::all() {
+            let mut found = match site.unit() {
+                Ok(unit) => unit.map(|unit| unit.0.cases(&settings)).unwrap_or_default(),
+                Err(why) => unbuilt(site.name, why),
+            };
+            // A unit that is listed with another config has these cases already.
+            found.retain(|case| !self.cases[..listed].iter().any(|own| own.is_like(case)));
+            self.cases.extend(found);
+        }
         self.cases.sort_by(|a, b| a.owner.cmp(&b.owner));
         self.cases
     }
+}
+
+/// One case that fails, in place of those of a unit whose function panics.
+fn unbuilt(name: &str, why: String) -> Vec<Case> {
+    let failing = Pipeline::new(name, async move |(): (), _cx: &Ctx| Err::<(), _>(why.into()));
+    failing.cache(Cache::Off).case("it can be built", ()).cases()
 }

@@ -38,10 +38,11 @@ impl Site {
         inventory::iter::<Self>.into_iter()
     }
 
-    /// A function may hold other units than the one that it returns.
-    pub(crate) fn unit(&self) -> Option<Erased> {
-        let unit = self.make.first()?();
-        (unit.0.source() == Some(self.source)).then_some(unit)
+    /// A function may hold other units than the one that it returns. The error is its panic.
+    pub(crate) fn unit(&self) -> Result<Option<Erased>, String> {
+        let unit = self.make.first().map(std::panic::catch_unwind).transpose();
+        let unit = unit.map_err(|panic| execute::panicked(&*panic).to_string())?;
+        Ok(unit.filter(|unit| unit.0.source() == Some(self.source)))
     }
 }
 
@@ -138,7 +139,11 @@ impl Catalog {
             let mut units: Vec<_> =
                 self.listed.iter().filter(|unit| unit.0.name() == name).cloned().collect();
             if units.is_empty() {
-                units.extend(Site::all().filter(|site| site.name == name).filter_map(Site::unit));
+                units.extend(
+                    Site::all()
+                        .filter(|site| site.name == name)
+                        .filter_map(|site| site.unit().ok()?),
+                );
             }
             units.into_iter().map(|unit| (unit.clone(), unit.0.identity())).collect()
         };

@@ -2,7 +2,6 @@ use std::fmt;
 
 use runbook_core::json::Json;
 use runbook_core::secrets::Secrets;
-use runbook_core::stored::credentials_in;
 use serde::{Deserialize, Serialize};
 
 const SHOWN_ITEMS: usize = 10;
@@ -50,13 +49,11 @@ impl Check {
 
     pub(crate) fn masked(&self, secrets: &Secrets) -> Self {
         let items = self.offending.iter().filter_map(|item| Json::parse(item).ok());
-        for credential in items.flat_map(|item| credentials_in("", item.node())) {
-            secrets.add(&credential.value);
-        }
+        items.for_each(|item| drop(secrets.hide_in("", item.node())));
         Self {
             name: secrets.mask(&self.name),
             passed: self.passed,
-            reason: self.reason.as_ref().map(|reason| secrets.mask(reason)),
+            reason: self.reason.as_ref().map(|reason| secrets.scrub(reason)),
             offending: self
                 .offending
                 .iter()

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
 use runbook_core::secrets::Secrets;
-use runbook_core::stored::{Credential, canonical, credentials_in};
+use runbook_core::stored::{Credential, canonical};
 use serde::Serialize;
 
 use crate::cache::{Policy, Slot, Store};
@@ -47,19 +47,12 @@ impl Scope {
     pub(crate) fn blame(&self, mut error: Error) -> Error {
         if error.path.is_empty() {
             error.path.clone_from(&self.node.path);
-            error.message = self.run.secrets.mask(&error.message);
+            error.message = self.run.secrets.scrub(&error.message);
         }
         if error.kind.fails_the_run() {
             lock(&self.run.fatal).get_or_insert_with(|| error.clone());
         }
         error
-    }
-
-    /// Hides the credentials of a value from now on, and gives them.
-    pub(crate) fn hide(&self, name: &str, value: &Json) -> Vec<Credential> {
-        let found = credentials_in(name, value.node());
-        found.iter().for_each(|credential| self.run.secrets.add(&credential.value));
-        found
     }
 
     fn boundary(&self) -> Result<(), Error> {
@@ -86,6 +79,11 @@ impl Scope {
             Err(_) => Status::Failed,
         };
         let own_error = result.as_ref().err().filter(|error| error.path == self.node.path);
+        if own_error
+            .is_some_and(|error| matches!(error.kind, ErrorKind::InvalidOutput | ErrorKind::Check))
+        {
+            self.run.store.reject_turns(&self.node);
+        }
         self.node.end(status, own_error.map(|error| error.message.clone()));
         result
     }
@@ -100,7 +98,7 @@ impl Scope {
 
     fn show<O: Serialize>(&self, output: &O) -> Result<Json, Error> {
         let json = json_of(output, "output")?;
-        self.hide("output", &json);
+        self.run.secrets.hide_in("output", json.node());
         self.node.state().output = Some(json.clone());
         Ok(json)
     }
@@ -122,7 +120,9 @@ impl Scope {
         if let Some(output) = slot.replay(&|json| read_back::<O>(json).is_some()).await? {
             return Ok(approve(must_read_back(&output)?).await?.0);
         }
-        let output = produce.await.map_err(|error| ErrorKind::Failed.wrap(error))?;
+        let output = produce.await;
+        slot.vouch()?;
+        let output = output.map_err(|error| ErrorKind::Failed.wrap(error))?;
         // A runner that saw the cancellation may have returned what it had so far.
         self.boundary()?;
         // The caller gets what a replay will give, so that all runs agree.
@@ -171,10 +171,7 @@ pub(crate) fn run<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
                 unit.source.map(|_| unit.maker().map(Arc::new)).transpose()?;
             let slot = Slot::new(&scope, policy, None, json.clone());
             unit.admit(&input)?;
-            if slot.keeps_output() {
-                // Else two inputs, such as NaN and infinity, could share a key.
-                json.to::<I>().map_err(|why| unreadable("input", why))?;
-            }
+            slot.check_traceable()?;
             let cx = Ctx { scope: scope.clone(), config: unit.config.clone() };
             let produce = Box::pin(async { (unit.runner)(input, &cx).await });
             Box::pin(scope.through(slot, produce, Some(unit))).await
@@ -212,19 +209,21 @@ pub(crate) async fn turn<T: Data, C>(
 
 /// A panic, as of an `assert!`, counts as a failed check.
 pub(crate) async fn guarded<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
-        let text = panic
-            .downcast_ref::<&str>()
-            .copied()
-            .or(panic.downcast_ref::<String>().map(|text| &**text));
-        Err(ErrorKind::Check.because(format_args!("panicked: {}", text.unwrap_or_default())))
-    })
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(panicked(&*panic)))
+}
+
+pub(crate) fn panicked(panic: &dyn std::any::Any) -> Error {
+    let text = panic
+        .downcast_ref::<&str>()
+        .copied()
+        .or(panic.downcast_ref::<String>().map(|text| &**text));
+    ErrorKind::Check.because(format_args!("panicked: {}", text.unwrap_or_default()))
 }
 
 pub(crate) fn json_of(value: &impl Serialize, what: &str) -> Result<Json, Error> {
-    Json::of(value).map_err(|why| {
-        ErrorKind::Usage.because(format_args!("the {what} has no JSON form: {}", why.message))
-    })
+    let json = crate::finite::check(value).map_err(|why| why.to_string());
+    json.and_then(|()| Json::of(value).map_err(|why| why.message))
+        .map_err(|why| ErrorKind::Usage.because(format_args!("the {what} has no JSON form: {why}")))
 }
 
 /// `None` if the type has changed since: it no longer takes this JSON, or would write another.
@@ -239,16 +238,16 @@ fn must_read_back<O: Data>(json: &Json) -> Result<O, Error> {
         bytes.sort_unstable();
         bytes
     };
-    let output: O = json.to().map_err(|why| unreadable("output", why))?;
+    let output: O = json.to().map_err(|why| unreadable(why))?;
     let again = json_of(&output, "output")?;
     match again == *json || in_any_order(&again) == in_any_order(json) {
         true => Ok(output),
-        false => Err(unreadable("output", "it would be written differently")),
+        false => Err(unreadable("it would be written differently")),
     }
 }
 
-fn unreadable(what: &str, why: impl std::fmt::Display) -> Error {
+fn unreadable(why: impl std::fmt::Display) -> Error {
     ErrorKind::Usage.because(format_args!(
-        "the {what} does not read back from its own JSON, so it cannot be recorded: {why}"
+        "the output does not read back from its own JSON, so it cannot be recorded: {why}"
     ))
 }

@@ -48,6 +48,7 @@ mod check;
 mod ctx;
 mod error;
 mod execute;
+mod finite;
 mod pipeline;
 mod stability;
 mod trajectory;

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::{BoxFuture, Either, select};
 use runbook_core::secrets::Secrets;
-use runbook_core::stored::credentials_in_environment;
 use serde::Serialize;
 
 use crate::cache::Store;
@@ -143,6 +142,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
     }
 
     /// As [`Unit::case`].
+    #[track_caller]
     pub fn case(self, name: &str, input: I) -> Self
     where
         I: Clone,
@@ -151,6 +151,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
     }
 
     /// As [`Unit::case_gives`].
+    #[track_caller]
     pub fn case_gives(self, name: &str, input: I, expected: O) -> Self
     where
         I: Clone,
@@ -216,6 +217,9 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
             let error = scope.blame(error);
             Error { message: scope.run.secrets.mask(&error.message), ..error }
         });
+        if output.is_err() {
+            scope.run.store.drop_rejected();
+        }
         let mut trajectory = scope.node.to_call(&scope.run.secrets);
         if let Err(error) = &output
             && trajectory.status != Status::Cancelled
@@ -233,8 +237,7 @@ impl Settings {
             |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let base = host.base.or_else(|| variable("CARGO_MANIFEST_DIR")).unwrap_or_default();
         let folder = self.folder.clone().or_else(|| variable("RUNBOOKS_RECORDINGS"));
-        let environment = credentials_in_environment();
-        environment.iter().for_each(|credential| host.secrets.add(&credential.value));
+        let environment = host.secrets.hide_environment();
         Arc::new(Shared {
             store: Store::new(base.join(folder.unwrap_or("recordings".into())), cache),
             catalog: Catalog::new(self.listed.clone()),

@@ -1,5 +1,6 @@
 //! What a unit is made of.
 
+use std::panic::Location;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -23,7 +24,7 @@ use crate::{Check, Ctx, Error, ErrorKind, Result};
 /// The text of the file around it is part of the key of each recording, so give a unit that is
 /// costly to record a file of its own.
 ///
-/// Write it in a function with no arguments that returns `Unit<…>`. Such a unit is *found*: its
+/// Write it inside a function with no arguments that returns `Unit<…>`. Such a unit is *found*: its
 /// cases are tests, and it can be called by name. List any other with
 /// [`Pipeline::unit`](crate::Pipeline::unit).
 #[macro_export]
@@ -36,6 +37,9 @@ macro_rules! unit {
     };
     ($runner:expr $(,)?) => {
         $crate::Unit::__at($crate::__private::locate!({ $crate::__site! [] } $runner), (), $runner)
+    };
+    ($($other:tt)*) => {
+        ::core::compile_error!("write `unit!(\"name\", async |input: Input, cx: &Ctx| …)`, with the name as a literal")
     };
 }
 
@@ -109,6 +113,7 @@ pub struct Unit<I, O, C = ()> {
     pub(crate) runner: Arc<Run<I, O, C>>,
     deterministic: Option<bool>,
     version: Option<String>,
+    types: Option<Digest>,
     more_sources: Vec<Digest>,
     input_validators: Vec<Arc<Validate<I>>>,
     output_validators: Vec<Arc<Validate<O>>>,
@@ -121,6 +126,8 @@ pub struct Unit<I, O, C = ()> {
 /// A case, before it is tied to a way of running it.
 pub(crate) struct Example<I, O> {
     pub(crate) name: String,
+    /// Tells apart two cases of one name.
+    pub(crate) place: &'static Location<'static>,
     pub(crate) input: Box<dyn Fn() -> I + Send + Sync>,
     pub(crate) expectation: Option<Arc<Checks<O>>>,
 }
@@ -131,7 +138,8 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
     where
         F: AsyncFnOnce(I, &Ctx<C>) -> Result<O> + for<'a> Runner<'a, I, O, C>,
     {
-        Self { source: Some(site.source), ..Self::unplaced(site.name, config, runner) }
+        let types = type_arguments(std::any::type_name::<F>());
+        Self { source: Some(site.source), types, ..Self::unplaced(site.name, config, runner) }
     }
 
     pub(crate) fn unplaced(
@@ -147,6 +155,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
             runner: Arc::new(move |input, cx| Box::pin(runner.clone()(input, cx))),
             deterministic: None,
             version: None,
+            types: None,
             more_sources: Vec::new(),
             input_validators: Vec::new(),
             output_validators: Vec::new(),
@@ -240,6 +249,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
     }
 
     /// A test: with this input the unit succeeds, and passes its checks.
+    #[track_caller]
     pub fn case(self, name: &str, input: I) -> Self
     where
         I: Clone,
@@ -248,6 +258,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
     }
 
     /// Like [`Unit::case`], and the output is `expected`.
+    #[track_caller]
     pub fn case_gives(self, name: &str, input: I, expected: O) -> Self
     where
         I: Clone,
@@ -266,12 +277,18 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
         self.example(name, input, Some(ready(expectation)))
     }
 
+    #[track_caller]
     fn example(mut self, name: &str, input: I, expectation: Option<Arc<Checks<O>>>) -> Self
     where
         I: Clone,
     {
         let input = Box::new(move || input.clone());
-        self.cases.push(Arc::new(Example { name: name.to_owned(), input, expectation }));
+        self.cases.push(Arc::new(Example {
+            name: name.to_owned(),
+            place: Location::caller(),
+            input,
+            expectation,
+        }));
         self
     }
 
@@ -286,13 +303,11 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
     }
 
     pub(crate) fn maker(&self) -> Result<Maker, Error> {
-        let config = Json::of(&*self.config).map_err(|why| {
-            ErrorKind::Usage.because(format_args!("the config has no JSON form: {}", why.message))
-        })?;
+        let config = crate::execute::json_of(&*self.config, "config")?;
         let source = self.source.unwrap_or_default();
         let version = self.version.as_deref();
         let identity = Identity::new(&self.name, source, &config, version, &self.more_sources);
-        Ok(Maker { identity, config: Some(config) })
+        Ok(Maker { identity: Identity { types: self.types, ..identity }, config: Some(config) })
     }
 
     /// A unit under test runs, so that its case is about today's code.
@@ -319,6 +334,14 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
         }
         Ok(found)
     }
+}
+
+/// Of a runner in a generic function, whose instances share a source. The paths of the types are left
+/// out, since they differ between compilers.
+fn type_arguments(runner: &str) -> Option<Digest> {
+    let arguments = &runner[runner.find('<')?..runner.rfind('>')?];
+    let pieces = arguments.split_inclusive(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
+    Some(Digest::of(pieces.filter_map(|path| path.rsplit("::").next())))
 }
 
 fn ready<O, All: IntoIterator<Item = Check>>(

@@ -256,9 +256,8 @@ fn settings(top: Field<'_>, folder_name: &str) -> Settings {
     {
         top.get("context").problem("stands outside `playbooks`, where no playbook gets it; indent it, or give `playbooks` a `context` of its own");
     }
-    let identity = Some(top.get("identity")).filter(Field::is_mapping).map(Field::open_section);
-    let name =
-        identity.and_then(|own| own.get("agent_id").text().or_else(|| own.get("name").text()));
+    let identity = top.get("identity").open_section();
+    let name = identity.get("agent_id").text().or_else(|| identity.get("name").text());
     let added = top.get("domains").names().into_iter().map(|domain| domain.value.to_lowercase());
     Settings {
         name: name.unwrap_or_else(|| folder_name.to_owned()),

@@ -84,5 +84,5 @@ pub use tool::{Command, Tool};
 pub mod prelude {
     pub use serde_json::json;
 
-    pub use crate::{Agent, Command, Read, Result, Terminal, Tool, Write};
+    pub use crate::{Agent, Book, Command, Error, Read, Result, Terminal, Tool, Write};
 }

@@ -8,6 +8,7 @@ mod listing;
 mod matching;
 mod names;
 mod phrases;
+mod playbooks;
 mod recording;
 mod running;
 mod secrets;

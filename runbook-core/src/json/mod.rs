@@ -49,6 +49,11 @@ impl Json {
         Node::parse(text).map(Node::to_json)
     }
 
+    /// `null`.
+    pub fn null() -> Self {
+        Self(Box::default())
+    }
+
     /// The JSON of any serializable value.
     pub fn of(value: impl Serialize) -> Result<Self, Error> {
         let text = serde_json::to_string(&value)

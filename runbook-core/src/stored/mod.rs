@@ -4,6 +4,6 @@ mod credentials;
 mod digest;
 mod layout;
 
-pub use credentials::{Credential, credentials_in, credentials_in_environment, masked};
+pub use credentials::Credential;
 pub use digest::Digest;
 pub use layout::{canonical, map_text, pretty};

@@ -26,8 +26,8 @@ const INTERRUPTED: u8 = 130;
 /// libtest-mimic counts as filtered out only what it filters itself, so it is given this name.
 const FILTERED_OUT: &str = "\0";
 
-const NOTHING_TO_RUN: &str = "this target has no test. For runbooks, `runbook init` writes the \
-    config. For the cases of units, give `runbook-harness` the feature `pipeline`, and name their \
+const NOTHING_TO_RUN: &str = "this target has no test, and there is no \
+    docs/runbooks/runbooks.config.json; `runbook init` writes one. For the cases of units, give `runbook-harness` the feature `pipeline`, and name their \
     crate in this file: `use my_crate as _;`";
 
 /// Lists or runs the tests of the binary.

@@ -8,6 +8,9 @@ pub(crate) struct Identity {
     pub(crate) unit: String,
     /// The digest of its file, and of its place in it.
     pub(crate) source: String,
+    /// Of the type arguments of the function that made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) types: Option<Digest>,
     /// Of its config, version and further sources, if it has any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) settings: Option<Digest>,
@@ -33,12 +36,13 @@ impl Identity {
             let version = version.map(|version| format!("={version}")).unwrap_or_default();
             Digest::of([config, version].into_iter().chain(more.iter().map(Digest::to_string)))
         });
-        Self { unit: unit.to_owned(), source: source.to_owned(), settings }
+        Self { unit: unit.to_owned(), source: source.to_owned(), types: None, settings }
     }
 
     /// `role` tells apart the recordings of one call: a turn's, the unit's, or its list of calls.
     pub(super) fn key(&self, role: &str, input: &Json) -> Digest {
-        let settings = self.settings.as_ref().map(Digest::to_string).unwrap_or_default();
-        Digest::of([&self.unit, &self.source, &settings, role, &canonical(input.node())])
+        let [types, settings] = [self.types, self.settings]
+            .map(|own| own.map(|own| own.to_string()).unwrap_or_default());
+        Digest::of([&self.unit, &self.source, &types, &settings, role, &canonical(input.node())])
     }
 }

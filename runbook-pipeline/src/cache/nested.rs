@@ -100,7 +100,7 @@ impl Nested {
     }
 
     async fn standing(&self, node: &Node, run: &Shared) -> Result<Standing, Error> {
-        let Identity { unit: name, source, settings } = &self.made_by;
+        let Identity { unit: name, source, settings, .. } = &self.made_by;
         let changed = |how: &str| Ok(Standing::Changed(format!("`{name}`, which it calls, {how}")));
         let is_turn = self.part == Part::Turn;
         let unit = run.catalog.with_identity(&self.made_by).filter(|_| !is_turn);
@@ -131,7 +131,7 @@ impl Nested {
         if own.replay != Replay::Calls {
             // One that lacks a secret cannot be checked, and was when it had it.
             if let Some(unit) =
-                unit.filter(|_| own.replay == Replay::Output && own.secrets.is_empty())
+                unit.filter(|_| own.replay == Replay::Output && own.secrets.is_none())
             {
                 let Some(checks) = unit.0.recheck(&own.output.0).await else {
                     return Ok(Standing::Failing);

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Identity;
+use super::hidden::Needs;
 use super::nested::Nested;
 use crate::Telemetry;
 
@@ -23,9 +24,9 @@ pub(super) struct Recording {
     pub(super) input: Value,
     pub(super) replay: Replay,
     pub(super) output: Value,
-    /// The places of the secrets that a replay puts back into the output.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) secrets: Vec<String>,
+    /// The secrets that a replay puts back into the output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) secrets: Option<Needs>,
     pub(super) telemetry: Telemetry,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) calls: Vec<Nested>,
@@ -75,7 +76,7 @@ impl Recording {
             input: Value(input),
             replay,
             output: Value(output),
-            secrets: Vec::new(),
+            secrets: None,
             telemetry: Telemetry::default(),
             calls: Vec::new(),
         }
@@ -86,8 +87,9 @@ impl Recording {
         let mut calls: Vec<String> =
             self.calls.iter().map(|call| call.outcome().to_string()).collect();
         calls.sort();
+        let secrets = serde_json::to_string(&self.secrets).unwrap_or_default();
         Digest::of(
-            [format!("{:?}", self.replay), canonical(self.output.0.node())]
+            [format!("{:?}", self.replay), canonical(self.output.0.node()), secrets]
                 .into_iter()
                 .chain(calls),
         )

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use runbook_core::json::Json;
-use runbook_core::stored::{Credential, Digest, masked};
+use runbook_core::secrets::MASK;
+use runbook_core::stored::{Credential, Digest};
 
 use super::hidden::{self, Hidden};
 use super::nested::{Nested, Standing};
@@ -49,11 +50,15 @@ impl<'s> Slot<'s> {
             (state.input, state.is_volatile) = (Some(input.clone()), policy == Policy::Volatile);
             state.maker.clone()
         };
-        let mut credentials = scope.hide("input", &input);
+        let mut credentials = scope.run.secrets.hide_in("input", input.node());
         if let Some(Maker { identity, config }) = maker.as_deref() {
-            credentials.extend(config.iter().flat_map(|config| scope.hide("config", config)));
+            credentials.extend(
+                config.iter().flat_map(|config| scope.run.secrets.hide_in("config", config.node())),
+            );
             store.note_start(&identity.unit);
         }
+        // That a unit asks through recorded calls is true of it, whatever its input.
+        let input = if policy == Policy::Costly { Json::null() } else { input };
         let role = match (policy, turn) {
             _ if store.cache == Cache::Off => None,
             (Policy::Recorded, Some(label)) => Some(format!("turn {label}")),
@@ -71,6 +76,43 @@ impl<'s> Slot<'s> {
 
     pub(crate) fn keeps_output(&self) -> bool {
         self.target.is_some() && self.policy == Policy::Recorded
+    }
+
+    /// A turn replays without its code, so the catalog must be able to tell when a unit in it changes.
+    pub(crate) fn check_traceable(&self) -> Result<(), Error> {
+        let (run, node) = (&self.scope.run, &self.scope.node);
+        let maker =
+            node.state().maker.clone().filter(|_| node.is_in_turn && run.store.cache != Cache::Off);
+        if maker.is_some_and(|own| {
+            own.identity.settings.is_some() && run.catalog.with_identity(&own.identity).is_none()
+        }) {
+            return Err(ErrorKind::Usage.because(
+                "it is called inside `cached`, which could not tell when its config, version or sources change\n\
+                 help: list it as it is built here with `Pipeline::unit`, or move `cached` into its own runner",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Notes that an llm unit has asked through a turn or another llm unit, and so may run in CI.
+    pub(crate) fn vouch(&self) -> Result<(), Error> {
+        let store = &self.scope.run.store;
+        let is_due =
+            self.policy == Policy::Costly && self.seen.is_none() && self.scope.node.delegates();
+        let Some((maker, place)) = self.target.as_ref().filter(|_| is_due) else { return Ok(()) };
+        let config =
+            self.scope.run.secrets.mask_json(maker.config.as_ref().unwrap_or(&self.input).node());
+        let _lock = store.lock()?;
+        store.write(
+            place,
+            &Recording::new(
+                maker.identity.clone(),
+                config,
+                Json::null(),
+                Replay::Calls,
+                Json::null(),
+            ),
+        )
     }
 
     fn at_hand(&self) -> Vec<&Credential> {
@@ -131,35 +173,42 @@ impl<'s> Slot<'s> {
                 );
             }
             Replay::Never => {
-                return nothing("the output holds a secret of its own, so it is never replayed");
+                return nothing(&self.why_never(&recording.output.0));
             }
             Replay::Output => {}
         }
-        let output = match hidden::restore(&recording.output.0, &recording.secrets, &self.at_hand())
-        {
-            Ok(output) if fits(&output) => output,
-            Ok(_) => return nothing("the type of the output has changed since it was recorded"),
-            Err(place) => {
-                return nothing(&format!(
-                    "the output needs the secret of {place}, which is not set"
-                ));
-            }
-        };
+        let output =
+            match hidden::restore(&recording.output.0, recording.secrets.as_ref(), &self.at_hand())
+            {
+                Ok(output) if fits(&output) => output,
+                Ok(_) => {
+                    return nothing("the type of the output has changed since it was recorded");
+                }
+                Err(why) => return nothing(&why),
+            };
         let (node, trial) = (&self.scope.node, Node::beside(&self.scope.node));
         match Nested::review(&recording.calls, &trial, &self.scope.run).await? {
             Standing::Changed(why) => return Ok(Use::Nothing(why)),
-            Standing::Failing => return Ok(Use::Code),
-            // A turn exists to be replayed, and its key has its own unit's config.
-            Standing::Unsure if self.turn.is_none() => return Ok(Use::Code),
-            Standing::Unsure | Standing::Same => {}
+            Standing::Failing | Standing::Unsure if self.turn.is_none() => return Ok(Use::Code),
+            Standing::Failing | Standing::Unsure => {
+                return nothing("a unit inside this turn has changed, or fails a check");
+            }
+            Standing::Same => {}
         }
         node.replayed(&recording.telemetry, Some((key, recording.outcome())));
         node.state().children = std::mem::take(&mut trial.state().children);
         Ok(Use::Output(output))
     }
 
+    fn why_never(&self, stored: &Json) -> String {
+        let text = stored.node().compact();
+        let before: Vec<char> = text.split(MASK).next().unwrap_or_default().chars().collect();
+        let near: String = before[before.len().saturating_sub(30)..].iter().collect();
+        format!("the output holds a secret of its own, at `{near}{MASK}`, so it is never replayed")
+    }
+
     fn what_changed(&self, identity: &Identity, place: &Place) -> String {
-        let input = masked(self.input.node(), &self.scope.run.secrets);
+        let input = self.scope.run.secrets.mask_json(self.input.node());
         let others = self.scope.run.store.beside(place);
         let others =
             others.filter(|other| other.turn.as_deref() == self.turn && other.input.0 == input);
@@ -180,11 +229,11 @@ impl<'s> Slot<'s> {
     /// go on from the one that will be replayed.
     pub(crate) fn record(&self, output: &Json) -> Result<Option<Json>, Error> {
         let (run, node) = (&self.scope.run, &self.scope.node);
-        let Some((maker, place)) = &self.target else { return Ok(None) };
-        let Some(recording) = self.recording(maker, output) else { return Ok(None) };
-        if run.store.cache == Cache::Replay {
+        let records = self.policy == Policy::Recorded && run.store.cache != Cache::Replay;
+        let Some((maker, place)) = self.target.as_ref().filter(|_| records) else {
             return Ok(None);
-        }
+        };
+        let recording = self.recording(maker, output);
         let _lock = run.store.lock()?;
         let overwrites = self.overwrites && !run.store.is_fresh(place.key);
         let present = if overwrites { None } else { run.store.read(place)? };
@@ -193,7 +242,8 @@ impl<'s> Slot<'s> {
         });
         let earlier = earlier.and_then(|earlier| {
             let output =
-                hidden::restore(&earlier.output.0, &earlier.secrets, &self.at_hand()).ok()?;
+                hidden::restore(&earlier.output.0, earlier.secrets.as_ref(), &self.at_hand())
+                    .ok()?;
             Some((earlier.outcome(), output))
         });
         let outcome = earlier.as_ref().map_or_else(|| recording.outcome(), |earlier| earlier.0);
@@ -203,36 +253,28 @@ impl<'s> Slot<'s> {
         }
         run.store.note_fresh(place.key);
         node.state().recording = Some((place.key, outcome));
-        node.state().withheld = recording.replay == Replay::Never;
+        node.state().withheld =
+            (recording.replay == Replay::Never).then(|| self.why_never(&recording.output.0));
         Ok(earlier.map(|(_, output)| output))
     }
 
-    fn recording(&self, Maker { identity, config }: &Maker, output: &Json) -> Option<Recording> {
+    fn recording(&self, Maker { identity, config }: &Maker, output: &Json) -> Recording {
         let (run, node) = (&self.scope.run, &self.scope.node);
-        let calls = Nested::under(node, run);
-        if self.policy == Policy::Costly && calls.is_empty() {
-            return None;
-        }
         // An output that rests on a handled error would replay that error for ever.
         let is_settled = node.is_settled() && (self.turn.is_some() || !node.has_volatile_call());
-        let (replay, output, secrets) = if self.policy == Policy::Recorded && is_settled {
-            match hidden::hide(output, &self.at_hand(), &run.secrets) {
-                Hidden { output, needs: Some(needs) } => (Replay::Output, output, needs),
-                Hidden { output, needs: None } => (Replay::Never, output, Vec::new()),
-            }
-        } else {
-            (Replay::Calls, Json::of(()).ok()?, Vec::new())
-        };
-        let mask = |json: &Json| masked(json.node(), &run.secrets);
-        let mut recording = Recording::new(
-            identity.clone(),
-            mask(config.as_ref()?),
-            mask(&self.input),
-            replay,
-            output,
-        );
+        let (replay, output, secrets) =
+            match is_settled.then(|| hidden::hide(output, &self.at_hand(), &run.secrets)) {
+                Some(Hidden::Whole(output, needs)) => (Replay::Output, output, needs),
+                Some(Hidden::Lossy(output)) => (Replay::Never, output, None),
+                None => (Replay::Calls, Json::null(), None),
+            };
+        let mask = |json: &Json| run.secrets.mask_json(json.node());
+        let config = config.as_ref().map_or_else(Json::null, mask);
+        let mut recording =
+            Recording::new(identity.clone(), config, mask(&self.input), replay, output);
         (recording.turn, recording.secrets) = (self.turn.map(String::from), secrets);
-        (recording.telemetry, recording.calls) = (node.telemetry(&run.secrets), calls);
-        Some(recording)
+        (recording.telemetry, recording.calls) =
+            (node.telemetry(&run.secrets), Nested::under(node, run));
+        recording
     }
 }

@@ -1,6 +1,6 @@
 //! The folder of recordings, as one run uses it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, ErrorKind::NotFound};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -10,7 +10,8 @@ use runbook_core::files::{self, Lock, Transaction};
 use runbook_core::stored::Digest;
 
 use super::recording::Recording;
-use crate::{Cache, Error, ErrorKind, lock};
+use crate::trajectory::Node;
+use crate::{Cache, Error, ErrorKind, Part, lock};
 
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -21,6 +22,8 @@ pub(crate) struct Store {
     reached: AtomicBool,
     /// What this run has recorded. Even a run that records anew replays that.
     fresh: Mutex<HashSet<Digest>>,
+    /// The turns behind an output that was refused. Each has its file, if this run wrote that.
+    rejected: Mutex<HashMap<Digest, Option<PathBuf>>>,
 }
 
 /// Where one recording stands.
@@ -31,7 +34,13 @@ pub(super) struct Place {
 
 impl Store {
     pub(crate) fn new(folder: PathBuf, cache: Cache) -> Self {
-        Self { folder, cache, reached: AtomicBool::new(false), fresh: Mutex::default() }
+        Self {
+            folder,
+            cache,
+            reached: AtomicBool::new(false),
+            fresh: Mutex::default(),
+            rejected: Mutex::default(),
+        }
     }
 
     pub(super) fn place(&self, unit: &str, turn: Option<&str>, key: Digest) -> Place {
@@ -53,6 +62,28 @@ impl Store {
 
     pub(super) fn is_due(&self, key: Digest) -> bool {
         self.reached.load(Ordering::SeqCst) && !self.is_fresh(key)
+            || lock(&self.rejected).contains_key(&key)
+    }
+
+    /// To ask again must be to ask anew. The turns stay for now: if the run goes on to succeed, its
+    /// replay has to take the same way.
+    pub(crate) fn reject_turns(&self, unit: &Node) {
+        for turn in unit
+            .children()
+            .iter()
+            .filter(|child| child.part == Part::Turn && self.cache != Cache::Replay)
+        {
+            let Some((key, _)) = turn.state().recording else { continue };
+            let own = lock(&self.fresh)
+                .remove(&key)
+                .then(|| self.place(&unit.name, Some(&turn.name), key).path);
+            lock(&self.rejected).entry(key).or_insert(own);
+        }
+    }
+
+    /// After a run that failed, or the next would replay the failure. Its error says more than one here would.
+    pub(crate) fn drop_rejected(&self) {
+        lock(&self.rejected).values().flatten().for_each(|path| drop(std::fs::remove_file(path)));
     }
 
     pub(super) fn read(&self, place: &Place) -> Result<Option<Recording>, Error> {
@@ -95,6 +126,7 @@ impl Store {
 
     pub(super) fn note_fresh(&self, key: Digest) {
         lock(&self.fresh).insert(key);
+        lock(&self.rejected).remove(&key);
     }
 
     /// Some other recordings of the same unit, to tell what has changed.

@@ -9,7 +9,7 @@ use runbook_core::secrets::Secrets;
 use runbook_core::stored::Digest;
 
 use crate::cache::Maker;
-use crate::{Call, Check, Part, Status, Telemetry, lock};
+use crate::{Call, Check, Kind, Part, Status, Telemetry, lock};
 
 const SHOWN_BYTES: usize = 2000;
 
@@ -19,6 +19,7 @@ pub(crate) struct Node {
     /// The names from the root down to here.
     pub(crate) path: String,
     pub(crate) depth: usize,
+    pub(crate) is_in_turn: bool,
     started: Instant,
     state: Mutex<State>,
 }
@@ -37,8 +38,8 @@ pub(crate) struct State {
     /// The key and the outcome of its recording.
     pub(crate) recording: Option<(Digest, Digest)>,
     pub(crate) is_volatile: bool,
-    /// Whether a secret keeps its output from being replayed.
-    pub(crate) withheld: bool,
+    /// Why a secret keeps its output from being replayed.
+    pub(crate) withheld: Option<String>,
     cache_hit: bool,
     elapsed: Option<Duration>,
     error: Option<String>,
@@ -46,15 +47,18 @@ pub(crate) struct State {
 
 impl Node {
     pub(crate) fn root(name: &str, part: Part) -> Arc<Self> {
-        Self::new(name, part, name.to_owned(), 0)
+        Self::new(name, part, name.to_owned(), None)
     }
 
     /// One in the same place, but outside the tree.
     pub(crate) fn beside(other: &Self) -> Arc<Self> {
-        Self::new(&other.name, other.part, other.path.clone(), other.depth)
+        Self::new(&other.name, other.part, other.path.clone(), None)
     }
 
-    fn new(name: &str, part: Part, path: String, depth: usize) -> Arc<Self> {
+    fn new(name: &str, part: Part, path: String, parent: Option<&Self>) -> Arc<Self> {
+        let depth = parent.map_or(0, |parent| parent.depth + 1);
+        let is_in_turn =
+            parent.is_some_and(|parent| parent.is_in_turn || parent.part == Part::Turn);
         let state = Mutex::new(State {
             status: Status::Unfinished,
             children: Vec::new(),
@@ -66,12 +70,20 @@ impl Node {
             labels: HashSet::new(),
             recording: None,
             is_volatile: false,
-            withheld: false,
+            withheld: None,
             cache_hit: false,
             elapsed: None,
             error: None,
         });
-        Arc::new(Self { name: name.to_owned(), part, path, depth, started: Instant::now(), state })
+        Arc::new(Self {
+            name: name.to_owned(),
+            part,
+            path,
+            depth,
+            is_in_turn,
+            started: Instant::now(),
+            state,
+        })
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
@@ -79,7 +91,7 @@ impl Node {
     }
 
     pub(crate) fn add(&self, name: &str, part: Part) -> Arc<Self> {
-        let child = Self::new(name, part, format!("{} > {name}", self.path), self.depth + 1);
+        let child = Self::new(name, part, format!("{} > {name}", self.path), Some(self));
         self.state().children.push(child.clone());
         child
     }
@@ -110,7 +122,14 @@ impl Node {
         })
     }
 
-    fn children(&self) -> Vec<Arc<Self>> {
+    /// Whether a turn or a model's unit stands below it.
+    pub(crate) fn delegates(&self) -> bool {
+        self.children().iter().any(|child| {
+            matches!(child.part, Part::Turn | Part::Unit(Kind::Llm)) || child.delegates()
+        })
+    }
+
+    pub(crate) fn children(&self) -> Vec<Arc<Self>> {
         self.state().children.clone()
     }
 
@@ -135,9 +154,7 @@ impl Node {
         }
         let (telemetry, state) = (self.telemetry(secrets), self.state());
         let show = |json: &Json| secrets.excerpt(&json.node().compact(), SHOWN_BYTES);
-        let withheld = state
-            .withheld
-            .then_some("the output holds a secret of its own, so it is never replayed");
+        let withheld = state.withheld.as_deref();
         Call {
             name: secrets.mask(&self.name),
             number: None,

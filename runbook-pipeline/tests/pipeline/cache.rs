@@ -204,13 +204,99 @@ async fn equal_calls_at_one_time_go_on_from_the_one_answer_that_is_recorded() {
 #[tokio::test]
 async fn a_value_that_json_cannot_hold_is_refused_and_not_replayed_as_another() {
     let folder = Folder::new();
-    let root = unit!("root", async |number: f64, _cx: &Ctx| Ok(number.sqrt()));
-    assert_shows(error_of(&folder.record(&root, -1.0).await), "the output does not read back");
+    let root =
+        unit!("root", async |number: Option<f64>, _cx: &Ctx| Ok(vec![number.map(f64::sqrt)]));
     assert_shows(
-        error_of(&folder.record(&root, f64::INFINITY).await),
-        "the input does not read back",
+        error_of(&folder.record(&root, Some(-1.0)).await),
+        "the output has no JSON form: it holds NaN",
+    );
+    assert_shows(
+        error_of(&folder.record(&root, Some(f64::INFINITY)).await),
+        "the input has no JSON form: it holds inf",
     );
     assert!(folder.files().is_empty());
+}
+
+/// It refuses the first answer that it ever gets.
+fn picky(log: &Log) -> Unit<String, usize> {
+    let oracle = oracle(log);
+    unit!("picky", async move |question: String, cx: &Ctx| {
+        if question.is_empty() {
+            return Ok(9);
+        }
+        let ask = async |cx: &Ctx| Ok(cx.call(&oracle, question.clone()).await?);
+        Ok(cx.cached("reply", &question, ask).await?)
+    })
+    .kind(Kind::Llm)
+    .validate_output(|answer| if *answer == 0 { Err("not that".into()) } else { Ok(()) })
+}
+
+#[tokio::test]
+async fn a_reply_that_is_refused_is_asked_for_anew_and_the_run_that_recovers_replays() {
+    for questions in [["why?", "why?"], ["why?", "why, please?"]] {
+        let (log, folder) = (Log::default(), Folder::new());
+        let unit = picky(&log);
+        let retrying =
+            Pipeline::new("retry", async move |[first, second]: [String; 2], cx: &Ctx| {
+                match cx.call(&unit, first).await {
+                    Err(_) => Ok(cx.call(&unit, second).await?),
+                    answer => Ok(answer?),
+                }
+            });
+        for cache in [Cache::Record, Cache::Record, Cache::Replay] {
+            assert_eq!(
+                folder.run(cache, &retrying, questions.map(String::from)).await.output.unwrap(),
+                1
+            );
+        }
+        assert_eq!(log.take(), "oracle oracle");
+        assert_eq!(folder.replay(&picky(&log), String::new()).await.output.unwrap(), 9);
+    }
+    let (unit, folder) = (picky(&Log::default()), Folder::new());
+    assert!(folder.record(&unit, "why?".into()).await.output.is_err());
+    assert_eq!(folder.record(&unit, "why?".into()).await.output.unwrap(), 1);
+}
+
+#[tokio::test]
+async fn an_llm_unit_that_asks_by_itself_does_not_run_in_ci_for_having_called_a_helper() {
+    let (log, folder) = (Log::default(), Folder::new());
+    let helper = double(&log);
+    let unit = unit!("direct", async move |(): (), cx: &Ctx| Ok(cx.call(&helper, 1).await?))
+        .kind(Kind::Llm);
+    folder.record(&unit, ()).await.output.unwrap();
+    assert_shows(error_of(&folder.replay(&unit, ()).await), "put the request in `cx.cached`");
+}
+
+#[tokio::test]
+async fn a_turn_refuses_a_unit_whose_changes_it_could_not_see() {
+    let (log, folder) = (Log::default(), Folder::new());
+    let asking = |prompt: &str| {
+        let model = oracle(&log).source(prompt);
+        let inner = model.clone();
+        let unit = unit!("asking", async move |(): (), cx: &Ctx| {
+            Ok(cx.cached("reply", (), async |cx| Ok(cx.call(&inner, "why?".into()).await?)).await?)
+        });
+        (Pipeline::of(unit.kind(Kind::Llm)), model)
+    };
+    assert_shows(
+        error_of(&folder.run(Cache::Record, &asking("old").0, ()).await),
+        "list it as it is built here",
+    );
+    for (prompt, calls) in [("old", "oracle"), ("old", ""), ("new", "oracle")] {
+        let (pipeline, model) = asking(prompt);
+        folder.run(Cache::Record, &pipeline.unit(model), ()).await.output.unwrap();
+        assert_eq!(log.take(), calls);
+    }
+}
+
+#[tokio::test]
+async fn each_instance_of_a_generic_unit_has_its_own_key() {
+    fn fits<T: std::str::FromStr + 'static>() -> Unit<String, bool> {
+        unit!("fits", async |text: String, _cx: &Ctx| Ok(text.parse::<T>().is_ok()))
+    }
+    let folder = Folder::new();
+    assert!(!folder.record(&fits::<u8>(), "300".into()).await.output.unwrap());
+    assert!(folder.record(&fits::<u32>(), "300".into()).await.output.unwrap());
 }
 
 type Mixed = (HashMap<String, f64>, u128, Option<String>);

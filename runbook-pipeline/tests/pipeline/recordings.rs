@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use serde::Deserialize;
 
 use crate::*;
@@ -49,24 +51,21 @@ async fn a_checkout_or_a_formatter_does_not_damage_a_recording() {
 
 #[tokio::test]
 async fn a_recording_is_not_replayed_into_a_type_that_has_changed_in_another_file() {
-    #[derive(Debug, Default, Serialize, Deserialize)]
-    struct Old {
-        total: u8,
-    }
-    #[derive(Debug, Default, Serialize, Deserialize)]
-    struct New {
-        total: u8,
+    thread_local!(static HAS_TAX: Cell<bool> = const { Cell::new(false) });
+    #[derive(Debug, Serialize, Deserialize)]
+    struct Bill {
+        #[serde(skip_serializing_if = "is_old")]
         tax: Option<u8>,
     }
-    fn make<O: Data + Default>() -> Unit<(), O> {
-        unit!("typed", async |(): (), _cx: &Ctx| Ok(O::default()))
+    fn is_old(_: &Option<u8>) -> bool {
+        !HAS_TAX.get()
     }
+    let unit =
+        unit!("typed", async |(): (), _cx: &Ctx| Ok(Bill { tax: HAS_TAX.get().then_some(7) }));
     let folder = Folder::new();
-    folder.record(&make::<Old>(), ()).await.output.unwrap();
-    assert_shows(
-        error_of(&folder.replay(&make::<New>(), ()).await),
-        "the type of the output has changed",
-    );
-    assert!(!folder.record(&make::<New>(), ()).await.trajectory.cache_hit);
-    assert!(folder.replay(&make::<New>(), ()).await.trajectory.cache_hit);
+    folder.record(&unit, ()).await.output.unwrap();
+    HAS_TAX.set(true);
+    assert_shows(error_of(&folder.replay(&unit, ()).await), "the type of the output has changed");
+    assert_eq!(folder.record(&unit, ()).await.output.unwrap().tax, Some(7));
+    assert!(folder.replay(&unit, ()).await.trajectory.cache_hit);
 }

@@ -59,8 +59,27 @@ async fn errors_and_checks_are_masked() {
 #[tokio::test]
 async fn the_tokens_of_a_language_model_are_no_secrets() {
     let folder = Folder::new();
-    let input =
-        json!({ "tokens": ["to", "be"], "max_tokens": 4096, "logprobs": [{ "token": "Hello" }] });
+    let input = json!({ "tokens": ["to", "be"], "max_tokens": 4096, "logprobs": [{ "token": "Hello" }, { "token": "2024" }], "text": "the bearer of bad news" });
     folder.record(&mirror(), input).await.output.unwrap();
     assert!(!folder.text().contains("***") && !folder.text().contains("<secret"));
+}
+
+#[tokio::test]
+async fn a_secret_is_found_inside_a_text_too() {
+    let texts = [
+        "Authorization: bearer zq7-0001, please",
+        "from https://a.test/ to postgres://app:zq7-0002@db/x",
+        "https://a.test/?page=2&api_key=zq7-0003",
+    ];
+    let folder = Folder::new();
+    let input = json!([texts, { "secrets": { "db": "zq7-0004" } }, [["x-api-key", "zq7-0005"]]]);
+    folder.record(&mirror(), input.clone()).await.output.unwrap();
+    assert_eq!(folder.replay(&mirror(), input.clone()).await.output.unwrap()["same"], input);
+    assert!(!folder.text().contains("zq7"), "{}", folder.text());
+
+    let failing = unit!("failing", async move |(): (), _cx: &Ctx| Err::<(), _>(
+        format!(r#"{texts:?} {{"password": "zq7-six"}}"#).into()
+    ));
+    let shown = format!("{:?}", folder.record(&failing, ()).await);
+    assert!(!shown.contains("zq7"), "{shown}");
 }

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use runbook_core::json::Json;
 use runbook_core::secrets::Secrets;
-use runbook_core::stored::{credentials_in, masked};
 use serde_json::value::RawValue;
 
 pub use plan::{Approved, Plan};
@@ -46,10 +45,8 @@ struct Ends {
 impl Shared {
     /// `value` as the evidence may hold it. Its own credentials are hidden from now on.
     fn shown(&self, value: &Json) -> Box<RawValue> {
-        credentials_in("", value.node())
-            .iter()
-            .for_each(|credential| self.secrets.add(&credential.value));
-        serde_json::value::to_raw_value(&masked(value.node(), &self.secrets)).unwrap_or_default()
+        self.secrets.hide_in("", value.node());
+        serde_json::value::to_raw_value(&self.secrets.mask_json(value.node())).unwrap_or_default()
     }
 
     fn ending(&self, end: &End) -> Ending {
@@ -58,7 +55,7 @@ impl Shared {
             End::Failed(why) => (StepState::Failed, None, Some(why)),
             End::Skipped(why) => (StepState::Skipped, None, Some(why)),
         };
-        Ending { state, output, error: error.map(|why| self.secrets.mask(why)) }
+        Ending { state, output, error: error.map(|why| self.secrets.scrub(why)) }
     }
 
     /// Each reading under its name: the contexts, and then the steps.

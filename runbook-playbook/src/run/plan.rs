@@ -7,7 +7,7 @@ use std::sync::Arc;
 use runbook_core::diagnostic::{printable, with_causes};
 use runbook_core::json::Json;
 use runbook_core::secrets::Secrets;
-use runbook_core::stored::{Digest, canonical, credentials_in, credentials_in_environment};
+use runbook_core::stored::{Digest, canonical};
 
 use super::schedule::Schedule;
 use super::{Ends, Shared};
@@ -64,12 +64,8 @@ impl Plan {
         targets.retain(|target| seen.insert(target.clone()));
 
         let secrets = Secrets::default();
-        credentials_in_environment().iter().for_each(|credential| secrets.add(&credential.value));
-        let hidden = Json::of(&targets).map_err(|why| Error::Refused(why.message))?;
-        credentials_in("", hidden.node())
-            .iter()
-            .for_each(|credential| secrets.add(&credential.value));
-        let masked = |all: &[String]| all.iter().map(|text| secrets.mask(text)).collect();
+        secrets.hide_environment();
+        let masked = |all: &[String]| all.iter().map(|text| secrets.scrub(text)).collect();
         let id = format!(
             "{}-{:06x}",
             chrono::Utc::now().format("%Y%m%dT%H%M%S%.3fZ"),

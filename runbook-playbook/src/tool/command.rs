@@ -159,7 +159,7 @@ impl Command {
             let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
             return Err(format!(
                 "{program} ended with {status}: {}",
-                secrets.excerpt(said.trim(), SHOWN_ERROR_BYTES)
+                secrets.excerpt(&secrets.scrub(said.trim()), SHOWN_ERROR_BYTES)
             )
             .into());
         }

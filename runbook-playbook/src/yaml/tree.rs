@@ -27,6 +27,10 @@ struct Parsed(Option<Value<Spanned<Parsed>>>);
 pub(super) fn parse(source: &Source) -> Result<Node, Diagnostic> {
     let text = source.content();
     let start = source.span(text).start;
+    if let Some(line) = text.lines().find(|line| has_false_space(line)) {
+        let message = "this line has a no-break space, which YAML does not take for a space";
+        return Err(Diagnostic::new(source.span(line), message).help("retype its spaces"));
+    }
     let options = serde_saphyr::options! {
         with_snippet: false,
         reject_unsupported_tags: true,
@@ -52,6 +56,13 @@ pub(super) fn parse(source: &Source) -> Result<Node, Diagnostic> {
             Err(if what.contains("duplicate") { problem } else { problem.help(help) })
         }
     }
+}
+
+/// In its indent or after its key, as in text that was copied from a web page.
+fn has_false_space(line: &str) -> bool {
+    let rest = line.trim_start_matches([' ', '-']);
+    let after_key = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    rest.starts_with('\u{a0}') || after_key.starts_with(":\u{a0}")
 }
 
 fn place(parsed: Spanned<Parsed>, text: &str, start: usize) -> Node {

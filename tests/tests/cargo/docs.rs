@@ -25,6 +25,8 @@ fn each_rust_block_is_an_excerpt_of_tested_code() {
         "examples/billing/tests/runbooks.rs",
         "examples/django/tests/admin.rs",
         "examples/kinto/tests/runbooks.rs",
+        "examples/lock-storage/src/files.rs",
+        "examples/lock-storage/src/lib.rs",
         "examples/triage/src/agent.rs",
         "tests/first-pipeline/src/lib.rs",
         "tests/first-pipeline/tests/cases.rs",

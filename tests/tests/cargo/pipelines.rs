@@ -140,6 +140,24 @@ fn a_target_whose_cases_cannot_run_or_cannot_be_told_apart_fails() {
     test(&krate, &[], "").exited(101).shows("this target has no test");
     krate.write("tests/cases.rs", "use summary as _;\nrunbook_harness::main!();");
     test(&krate, &[], "").succeeded().shows("1 passed");
+    let odd = r#"use runbook_pipeline::prelude::*;
+        fn scale(by: u8) -> Unit<u8, u8> { unit!("scale", async move |n: u8, _cx: &Ctx| Ok(n * by)) }
+        #[allow(dead_code)]
+        fn keyed() -> Unit<u8, u8> { let key = "x".parse().expect("no key"); unit!("keyed", async move |_: u8, _cx: &Ctx| Ok(key)) }
+        runbook_harness::main!(runbook_harness::Harness::new().pipeline(
+            summary::demo().unit(summary::parse()).unit(scale(1).case_gives("right", 1, 1)).unit(scale(2).case_gives("wrong", 1, 9))));"#;
+    krate.write("tests/cases.rs", odd);
+    test(&krate, &[], "")
+        .exited(101)
+        .shows("3 passed; 2 failed")
+        .shows("pipeline::keyed::it can be built")
+        .shows("pipeline::scale::wrong");
+    krate.write(
+        "tests/cases.rs",
+        odd.replace("async move |n: u8, _cx: &Ctx| Ok(n * by)", "other::runner"),
+    );
+    test(&krate, &[], "").exited(101).shows("`other::runner` is not in this file");
+    krate.write("tests/cases.rs", odd);
     krate.edit("src/lib.rs", ".kind(Kind::Parse)", r#".case("one  word", "x".into())"#);
     test(&krate, &[], "").exited(101).shows("each case of `parse` needs a name of its own");
 }

@@ -1,0 +1,6 @@
+//! `revoke-grant TABLE…`
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> std::process::ExitCode {
+    lock_storage::run(lock_storage::grants::book).await
+}

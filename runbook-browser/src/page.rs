@@ -25,6 +25,7 @@ use crate::events::Events;
 use crate::{Browser, Condition, Error, Result};
 
 const LIBRARY: &str = concat!(include_str!("find.js"), include_str!("query.js"));
+const COVER: &str = include_str!("cover.js");
 const PAUSE: Duration = Duration::from_millis(30);
 
 /// Longer than the usual delay or debounce of a page.
@@ -197,10 +198,20 @@ impl Page {
         .map(drop)
     }
 
-    /// The viewport as a PNG.
-    pub async fn screenshot(&self) -> Result<Vec<u8>> {
+    /// The viewport as a PNG. The texts and fields that `is_secret` picks are left blank in it.
+    pub async fn screenshot(&self, is_secret: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
         use base64::Engine;
-        let shot = self.send(CaptureScreenshotParams::default()).await?;
+        let cover = async |job: Value| self.eval::<Vec<String>>(&format!("({COVER})({job})")).await;
+        let texts = cover(json!("list")).await?;
+        let secret: Vec<_> = texts.into_iter().filter(|text| is_secret(text)).collect();
+        if !secret.is_empty() {
+            cover(json!(secret)).await?;
+        }
+        let shot = self.send(CaptureScreenshotParams::default()).await;
+        if !secret.is_empty() {
+            cover(json!("uncover")).await?;
+        }
+        let shot = shot?;
         base64::engine::general_purpose::STANDARD
             .decode::<&str>(shot.data.as_ref())
             .map_err(|error| Error::Browser(error.to_string()))

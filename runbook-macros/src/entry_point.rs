@@ -71,9 +71,19 @@ fn target(own_file: Option<&Path>) -> Result<TokenStream, Error> {
     Ok(describe(own_file, levels_up, files.collect()))
 }
 
+/// Those of the crate that is being built, which Cargo tells only the compiler.
+fn features() -> Option<String> {
+    let arguments = std::env::args_os().filter_map(|word| word.into_string().ok());
+    let names = arguments
+        .filter_map(|word| Some(word.strip_prefix("feature=")?.trim_matches('"').to_owned()));
+    names.filter(|name| name != "default").reduce(|list, name| format!("{list},{name}"))
+}
+
 fn describe(own_file: Option<&Path>, levels_up: usize, files: Vec<TokenStream>) -> TokenStream {
     let selector =
         own_file.and_then(target_name).into_iter().flat_map(|name| ["--test".to_owned(), name]);
+    let selector =
+        selector.chain(features().into_iter().flat_map(|list| ["--features".to_owned(), list]));
     quote! {
         ::runbook_harness::__private::Target {
             package: ::core::env!("CARGO_PKG_NAME"),

@@ -38,10 +38,13 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         )));
     }
 
-    let (mut results, missing): (Vec<_>, Vec<_>) =
-        RunbookResult::merge(parts).into_values().partition(|result| !result.cells.is_empty());
     let mode =
         if arguments.shards.is_empty() || arguments.merge { Mode::Merge } else { Mode::Replace };
+    let is_recorded = |result: &RunbookResult| {
+        !result.cells.is_empty() || mode == Mode::Replace && result.problems.is_none()
+    };
+    let (mut results, missing): (Vec<_>, Vec<_>) =
+        RunbookResult::merge(parts).into_values().partition(is_recorded);
     let recorded = record(&project, &mut results, mode)?;
     write_junit(&project, results.iter().chain(RunbookResult::merge(cases).values()))?;
     missing.iter().for_each(|result| {

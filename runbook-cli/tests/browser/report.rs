@@ -63,3 +63,29 @@ fn the_report_shows_a_run_and_keeps_text_as_text() {
     );
     assert!(server.lines().iter().all(|line| line == "GET /" || line == "GET /favicon.ico"));
 }
+
+#[test]
+fn a_screenshot_shows_no_secret() {
+    let picture = |text: &'static str| {
+        let shop = site(move |_, _| {
+            html(200, &format!("Orders<p style='width: 20em'>Key: {text}</p><input value={text}>"))
+        });
+        let steps = step("S01", "/", &[], "the page shows \"Key\".")
+            + &step("S02 Parents: S01", "/", &[], "the page shows \"Key\".");
+        let folder = project("roles: [anonymous]", &steps, json!({}));
+        assert_cells(
+            command(&folder, &shop).args([
+                "--evidence",
+                "--var",
+                "token=zq7-first",
+                "--var",
+                "secret=zq7-other",
+            ]),
+            &["passed"; 2],
+        );
+        let file = &folder.files(".runbooks/evidence")[0];
+        std::fs::read(folder.path(".runbooks/evidence").join(file)).unwrap()
+    };
+    assert!(picture("zq7-first") == picture("zq7-other"));
+    assert!(picture("plain") != picture("other"));
+}

@@ -195,3 +195,20 @@ fn isolated_steps_share_no_names() {
     );
     assert_cells(&run_in(&folder, &mock, &["--json"]), &["passed", "blocked: `<n>` has no value"]);
 }
+
+#[test]
+fn a_capture_that_could_take_either_of_two_records_takes_none() {
+    let mock = Mock::new(|_| {
+        reply(200, r#"[{"id":1,"name":"tea"},{"id":2,"name":"cake"},{"id":3,"name":"tea"}]"#)
+    });
+    let flow = |name: &str| {
+        let block = format!(
+            "200.\n\n```json\n[{{ \"id\": \"<id>\", \"name\": \"{name}\" }}]\n```\n\nThe order does not matter. The list may hold other items."
+        );
+        step("S01", "GET /items", &block)
+            + "## Cleanup\n\n- Remove it:\n\n  ```http\n  DELETE /items/<id>\n  ```\n"
+    };
+    run(&flow("tea"), &mock).exited(1).shows("2 items fit, with different values for `<id>`");
+    run(&flow("cake"), &mock).succeeded();
+    assert_eq!(mock.lines(), ["GET /items", "GET /items", "DELETE /items/2"]);
+}

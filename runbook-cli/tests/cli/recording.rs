@@ -128,7 +128,9 @@ fn shards_merge_and_a_missing_one_leaves_cells_pending() {
     assert_eq!(folder.read(".runbooks/junit/shop.flow.xml").matches("<testcase").count(), 6);
 
     let output = runbook(&folder, &[&["record"], &paths[1..]].concat());
-    output.exited(1).shows("shop.flow: incomplete").shows("no shard has a cell of shop.small");
+    output.exited(1).shows("shop.flow: incomplete").shows("shop.small: incomplete");
+    assert!(!folder.read("docs/runbooks/shop/small.md").contains("passed"));
+    runbook(&folder, &["check"]).succeeded();
     assert!(folder.read(FILE).contains("S01: { viewer: passed r1, anonymous: passed r1 }"));
 
     run_in(shards[0].edit(FILE, "title: A flow", "title: Another"), &mock, &["--shard", "1/3"])
@@ -165,4 +167,21 @@ fn an_old_run_undoes_neither_a_newer_failure_nor_a_mark() {
     runbook(&folder, &["record", green.root().to_str().unwrap()])
         .exited(2)
         .shows("has become failed since this run");
+}
+
+#[test]
+fn a_comment_inside_last_run_outlives_the_next_recording() {
+    let (folder, mock) = shop(1);
+    run_in(&folder, &mock, &["--record"]).succeeded();
+    folder.edit(
+        FILE,
+        "  result: passed\n",
+        "  # Ran on staging.\n  result: passed   # it's flaky\n",
+    );
+    run_in(&folder, &mock, &["--record"]).succeeded();
+    assert!(
+        folder.read(FILE).contains("\n# Ran on staging.\n# it's flaky\nlast_run:\n"),
+        "{}",
+        folder.read(FILE)
+    );
 }

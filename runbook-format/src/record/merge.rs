@@ -49,7 +49,9 @@ pub fn apply(
     let cells = in_written_order(runbook, plan);
     let rows: HashMap<&Cell, State> =
         report.rows.iter().map(|row| (&row.cell, row.state)).collect();
-    if !cells.iter().any(|cell| rows.contains_key(cell)) {
+    // Shards that have no cell of the runbook leave all of them pending.
+    let is_missed = rows.is_empty() && report.digest.is_some() && mode == Mode::Replace;
+    if !is_missed && !cells.iter().any(|cell| rows.contains_key(cell)) {
         return Err(Error::new(format!("no row of {} is a cell of {}", report.name, runbook.id)));
     }
 
@@ -92,7 +94,10 @@ pub fn apply(
             }
         })
         .collect();
-    let last_run = summarize(proofs, cells.len());
+    let mut last_run = summarize(proofs, cells.len());
+    if last_run.runs.is_empty() {
+        Run { date: last_run.date, commit: last_run.commit, report: last_run.report } = this_run;
+    }
 
     let places = &runbook.front.places;
     let mut edits = Vec::new();

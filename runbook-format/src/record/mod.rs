@@ -18,10 +18,13 @@ use crate::{Error, Runbook};
 pub(crate) type Edit = (Span, String);
 
 /// The edit that puts `entry`, a key with its value, where `old` stands or else at the end.
+/// The comments inside the old one move above it.
 pub(crate) fn put_entry(runbook: &Runbook, old: Option<Span>, entry: &str) -> Edit {
     let (text, places) = (&runbook.source.text, &runbook.front.places);
     let line_end = if text[..places.close.start].ends_with("\r\n") { "\r\n" } else { "\n" };
     let indent = &text[places.margin.range()];
+    let comments = old.into_iter().flat_map(|span| text[span.range()].lines().filter_map(comment));
+    let entry = comments.chain([entry]).collect::<Vec<_>>().join("\n");
     let entry = entry.replace('\n', &format!("{line_end}{indent}"));
     match old {
         Some(span) => (span, entry),
@@ -30,6 +33,17 @@ pub(crate) fn put_entry(runbook: &Runbook, old: Option<Span>, entry: &str) -> Ed
             format!("{indent}{entry}{line_end}"),
         ),
     }
+}
+
+fn comment(line: &str) -> Option<&str> {
+    let is_quoted =
+        |before: &str| ['"', '\''].iter().any(|&quote| before.matches(quote).count() % 2 == 1);
+    let starts = |before: &str| {
+        before.chars().next_back().is_none_or(char::is_whitespace) && !is_quoted(before)
+    };
+    line.match_indices('#')
+        .find(|(at, _)| starts(&line[..*at]))
+        .map(|(at, _)| line[at..].trim_end())
 }
 
 /// A runbook's `last_run`, unless writing it again would drop something that it holds.

@@ -74,7 +74,7 @@ impl Judge<'_, '_> {
         in_order.collect()
     }
 
-    fn fits(&mut self, pattern: &Pattern, node: Node<'_>) -> bool {
+    pub(super) fn fits(&mut self, pattern: &Pattern, node: Node<'_>) -> bool {
         self.holds(|judge| judge.compare(pattern, Some(node), &Place::Body))
     }
 }

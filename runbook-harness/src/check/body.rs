@@ -31,12 +31,41 @@ impl Judge<'_, '_> {
                 let json::Shape::Array(actual) = node.shape() else { return };
                 if pattern.names().iter().any(|(name, _)| self.is_pending(name)) {
                     let pairs = self.pair(items, &actual, *any_order, *other_items);
+                    let mut spare: Vec<_> = actual
+                        .iter()
+                        .copied()
+                        .map(Some)
+                        .filter(|_| *any_order && *other_items)
+                        .collect();
+                    for index in pairs.iter().flatten() {
+                        spare.get_mut(*index).map(Option::take);
+                    }
                     for (item, index) in items.iter().zip(pairs) {
-                        index.into_iter().for_each(|index| self.capture(item, actual[index]));
+                        index
+                            .into_iter()
+                            .for_each(|index| self.capture_item(item, actual[index], &spare));
                     }
                 }
             }
             Shape::Literal(_) | Shape::Text(_) | Shape::Type(_) => {}
+        }
+    }
+
+    /// Where a `spare` item would give other values, the first fit might be anyone's record, which a
+    /// later step would then change or delete.
+    fn capture_item(&mut self, item: &Pattern, node: Node<'_>, spare: &[Option<Node<'_>>]) {
+        let Some(name) =
+            item.names().into_iter().map(|own| own.0).find(|name| self.is_pending(name))
+        else {
+            return;
+        };
+        let rivals: Vec<_> =
+            spare.iter().flatten().filter(|other| self.fits(item, **other)).collect();
+        let before = self.captured.len();
+        self.capture(item, node);
+        if rivals.iter().any(|other| !self.fits(item, **other)) {
+            self.captured.truncate(before);
+            self.differ(item.span, |_| format!("{} items fit, with different values for `<{name}>`; add a key that tells them apart", rivals.len() + 1));
         }
     }
 

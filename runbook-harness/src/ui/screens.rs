@@ -115,7 +115,8 @@ impl Screens {
         let Some(tab) = lock(&self.front).clone() else { return };
         let url = tab.page.eval("location.href").await.unwrap_or_default();
         let mut screen = Screen { url, console: tab.page.take_console(), screenshot: None };
-        if let Ok(image) = tab.page.screenshot().await {
+        if let Ok(image) = tab.page.screenshot(|text| session.run.secrets.mask(text) != text).await
+        {
             match save(session, &image) {
                 Ok(file) => screen.screenshot = Some(file),
                 Err(error) => session.memory().trail.log.push(format!("no screenshot: {error}")),

@@ -26,6 +26,8 @@ pub struct Request<'a> {
     pub targets: &'a [String],
     /// How it is now, with secrets masked.
     pub before_state: &'a State,
+    /// Why the run will end as failed whatever it writes, if that is known already.
+    pub failure: Option<&'a str>,
 }
 
 /// A person's answer.
@@ -90,6 +92,9 @@ impl fmt::Display for Request<'_> {
         parts.push(self.playbook.draw_steps());
         let targets: String = self.targets.iter().map(|target| format!("\n  {target}")).collect();
         parts.push(format!("Targets:{targets}{}", self.playbook.policy()));
+        parts.extend(self.failure.map(|why| {
+            format!("This run has FAILED already, since {why}. It would write all the same.")
+        }));
         f.write_str(&printable(&parts.join("\n\n")))
     }
 }

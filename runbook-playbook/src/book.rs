@@ -53,7 +53,7 @@ pub(crate) struct Parts {
     pub(crate) agent: Agent,
     pub(crate) playbook: Playbook,
     /// `None` for a candidate, saved or not.
-    file: Option<PathBuf>,
+    pub(crate) file: Option<PathBuf>,
     pub(crate) steps: BTreeMap<String, StepCode>,
     pub(crate) contexts: BTreeMap<String, Code<Read>>,
     pub(crate) tools: BTreeMap<String, Tool>,
@@ -176,7 +176,7 @@ impl Parts {
     }
 
     fn tool_faults(&self) -> impl Iterator<Item = String> {
-        self.tools.values().filter_map(|Tool { class, name, access, action }| match action {
+        self.tools.values().filter_map(|Tool { class, name, access, action, .. }| match action {
             _ if !self.playbook.tool_classes(*access).contains(class) => Some(format!(
                 "the tool `{name}` is a {access} tool, and `{class}` is no allowed class of those"
             )),

@@ -136,7 +136,7 @@ impl Registered {
     fn new(agent: &Agent, playbook: &Playbook) -> Self {
         Self {
             playbook_id: playbook.playbook_id.clone(),
-            agent: agent.name().to_owned(),
+            agent: agent.name(),
             version: playbook.version.clone(),
             status: playbook.status,
             safety_class: playbook.safety_class,

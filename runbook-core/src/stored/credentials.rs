@@ -132,7 +132,8 @@ fn is_credential(key: &str) -> bool {
         "cookie",
     ];
     let key = key.to_ascii_lowercase().replace(['_', '-', ' '], "");
-    ENDINGS.iter().any(|end| key.ends_with(end))
+    // A file's path is no name of a value.
+    !key.contains('/') && ENDINGS.iter().any(|end| key.ends_with(end))
 }
 
 /// As against a word or a number.

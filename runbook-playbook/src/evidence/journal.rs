@@ -76,8 +76,9 @@ pub(crate) struct Journal {
 }
 
 struct Pen {
-    /// `None` after an error: a line that follows half of one could not be read.
-    file: Option<File>,
+    file: File,
+    /// The first error. A line that follows half of one could not be read, so none is written.
+    broken: Option<String>,
     calls: usize,
 }
 
@@ -95,7 +96,7 @@ impl Journal {
         let file = fs::create_dir_all(&folder)
             .and_then(|()| options.open(&unnamed))
             .map_err(files::at(&folder))?;
-        let journal = Self { path, pen: Mutex::new(Pen { file: Some(file), calls: 0 }) };
+        let journal = Self { path, pen: Mutex::new(Pen { file, broken: None, calls: 0 }) };
         journal.write(Event::Started(header))?;
         fs::rename(&unnamed, &journal.path).map_err(files::at(&unnamed))?;
         // So that a power cut does not lose the name.
@@ -131,20 +132,17 @@ impl Journal {
                     matches!(event, Event::Started(_) | Event::Decided { .. } | Event::Ended { .. })
                 }
             };
-            let mut file = pen
-                .file
-                .take()
-                .ok_or_else(|| io::Error::other("an earlier entry could not be written"))?;
+            if let Some(why) = &pen.broken {
+                return Err(io::Error::other(why.clone()));
+            }
             let mut line = serde_json::to_vec(&Line { version: VERSION, at: now(), event })?;
             line.push(b'\n');
-            file.write_all(&line)?;
-            if is_urgent {
-                file.sync_data()?;
-            }
-            pen.file = Some(file);
-            Ok(())
+            pen.file.write_all(&line)?;
+            if is_urgent { pen.file.sync_data() } else { Ok(()) }
         };
-        append().map_err(files::at(&self.path))
+        append()
+            .inspect_err(|error| pen.broken = Some(error.to_string()))
+            .map_err(files::at(&self.path))
     }
 
     pub(crate) fn evidence(&self) -> Result<Evidence, Error> {

@@ -17,6 +17,14 @@ impl Evidence {
             self.steps.iter().filter_map(|step| Some((&step.step_id, step.ending.as_ref()?)));
         let failed = endings.filter(|(_, ending)| ending.state == StepState::Failed);
         lines.extend(failed.map(|(step, ending)| indent(&format!("{step} {}", verdict(ending)))));
+        let unread = self
+            .after_state
+            .iter()
+            .flat_map(|state| &state.0)
+            .filter(|own| own.ending.state == StepState::Failed);
+        lines.extend(unread.map(|own| {
+            indent(&format!("for the after-state, {} {}", own.name, verdict(&own.ending)))
+        }));
         lines.push(match self.writes().count() {
             0 => "No write tool was called.".to_owned(),
             1 => "1 call of a write tool.".to_owned(),

@@ -125,7 +125,7 @@ impl fmt::Display for BlastRadius {
             if self.restarts_required { "RESTARTS REQUIRED" } else { "no restart" },
             if self.downtime_expected { "DOWNTIME EXPECTED" } else { "no downtime" },
             if self.reversible { "reversible" } else { "NOT REVERSIBLE" },
-            if self.rollback_available { "rollback available" } else { "NO ROLLBACK" },
+            if self.rollback_available { "rollback available" } else { "NO FULL ROLLBACK" },
         ];
         f.write_str(&parts.join(", "))
     }

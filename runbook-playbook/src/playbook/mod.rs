@@ -238,12 +238,9 @@ impl Playbook {
     }
 
     /// Whether the step at this place runs only after the approval. The others make the before-state.
-    pub fn waits_for_approval(&self, step: usize) -> bool {
-        let is_gate = |(other, own): (usize, &Step)| {
-            own.needs_approval && (other == step || self.graph.descends(step, other))
-        };
+    pub(crate) fn waits_for_approval(&self, step: usize) -> bool {
         // A candidate is reviewed even if it only reads.
-        self.is_candidate && !self.writes() || self.steps.iter().enumerate().any(is_gate)
+        self.is_candidate && !self.writes() || is_gated(&self.steps, &self.graph, step)
     }
 
     pub(crate) fn writes(&self) -> bool {
@@ -268,6 +265,14 @@ impl Playbook {
     pub(crate) fn prohibits(&self, action: &str) -> bool {
         self.prohibited_actions.iter().any(|own| is_same_action(own, action))
     }
+}
+
+/// Whether the step at `place` needs approval, or depends on one that does.
+fn is_gated<'s>(steps: impl IntoIterator<Item = &'s Step>, graph: &Graph, place: usize) -> bool {
+    steps
+        .into_iter()
+        .zip(0..)
+        .any(|(own, other)| own.needs_approval && (other == place || graph.descends(place, other)))
 }
 
 /// `delete-bucket` and `DeleteBucket` must not get past a ban on `delete_bucket`.

@@ -6,7 +6,7 @@ use runbook_core::diagnostic::{Diagnostic, Spanned};
 use runbook_core::graph::{Cycle, Graph};
 use runbook_core::spelling::suggest;
 
-use super::{Access, OnFailure, SafetyClass, Step, is_same_action};
+use super::{Access, OnFailure, SafetyClass, Step, is_gated, is_same_action};
 use crate::yaml::{Field, Section};
 
 const MAX_STEPS: usize = 500;
@@ -169,10 +169,8 @@ impl Steps<'_> {
         Graph::new(self.all.iter().map(parents).collect()).map_err(report).ok()
     }
 
-    /// Whether the step runs before the approval.
     fn is_early(&self, place: usize, graph: &Graph) -> bool {
-        let gates = self.all.iter().enumerate().filter(|(_, own)| own.step.needs_approval);
-        !gates.into_iter().any(|(gate, _)| gate == place || graph.descends(place, gate))
+        !is_gated(self.all.iter().map(|own| &own.step), graph, place)
     }
 
     fn check_rollbacks(&self, graph: Option<&Graph>) {
@@ -210,6 +208,11 @@ impl Steps<'_> {
                     "is_rollback",
                     !owners.contains_key(&place),
                     "is true, but no `rollback_step` names this step",
+                ),
+                (
+                    "on_failure",
+                    own.step.on_failure != OnFailure::Abort,
+                    "is always `abort` for a rollback",
                 ),
                 ("type", own.access == Some(Access::Read), "must be `write` for a rollback"),
                 (

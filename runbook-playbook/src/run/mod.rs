@@ -27,9 +27,9 @@ struct Shared {
 }
 
 /// How a step or a context builder ended, unmasked.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 enum End {
-    Succeeded(Json),
+    Succeeded(Arc<Json>),
     Failed(String),
     Skipped(String),
 }
@@ -73,19 +73,22 @@ impl Shared {
         )
     }
 
-    /// The names of the readings that are not the same in both. A secret that has changed counts.
-    fn differences<'e>(&'e self, before: &'e Ends, now: &'e Ends) -> Vec<&'e str> {
+    /// The readings that are not the same in both, each with its error if it has one now. A secret that
+    /// has changed counts.
+    fn differences(&self, before: &Ends, now: &Ends) -> Vec<String> {
         let mut now = self.readings(now);
-        let differs = |(name, before): &(&String, &End)| match (
-            before,
-            now.next().filter(|own| own.0 == *name),
-        ) {
-            (End::Succeeded(before), Some((_, End::Succeeded(now)))) => before != now,
-            // The text of an error may hold the time.
-            (End::Failed(_), Some((_, End::Failed(_))))
-            | (End::Skipped(_), Some((_, End::Skipped(_)))) => false,
-            _ => true,
-        };
-        self.readings(before).filter(differs).map(|(name, _)| name.as_str()).collect()
+        let difference =
+            |(name, before): (&String, &End)| match now.next().filter(|own| own.0 == name) {
+                Some((_, now)) if now == before => None,
+                Some((_, End::Failed(why))) => Some(format!("{name}, which failed: {why}")),
+                _ => Some(name.clone()),
+            };
+        self.readings(before).filter_map(difference).collect()
+    }
+
+    /// Two readings that failed alike say nothing of the state.
+    fn is_restored(&self, before: &Ends, after: &Ends) -> bool {
+        self.readings(after).all(|(_, end)| matches!(end, End::Succeeded(_)))
+            && self.differences(before, after).is_empty()
     }
 }

@@ -21,6 +21,7 @@ pub struct Plan {
     run: Arc<Shared>,
     before: Ends,
     shown: State,
+    shown_targets: Vec<String>,
     /// Why it has failed already, although no step aborted it.
     failure: Option<String>,
 }
@@ -73,10 +74,10 @@ impl Plan {
         );
         let header = Header {
             run: id.clone(),
-            agent: agent.name().to_owned(),
+            agent: agent.name(),
             playbook_id: playbook.playbook_id.clone(),
             safety_class: playbook.safety_class,
-            generated: playbook.is_candidate,
+            generated: book.file.is_none(),
             targets: masked(&targets),
             finding: finding.map(|own| Finding { resources: masked(&own.resources), ..own }),
             yaml: secrets.mask(&playbook.yaml),
@@ -91,14 +92,24 @@ impl Plan {
         run.journal.write(Event::BeforeState { state: shown.clone() })?;
         match failure {
             Some(why) if aborted => Err(run.end(Outcome::Failed, why)),
-            failure => Ok(Self { run, before, shown, failure }),
+            failure => {
+                // Only a password inside it is masked: the approver must see what a target is.
+                let shown_targets =
+                    run.targets.iter().map(|target| Secrets::default().scrub(target)).collect();
+                Ok(Self { run, before, shown, shown_targets, failure })
+            }
         }
     }
 
     /// What an approver will be shown.
     pub fn request(&self) -> Request<'_> {
-        let Shared { book, id, targets, .. } = &*self.run;
-        Request { run: id, playbook: &book.playbook, targets, before_state: &self.shown }
+        Request {
+            run: &self.run.id,
+            playbook: &self.run.book.playbook,
+            targets: &self.shown_targets,
+            before_state: &self.shown,
+            failure: self.failure.as_deref(),
+        }
     }
 
     /// Asks `approver`, and records the answer. A playbook that needs no approval asks no one.
@@ -170,8 +181,11 @@ impl Approved {
 
         let done = Schedule::execute(&run, before.clone()).await;
         let after = Schedule::observe(&run, Phase::After).await.ends;
-        run.journal.write(Event::AfterState { state: run.state(&after) })?;
-        let is_restored = done.has_rolled_back() && run.differences(&before, &after).is_empty();
+        run.journal.write(Event::AfterState { state: run.state(&after) }).map_err(|error| {
+            let what = "the run stopped there, with no rollback; the journal names each write that may have happened";
+            std::io::Error::new(error.kind(), format!("{error}; {what}"))
+        })?;
+        let is_restored = done.has_rolled_back() && run.is_restored(&before, &after);
         run.conclude(
             if is_restored { Outcome::RolledBack } else { Outcome::Failed },
             done.failure(),

@@ -154,7 +154,7 @@ impl<'r> Schedule<'r> {
             match (step.refusal.into_inner(), result) {
                 (Some(why), _) => End::Failed(why),
                 (None, Err(error)) => End::Failed(with_causes(&*error)),
-                (None, Ok(output)) => End::Succeeded(output),
+                (None, Ok(output)) => End::Succeeded(output.into()),
             }
         });
         self.tasks.insert(task.id(), (name.to_owned(), place));
@@ -163,8 +163,13 @@ impl<'r> Schedule<'r> {
     /// Only what must have ended, so that no run depends on which step was quicker.
     fn seen_by(&self, place: Option<usize>) -> Ends {
         let Some(place) = place else { return Ends::default() };
+        let playbook = self.playbook();
+        let undone = playbook
+            .steps
+            .iter()
+            .position(|step| step.rollback_step.as_ref() == Some(&playbook.steps[place].step_id));
         let is_seen = |&other: &usize| {
-            self.playbook().graph.descends(place, other)
+            undone.into_iter().chain([place]).any(|own| playbook.graph.descends(own, other))
                 || self.phase == Phase::Execute && self.early.contains(&other)
         };
         let steps = self.ends.steps.iter().filter(|(other, _)| is_seen(other));
@@ -224,11 +229,25 @@ impl<'r> Schedule<'r> {
         })
     }
 
+    /// Whether every write that ran has failed and been undone. The readings need not cover them all.
     pub(super) fn has_rolled_back(&self) -> bool {
-        let rollbacks =
-            self.ends.steps.iter().filter(|(place, _)| self.playbook().steps[**place].is_rollback);
-        let succeeded: Vec<bool> =
-            rollbacks.map(|(_, end)| matches!(end, End::Succeeded(_))).collect();
-        !succeeded.is_empty() && !succeeded.contains(&false)
+        let playbook = self.playbook();
+        let is_undone = |place| {
+            playbook
+                .rollback_of(place)
+                .is_some_and(|own| matches!(self.ends.steps.get(&own), Some(End::Succeeded(_))))
+        };
+        let ran = self
+            .ends
+            .steps
+            .iter()
+            .filter(|(_, end)| !matches!(end, End::Skipped(_)))
+            .map(|(&place, _)| place);
+        let writes: Vec<usize> = ran
+            .filter(|&place| {
+                playbook.steps[place].access == Access::Write && !playbook.steps[place].is_rollback
+            })
+            .collect();
+        !writes.is_empty() && writes.into_iter().all(is_undone)
     }
 }

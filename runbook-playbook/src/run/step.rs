@@ -59,7 +59,8 @@ impl Read {
         self.call(Access::Read, tool, arguments).await
     }
 
-    /// Masks `secret` in all that the run shows or records from now on.
+    /// Masks `secret` in all that the run shows or records from now on. What a tool has returned is
+    /// in the journal already: mark that tool with [`Tool::secret`].
     pub fn secret(&self, secret: &str) {
         self.run.secrets.add(secret);
     }
@@ -132,13 +133,19 @@ impl Read {
                 tool: name.to_owned(),
                 access,
                 arguments: shown,
-                command: words.iter().map(|word| self.run.secrets.mask(word)).collect(),
+                command: words.iter().map(|word| self.run.secrets.scrub(word)).collect(),
             })?;
             let result = match &tool.action {
                 Action::Command(command) => command.run(&words, &self.run.secrets).await,
                 Action::Function(function) => function(arguments).await,
             };
-            let end = result.map_or_else(|error| End::Failed(with_causes(&*error)), End::Succeeded);
+            if let (true, Ok(output)) = (tool.gives_secret, &result) {
+                self.run.secrets.add_json(output.node());
+            }
+            let end = result.map_or_else(
+                |error| End::Failed(with_causes(&*error)),
+                |output| End::Succeeded(output.into()),
+            );
             self.run.journal.write(Event::Returned { call, ending: self.run.ending(&end) })?;
             match end {
                 End::Succeeded(output) => {

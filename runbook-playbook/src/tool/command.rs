@@ -1,17 +1,22 @@
 //! An external program as a tool.
 
 use std::path::Path;
+use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
 
 use runbook_core::json::{Json, Shape};
+use runbook_core::process::{Watchdog, lead_a_group};
 use runbook_core::secrets::Secrets;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::time::timeout;
 
-use crate::Result;
+use crate::{BoxError, Result};
 
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 const SHOWN_ERROR_BYTES: usize = 2000;
+/// For what is still in the pipes of a program that has ended.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 const SHELLS: [&str; 11] =
     ["sh", "bash", "dash", "zsh", "ksh", "ash", "csh", "fish", "cmd", "powershell", "pwsh"];
 
@@ -45,7 +50,8 @@ impl Command {
         Self { input: input.into(), ..self }
     }
 
-    /// When it is killed, with all that it has started: after five minutes unless set.
+    /// When it is killed, with all that it has started: after five minutes unless set. It is also
+    /// stopped if your program dies.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
@@ -59,16 +65,17 @@ impl Command {
                 Path::new(word).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
             SHELLS.contains(&&*name)
         };
-        // The first word after a shell's options is its script, or the name of one.
         let shell =
             self.words.iter().position(is_shell).map_or(&[][..], |at| &self.words[at + 1..]);
-        let is_option = |word: &&String| {
-            word.starts_with(['-', '+']) || word.eq_ignore_ascii_case("/c") || *word == "pipefail"
-        };
-        let up_to_script = shell.iter().take(shell.iter().take_while(is_option).count() + 1);
+        let up_to_script = shell.iter().take(script_in(shell).map_or(0, |at| at + 1));
         match self.words.first() {
             None => Some("has no program"),
-            Some(program) if is_filled(program) => Some("takes its program from an argument"),
+            Some(program)
+                if is_filled(program)
+                    || is_shell(program) && shell.first().is_some_and(is_filled) =>
+            {
+                Some("takes its program from an argument")
+            }
             _ if up_to_script.into_iter().any(is_filled) => Some(
                 "puts an argument into a shell's script; pass it after the script, and read \"$1\"",
             ),
@@ -119,18 +126,13 @@ impl Command {
     pub(crate) async fn run(&self, words: &[String], secrets: &Secrets) -> Result<Json> {
         let (program, arguments) = words.split_first().ok_or("it has no program")?;
         let mut command = tokio::process::Command::new(program);
-        command
-            .args(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
-        #[cfg(unix)]
-        command.process_group(0);
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        lead_a_group(command.kill_on_drop(true).as_std_mut());
         let mut child = command.spawn().map_err(|why| format!("cannot start {program}: {why}"))?;
-        let mut group = Group(child.id());
-        let (stdin, stdout, stderr) =
+        let watchdog = child.id().map(|leader| Watchdog::over(leader, None)).transpose()?;
+        let (stdin, out_pipe, error_pipe) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let feed = async {
             // A program need not read all of its input.
             if let Some(mut stdin) = stdin {
@@ -139,22 +141,29 @@ impl Command {
             Ok(())
         };
         let work = async {
-            tokio::try_join!(feed, drain(stdout), drain(stderr), async { Ok(child.wait().await?) })
+            let mut pipes = pin!(async {
+                tokio::try_join!(feed, drain(out_pipe, &mut stdout), drain(error_pipe, &mut stderr))
+            });
+            tokio::select! {
+                drained = &mut pipes => drained.map(drop)?,
+                // A service that it has started may hold the pipes open.
+                _ = child.wait() => timeout(LAST_WORDS, pipes).await.map_or(Ok(()), |drained| drained.map(drop))?,
+            }
+            Ok::<_, BoxError>(child.wait().await?)
         };
-        let ended = tokio::time::timeout(self.timeout, work).await;
-        let ended = ended.unwrap_or_else(|_| {
+        let too_long = |_| {
             Err(format!("{program} did not end within {:?}, and was killed", self.timeout).into())
-        });
-        let ((), stdout, stderr, status) = match ended {
-            Ok(ended) => ended,
+        };
+        let status = match timeout(self.timeout, work).await.unwrap_or_else(too_long) {
+            Ok(status) => status,
             Err(error) => {
                 // A rollback must not race with what is left of it.
-                drop(group);
-                child.kill().await?;
+                let _ = child.kill().await;
+                tokio::task::spawn_blocking(|| drop(watchdog)).await?;
                 return Err(error);
             }
         };
-        group.0 = None;
+        watchdog.into_iter().for_each(Watchdog::dismiss);
         if !status.success() {
             let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
             return Err(format!(
@@ -169,29 +178,31 @@ impl Command {
     }
 }
 
-/// Kills a program that has not ended by itself, with its children.
-struct Group(Option<u32>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        #[cfg(unix)]
-        if let Some(leader) =
-            self.0.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?))
-        {
-            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
-        }
-    }
+/// The place of the script among a shell's arguments, if it is given one with `-c` or the like.
+fn script_in(arguments: &[String]) -> Option<usize> {
+    let is_switch = |word: &String| {
+        let word = word.to_lowercase();
+        ["/c", "/k", "--command"].contains(&&*word)
+            || word
+                .strip_prefix('-')
+                .is_some_and(|letters| letters.contains('c') && !letters.starts_with('-'))
+    };
+    let is_option = |at: usize| {
+        arguments[at].starts_with(['-', '+'])
+            || arguments[at - 1].starts_with(['-', '+']) && arguments[at - 1].ends_with(['o', 'O'])
+    };
+    (arguments.iter().position(is_switch)? + 1..arguments.len()).find(|&at| !is_option(at))
 }
 
-async fn drain(pipe: Option<impl AsyncRead + Unpin>) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    pipe.ok_or("it has no pipe")?.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes).await?;
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> Result {
+    let mut pipe = pipe.ok_or("it has no pipe")?.take(MAX_OUTPUT_BYTES + 1);
+    while pipe.read_buf(bytes).await? > 0 {}
     if bytes.len() as u64 > MAX_OUTPUT_BYTES {
         return Err(
             format!("it printed more than {} MiB, and was killed", MAX_OUTPUT_BYTES >> 20).into()
         );
     }
-    Ok(bytes)
+    Ok(())
 }
 
 /// Braces around anything but a name are text, as in JSON or `${HOME}`.

@@ -26,6 +26,7 @@ pub struct Tool {
     pub(crate) name: String,
     pub(crate) access: Access,
     pub(crate) action: Action,
+    pub(crate) gives_secret: bool,
 }
 
 #[derive(Clone)]
@@ -81,7 +82,18 @@ impl Tool {
         Self { access: Access::Write, ..Self::read_command(class, name, command) }
     }
 
+    /// Masks all that it returns, as for a tool that reads a vault.
+    pub fn secret(self) -> Self {
+        Self { gives_secret: true, ..self }
+    }
+
     fn new(class: &str, name: &str, action: Action) -> Self {
-        Self { class: class.to_owned(), name: name.to_owned(), access: Access::Read, action }
+        Self {
+            class: class.to_owned(),
+            name: name.to_owned(),
+            access: Access::Read,
+            action,
+            gives_secret: false,
+        }
     }
 }

@@ -57,7 +57,9 @@ async fn a_value_cannot_become_an_option_a_program_or_a_script() {
         with(&["{value}"], "true").await.unwrap_err(),
         "takes its program from an argument",
     );
+    assert_eq!(with(&["echo", "-s", "/bin/bash", "{value}"], "x").await.unwrap(), "-s /bin/bash x");
     for shell in [
+        &["bash", "-o", "errexit", "-c", "-o", "noglob", "echo {value}"][..],
         &["sh", "-c", "echo {value}"][..],
         &["env", "/bin/bash", "-euo", "pipefail", "-c", "echo {value}"],
     ] {
@@ -89,4 +91,17 @@ async fn a_program_that_fails_hangs_or_floods_is_an_error() {
     runbook_tests::wait_until(|| {
         std::fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z"))
     });
+}
+
+#[tokio::test]
+async fn a_program_may_leave_a_service_running() {
+    let pid = call(
+        Command::new(["sh", "-c", "sleep 60 & echo $!"]).timeout(Duration::from_secs(30)),
+        json!({}),
+    )
+    .await
+    .unwrap();
+    assert!(
+        std::process::Command::new("sh").args(["-c", "kill $0", &pid]).status().unwrap().success()
+    );
 }

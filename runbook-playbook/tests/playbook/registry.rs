@@ -102,3 +102,21 @@ async fn an_advisory_playbook_asks_no_one_unless_it_is_generated_or_lists_a_step
     folder.write(FILE, advisory.clone() + "policy:\n  requires_human_review_for: [look]\n");
     assert_eq!(reads(builder(&folder), no()).await, (Outcome::NotApproved, 0));
 }
+
+#[test]
+fn two_agents_with_no_name_in_folders_of_one_name_keep_their_own_playbooks() {
+    let folder = Folder::empty();
+    for id in ["security.a", "security.b"] {
+        folder.write(
+            &format!("{id}/ops/agent.yaml"),
+            AGENT.replace("identity:\n  name: keeper\n", "").replace(ID, id),
+        );
+        folder.write(&format!("{id}/ops/playbook.yaml"), PLAYBOOK.replace(ID, id));
+        Agent::load(folder.path(id).join("ops"))
+            .unwrap()
+            .home(folder.path("home"))
+            .register()
+            .unwrap();
+    }
+    assert_eq!(runbook_playbook::Registry::at(folder.path("home")).list().unwrap().len(), 2);
+}

@@ -237,10 +237,23 @@ async fn secrets_are_in_neither_the_question_nor_the_journal() {
     let close = async |step: &Write| -> Result {
         let password = step.context::<serde_json::Value>("security.login")?["password"].clone();
         step.secret("zq7-two");
+        step.read::<String>("vault", ()).await?;
+        step.read::<String>("fixed", ()).await?;
         step.write::<()>("shut", format!("{password} zq7-two")).await?;
         Err("cannot reach postgres://app:zq7-three@db/x".into())
     };
-    let plan = host.equip(login).write("close", close).build().unwrap().plan(["22"]).await.unwrap();
+    let login =
+        login.tool(Tool::read("port_read", "vault", async |(): ()| Ok("zq7-four")).secret()).tool(
+            Tool::read_command("port_read", "fixed", Command::new(["true", "--password=zq7-five"])),
+        );
+    let plan = host
+        .equip(login)
+        .write("close", close)
+        .build()
+        .unwrap()
+        .plan(["db://u:zq7-six@h"])
+        .await
+        .unwrap();
     let question = plan.request().to_string();
     let evidence = evidence_of(plan.approve(&yes()).await.unwrap().execute().await);
     let all = question + &std::fs::read_to_string(&evidence.journal).unwrap();
@@ -270,5 +283,48 @@ async fn a_journal_that_is_cut_anywhere_still_reads_and_one_with_a_gap_says_so()
     assert_shows(
         refusal(read(text.replace(r#"{"version":1"#, r#"{"version":2"#).as_bytes())),
         "cut.jsonl:1: a newer version",
+    );
+}
+
+#[tokio::test]
+async fn a_run_is_not_called_rolled_back_while_another_write_stays_or_a_reading_is_blind() {
+    let extra = |access: &str| {
+        format!(
+            "  - {{ step_id: extra, type: {access}, tool_class: port_{access}, on_failure: continue }}\n  - step_id: verify"
+        )
+    };
+    let (folder, host) = (package(), Host::new());
+    folder.edit(FILE, "  - step_id: verify", &extra("write"));
+    let book =
+        host.book(builder(&folder).write("extra", async |_: &Write| Ok("an e-mail went out")));
+    assert_eq!(evidence_of(run(&book, &["22", "bad"], &yes()).await).outcome, Outcome::Failed);
+
+    let folder = package();
+    folder.edit(FILE, "  - step_id: verify", &extra("read"));
+    let sessions = Arc::new(Mutex::new(1));
+    let count = sessions.clone();
+    let book = host.book(builder(&folder).read("extra", async move |_: &Read| {
+        Err::<(), _>(format!("{} sessions", count.lock().unwrap()).into())
+    }));
+    assert_eq!(evidence_of(run(&book, &["22", "bad"], &yes()).await).outcome, Outcome::Failed);
+
+    let plan = book.plan(["22"]).await.unwrap();
+    assert_shows(plan.request(), "has FAILED already, since `extra` is required");
+    *sessions.lock().unwrap() = 901;
+    assert_shows(
+        refusal(plan.approve(&yes()).await.unwrap().execute().await),
+        "changed: the before-state (extra, which failed: 901 sessions)",
+    );
+}
+
+#[tokio::test]
+async fn a_path_is_no_name_of_a_secret() {
+    let (folder, host) = (package(), Host::new());
+    folder.edit(FILE, "[security.host]", "[security.host, security.modes]");
+    let modes = builder(&folder)
+        .context("security.modes", async |_: &Read| Ok(json!({ "etc/db_password": "0644" })));
+    assert_shows(
+        host.book(modes).plan(["22"]).await.unwrap().request(),
+        r#""etc/db_password": "0644""#,
     );
 }

@@ -176,6 +176,12 @@ fn each_rule_of_a_playbook_can_be_broken() {
             "required",
             "cannot be true for a rollback",
         ),
+        (
+            "is_rollback: true",
+            "is_rollback: true\n    on_failure: skip",
+            "skip",
+            "is always `abort` for a rollback",
+        ),
         ("for: [close]", "for: [shut]", "shut", "there is no step `shut`"),
         ("for: [close]", "for: [look]", "steps", "needs a read step"),
         (

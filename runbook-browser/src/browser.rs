@@ -25,7 +25,7 @@ const PROGRAMS: [&str; 7] = [
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
 
-const FLAGS: [&str; 18] = [
+const FLAGS: [&str; 19] = [
     "--headless",
     "--remote-debugging-port=0",
     "--no-first-run",
@@ -42,6 +42,8 @@ const FLAGS: [&str; 18] = [
     "--disable-quic",
     "--disable-crash-reporter",
     "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,SpareRendererForSitePerProcess,RenderDocument,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI",
+    // chromiumoxide waits for every frame, and a lazy one might never load.
+    "--blink-settings=lazyLoadEnabled=false",
     // It would keep a process for each page that was left.
     "--disable-back-forward-cache",
     // Many pages run at once, and none is in front.
@@ -50,6 +52,9 @@ const FLAGS: [&str; 18] = [
 ];
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// chromiumoxide gives up on any call after this, whatever it is told.
+const LONGEST_CALL: Duration = Duration::from_secs(30);
 
 /// A running Chromium with a fresh profile. Its clones share it.
 #[derive(Clone)]
@@ -120,6 +125,7 @@ impl Browser {
         call: impl Future<Output = chromiumoxide::Result<T>>,
     ) -> Result<chromiumoxide::Result<T>> {
         self.check()?;
+        let limit = limit.min(LONGEST_CALL);
         match tokio::time::timeout(limit, call).await {
             Ok(Err(CdpError::Timeout)) | Err(_) => {
                 let answers = tokio::time::timeout(limit, self.0.inner.version()).await.is_ok();

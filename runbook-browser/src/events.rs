@@ -14,6 +14,7 @@ use chromiumoxide::cdp::js_protocol::runtime::{
     ConsoleApiCalledType, EventConsoleApiCalled, EventExceptionThrown, RemoteObject,
 };
 use futures_util::StreamExt;
+use runbook_core::text::is_below;
 use tokio::task::AbortHandle;
 
 use crate::PageOptions;
@@ -31,17 +32,42 @@ pub(crate) struct Events {
     task: AbortHandle,
 }
 
-fn is_below(url: &str, prefix: &str) -> bool {
-    url.strip_prefix(prefix.trim_end_matches('/'))
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '?', '#']))
-}
-
 fn describe(object: &RemoteObject) -> String {
     let value = object
         .value
         .as_ref()
         .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
     value.or_else(|| object.description.clone()).unwrap_or_default()
+}
+
+/// Lets a request go out, or stops it. `refuse` is told before the page is.
+async fn answer(
+    page: &chromiumoxide::Page,
+    paused: &EventRequestPaused,
+    options: &PageOptions,
+    refuse: impl Fn(String),
+) {
+    let (id, url) = (paused.request_id.clone(), &paused.request.url);
+    let is_document = paused.resource_type == ResourceType::Document;
+    let is_forbidden = options.forbidden.iter().any(|prefix| is_below(url, prefix));
+    let leaves = is_document && !options.origins.iter().any(|origin| is_below(url, origin));
+    if !is_forbidden && !leaves {
+        return drop(page.execute(ContinueRequestParams::new(id)).await);
+    }
+    // A frame from elsewhere stays empty, which need not concern the test.
+    if is_forbidden || paused.frame_id.as_ref() == page.target_id().as_ref() {
+        refuse(url.clone());
+    }
+    if !is_document {
+        return drop(page.execute(FailRequestParams::new(id, ErrorReason::Aborted)).await);
+    }
+    // After an aborted navigation chromiumoxide starts no other, so this one gets an empty page,
+    // which may not even ask for its icon.
+    let mut empty = FulfillRequestParams::new(id, 200);
+    empty.response_headers =
+        Some(vec![HeaderEntry::new("Content-Security-Policy", "default-src 'none'")]);
+    empty.body = Some(String::new().into());
+    drop(page.execute(empty).await);
 }
 
 impl Events {
@@ -74,40 +100,17 @@ impl Events {
         let task = tokio::spawn(async move {
             loop {
                 tokio::select! {
-                                Some(paused) = requests.next() => {
-                                    let (id, url) = (paused.request_id.clone(), &paused.request.url);
-                                    let is_forbidden = options.forbidden.iter().any(|prefix| is_below(url, prefix));
-                                    let leaves = paused.resource_type == ResourceType::Document && !options.origins.iter().any(|origin| is_below(url, origin));
-                                    if !is_forbidden && !leaves {
-                                        let _ = page.execute(ContinueRequestParams::new(id)).await;
-                                        continue;
-                                    }
-                                    // A frame from elsewhere stays empty, which need not concern the test.
-                                    if is_forbidden || paused.frame_id.as_ref() == page.target_id().as_ref() {
-                                        note(|seen| &mut seen.refused, url.clone());
-                                    }
-                                                            if paused.resource_type != ResourceType::Document {
-                        let _ = page.execute(FailRequestParams::new(id, ErrorReason::Aborted)).await;
-                        continue;
+                    Some(paused) = requests.next() => answer(&page, &paused, &options, |url| note(|seen| &mut seen.refused, url)).await,
+                    Some(_) = dialogs.next() => drop(page.execute(HandleJavaScriptDialogParams::new(true)).await),
+                    Some(call) = calls.next() => if call.r#type == ConsoleApiCalledType::Error {
+                        note(|seen| &mut seen.console, call.args.iter().map(describe).collect::<Vec<_>>().join(" "));
+                    },
+                    Some(thrown) = exceptions.next() => {
+                        let details = &thrown.exception_details;
+                        note(|seen| &mut seen.console, details.exception.as_ref().map_or(details.text.clone(), describe));
                     }
-                    // After an aborted navigation chromiumoxide starts no other, so this one
-                    // gets an empty page, which may not even ask for its icon.
-                    let mut empty = FulfillRequestParams::new(id, 200);
-                    let policy = HeaderEntry::new("Content-Security-Policy", "default-src 'none'");
-                    empty.response_headers = Some(vec![policy]);
-                    empty.body = Some(String::new().into());
-                    let _ = page.execute(empty).await;
+                    else => break,
                 }
-                Some(_) = dialogs.next() => drop(page.execute(HandleJavaScriptDialogParams::new(true)).await),
-                                Some(call) = calls.next() => if call.r#type == ConsoleApiCalledType::Error {
-                                    note(|seen| &mut seen.console, call.args.iter().map(describe).collect::<Vec<_>>().join(" "));
-                                },
-                                Some(thrown) = exceptions.next() => {
-                                    let details = &thrown.exception_details;
-                                    note(|seen| &mut seen.console, details.exception.as_ref().map_or(details.text.clone(), describe));
-                                }
-                                else => break,
-                            }
             }
         });
         Ok(Self { seen, task: task.abort_handle() })

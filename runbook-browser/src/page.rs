@@ -14,7 +14,7 @@ use chromiumoxide::cdp::browser_protocol::page::{
     AddScriptToEvaluateOnNewDocumentParams, CaptureScreenshotParams, NavigateParams, ReloadParams,
 };
 use chromiumoxide::cdp::browser_protocol::target::{
-    CreateBrowserContextParams, CreateTargetParams,
+    CreateBrowserContextParams, CreateTargetParams, SetAutoAttachParams,
 };
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
 use serde::Deserialize;
@@ -98,6 +98,11 @@ impl Page {
             };
             let inner = all.new_page(target).await?;
             inner.execute(SetDeviceMetricsOverrideParams::new(width, height, 1, false)).await?;
+            // chromiumoxide holds a service worker for a debugger, so it never starts. That is as well
+            // where some requests are forbidden, since a worker's would not be seen.
+            if options.forbidden.is_empty() {
+                inner.execute(SetAutoAttachParams::new(false, false)).await?;
+            }
             inner.execute(SetFocusEmulationEnabledParams::new(true)).await?;
             inner
                 .execute(AddScriptToEvaluateOnNewDocumentParams::new(include_str!("watch.js")))

@@ -163,9 +163,12 @@ async function ask(name, parts) {
   if (document.readyState !== "complete") return { loading: "the page is still loading" };
   if ([...watched.pending].some((request) => performance.now() - request.since < LONG_POLL_MS)) return { loading: "the page is still waiting for a request" };
   try {
-    return { value: (await QUESTIONS[name](...parts)) ?? null };
+    return wellFormed({ value: (await QUESTIONS[name](...parts)) ?? null });
   } catch (error) {
-    if (error instanceof NotYet) return { notYet: error.message };
+    if (error instanceof NotYet) return wellFormed({ notYet: error.message });
     throw error;
   }
 }
+
+/** The driver drops an answer that holds half of an emoji. @type {<T>(answer: T) => T} */
+const wellFormed = (answer) => JSON.parse(JSON.stringify(answer, (_, value) => (typeof value === "string" ? value.toWellFormed() : value)));

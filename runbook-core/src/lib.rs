@@ -14,3 +14,11 @@ pub mod secrets;
 pub mod spelling;
 #[cfg(feature = "stored")]
 pub mod stored;
+pub mod text;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic in a user's code fails that test or step. It must not take the others with it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

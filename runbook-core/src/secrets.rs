@@ -17,10 +17,17 @@ pub const SHORT: usize = 6;
 
 /// Whether a name, key or header says that its value is a secret.
 pub fn is_sensitive(name: &str) -> bool {
-    const WORDS: [&str; 8] =
-        ["token", "secret", "password", "authorization", "apikey", "api_key", "api-key", "api key"];
+    const WORDS: [&str; 5] = ["token", "secret", "passw", "passphrase", "authorization"];
     let name = name.to_ascii_lowercase();
-    WORDS.iter().any(|word| name.contains(word)) && !matches!(&*name, "token_type" | "tokentype")
+    let is_of_a_kind = |before: &str| {
+        ["api", "access", "private"]
+            .iter()
+            .any(|kind| before.trim_end_matches(['_', '-', ' ']).ends_with(kind))
+    };
+    (WORDS.iter().any(|word| name.contains(word))
+        || name.contains("key")
+            && name.match_indices("key").any(|(at, _)| is_of_a_kind(&name[..at])))
+        && !matches!(&*name, "token_type" | "tokentype")
 }
 
 /// The secrets seen so far, each also in base64. Threads may share it.

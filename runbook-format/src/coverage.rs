@@ -1,8 +1,9 @@
 //! Which operations of an API the runbooks try, as whom, and with what outcome.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
+use crate::record::LastRun;
 use crate::script::{Checks, Code, Effect, Piece, Request, Script};
 use crate::{Outcome, Plan, Project, Role, Runbook, State, Surface};
 
@@ -108,13 +109,7 @@ impl Coverage {
             return;
         }
         let (plan, script) = (Plan::new(project, runbook), Script::new(runbook, &Code::default()));
-        let proofs: HashMap<_, _> = runbook
-            .front
-            .last_run
-            .iter()
-            .flat_map(|last| &last.cells)
-            .map(|proof| (&proof.cell, proof))
-            .collect();
+        let proofs = runbook.front.last_run.as_ref().map(LastRun::by_cell).unwrap_or_default();
         for (index, (step, written)) in script.steps.iter().zip(&runbook.steps).enumerate() {
             let name = format!("{}::{}", runbook.id, written.id.value);
             let cells = plan

@@ -13,6 +13,8 @@ use crate::{Checked, Runbook, RunbookId};
 /// Where the config stands, from the project's root.
 pub const CONFIG_PATH: &str = "docs/runbooks/runbooks.config.json";
 
+const LEAST_ROLES: &str = r#"{ "version": 2, "roles": { "admin": {}, "viewer": {} } }"#;
+
 /// Folders below this depth are not searched, which also ends a loop of symlinks.
 const MAX_DEPTH: usize = 8;
 
@@ -94,8 +96,11 @@ impl Project {
         let mut project =
             Self { root: root.to_owned(), config: Config::parse(&source, None)?, registry: None };
         if let Some(path) = project.registry_path() {
-            let text = read(&path)
-                .map_err(|error| Error(format!("`roles.enabled` needs roles.json: {error}")))?;
+            let text = read(&path).map_err(|error| {
+                Error(format!(
+                    "`roles.enabled` needs roles.json: {error}\nhelp: the least is {LEAST_ROLES}"
+                ))
+            })?;
             let registry = Registry::parse(&Source::new(path, text))?;
             project.config = Config::parse(&source, Some(&registry))?;
             project.registry = Some(registry);

@@ -81,6 +81,13 @@ impl RunbookId {
             .is_some_and(|(capability, flow)| is_kebab_case(capability) && is_kebab_case(flow))
     }
 
+    /// Whether it fits one of `globs`, and none of those that start with `!`.
+    pub fn is_taken_by(&self, globs: &[impl AsRef<str>]) -> bool {
+        let globs = || globs.iter().map(AsRef::as_ref);
+        globs().any(|glob| self.matches(glob))
+            && !globs().filter_map(|glob| glob.strip_prefix('!')).any(|glob| self.matches(glob))
+    }
+
     /// Whether the id fits `glob`, in which `*` stands for any text.
     pub fn matches(&self, glob: &str) -> bool {
         let Some((head, last)) = glob.rsplit_once('*') else { return *self.0 == *glob };

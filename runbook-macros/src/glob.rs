@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
+use runbook_format::RunbookId;
 use runbook_format::script::Code;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
@@ -10,7 +11,7 @@ use syn::{Error, LitStr, Token};
 use crate::{project, validate};
 
 pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
-    let written = Punctuated::<LitStr, Token![,]>::parse_separated_nonempty.parse2(input);
+    let written = Punctuated::<LitStr, Token![,]>::parse_terminated.parse2(input);
     let written = written.map_err(|error| {
         Error::new(error.span(), "expected a glob of ids, as in `runbooks!(\"billing.*\")`")
     })?;
@@ -19,8 +20,13 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     let project = project::load().map_err(|error| Error::new(span, error))?;
     let marker = project::marker_type(span);
     let (mut files, mut refusals) = (Vec::new(), Vec::new());
-    for file in project.select(&globs).map_err(|error| Error::new(span, error))? {
-        let checked = project.read(&file);
+    // One that is left out must exist too, or a renamed runbook would keep its old exception.
+    let named: Vec<String> =
+        globs.iter().map(|glob| glob.trim_start_matches('!').to_owned()).collect();
+    let selected = project.select(&named).map_err(|error| Error::new(span, error))?;
+    let is_left_out = |id: &RunbookId| !id.is_taken_by(&[&globs[..], &["*".into()]].concat());
+    for file in selected.iter().filter(|file| !globs.is_empty() && !is_left_out(&file.id)) {
+        let checked = project.read(file);
         let is_named = globs.iter().any(|glob| glob == file.id.as_str());
         if checked.problems.is_empty() && !checked.runbook.runs_unasked() && !is_named {
             continue;
@@ -52,7 +58,7 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
             };
         });
     }
-    if files.is_empty() && refusals.is_empty() {
+    if files.is_empty() && refusals.is_empty() && named == globs {
         return Err(Error::new(
             span,
             "no draft or active runbook fits, so this would test nothing",

@@ -35,7 +35,7 @@ pub fn runbook(arguments: TokenStream, module: TokenStream) -> TokenStream {
 }
 
 /// Takes every draft or active runbook whose id fits a glob, and that needs no code:
-/// `runbooks!("billing.*");`.
+/// `runbooks!("billing.*");`. A glob that starts with `!` leaves runbooks out.
 ///
 /// A runbook that has a [`macro@runbook`] module is left to that. One added since the last build is
 /// found when the tests start.

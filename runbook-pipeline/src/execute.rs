@@ -238,7 +238,7 @@ fn must_read_back<O: Data>(json: &Json) -> Result<O, Error> {
         bytes.sort_unstable();
         bytes
     };
-    let output: O = json.to().map_err(|why| unreadable(why))?;
+    let output: O = json.to().map_err(unreadable)?;
     let again = json_of(&output, "output")?;
     match again == *json || in_any_order(&again) == in_any_order(json) {
         true => Ok(output),

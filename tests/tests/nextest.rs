@@ -103,3 +103,23 @@ fn each_case_of_a_pipeline_is_a_test_and_they_share_one_junit_file() {
     output.exited(100).shows("3 tests run: 2 passed, 1 failed").shows("\"non-empty\" failed");
     assert!(krate.read(".runbooks/junit/pipeline--parse.xml").contains(r#"tests="2""#));
 }
+
+#[test]
+fn a_failure_in_one_round_of_a_stress_run_stays() {
+    let krate = Crate::new("nextest-stress");
+    krate.write(
+        "tests/runbooks.rs",
+        "runbook_harness::runbooks!(\"*\");\nrunbook_harness::main!();",
+    );
+    krate.runbook("shop.flow", "roles: [admin]", &runbook_tests::step("S01", "GET /", "200."));
+    let asked = std::sync::atomic::AtomicBool::new(false);
+    let mock = Mock::new(move |_| {
+        reply(if asked.swap(true, std::sync::atomic::Ordering::SeqCst) { 200 } else { 500 }, "")
+    });
+    let output = krate
+        .cargo(&["nextest", "run", "--stress-count", "3", "--no-fail-fast"])
+        .env("RUNBOOKS_BASE_URL", &mock.url)
+        .run();
+    assert_eq!(mock.lines().len(), 3, "{}", output.all());
+    assert!(krate.read(".runbooks/junit/shop.flow.xml").contains("<failure"));
+}

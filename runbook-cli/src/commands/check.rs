@@ -1,5 +1,6 @@
 use serde_json::json;
 
+use super::has_faults;
 use crate::output::{self, RED, YELLOW, count};
 use crate::{Exit, Global, Result};
 
@@ -15,15 +16,20 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     project.check_settings()?;
     let files = project.select(&arguments.ids)?;
     let (mut entries, mut invalid, mut warnings) = (Vec::new(), 0, 0);
+    let mut unready = Vec::new();
     for file in &files {
         let checked = project.read(file);
         let source = &checked.runbook.source;
         invalid += usize::from(!checked.problems.is_empty());
         warnings += checked.warnings.len();
+        let lacks_code = checked.problems.is_empty()
+            && checked.runbook.runs_unasked()
+            && has_faults(&checked.runbook);
+        unready.extend(lacks_code.then_some(file.id.as_str()));
         if global.json {
             let [problems, warnings] =
                 [&checked.problems, &checked.warnings].map(|all| output::diagnostics(source, all));
-            entries.push(json!({ "id": file.id, "path": file.path, "problems": problems, "warnings": warnings }));
+            entries.push(json!({ "id": file.id, "path": file.path, "problems": problems, "warnings": warnings, "needsMore": lacks_code }));
         } else {
             checked
                 .problems
@@ -43,6 +49,12 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             count(files.len(), "runbook"),
             count(warnings, "warning")
         );
+        if let [first, ..] = unready[..] {
+            say!(
+                "{} of them cannot run without functions or rewording, as `runbook scaffold {first}` shows",
+                unready.len()
+            );
+        }
     }
     Ok(Exit::unless(invalid == 0))
 }

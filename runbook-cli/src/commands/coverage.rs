@@ -32,7 +32,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let (operations, prefixes) = openapi::read(&arguments.openapi)?;
     let mut coverage = Coverage::new(&project, operations, prefixes);
     for file in project.files()? {
-        match project.read(&file).valid() {
+        match project.read_as_of_now(&file).valid() {
             Ok(runbook) => coverage.add(
                 &project,
                 &runbook,

@@ -3,7 +3,7 @@ use runbook_format::config::PermissionKey;
 use runbook_format::{Checked, Role, Status, Surface};
 use serde_json::json;
 
-use super::or_empty;
+use super::{or_empty, status_of};
 use crate::{Exit, Global, Result, output};
 
 #[derive(clap::Args)]
@@ -37,10 +37,6 @@ pub(crate) struct Arguments {
     stale: bool,
 }
 
-pub(super) fn status_of(checked: &Checked) -> &'static str {
-    if checked.problems.is_empty() { checked.runbook.front.status.as_str() } else { "invalid" }
-}
-
 impl Arguments {
     fn takes(&self, checked: &Checked, stale: bool) -> bool {
         let (runbook, front) = (&checked.runbook, &checked.runbook.front);
@@ -68,7 +64,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let (project, today) = (global.project()?, Local::now().date_naive());
     let (mut entries, mut rows) = (Vec::new(), Vec::new());
     for file in project.select(&arguments.ids)? {
-        let checked = project.read(&file);
+        let checked = project.read_as_of_now(&file);
         let (front, status) = (&checked.runbook.front, status_of(&checked));
         let stale = checked.problems.is_empty() && checked.runbook.is_stale(&project, today);
         if !arguments.takes(&checked, stale) {

@@ -15,7 +15,8 @@ pub(crate) mod run;
 pub(crate) mod scaffold;
 pub(crate) mod status;
 
-use runbook_format::{Cell, Project, Runbook};
+use runbook_format::script::{Code, Script};
+use runbook_format::{Cell, Checked, Project, Runbook};
 use serde_json::{Value, json};
 
 use crate::{Result, output};
@@ -36,4 +37,13 @@ fn cell_json(cell: &Cell, more: Value) -> Value {
 
 fn or_empty(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn status_of(checked: &Checked) -> &'static str {
+    if checked.problems.is_empty() { checked.runbook.front.status.as_str() } else { "invalid" }
+}
+
+/// Whether some of it is unchecked where there are no functions.
+fn has_faults(runbook: &Runbook) -> bool {
+    !Script::new(runbook, &Code::default()).faults(|_| false).is_empty()
 }

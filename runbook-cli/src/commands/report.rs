@@ -34,7 +34,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     };
     let mut chapters = Vec::new();
     for file in files {
-        let checked = project.read(&file);
+        let checked = project.read_as_of_now(&file);
         if let Some(coverage) = coverage.as_mut().filter(|_| checked.problems.is_empty()) {
             coverage.add(&project, &checked.runbook, Standard::Stated);
         }

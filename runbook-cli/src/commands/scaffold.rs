@@ -60,7 +60,20 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     } else {
         "// For text that only comments, add `notes = [\"…\"]` after the id, and drop its function.\n"
     };
-    let module = format!("{hint}#[runbook(\"{}\")]\nmod {underscore}{name} {{{body}}}", runbook.id);
+    let givens = runbook.source.text.lines().filter(|line| line.starts_with("Given:")).count();
+    let isolated = if givens > 1 {
+        "// If each step builds its own data, add `isolated` after the id.\n"
+    } else {
+        ""
+    };
+    runbook
+        .nothing_to_run()
+        .into_iter()
+        .for_each(|why| output::warning(runbook.source.render(&why)));
+    let module = format!(
+        "{hint}{isolated}#[runbook(\"{}\")]\nmod {underscore}{name} {{{body}}}",
+        runbook.id
+    );
     if global.json {
         output::json(&json!({ "id": runbook.id, "module": module }));
     } else {

@@ -1,12 +1,10 @@
-use std::collections::HashMap;
-
 use chrono::Local;
+use runbook_format::record::LastRun;
 use runbook_format::{Plan, RunResult};
 use runbook_harness::engine::{CellResult, RunbookResult, grid};
 use serde_json::json;
 
-use super::list::status_of;
-use super::{cell_json, or_empty};
+use super::{cell_json, or_empty, status_of};
 use crate::{Exit, Global, Result, output};
 
 #[derive(clap::Args)]
@@ -16,12 +14,11 @@ pub(crate) struct Arguments {
     ids: Vec<String>,
 }
 
-/// The result is worked out from the cells, since a step may have been added after the run.
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let (project, today) = (global.project()?, Local::now().date_naive());
     let (mut entries, mut rows, mut grids, mut fine) = (Vec::new(), Vec::new(), Vec::new(), true);
     for file in project.select(&arguments.ids)? {
-        let checked = project.read(&file);
+        let checked = project.read_as_of_now(&file);
         let (runbook, status) = (&checked.runbook, status_of(&checked));
         let plan = if checked.problems.is_empty() {
             Plan::new(&project, runbook)
@@ -29,13 +26,9 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             Plan { passes: Vec::new() }
         };
         let last_run = runbook.front.last_run.as_ref().filter(|_| checked.problems.is_empty());
-        let proofs: HashMap<_, _> = last_run
-            .iter()
-            .flat_map(|last| &last.cells)
-            .map(|proof| (&proof.cell, proof))
-            .collect();
+        let proofs = last_run.map(LastRun::by_cell).unwrap_or_default();
         let mut recorded = RunbookResult::new(runbook);
-        let (mut cells, mut states, mut outdated) = (Vec::new(), Vec::new(), 0);
+        let (mut cells, mut outdated) = (Vec::new(), 0);
         for (pass, cell) in plan.cells() {
             let key = pass.cell_key(runbook, cell.step);
             let (state, is_outdated) =
@@ -44,14 +37,11 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
                 state.map(|state| CellResult::new(&runbook.steps[cell.step], &pass.key, state)),
             );
             cells.push(cell_json(&key, json!({ "state": state, "outdated": is_outdated })));
-            states.push(state);
+
             outdated += usize::from(is_outdated);
         }
-        let pending = states.len() - recorded.cells.len();
-        // The old one-line shape has a result, and no cells.
-        let result = last_run.and_then(|last| {
-            if last.cells.is_empty() { last.result } else { Some(RunResult::of(states)) }
-        });
+        let pending = cells.len() - recorded.cells.len();
+        let result = last_run.and_then(|last| last.result);
         let (date, stale) = (
             last_run.and_then(|last| last.date.as_ref()),
             checked.problems.is_empty() && runbook.is_stale(&project, today),

@@ -15,6 +15,8 @@ pub(crate) struct Chapter {
     /// `None` if nothing has run.
     pub(super) result: Option<RunResult>,
     pub(super) is_stale: bool,
+    /// Whether its states are of this run, and not of `last_run`.
+    pub(super) has_run: bool,
     cells: HashMap<Cell, CellResult>,
     /// The cells whose state is about another text than today's.
     outdated: HashSet<Cell>,
@@ -31,6 +33,7 @@ impl Chapter {
         let mut chapter = Self {
             plan: if is_valid { Plan::new(project, &runbook) } else { Plan { passes: Vec::new() } },
             result: None,
+            has_run: false,
             is_stale: is_valid && runbook.is_stale(project, Local::now().date_naive()),
             cells: HashMap::new(),
             outdated: HashSet::new(),
@@ -48,6 +51,9 @@ impl Chapter {
         if !chapter.cells.is_empty() || !is_valid {
             let broken = chapter.problems.first().map(|_| Some(State::Failed));
             chapter.result = Some(RunResult::of(chapter.states().chain(broken)));
+        } else {
+            // The plugin's one-line `last_run` has no cells.
+            chapter.result = chapter.runbook.front.last_run.as_ref().and_then(|last| last.result);
         }
         chapter
     }
@@ -64,6 +70,7 @@ impl Chapter {
         }
         // One that has just run, and was never recorded, has nothing that could be too old.
         self.is_stale &= self.runbook.front.last_run.is_some();
+        self.has_run = true;
         self.problems = ran.cleanup_failures;
         self.cells = ran.cells.into_iter().map(|cell| (cell.cell(), cell)).collect();
     }

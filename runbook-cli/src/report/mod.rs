@@ -96,14 +96,17 @@ pub(crate) fn page(
     };
     let style = [&show, &surfaces, &capabilities].map(|filter| filter.style(".runbook")).concat()
         + &roles.style(".pass");
+    // What an earlier run proved must not swell the figures of this one.
+    let has_run = !cases.is_empty() || chapters.iter().any(|own| own.has_run);
+    let counted = || chapters.iter().filter(|own| own.has_run || !has_run);
     let mut states = BTreeMap::<State, usize>::new();
-    chapters
-        .iter()
+    counted()
         .flat_map(Chapter::states)
         .flatten()
         .chain(cases.iter().flat_map(|own| &own.cells).map(|case| case.state))
         .for_each(|state| *states.entry(state).or_default() += 1);
-    let pending = chapters.iter().flat_map(Chapter::states).filter(Option::is_none).count();
+    let left_out = chapters.len() - counted().count();
+    let pending = counted().flat_map(Chapter::states).filter(Option::is_none).count();
     let images = Images::new(project, shards);
     let page = html! {
         (DOCTYPE)
@@ -123,6 +126,7 @@ pub(crate) fn page(
                         @if !cases.is_empty() { span { (count(cases.iter().map(|own| own.cells.len()).sum(), "pipeline case")) } }
                         @for (state, number) in states { span { (number) " " (mark(Some(state))) } }
                         @if pending > 0 { span { (pending) " " (mark(None)) } }
+                        @if left_out > 0 { span { (count(left_out, "runbook")) " not in this run" } }
                     }
                     form { (show.render()) (surfaces.render()) (capabilities.render()) (roles.render()) }
                 }

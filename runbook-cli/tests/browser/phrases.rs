@@ -194,3 +194,32 @@ fn a_child_keeps_what_its_parent_typed_but_not_what_its_sibling_did() {
     assert_cells(command(&folder, &shop).args(["--var", "id=a/b"]), &["passed"; 3]);
     assert_eq!(shop.lines().iter().filter(|line| *line == "GET /orders/a%2Fb").count(), 2);
 }
+
+#[test]
+fn a_lazy_frame_a_service_worker_and_half_an_emoji_do_not_hang_a_page() {
+    let shop = site(|path, _| match path {
+        "/lazy" => html(
+            200,
+            "Orders<div style='height: 900em'></div><iframe loading=lazy src=/frame></iframe>",
+        ),
+        "/worker" => html(
+            200,
+            "Wait<script>navigator.serviceWorker.register('/sw.js'); navigator.serviceWorker.ready.then(() => document.body.append(' Ready'))</script>",
+        ),
+        "/sw.js" => runbook_tests::reply(200, "").header("Content-Type: text/javascript"),
+        "/emoji" => html(
+            200,
+            "<p></p><script>document.body.append('Party 🎉'.slice(0, 7)); setTimeout(() => document.body.append(' Late'), 300)</script>",
+        ),
+        _ => html(200, "A frame"),
+    });
+    let steps =
+        [("S01", "/lazy", "Orders"), ("S02", "/worker", "Ready"), ("S03", "/emoji", "Late")];
+    let steps =
+        steps.map(|(id, page, text)| step(id, page, &[], &format!("the page shows \"{text}\".")));
+    let patient = json!({ "harness": { "browser": { "timeoutSeconds": 10 } } });
+    assert_cells(
+        &mut command(&project("roles: [anonymous]", &steps.concat(), patient), &shop),
+        &["passed"; 3],
+    );
+}

@@ -3,6 +3,7 @@
 mod claims;
 mod coverage;
 mod edits;
+mod errands;
 mod junit;
 mod listing;
 mod matching;

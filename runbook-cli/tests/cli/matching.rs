@@ -1,5 +1,8 @@
 //! A `json` block and the phrases against a body.
 
+use runbook_tests::{Mock, reply, step};
+
+use crate::run;
 use crate::{assert_rows, block};
 
 #[test]
@@ -144,4 +147,18 @@ fn phrases_compare_values() {
         ("The body is:\n\n```csv\na,b\n1,2\n```", "a,b\n1,3", "failed"),
         ("THE BODY\nis **`pong`**", "pong", "passed"),
     ]);
+}
+
+#[test]
+fn a_count_and_a_bare_value_can_fail() {
+    let mock = Mock::new(|_| reply(200, r#"{"items":[1,2],"to":null,"flag":"true"}"#));
+    let claims = [
+        ("`items` has 1 item.", "a length of 1, got 2"),
+        ("`to` has no items.", "expected an array"),
+        ("`flag` is true.", "expected true"),
+        (r#"`to` is "null"."#, "got null"),
+    ];
+    for (claim, why) in claims {
+        run(&step("S01", "GET /", &format!("200. {claim}")), &mock).exited(1).shows(why);
+    }
 }

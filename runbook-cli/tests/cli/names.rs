@@ -26,7 +26,7 @@ fn a_name_is_never_a_wildcard() {
         (
             block(r#"["<key>", "<key>"]"#),
             "[1,1]",
-            "blocked: `<key>` is captured by S04, which is not above this step",
+            "blocked: `<key>` is captured by S04, which is no parent of this step",
         ),
         (
             block(r#"["<role>", "<case>"]"#),
@@ -211,4 +211,31 @@ fn a_capture_that_could_take_either_of_two_records_takes_none() {
     run(&flow("tea"), &mock).exited(1).shows("2 items fit, with different values for `<id>`");
     run(&flow("cake"), &mock).succeeded();
     assert_eq!(mock.lines(), ["GET /items", "GET /items", "DELETE /items/2"]);
+}
+
+#[test]
+fn a_name_is_captured_from_xml_and_a_tag_can_be_written_as_text() {
+    let mock = Mock::new(|_| reply(200, "<response><href>/a/7/</href><n>1</n><n>2</n></response>"));
+    let capture = r"200. The text between `<href>/a/` and `/</href>` is `<id>`. The body contains `\u003cresponse>`.";
+    run(
+        &(step("S01", "GET /", capture)
+            + &step("S02 Parents: S01", "COPY /<id>\nDestination: <base url>/b", "200.")),
+        &mock,
+    )
+    .succeeded();
+    let copy = &mock.seen()[1];
+    assert_eq!(
+        (copy.line.as_str(), copy.header("destination")),
+        ("COPY /7", Some(&*format!("{}/b", mock.url)))
+    );
+    for (claim, why) in [
+        ("The text between `<n>` and `</n>` is `1`.", r#"expected \"1\", got \"2\""#),
+        ("The text between `<m>` and `</m>` is `1`.", "the body has none"),
+        ("The body does not contain `/a/7`.", "expected it not to contain"),
+        ("The body does not contain `/a/<typo>`.", "`<typo>` has no value"),
+        ("`n` has 1 item.", "not JSON"),
+        ("The body starts with `href`.", "expected it to start with"),
+    ] {
+        run(&step("S01", "GET /", &format!("200. {claim}")), &mock).exited(1).shows(why);
+    }
 }

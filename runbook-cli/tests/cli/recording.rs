@@ -185,3 +185,49 @@ fn a_comment_inside_last_run_outlives_the_next_recording() {
         folder.read(FILE)
     );
 }
+
+#[test]
+fn an_edit_makes_what_was_recorded_outdated_at_once() {
+    let (folder, mock) = shop(2);
+    run_in(&folder, &mock, &["--record"]).succeeded();
+    let own = |command| runbook(&folder, &[command, "--json"]).json()["runbooks"][0].clone();
+    assert_eq!(
+        (own("status")["outdated"].as_u64(), own("list")["outdated"].as_bool()),
+        (Some(0), Some(false))
+    );
+    folder
+        .write(FILE, folder.read(FILE).replacen("200.", "418.", 1) + &step("S03", "GET /", "200."));
+    assert_eq!(
+        (own("status")["outdated"].as_u64(), own("list")["outdated"].as_bool()),
+        (Some(6), Some(true))
+    );
+    assert_eq!([&own("status")["result"], &own("list")["result"]], ["incomplete"; 2]);
+}
+
+#[test]
+fn a_run_without_functions_does_not_undo_what_one_with_them_proved() {
+    let (folder, mock) = shop(1);
+    run_in(&folder, &mock, &["--record"]).succeeded();
+    let text = folder.edit(FILE, "Expected: 200.", "Expected: 200. A bell rings.").read(FILE);
+    run_in(&folder, &mock, &["--record"]).exited(1).shows("did not record shop.flow");
+    runbook(&folder, &["record"]).exited(1).shows("did not record shop.flow");
+    assert_eq!(folder.read(FILE), text);
+}
+
+#[test]
+fn the_report_shows_a_result_that_has_no_cells_and_counts_only_its_own_run() {
+    let (folder, mock) = shop(1);
+    folder.runbook(
+        "bank.old",
+        "last_run: { date: 2026-01-05, result: failed }",
+        &step("S01", "GET /", "200."),
+    );
+    run_in(&folder, &mock, &["shop.flow"]).succeeded();
+    runbook(&folder, &["report"]).succeeded();
+    let page = folder.read(".runbooks/report.html");
+    assert!(
+        page.contains(r#"bank.old</a> <span class="badge failed">"#)
+            && page.contains("1 runbook not in this run"),
+        "{page}"
+    );
+}

@@ -90,3 +90,36 @@ fn a_new_runbook_is_valid_but_cannot_pass() {
     runbook(&folder, &["new", "shop.flow"]).exited(2).shows("exists already");
     runbook(&folder, &["new", "../Shop"]).exited(2).shows("is no id");
 }
+
+#[test]
+fn init_takes_over_a_folder_with_a_test_file_that_builds() {
+    let mock = Mock::new(|_| reply(200, ""));
+    let krate = Crate::bare("take-over");
+    let config = "{\r\n  \"version\": 1,\r\n  \"stack\": \"fullstack\"\r\n}\r\n";
+    krate.write("docs/runbooks/runbooks.config.json", config).write("src/lib.rs", "");
+    krate.runbook("shop.plain", "", &step("S01", "GET /", "200.")).runbook(
+        "shop.bell",
+        "",
+        &step("S01", "GET /", "200. A bell rings."),
+    );
+    runbook(&krate, &["check"]).succeeded().shows("1 of them cannot run without functions");
+    runbook(&krate, &["init", "--base-url", &mock.url]).succeeded().shows("leaves out shop.bell");
+    assert!(krate.read("docs/runbooks/runbooks.config.json").ends_with(&config[1..]));
+    let test = |filter: &str| krate.cargo(&["test", "--test", "runbooks", "--", filter]).run();
+    test("shop").succeeded().shows("1 passed");
+    test("docs/runbooks/shop/bell.md").exited(101).shows("is no runbook of this test target");
+
+    let moved = Mock::new(|_| reply(200, ""));
+    runbook(&krate, &["init", "--base-url", &moved.url]).succeeded();
+    runbook(&krate, &["run", "shop.plain"]).succeeded();
+    assert_eq!(moved.lines(), ["GET /"]);
+}
+
+#[test]
+fn init_keeps_the_secrets_out_of_git() {
+    let folder = Folder::empty();
+    folder.write(".gitignore", "/target").commit();
+    runbook(&folder, &["init"]).succeeded();
+    runbook(&folder, &["init"]).succeeded();
+    assert_eq!(folder.read(".gitignore"), "/target\n/.env.local\n");
+}

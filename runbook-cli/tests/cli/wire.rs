@@ -298,3 +298,61 @@ fn a_cookie_is_sent_where_and_while_a_browser_would_send_it() {
     assert_eq!(seen[1].header("cookie"), Some(&*format!("deep=1; plain=1; {everywhere}")));
     assert_eq!(seen[2].header("cookie"), Some(everywhere));
 }
+
+#[test]
+fn a_login_takes_its_token_from_the_page_of_the_form() {
+    let mock = Mock::new(|seen| match (seen.line.as_str(), seen.text(), seen.header("cookie")) {
+        ("GET /login", ..) => {
+            reply(200, "<input data-name='csrf' value=no><input value='zq7-field' name=csrf>")
+                .header("Set-Cookie: xsrf=zq7-cookie")
+        }
+        ("POST /login", "a=zq7-cookie&b=zq7-field", Some("xsrf=zq7-cookie")) => {
+            reply(302, "").header("Set-Cookie: sid=zq7-session")
+        }
+        ("POST /login", ..) => reply(200, "Try again"),
+        (.., cookies) => {
+            reply(if cookies.is_some_and(|all| all.contains("sid=")) { 200 } else { 401 }, "")
+        }
+    });
+    let run = |second: &str| {
+        let form = json!({ "a": "<cookie xsrf>", "b": second });
+        let folder = Folder::project();
+        folder.configure(json!({ "signIn": { "admin": { "login": "POST /login", "page": "/login", "form": form } } }));
+        run_in(
+            folder.runbook("shop.flow", "roles: [admin]", &step("S01", "GET /", "200.")),
+            &mock,
+            &[],
+        )
+    };
+    run("<field csrf>").succeeded();
+    run("<field other>").exited(1).shows("the page has no input `other`");
+    run("wrong").exited(1).shows("admin cannot sign in").hides("zq7");
+}
+
+#[test]
+fn a_reply_may_have_hundreds_of_headers_and_a_private_key_in_it_is_masked() {
+    let mock = Mock::new(|_| {
+        (0..300).fold(reply(200, r#"{"private_key":"zq7-key-1"}"#), |all, n| {
+            all.header(&format!("X-{n}: 1"))
+        })
+    });
+    run(&step("S01", "GET /", "201. The `X-299` header is `1`."), &mock)
+        .exited(1)
+        .shows("got 200")
+        .hides("zq7")
+        .hides("X-299` header:");
+    run(&step("S01", &format!("GET /{}", "a".repeat(70_000)), "200."), &mock)
+        .exited(1)
+        .shows("the request cannot be sent");
+}
+
+#[test]
+fn roles_cannot_all_get_in_with_one_fixed_token() {
+    let mock = Mock::new(|seen| reply(if seen.who() == "wrong" { 401 } else { 200 }, ""));
+    let run = |token: &str, status: &str| {
+        let steps = step("S01", &format!("GET /\nAuthorization: Bearer {token}"), status);
+        run_in(Folder::project().runbook("shop.flow", "", &steps), &mock, &[])
+    };
+    run("admin-1", "200.").exited(1).shows("every role would send these credentials");
+    run("wrong-1", "401.").succeeded();
+}

@@ -48,6 +48,8 @@ pub enum SignIn {
 pub struct Login {
     pub method: Method,
     pub target: String,
+    /// A page to get first, for its cookies and its hidden fields.
+    pub page: Option<String>,
     /// A `<NAME>` in one of its strings is a variable.
     pub body: Option<LoginBody>,
     /// The dotted path of the token in the reply. With none, the cookies are the session.
@@ -80,6 +82,8 @@ pub struct AppCommand {
     pub command: Vec<String>,
     /// A path that answers 2xx once the app is up. With none, an open port is enough.
     pub ready: Option<String>,
+    /// The variables of the dotenv file that it is given.
+    pub env: Vec<String>,
     pub timeout: Option<Duration>,
 }
 
@@ -132,15 +136,27 @@ fn scheduling(field: &Field<'_>) -> Scheduling {
     Scheduling { serial: flag("serial"), isolated: flag("isolated") }
 }
 
+/// A command with one of these means something else to a shell, and must be written as a list.
+const SHELL_SIGNS: [char; 13] = ['"', '\'', '\\', '$', '`', '&', '|', ';', '<', '>', '*', '~', '#'];
+
 fn app_command(field: &Field<'_>) -> AppCommand {
-    field.only(&["command", "ready", "timeoutSeconds"]);
+    field.only(&["command", "ready", "env", "timeoutSeconds"]);
     let command = field.require("command").map_or(Vec::new(), |command| {
+        if let Some(line) = command
+            .json()
+            .node()
+            .as_str()
+            .filter(|line| !line.contains(SHELL_SIGNS) && !line.trim().is_empty())
+        {
+            return line.split_whitespace().map(String::from).collect();
+        }
         if command.json().node().raw().starts_with('[') && command.items().is_empty() {
             command.problem("must hold the program, then its arguments");
         }
         command.items().iter().filter_map(Field::string).collect()
     });
-    AppCommand { command, ready: field.string_of("ready"), timeout: timeout(field) }
+    let env = field.items_of("env").iter().filter_map(Field::string).collect();
+    AppCommand { command, env, ready: field.string_of("ready"), timeout: timeout(field) }
 }
 
 fn value(field: &Field<'_>) -> Option<Value> {
@@ -185,7 +201,7 @@ fn header_name(field: &Field<'_>) -> Option<HeaderName> {
 }
 
 fn login(field: &Field<'_>) -> Option<Login> {
-    field.only(&["login", "json", "form", "token", "header", "cookie"]);
+    field.only(&["login", "page", "json", "form", "token", "header", "cookie"]);
     let request = field.get("login")?;
     let line = request.string()?;
     let parts = line.trim().split_once(' ').filter(|(_, target)| target.trim().starts_with('/'));
@@ -213,6 +229,7 @@ fn login(field: &Field<'_>) -> Option<Login> {
     Some(Login {
         method,
         target: target.trim().into(),
+        page: field.string_of("page"),
         body,
         token: field.string_of("token"),
         cookie: field.string_of("cookie"),

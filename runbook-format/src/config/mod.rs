@@ -106,7 +106,11 @@ impl Config {
             }
         }
         let runbooks_folder = text("paths", "runbooks").map_or("docs/runbooks".into(), |folder| {
-            folder.replace('\\', "/").trim_start_matches("./").trim_end_matches('/').to_owned()
+            let folder = folder.replace('\\', "/");
+            Some(folder.trim_start_matches("./").trim_end_matches('/'))
+                .filter(|own| !own.is_empty())
+                .unwrap_or(".")
+                .to_owned()
         });
         let upstream = top.get("upstream").map(|upstream| {
             if stack == Some(Stack::Backend) {
@@ -121,8 +125,11 @@ impl Config {
             api_base_url: nested("tests", "api").and_then(|api| api.string_of("baseUrl")),
             ui_base_url: text("app", "baseUrl"),
             ui_start: nested("app", "start").map_or(Vec::new(), |start| {
-                let start = start.json();
-                start.to().or_else(|_| start.to().map(|one| vec![one])).unwrap_or_default()
+                let commands =
+                    start.json().to().or_else(|_| start.json().to().map(|one| vec![one]));
+                commands
+                    .inspect_err(|_| start.problem("must be a command, or a list of them"))
+                    .unwrap_or_default()
             }),
             accounts: top.entries_of("accounts").iter().map(|a| account(a, registry)).collect(),
             secrets_file: text("mcp", "secretsFile").unwrap_or(".env.local".into()),

@@ -1,5 +1,6 @@
 //! The frontmatter key `last_run`, read and written.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use runbook_core::diagnostic::{Diagnostic, Span};
@@ -55,6 +56,10 @@ impl LastRun {
         let mut last_run = reader.last_run(node);
         last_run.unread = reader.unread;
         last_run
+    }
+
+    pub fn by_cell(&self) -> HashMap<&Cell, &Proof> {
+        self.cells.iter().map(|proof| (&proof.cell, proof)).collect()
     }
 
     /// The key and its value, with `\n` between the lines and none at the end.

@@ -31,7 +31,7 @@ pub fn apply(
         )));
     }
     let digest = runbook.digest();
-    if report.digest.as_ref().is_some_and(|own| *own != digest) {
+    if is_of_another_text(Some(report), &digest) {
         return Err(Error::new(format!(
             "{} has changed since the run {}; run it again",
             runbook.id, report.name
@@ -40,12 +40,8 @@ pub fn apply(
     // What an earlier run proved of another text must not promote this one.
     let earlier: Vec<_> =
         old.runs.iter().map(|run| Report::of(project, &runbook.id, run)).collect();
-    let changed: Vec<bool> = earlier
-        .iter()
-        .map(|own| {
-            own.as_ref().and_then(|own| own.digest.as_ref()).is_some_and(|own| *own != digest)
-        })
-        .collect();
+    let changed: Vec<bool> =
+        earlier.iter().map(|own| is_of_another_text(own.as_ref(), &digest)).collect();
     let cells = in_written_order(runbook, plan);
     let rows: HashMap<&Cell, State> =
         report.rows.iter().map(|row| (&row.cell, row.state)).collect();
@@ -73,8 +69,7 @@ pub fn apply(
     }
 
     let this_run = report.run();
-    let before: HashMap<&Cell, &Proof> =
-        old.cells.iter().map(|proof| (&proof.cell, proof)).collect();
+    let before = old.by_cell();
     let proofs: Vec<(Proof, &Run)> = (cells.iter())
         .filter_map(|cell| {
             let kept = before.get(cell).map(|&proof| {
@@ -101,7 +96,7 @@ pub fn apply(
 
     let places = &runbook.front.places;
     let mut edits = Vec::new();
-    if runbook.front.status == Status::Draft && promotes(&last_run) {
+    if runbook.front.status == Status::Draft && promotes(&last_run) && report.notes.is_empty() {
         edits.push(match places.status {
             Some(value) => (value, Status::Active.to_string()),
             None => put_entry(runbook, places.status_entry, "status: active"),
@@ -109,6 +104,40 @@ pub fn apply(
     }
     edits.push(put_entry(runbook, places.last_run_entry, &last_run.render()));
     Ok(splice(&runbook.source.text, edits))
+}
+
+impl Project {
+    /// Like [`Project::read`], with `last_run` as it holds for today's text. It is not for writing back.
+    #[cfg(feature = "command")]
+    pub fn read_as_of_now(&self, file: &crate::RunbookFile) -> crate::Checked {
+        let mut checked = self.read(file);
+        let runbook = &mut checked.runbook;
+        let (digest, id) = (runbook.digest(), &runbook.id);
+        let Some(mut last_run) = runbook.front.last_run.take() else { return checked };
+        let changed: Vec<bool> = last_run
+            .runs
+            .iter()
+            .map(|run| is_of_another_text(Report::of(self, id, run).as_ref(), &digest))
+            .collect();
+        for proof in &mut last_run.cells {
+            proof.outdated |= changed[proof.run];
+            last_run.outdated |= proof.outdated;
+        }
+        // The plugin's one-line shape has a result, and no cells.
+        if checked.problems.is_empty() && !last_run.cells.is_empty() {
+            let (proofs, cells) =
+                (last_run.by_cell(), in_written_order(runbook, &Plan::new(self, runbook)));
+            last_run.result = Some(RunResult::of(
+                cells.iter().map(|cell| proofs.get(cell).map(|proof| proof.state)),
+            ));
+        }
+        runbook.front.last_run = Some(last_run);
+        checked
+    }
+}
+
+fn is_of_another_text(report: Option<&Report>, digest: &str) -> bool {
+    report.and_then(|own| own.digest.as_ref()).is_some_and(|own| own != digest)
 }
 
 /// By step in file order, then by pass.

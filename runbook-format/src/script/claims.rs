@@ -163,7 +163,18 @@ impl<'c> Reader<'c> {
         builder
             .reading
             .faults
-            .extend(left.map(|claim| Fault::unchecked(claim, text.span_of(claim))));
+            .extend(left.map(|claim| Fault::unchecked(claim, text.span_of(claim), builder.place)));
+        if self.surface == Surface::Api
+            && let Some(check) =
+                check_within(text, prose.text.len()).filter(|_| builder.place != Place::Before)
+        {
+            let help = "a note runs to the end of its paragraph; put an empty line or another `Note:` before this";
+            builder.fault(
+                text.span_of(check),
+                "this check stands inside a note, where it would not run",
+                help,
+            );
+        }
         builder.mention(&mentioned);
 
         let last = claims.len().saturating_sub(1);
@@ -244,6 +255,18 @@ fn is_caption(sentence: &str) -> bool {
         && !sentence.contains(['`', '"', '“', '”'])
         && !states_status
         && !words.contains(&"exactly")
+}
+
+/// A sentence that is wholly a built-in check, after the first that starts at the byte `from`.
+fn check_within(text: &Text, from: usize) -> Option<&str> {
+    let rest = &text.as_str()[from..];
+    rest.match_indices(". ").find_map(|(at, mark)| {
+        let sentence = &rest[at + mark.len()..];
+        let mut cursor = Cursor::new(text, sentence);
+        let is_check = matches!(cursor.phrase(Surface::Api)?, Phrase::Rule(_))
+            && (cursor.rest.is_empty() || cursor.rest.starts_with('.'));
+        is_check.then(|| &sentence[..sentence.len() - cursor.rest.len()])
+    })
 }
 
 /// Takes the built-in phrases that make sense at this place.

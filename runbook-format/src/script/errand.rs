@@ -2,12 +2,14 @@
 
 use runbook_core::diagnostic::Diagnostic;
 
+use super::phrases::{Cursor, Phrase};
+use super::prose::Prose;
 use super::template::names;
 use super::{Checks, Fault, Pattern, Remedy, Request};
 use crate::runbook::{Block, Bullet, Part};
 use crate::text::{Text, bare, code_span, strip_any_case};
 use crate::words::suggest;
-use crate::{Case, Role, Runbook};
+use crate::{Case, Role, Runbook, Surface};
 
 /// A request that builds or removes data.
 #[derive(Debug, Clone)]
@@ -48,7 +50,7 @@ pub(super) fn read(
                 Part::Prose(text) => {
                     scope.account =
                         account(text, runbook).map_or(scope.account, |account| account.map(Some));
-                    Ok(())
+                    if errands.len() > first { unchecked_reply(text) } else { Ok(()) }
                 }
                 Part::Block(block) if block.language == "http" => {
                     errand(block, &scope).map(|e| errands.push(e))
@@ -92,6 +94,55 @@ fn errand(block: &Block, scope: &Scope) -> Result<Errand, Diagnostic> {
     })
 }
 
+/// Prose after a request that says what the reply is, as a step's would.
+fn unchecked_reply(text: &Text) -> Result<(), Diagnostic> {
+    let prose = Prose::new(text.as_str());
+    let stated = prose.starts_from(0).find_map(|start| {
+        let mut cursor = Cursor::new(text, &prose.text[start..]);
+        let is_status =
+            cursor.attempt(|own| own.words("returns").and_then(|()| own.status())).is_some();
+        (is_status || matches!(cursor.phrase(Surface::Api)?, Phrase::Rule(_)))
+            .then(|| start..prose.text.len() - cursor.rest.len())
+    });
+    let help = "here a request must get a 2xx, and a `json` block checks its body; make it a step, or start this with `Note:`";
+    stated.map_or(Ok(()), |range| {
+        Err(Diagnostic::new(text.span_at(range), "nothing checks this").help(help))
+    })
+}
+
+/// Requests that change something, but stand in the prose of a section that sends no such request.
+pub(super) fn unsent(
+    bullets: &[Bullet],
+    errands: &[Errand],
+    remedy: Remedy,
+) -> Vec<(Option<Case>, Fault)> {
+    let texts = bullets.iter().flat_map(|bullet| &bullet.parts).filter_map(|part| match part {
+        Part::Prose(text) => Some(text),
+        Part::Block(_) => None,
+    });
+    let is_unsent = |code: &&str| {
+        code.split_once(" /").is_some_and(|(method, _)| {
+            ["POST", "PUT", "PATCH", "DELETE"].contains(&method)
+                && errands.iter().all(|errand| errand.request.method != method)
+        })
+    };
+    let spans = texts.flat_map(|text| {
+        Prose::new(text.as_str())
+            .text
+            .split('`')
+            .skip(1)
+            .step_by(2)
+            .filter(is_unsent)
+            .map(|code| text.span_of(code))
+    });
+    let help = "put it in an `http` block, send it in a function, or start the bullet with `Note:`";
+    let fault = |span| Fault {
+        diagnostic: Diagnostic::new(span, "nothing sends this request").help(help),
+        remedy: Some(remedy.clone()),
+    };
+    spans.map(|span| (None, fault(span))).collect()
+}
+
 /// A block that follows no request in its bullet only shows something, unless it is a request.
 fn extend(errand: Option<&mut Errand>, block: &Block) -> Result<(), Diagnostic> {
     let first_line = block.content.as_str().trim_start().lines().next().unwrap_or_default();
@@ -126,10 +177,13 @@ fn account(text: &Text, runbook: &Runbook) -> Option<Result<Role, Diagnostic>> {
                 .iter()
                 .any(|all| all.contains(&Role::new(bare(word))))
         };
-        return words
-            .windows(2)
-            .find(|pair| pair[0] == "as" && is_role(pair[1]))
-            .map(|pair| unclear(pair[1]));
+        let signed = words.windows(4).find(|own| {
+            own[1..3] == ["in", "as"]
+                && own[3].len() > 1
+                && !["the", "an", "its", "each"].contains(&own[3])
+        });
+        let named = words.windows(2).find(|pair| pair[0] == "as" && is_role(pair[1]));
+        return named.or(signed).and_then(|words| words.last()).map(|name| unclear(name));
     };
     let name = code_span(rest)
         .map_or_else(|| rest.split([',', ':', '.']).next().unwrap_or(rest), |code| code.0);

@@ -42,6 +42,8 @@ pub enum Rule {
     Compare(Subject, Test),
     NoHeader(HeaderName),
     NoKey(Path, Template),
+    /// The number of items in an array.
+    Count(Path, usize),
     NoBody,
     Within(Duration),
 }
@@ -54,6 +56,8 @@ pub enum Subject {
     Body,
     /// The body as a code block can show it: with `\n` between its lines and none after the last.
     BodyLines,
+    /// Each stretch of the body between these two texts.
+    Between(String, String),
     Path(Path),
 }
 
@@ -62,6 +66,8 @@ pub enum Subject {
 pub enum Test {
     Is(Pattern),
     Contains(Template),
+    Lacks(Template),
+    StartsWith(Template),
     DiffersFrom(Template),
     GreaterThan(Template),
     LessThan(Template),

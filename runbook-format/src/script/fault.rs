@@ -2,7 +2,10 @@
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 
+use super::Request;
+use super::claims::Place;
 use crate::runbook::Step;
+use crate::text::bare;
 use crate::{Role, Runbook, StepId};
 
 /// A build error under `cargo test`. With no code to add, it blocks the cells that it touches.
@@ -19,6 +22,7 @@ pub enum Remedy {
     Covers(String),
     Step(StepId),
     Preconditions,
+    Cleanup,
 }
 
 impl From<Diagnostic> for Fault {
@@ -28,8 +32,21 @@ impl From<Diagnostic> for Fault {
 }
 
 impl Fault {
-    pub(super) fn unchecked(claim: &str, span: Span) -> Self {
-        let help = "reword it as a built-in phrase, start it with `Note:` (or quote it in `notes = […]`), or check it with a function";
+    pub(super) fn unchecked(claim: &str, span: Span, place: Place) -> Self {
+        let has = |word| claim.to_lowercase().contains(word);
+        let example = match () {
+            () if has("header") || has("content-type") => {
+                ", such as \"The `Name` header is `value`.\""
+            }
+            () if has("body") => ", such as \"The body contains `text`.\"",
+            () => "",
+        };
+        // To make a note of what sets the step up would leave that undone.
+        let help = match place {
+Place::Before if Request::from_line(bare(claim), span).is_ok() => "put the request in a block marked `http`".into(),
+            Place::Before if !has("\"") => "do it in a function, or in Preconditions; if it only comments, start it with `Note:`".into(),
+            _ => format!("reword it as a built-in phrase{example}, start it with `Note:` (or quote it in `notes = […]`), or check it with a function"),
+        };
         Self {
             diagnostic: Diagnostic::new(span, format!("nothing checks this claim: {claim}"))
                 .help(help),
@@ -51,8 +68,11 @@ impl Fault {
     pub(super) fn as_role_line(&self, runbook: &Runbook) -> Option<Self> {
         let Some(Remedy::Covers(claim)) = &self.remedy else { return None };
         let role = Role::new(claim.split_once(':')?.0.split([' ', ',']).next()?);
+        let mut numbers = claim.split(|c: char| !c.is_ascii_digit());
+        let status =
+            numbers.find(|number| number.len() == 3 && number.starts_with('4')).unwrap_or("403");
         let help = format!(
-            "write one bullet for each role, as `- {role}: denied. 403.`; the outcomes are allowed, denied, partial and, for ui, hidden and read-only"
+            "write one bullet for each role, as `- {role}: denied. {status}.`; the outcomes are allowed, denied, partial and, for ui, hidden and read-only"
         );
         let problem =
             Diagnostic::new(self.diagnostic.span, "this is not quite a role line").help(help);
@@ -76,6 +96,7 @@ impl Remedy {
             }
             Self::Step(id) => (format!("step({id})"), "&mut Pass"),
             Self::Preconditions => ("preconditions".into(), "&mut Pass"),
+            Self::Cleanup => ("cleanup".into(), "&mut Pass"),
         };
         format!(
             "#[{attribute}]\nasync fn {name}(pass: {parameter}) -> Result {{\n    todo!(\"as {{}}\", pass.role())\n}}"
@@ -100,6 +121,7 @@ impl Remedy {
             }
             Self::Step(id) => id.as_str().to_ascii_lowercase(),
             Self::Preconditions => "build_data".into(),
+            Self::Cleanup => "remove_data".into(),
         }
     }
 }

@@ -126,12 +126,58 @@ impl Script {
         let cleanup = errand::read(&runbook.cleanup, runbook, &mut faults);
         if !code.has_preconditions {
             faults.extend(errand::unbuilt_cases(runbook, &preconditions));
+            faults.extend(errand::unsent(
+                &runbook.preconditions,
+                &preconditions,
+                Remedy::Preconditions,
+            ));
+        }
+        if !code.has_cleanup && !code.has_preconditions {
+            faults.extend(errand::unsent(&runbook.cleanup, &cleanup, Remedy::Cleanup));
         }
         for name in errand::mentions(&runbook.cleanup, code.has_cleanup) {
             names.entry(name.to_owned()).or_default().in_cleanup = true;
         }
         let (unmatched_covers, unmatched_notes) = reader.unmatched();
-        Self { preconditions, steps, cleanup, unmatched_covers, unmatched_notes, faults, names }
+        let mut script = Self {
+            preconditions,
+            steps,
+            cleanup,
+            unmatched_covers,
+            unmatched_notes,
+            faults,
+            names,
+        };
+        if !code.has_preconditions {
+            (0..runbook.steps.len())
+                .for_each(|step| script.refuse_borrowed_credentials(runbook, step));
+        }
+        script
+    }
+
+    /// A test named `as anonymous` that gets in with someone's token would prove the opposite.
+    fn refuse_borrowed_credentials(&mut self, runbook: &Runbook, place: usize) {
+        let (step, script) = (&runbook.steps[place], &self.steps[place]);
+        let mut headers = script.request.iter().flat_map(|request| &request.headers);
+        let Some((_, Spanned { value, span })) =
+            headers.find(|header| header.0 == http::header::AUTHORIZATION)
+        else {
+            return;
+        };
+        let is_for_all =
+            step.roles.is_empty() && step.role_lines.is_empty() && runbook.front.roles.len() > 1;
+        let is_own = value.pieces().any(|piece| matches!(piece, Piece::Name(name) if name == "role" || self.could_capture(name)));
+        if is_for_all
+            && !is_own
+            && script.common.checks.status.is_some_and(|status| status.value.is_success())
+        {
+            let problem = Diagnostic::new(
+                *span,
+                "every role would send these credentials in place of its own",
+            )
+            .help("remove the header, or limit the step with `Roles:`");
+            self.steps[place].faults.push(problem.into());
+        }
     }
 
     /// Every fault once, in file order, but for those of the `waived` steps.
@@ -149,6 +195,11 @@ impl Script {
         all.sort_by_key(|fault| (fault.diagnostic.span, fault.remedy.is_some()));
         all.dedup_by_key(|fault| fault.diagnostic.span);
         all
+    }
+
+    /// Whether a function would mend any of its faults.
+    pub fn lacks_code(&self) -> bool {
+        self.faults(|_| false).iter().any(|fault| fault.remedy.is_some())
     }
 
     /// What keeps a whole pass from running.

@@ -42,11 +42,12 @@ pub(super) struct Cursor<'t> {
 
 type Parser = for<'t> fn(&mut Cursor<'t>) -> Option<Phrase<'t>>;
 
-const PHRASES: [Parser; 12] = [
+const PHRASES: [Parser; 13] = [
     comparison,
     with_header,
     no_header,
     no_key,
+    count,
     no_body,
     order,
     other_items,
@@ -120,6 +121,17 @@ impl<'t> Cursor<'t> {
         Some(inner)
     }
 
+    /// A JSON string, `true`, `false` or `null` that stands in no backticks.
+    fn literal(&mut self) -> Option<&'t str> {
+        let text = self.rest.trim_start();
+        let read = if text.starts_with('"') {
+            self.quoted()
+        } else {
+            self.word().filter(|word| ["true", "false", "null"].contains(word))
+        };
+        read.map(|_| &text[..text.len() - self.rest.len()])
+    }
+
     fn path(&mut self) -> Option<Path> {
         self.code().map(Path::new)
     }
@@ -152,6 +164,9 @@ impl<'t> Cursor<'t> {
 fn comparison<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
     let subject = if cursor.words("the body").is_some() {
         Subject::Body
+    } else if cursor.words("the text between").is_some() {
+        let start = cursor.code().filter(|_| cursor.words("and").is_some())?;
+        Subject::Between(start.into(), cursor.code()?.into())
     } else if cursor.words("the").is_some() {
         Subject::Header(cursor.header()?)
     } else {
@@ -159,17 +174,22 @@ fn comparison<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
     };
     let tests = [
         ("contains", Test::Contains as fn(Template) -> Test),
+        ("does not contain", Test::Lacks),
+        ("starts with", Test::StartsWith),
         ("differs from", Test::DiffersFrom),
         ("is greater than", Test::GreaterThan),
         ("is less than", Test::LessThan),
     ];
     let test = match tests.into_iter().find(|(words, _)| cursor.words(words).is_some()) {
-        Some((_, test)) => test(Template::new(cursor.code()?)),
+        Some((_, test)) => test(Template::of_phrase(cursor.code()?)),
         None => {
-            let value = cursor.words("is").and_then(|()| cursor.code())?;
+            cursor.words("is")?;
+            let value = cursor
+                .code()
+                .or_else(|| cursor.literal().filter(|_| matches!(subject, Subject::Path(_))))?;
             Test::Is(match subject {
                 Subject::Path(_) => Pattern::from_value(value, cursor.span_of(value)),
-                _ => Pattern::from_template(Template::new(value), cursor.span_of(value)),
+                _ => Pattern::from_template(Template::of_phrase(value), cursor.span_of(value)),
             })
         }
     };
@@ -209,8 +229,20 @@ fn no_key<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
     Some(Phrase::Rule(Rule::NoKey(path, key)))
 }
 
+/// `` `items` has 2 items``.
+fn count<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
+    let path = cursor
+        .any_of(&["the list", "the body"])
+        .map(|()| Path::default())
+        .or_else(|| cursor.path())?;
+    cursor.words("has")?;
+    let count = cursor.words("no").map(|()| 0).or_else(|| cursor.word()?.parse().ok())?;
+    cursor.any_of(&["items", "item"])?;
+    Some(Phrase::Rule(Rule::Count(path, count)))
+}
+
 fn no_body<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
-    cursor.any_of(&["with no body", "there is no body", "the body is empty"])?;
+    cursor.any_of(&["with no body", "there is no body", "the body is empty", "no body"])?;
     Some(Phrase::Rule(Rule::NoBody))
 }
 

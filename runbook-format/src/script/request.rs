@@ -46,6 +46,12 @@ impl Request {
                 "the base URL goes in front of it; set that in the config or RUNBOOKS_BASE_URL";
             return refuse("a target starts with `/`, or is one `<name>`", help);
         }
+        if written.contains("{{") {
+            return refuse(
+                "`{{…}}` would be sent as it stands",
+                "write a name as `<name>`, and a plain `{` as %7B",
+            );
+        }
         Ok(Self { method, target: Spanned::new(target, span), headers: Vec::new(), body: None })
     }
 
@@ -81,7 +87,8 @@ impl Request {
             } else {
                 "a header, but stands after an empty line"
             };
-            let help = "if it is the body, give the request a `Content-Type`";
+            let help =
+                "a block holds one request; if this is its body, give the request a `Content-Type`";
             return Err(Diagnostic::new(text.span_of(opening), format!("this looks like {what}"))
                 .help(help));
         }

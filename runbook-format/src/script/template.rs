@@ -63,6 +63,13 @@ impl Template {
         Self::decode(text, str::to_owned)
     }
 
+    /// A value in a phrase, where `\u003cb>` is the text `<b>`.
+    pub(super) fn of_phrase(text: &str) -> Self {
+        Self::decode(text, |text| {
+            if text.contains('>') { text.replace("\\u003c", "<") } else { text.to_owned() }
+        })
+    }
+
     /// A text in which angle brackets mean nothing.
     pub fn literal(text: &str) -> Self {
         Self(vec![Owned::Text(text.to_owned())])

@@ -10,10 +10,9 @@ use super::{Judge, Place};
 use crate::{Error, Json, Response, Result};
 
 pub(super) fn need_json(checks: &Checks) -> bool {
-    checks
-        .rules
-        .iter()
-        .any(|rule| matches!(rule.value, Rule::NoKey(..) | Rule::Compare(Subject::Path(_), _)))
+    checks.rules.iter().any(|rule| {
+        matches!(rule.value, Rule::NoKey(..) | Rule::Count(..) | Rule::Compare(Subject::Path(_), _))
+    })
 }
 
 /// A value that a phrase is about, and the name that a message gives it.
@@ -56,6 +55,20 @@ impl Judge<'_, '_> {
             Rule::NoKey(path, key) => at(path, body).map(|found| {
                 let Some(key) = self.fill(key, true, span) else { return };
                 found.iter().for_each(|found| self.no_key(found, &key, span));
+            }),
+            Rule::Count(path, count) => at(path, body).and_then(|found| {
+                found.iter().try_for_each(|Found { place, value }| match value.node().shape() {
+                    json::Shape::Array(items) if items.len() == *count => Ok(()),
+                    json::Shape::Array(items) => {
+                        Err(format!("{place}: expected a length of {count}, got {}", items.len())
+                            .into())
+                    }
+                    _ => Err(format!(
+                        "{place}: expected an array, got {}",
+                        self.show(&value.node().compact())
+                    )
+                    .into()),
+                })
             }),
             Rule::NoBody if !response.bytes().is_empty() => Err(format!(
                 "expected no body, got {}",
@@ -115,11 +128,15 @@ impl Judge<'_, '_> {
                 };
             }
             Test::Contains(template) => (template, "to contain"),
+            Test::Lacks(template) => (template, "not to contain"),
+            Test::StartsWith(template) => (template, "to start with"),
             Test::DiffersFrom(template) => (template, "to differ from"),
             Test::GreaterThan(template) => (template, "to be greater than"),
             Test::LessThan(template) => (template, "to be less than"),
         };
-        let strict = template.as_name().is_some() || !matches!(test, Test::Contains(_));
+        // A name that was left as text would be missing from every reply.
+        let strict = template.as_name().is_some()
+            || !matches!(test, Test::Contains(_) | Test::StartsWith(_));
         let Some(other) = self.fill(template, strict, span) else { return };
         let other_json = Node::parse(&other).ok();
         let is_other = |node: Node<'_>| node.text() == other || Some(node) == other_json;
@@ -132,6 +149,13 @@ impl Judge<'_, '_> {
                 !other.is_empty() && text.contains(&other)
             }
             (Test::Contains(_), json::Shape::Array(items)) => items.into_iter().any(is_other),
+            (Test::Lacks(_), json::Shape::String(text)) => !text.contains(&other),
+            (Test::Lacks(_), json::Shape::Array(items)) => !items.into_iter().any(|item| {
+                is_other(item) || item.raw().starts_with(['{', '[']) && item.raw().contains(&other)
+            }),
+            (Test::StartsWith(_), json::Shape::String(text)) => {
+                !other.is_empty() && text.starts_with(&other)
+            }
             (Test::DiffersFrom(_), _) => !is_other(node),
             (Test::GreaterThan(_), _) => order == Some(Ordering::Greater),
             (Test::LessThan(_), _) => order == Some(Ordering::Less),
@@ -162,6 +186,19 @@ fn find(
         Subject::Body => one(Place::Body.to_string(), response.text()?),
         Subject::BodyLines => {
             one(Place::Body.to_string(), &response.text()?.lines().collect::<Vec<_>>().join("\n"))
+        }
+        Subject::Between(start, end) => {
+            let place = format!("the text between `{start}` and `{end}`");
+            let stretches =
+                response.text()?.split(start).skip(1).filter_map(|rest| rest.split_once(end));
+            let found: Vec<_> = stretches
+                .map(|(text, _)| Found { place: place.clone(), value: text.into() })
+                .collect();
+            if found.is_empty() {
+                Err(format!("{place}: the body has none").into())
+            } else {
+                Ok(found)
+            }
         }
         Subject::Path(path) => at(path, body),
     }

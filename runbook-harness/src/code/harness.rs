@@ -51,7 +51,12 @@ impl Harness {
     pub fn command(self, command: impl IntoIterator<Item: Into<String>>, ready: &str) -> Self {
         let command = command.into_iter().map(Into::into).collect();
         Self {
-            command: Some(AppCommand { command, ready: Some(ready.into()), timeout: None }),
+            command: Some(AppCommand {
+                command,
+                ready: Some(ready.into()),
+                env: Vec::new(),
+                timeout: None,
+            }),
             ..self
         }
     }

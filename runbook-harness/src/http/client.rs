@@ -9,14 +9,21 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use reqwest::header::{CONTENT_ENCODING, HeaderMap};
 use reqwest::{ClientBuilder, Method, redirect, retry};
+use runbook_core::diagnostic::with_causes;
 use runbook_format::Role;
 
 use super::response::Reply;
 use super::{BaseUrl, Request, Response};
 use crate::{Error, Result};
-use runbook_core::diagnostic::with_causes;
 
 const MAX_BODY_BYTES: usize = 64 << 20;
+const MAX_HEADERS: usize = 1000;
+
+/// Shorter than servers keep a connection. One that is closed as we send would fail a healthy app.
+const KEEP_IDLE: Duration = Duration::from_millis(900);
+
+/// reqwest panics then, with advice for the app and not for its tests.
+const NO_PROVIDER: &str = "your crate gives reqwest the feature `rustls-no-provider`, so runbook-harness needs `tls-ring` or `tls-aws-lc`";
 
 pub(crate) struct Client {
     inner: reqwest::Client,
@@ -51,7 +58,9 @@ impl Client {
         let builder =
             builder.redirect(redirect::Policy::none()).retry(retry::never()).no_decompression();
         let builder = builder.user_agent(concat!("runbook/", env!("CARGO_PKG_VERSION")));
-        let inner = builder.build().map_err(|error| with_causes(&error))?;
+        let builder = builder.pool_idle_timeout(KEEP_IDLE).http1_max_headers(MAX_HEADERS);
+        let built = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| builder.build()));
+        let inner = built.map_err(|_| NO_PROVIDER)?.map_err(|error| with_causes(&error))?;
         Ok(Self {
             inner,
             timeout,
@@ -106,6 +115,9 @@ impl Client {
         let chain =
             std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
         let cause = chain.last().map(ToString::to_string).unwrap_or_default();
+        if error.is_builder() {
+            return Error::blocked(format!("the request cannot be sent: {cause}"));
+        }
         if !error.is_connect() {
             self.reached.store(true, Ordering::Relaxed);
             return Error::failed(format!("the reply is broken: {cause}"));

@@ -36,8 +36,8 @@ impl Jar {
         cookies.into_iter().map(|cookie| (&*cookie.name, &*cookie.value)).collect()
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.live().map(|cookie| &*cookie.name)
+    pub(super) fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.live().map(|cookie| (&*cookie.name, &*cookie.value))
     }
 
     fn live(&self) -> impl Iterator<Item = &Cookie> {

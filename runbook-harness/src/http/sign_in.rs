@@ -131,7 +131,11 @@ impl Account {
     }
 
     fn has_cookie(&self, name: Option<&str>) -> bool {
-        lock(&self.jar).names().any(|own| name.is_none_or(|name| own == name))
+        lock(&self.jar).all().any(|(own, _)| name.is_none_or(|name| own == name))
+    }
+
+    fn cookie(&self, name: &str) -> Option<String> {
+        lock(&self.jar).all().find(|(own, _)| *own == name).map(|(_, value)| value.to_owned())
     }
 }
 
@@ -178,10 +182,32 @@ pub(crate) fn from_variables(
 pub(crate) async fn log_in(login: &Login, role: &Role, session: &Session) -> Result<Credentials> {
     let mut request =
         Request::new(role.clone(), login.method.clone(), session.base_url()?.join(&login.target)?);
+    let page = match &login.page {
+        Some(path) => {
+            let request =
+                Request::new(role.clone(), reqwest::Method::GET, session.base_url()?.join(path)?);
+            let page = session.transmit(request, &Credentials::cookies()).await?;
+            // Its tokens are under names that mean nothing to us, so no failure shows it.
+            session.memory().trail.exchanges.pop();
+            Some(page)
+        }
+        None => None,
+    };
     let fill = |key: &str, text: Template| -> Result<String> {
         let pieces = text.pieces().map(|piece| match piece {
             Piece::Text(text) => Ok(text.to_owned()),
-            Piece::Name(name) => session.run.variables.require(name),
+            Piece::Name(name) => match (name.split_once(' '), &page) {
+                (Some(("cookie", name)), Some(_)) => session
+                    .account(role)
+                    .cookie(name)
+                    .ok_or_else(|| Error::blocked(format!("the page set no cookie `{name}`"))),
+                (Some(("field", name)), Some(page)) => {
+                    input_value(page.text()?, name).ok_or_else(|| {
+                        Error::blocked(format!("the page has no input `{name}` with a value"))
+                    })
+                }
+                _ => session.run.variables.require(name),
+            },
         });
         // A user's name is often a role's, and masking that would garble the output.
         let is_user =
@@ -231,6 +257,22 @@ pub(crate) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
     })
 }
 
+/// A token in a form is plain enough that this needs no HTML parser.
+fn input_value(page: &str, name: &str) -> Option<String> {
+    fn attribute<'t>(tag: &'t str, key: &str) -> Option<&'t str> {
+        let (at, _) =
+            tag.match_indices(key).find(|(at, _)| tag[..*at].ends_with(char::is_whitespace))?;
+        let rest = &tag[at + key.len()..];
+        rest.strip_prefix(['"', '\''])
+            .map_or(rest.split_whitespace().next(), |quoted| quoted.split(&rest[..1]).next())
+    }
+    let mut inputs = page.split("<input").skip(1).filter_map(|rest| rest.split('>').next());
+    inputs
+        .find(|tag| attribute(tag, "name=") == Some(name))
+        .and_then(|tag| attribute(tag, "value="))
+        .map(String::from)
+}
+
 fn read_login(
     login: &Login,
     role: &Role,
@@ -249,6 +291,10 @@ fn read_login(
         && response.header("location").is_ok_and(|to| path(&to).ends_with(path(&login.target)))
     {
         return Err("leads back to itself".into());
+    }
+    // The page's cookies are no sign that the login worked.
+    if login.page.is_some() && login.token.is_none() && response.header("set-cookie").is_err() {
+        return Err("set no cookie".into());
     }
     if (login.token.is_none() || login.cookie.is_some())
         && !session.account(role).has_cookie(login.cookie.as_deref())

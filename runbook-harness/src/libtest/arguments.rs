@@ -4,10 +4,11 @@
 //! we select and schedule, and it gets only what concerns printing.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
-use runbook_format::{Error, Runbook};
+use runbook_format::{Error, Project, Runbook};
 
-use crate::run::variable;
+use crate::run::{Entry, variable};
 
 pub(super) struct Arguments {
     pub(super) printing: libtest_mimic::Arguments,
@@ -52,6 +53,9 @@ impl Arguments {
                 .parse()
                 .map_err(|_| format!("the number of test threads must be above 0, not \"{count}\""))
         });
+        if passed.iter().any(|word| word == "--format=junit") {
+            return Err(Error::new("for JUnit, set RUNBOOKS_JUNIT=FILE"));
+        }
         // `cargo test -q` adds `--quiet`, which libtest lets `--format` override.
         if passed.iter().any(|word| word.starts_with("--format")) {
             passed.retain(|word| word != "--quiet" && word != "-q");
@@ -75,6 +79,24 @@ impl Arguments {
         (self.filters.is_empty() || self.filters.iter().any(takes))
             && !self.printing.skip.iter().any(fits)
             && !(self.printing.ignored && has_test)
+    }
+
+    /// A tool that asks for a runbook by its file must not be told "0 passed".
+    pub(super) fn check_paths(
+        &self,
+        project: &Project,
+        entries: &[Arc<Entry>],
+    ) -> Result<(), Error> {
+        let is_file =
+            |filter: &&String| filter.contains('/') && project.root.join(filter).is_file();
+        let is_here =
+            |filter: &String| entries.iter().any(|entry| is_file_of(filter, &entry.runbook));
+        match self.filters.iter().filter(is_file).find(|filter| !is_here(filter)) {
+            Some(path) => Err(Error::new(format!(
+                "{path} is no runbook of this test target; give it a module, or take it in `runbooks!`"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Whether the filters name tests of other runbooks only. Nextest starts a process for each

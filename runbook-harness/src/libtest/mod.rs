@@ -4,6 +4,7 @@ mod arguments;
 mod feed;
 mod registry;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
@@ -42,6 +43,7 @@ fn run(target: &'static Target, mut harness: Harness) -> Result<ExitCode, Error>
     let arguments = Arguments::parse()?;
     let project = target.project()?;
     let entries = registry::entries(&project, |id| !arguments.rules_out(id))?;
+    arguments.check_paths(&project, &entries)?;
     let mut plain: Vec<(&str, &PlainTest)> = inventory::iter::<PlainTest>
         .into_iter()
         .map(|test| (test.path.split_once("::").map_or(test.path, |(_crate, name)| name), test))
@@ -131,7 +133,12 @@ fn run(target: &'static Target, mut harness: Harness) -> Result<ExitCode, Error>
             completion(lock(&feed).next_cell().ok_or("the run ended before this test")?)
         })
     }));
-    let conclusion = libtest_mimic::run(&printing, trials);
+    // It panics when no one reads its output any more, as after `| head`. Cleanup must still run.
+    let Ok(conclusion) = catch_unwind(AssertUnwindSafe(|| libtest_mimic::run(&printing, trials)))
+    else {
+        run.interrupt();
+        return lock(&feed).finish().map(|_| FAILURE.into());
+    };
 
     let (mut collector, summary) = lock(&feed).finish()?;
     let recorded = collector.finish(&run.project, &summary, junit_file.as_deref(), records);

@@ -100,9 +100,7 @@ pub(super) fn entries(
     })?;
     // A build cannot watch a folder, so a file that is newer than it is read from there.
     if !globs.is_empty() && project.root.join(CONFIG_PATH).exists() {
-        let fits = |file: &RunbookFile| {
-            globs.iter().flat_map(|glob| glob.globs).any(|glob| file.id.matches(glob))
-        };
+        let fits = |file: &RunbookFile| globs.iter().any(|glob| file.id.is_taken_by(glob.globs));
         let is_new = |file: &&RunbookFile| {
             wanted(file.id.as_str()) && !embedded.contains_key(file.id.as_str()) && fits(file)
         };

@@ -9,7 +9,7 @@ use runbook_format::{Error, Project, RunResult, RunbookId};
 use runbook_format::record::Mode;
 
 use super::{CellResult, Recorded, RunbookResult, grid, publish, record, unproven_denials};
-use crate::run::{Entry, Job, PassResult, Summary, switch, variable};
+use crate::run::{Entry, Job, PassResult, Summary, stress_iteration, switch, variable};
 
 /// The results of this process: one for each runbook that has a job.
 pub struct Collector {
@@ -78,6 +78,9 @@ impl Collector {
     ) -> Result<Vec<Recorded>, Error> {
         for (entry, result) in self.entries.iter().zip(&mut self.results) {
             result.interrupted = summary.interrupted;
+            result.lacks_code = result.result() != RunResult::Passed
+                && !entry.module.has_functions()
+                && entry.compile().lacks_code();
             result.sort(&entry.runbook, &entry.plan);
         }
         let earlier = publish(project, &self.entries, &mut self.results, junit_file)?;
@@ -136,7 +139,12 @@ impl Collector {
 
 /// Whether `RUNBOOKS_RECORD` asks for the run to be recorded.
 pub fn records() -> Result<bool, Error> {
-    switch("RUNBOOKS_RECORD")
+    match switch("RUNBOOKS_RECORD")? {
+        true if stress_iteration().is_some() => {
+            Err(Error::new("a stress run cannot record as it goes; run `runbook record` after it"))
+        }
+        records => Ok(records),
+    }
 }
 
 /// The file that `RUNBOOKS_JUNIT` names. Cargo runs a test in its package's folder, which is not

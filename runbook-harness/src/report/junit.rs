@@ -77,10 +77,10 @@ fn test_case(result: &RunbookResult, cell: &CellResult) -> TestCase {
     if state != State::Passed {
         let label =
             if cell.state == State::Failed { String::new() } else { format!("{}: ", cell.state) };
-        status.set_message(format!("{label}{}", cell.seen.replace('\n', "; ")));
+        status.set_message(format!("{label}{}", with_tabs(&cell.seen).replace('\n', "; ")));
     }
     if !cell.detail.is_empty() {
-        status.set_description(&cell.detail);
+        status.set_description(with_tabs(&cell.detail));
     }
     let mut test = TestCase::new(&cell.test, status);
     test.set_classname(result.id.as_str())
@@ -93,7 +93,12 @@ fn test_case(result: &RunbookResult, cell: &CellResult) -> TestCase {
     let drawings = cell.trajectories.iter().map(|own| own.drawing.as_str());
     let out: Vec<&str> = drawings.chain([&*cell.log]).filter(|text| !text.is_empty()).collect();
     if !out.is_empty() {
-        test.set_system_out(out.join("\n\n"));
+        test.set_system_out(with_tabs(&out.join("\n\n")));
     }
     test
+}
+
+/// quick-junit drops a tab along with the terminal's escapes, which would join two words.
+fn with_tabs(text: &str) -> String {
+    text.replace('\t', "\\t")
 }

@@ -9,7 +9,7 @@ use runbook_core::files::{self, Lock};
 use runbook_format::{Error, Project};
 
 use super::{RunbookResult, Store, junit};
-use crate::run::Entry;
+use crate::run::{Entry, stress_iteration};
 
 /// Stores this process's results, and writes JUnit from those of the whole
 /// run. Gives the results that the run's other processes had stored for the same runbooks.
@@ -25,6 +25,7 @@ pub(super) fn publish(
     let time = chrono::Local::now().to_rfc3339();
     for result in results.iter_mut() {
         (result.time, result.invocation) = (time.clone(), store.invocation.clone());
+        result.iteration = stress_iteration();
     }
     let own: BTreeMap<&str, &Entry> =
         entries.iter().map(|entry| (entry.runbook.id.as_str(), &**entry)).collect();

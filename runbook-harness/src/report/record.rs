@@ -7,7 +7,7 @@ use std::process::Command;
 use chrono::{DateTime, Local};
 use runbook_core::files::Transaction;
 use runbook_format::record::{self, Mode, Report, Row};
-use runbook_format::{Error, Plan, Project, RunResult, RunbookId, Status};
+use runbook_format::{Error, Plan, Project, RunResult, RunbookId, State, Status};
 use serde::Serialize;
 
 use super::RunbookResult;
@@ -19,13 +19,20 @@ pub struct Recorded {
     /// Of its whole `last_run`.
     pub result: RunResult,
     pub promoted: bool,
-    /// From the project's root.
-    pub report: String,
+    /// From the project's root. `None` if a run without its functions would have undone what one with
+    /// them proved.
+    pub report: Option<String>,
 }
 
 impl fmt::Display for Recorded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { id, result, promoted, report } = self;
+        let Some(report) = report else {
+            return write!(
+                f,
+                "did not record {id}: it needs functions that this run lacked, so its `last_run` stays"
+            );
+        };
         write!(
             f,
             "recorded {id}: {result}{} ({report})",
@@ -59,6 +66,11 @@ pub fn record(
         }
         if result.interrupted {
             return Err(refuse("was interrupted; run it again"));
+        }
+        let mut proofs = runbook.front.last_run.iter().flat_map(|last| &last.cells);
+        if result.lacks_code && proofs.any(|proof| proof.state == State::Passed) {
+            recorded.push(Recorded { id, result: result.result(), promoted: false, report: None });
+            continue;
         }
         let plan = Plan::new(project, &runbook);
         // Of two results for one cell, the later counts.
@@ -104,7 +116,7 @@ pub fn record(
                 .and_then(|last_run| last_run.result)
                 .unwrap_or(RunResult::Incomplete),
             promoted: runbook.front.status == Status::Draft && after.status == Status::Active,
-            report: path,
+            report: Some(path),
         });
     }
     transaction.commit()?;

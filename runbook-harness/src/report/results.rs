@@ -27,6 +27,12 @@ pub struct RunbookResult {
     pub time: String,
     /// The processes of one `cargo test` or nextest run share it.
     pub invocation: String,
+    /// Of a nextest stress run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub iteration: Option<String>,
+    /// Whether it ran with none of the functions that its claims need.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_code: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub interrupted: bool,
     /// Why it could not run at all.
@@ -152,6 +158,8 @@ impl RunbookResult {
             problems: None,
             time: String::new(),
             invocation: String::new(),
+            iteration: None,
+            lacks_code: false,
             interrupted: false,
             cells: Vec::new(),
             failed_ancestors: Vec::new(),
@@ -174,16 +182,29 @@ impl RunbookResult {
         by_id.into_iter().filter_map(|(id, parts)| Some((id, Self::join(parts)?))).collect()
     }
 
-    /// A later cell wins, as a retry's should. The results of another text than the last one's
+    /// A later cell wins, as a retry's should, but not over a failure in another iteration. The results of another text than the last one's
     /// drop out.
     fn join(mut parts: Vec<Self>) -> Option<Self> {
         let mut joined = parts.pop()?;
         let key = |cell: &CellResult| (cell.cell(), cell.test.clone());
-        let mut seen: HashSet<_> = joined.cells.iter().map(key).collect();
+        let mut places: HashMap<_, usize> = joined.cells.iter().map(key).zip(0..).collect();
+        let mut seen: HashSet<_> =
+            joined.cells.iter().map(|cell| (key(cell), joined.iteration.clone())).collect();
         for part in parts.into_iter().rev().filter(|part| part.digest == joined.digest) {
             let before = joined.cells.len();
-            joined.cells.extend(part.cells.into_iter().filter(|cell| seen.insert(key(cell))));
+            for cell in part
+                .cells
+                .into_iter()
+                .filter(|cell| seen.insert((key(cell), part.iteration.clone())))
+            {
+                match *places.entry(key(&cell)).or_insert(joined.cells.len()) {
+                    new if new == joined.cells.len() => joined.cells.push(cell),
+                    old if cell.state.is_bad() => joined.cells[old] = cell,
+                    _ => {}
+                }
+            }
             joined.interrupted |= part.interrupted && joined.cells.len() > before;
+            joined.lacks_code |= part.lacks_code && joined.cells.len() > before;
             joined.failed_ancestors.extend(part.failed_ancestors);
             joined.cleanup_failures.extend(part.cleanup_failures);
         }

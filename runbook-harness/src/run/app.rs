@@ -6,6 +6,7 @@ use std::time::Duration;
 use runbook_format::config::AppCommand;
 use runbook_format::{Project, UpstreamMode};
 
+use super::Variables;
 use super::command::Process;
 use crate::http::{BaseUrl, Client};
 use crate::{Error, Harness, Result};
@@ -71,7 +72,7 @@ impl App {
             Place::Url(base) | Place::Command(_, base) => Ok(base),
             Place::InProcess | Place::Unknown => Err(Error::blocked("the app has no base URL")
                 .help(
-                    "set `tests.api.baseUrl` or `app.baseUrl` in the config, or RUNBOOKS_BASE_URL",
+                    "set `tests.api.baseUrl` or `app.baseUrl` in the config, or RUNBOOKS_BASE_URL; only `cargo test` starts an in-process app",
                 )),
         }
     }
@@ -85,6 +86,7 @@ impl App {
     pub(super) async fn start(
         &self,
         project: &Project,
+        variables: &Variables,
         mode: UpstreamMode,
     ) -> Result<Option<Process>> {
         let Place::Command(command, base) = &self.place else { return Ok(None) };
@@ -95,7 +97,9 @@ impl App {
             };
             Some((upstream.url_env.as_deref()?, url))
         });
-        Process::start(command, base, project, upstream).await.map(Some)
+        let given = command.env.iter().map(|name| Ok((name.as_str(), variables.require(name)?)));
+        let variables = given.chain(upstream.map(Ok)).collect::<Result<_>>()?;
+        Process::start(command, base, project, variables).await.map(Some)
     }
 }
 

@@ -25,12 +25,12 @@ pub(super) struct Process {
 }
 
 impl Process {
-    /// `upstream` is the variable that tells it where its API is, and that URL.
+    /// `variables` are set for it, beside our own.
     pub(super) async fn start(
         app: &AppCommand,
         base: &BaseUrl,
         project: &Project,
-        upstream: Option<(&str, String)>,
+        variables: Vec<(&str, String)>,
     ) -> Result<Self> {
         let line = app.command.join(" ");
         if accepts_connections(base).await {
@@ -41,24 +41,30 @@ impl Process {
             .help("stop it, or set RUNBOOKS_BASE_URL to test it as it is"));
         }
         let port = base.url().port_or_known_default().unwrap_or_default().to_string();
-        let mut process = Self::spawn(&app.command, &port, project, upstream)
+        let mut process = Self::spawn(&app.command, &port, project, variables)
             .map_err(|error| Error::blocked(format!("cannot start `{line}`: {error}")))?;
         let limit = app.timeout.unwrap_or(DEFAULT_START_TIMEOUT);
         let ca_file = project.config.harness.ca_file.as_ref().map(|file| project.root.join(file));
         let probe = Client::new(base, Duration::from_secs(5), ca_file.as_deref())?;
         let start = Instant::now();
         let why = loop {
-            let up = match &app.ready {
-                Some(path) => {
-                    probe.get(base, path).await.is_ok_and(|reply| reply.0.status.is_success())
-                }
-                None => accepts_connections(base).await,
+            let unready = match &app.ready {
+                Some(path) => match probe.get(base, path).await {
+                    Ok(reply) => (!reply.0.status.is_success())
+                        .then(|| format!(": {path} returns {}", reply.status())),
+                    Err(_) => Some(String::new()),
+                },
+                None => (!accepts_connections(base).await).then(String::new),
             };
             match process.group.ended()? {
                 Some(status) => break format!("ended before it was ready ({status})"),
-                None if up => return Ok(process),
+                None if unready.is_none() => return Ok(process),
                 None if start.elapsed() > limit => {
-                    break format!("was not ready at {} within {limit:?}", base.as_str());
+                    break format!(
+                        "was not ready at {} within {limit:?}{}",
+                        base.as_str(),
+                        unready.unwrap_or_default()
+                    );
                 }
                 None => tokio::time::sleep(Duration::from_millis(20)).await,
             }
@@ -73,7 +79,7 @@ impl Process {
         words: &[String],
         port: &str,
         project: &Project,
-        upstream: Option<(&str, String)>,
+        variables: Vec<(&str, String)>,
     ) -> io::Result<Self> {
         let mut words = words.iter().map(|word| word.replace("{port}", port));
         let program = words.next().unwrap_or_default();
@@ -83,7 +89,7 @@ impl Process {
         } else {
             program.into()
         });
-        command.args(words).env("PORT", port).envs(upstream).current_dir(&project.root);
+        command.args(words).env("PORT", port).envs(variables).current_dir(&project.root);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let process = Self { group: Group::spawn(command, None)?, output: Arc::default() };
 

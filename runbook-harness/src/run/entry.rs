@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use runbook_core::diagnostic::Diagnostic;
 use runbook_format::config::Scheduling;
-use runbook_format::runbook::Part;
+use runbook_format::runbook::{Bullet, Part};
 use runbook_format::script::{Piece, Script};
 use runbook_format::{
     Checked, Error, Pass, Plan, PlannedCell, Project, Runbook, Surface, UpstreamMode,
@@ -92,7 +92,7 @@ impl Entry {
 
     /// What to say before the runbook runs.
     pub fn warnings(&self, run: &Run) -> Vec<String> {
-        let Runbook { id, source, front, cleanup, .. } = &self.runbook;
+        let Runbook { id, source, front, preconditions, cleanup, .. } = &self.runbook;
         let mut warnings: Vec<String> = (self.warnings.iter())
             .map(|one| {
                 format!(
@@ -123,6 +123,12 @@ impl Entry {
                 .map_or("`accounts` in the config does not list it".into(), |why| why.to_string());
             warnings.push(format!("{id}: nothing is proven for {role}: {why}"));
         }
+        let sections = [("Preconditions", preconditions), ("Cleanup", cleanup)];
+        for (name, _) in
+            sections.iter().filter(|own| !self.module.has_functions() && is_only_prose(own.1))
+        {
+            warnings.push(format!("{id}: nothing does what {name} says; give it an `http` block or a function, or start it with `Note:`"));
+        }
         let has_blocks = cleanup
             .iter()
             .flat_map(|bullet| &bullet.parts)
@@ -147,7 +153,7 @@ impl Entry {
         warnings
     }
 
-    pub(super) fn compile(&self) -> Script {
+    pub(crate) fn compile(&self) -> Script {
         Script::new(&self.runbook, &self.module.code)
     }
 
@@ -159,6 +165,19 @@ impl Entry {
         };
         questions.into_iter().map(answer).collect()
     }
+}
+
+/// Whether a section says that something is so or is done, and has no block to see to it.
+fn is_only_prose(bullets: &[Bullet]) -> bool {
+    let parts =
+        || bullets.iter().filter(|bullet| !bullet.heads_cases).flat_map(|bullet| &bullet.parts);
+    let says_something = |part: &Part| {
+        let Part::Prose(text) = part else { return false };
+        let first = text.as_str().split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+        first
+            .is_some_and(|word| !["no", "none", "nothing", "note"].contains(&&*word.to_lowercase()))
+    };
+    parts().any(says_something) && parts().all(|part| matches!(part, Part::Prose(_)))
 }
 
 impl Job {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use runbook_core::secrets::Secrets;
-use runbook_format::config::Value;
+use runbook_format::config::{SignIn, Value};
 use runbook_format::{Pass, Project, Role};
 use tokio::sync::watch;
 
@@ -20,6 +20,9 @@ use crate::{Credentials, Harness, Json, Result};
 
 const DEFAULT_JOBS: usize = 32;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The clock's arithmetic has an end.
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The command that runs one cell again, given its step's place.
 pub type Rerun = Box<dyn Fn(&Entry, &Pass, usize) -> Vec<String> + Send + Sync>;
@@ -56,7 +59,7 @@ pub struct Run {
     /// The folder of the package under test.
     #[cfg_attr(not(feature = "pipeline"), allow(dead_code))]
     pub(crate) package: Option<PathBuf>,
-    pub(super) interrupted: watch::Sender<bool>,
+    interrupted: watch::Sender<bool>,
     run_id: Option<String>,
 }
 
@@ -76,16 +79,27 @@ impl Run {
     ) -> Result<Arc<Self>, runbook_format::Error> {
         let settings = &project.config.harness;
         let variables = Variables::load(&project)?;
-        let timeout =
-            options.timeout.or(harness.timeout).or(settings.timeout).unwrap_or(DEFAULT_TIMEOUT);
+        let timeout = options
+            .timeout
+            .or(harness.timeout)
+            .or(settings.timeout)
+            .unwrap_or(DEFAULT_TIMEOUT)
+            .min(MAX_TIMEOUT);
         let base_url = options.base_url.or_else(|| variable("RUNBOOKS_BASE_URL"));
         let app =
             App::new(&project, &harness, base_url, timeout).map_err(runbook_format::Error::new)?;
 
+        // To mask a user's name would garble each URL that has it.
+        let is_user = |name: &str| {
+            settings
+                .sign_in
+                .values()
+                .any(|own| matches!(own, SignIn::Basic { user_env, .. } if user_env == name))
+        };
         let from_variable = |name: &str, origin| Outside {
             value: variables.require(name).map(|text| text.as_str().into()),
             origin,
-            secret: true,
+            secret: !is_user(name) || names_a_secret(name),
         };
         let plain =
             |value: &Json, origin| Outside { value: Ok(value.clone()), origin, secret: false };
@@ -178,6 +192,10 @@ impl Run {
         }
     }
 
+    pub(crate) fn interrupt(&self) {
+        self.interrupted.send_replace(true);
+    }
+
     pub(crate) fn is_interrupted(&self) -> bool {
         *self.interrupted.borrow()
     }
@@ -204,6 +222,11 @@ impl Run {
 /// One of our own variables. An empty one is unset.
 pub(crate) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// Which round of `cargo nextest run --stress-count` this process belongs to.
+pub(crate) fn stress_iteration() -> Option<String> {
+    variable("NEXTEST_STRESS_CURRENT").filter(|own| own != "none")
 }
 
 /// One of our own variables that is on or off.

@@ -15,7 +15,7 @@ mod variables;
 pub use app::probe;
 pub use entry::{Entry, Job};
 pub use environment::{Options, Rerun, Run};
-pub(crate) use environment::{slug, switch, variable};
+pub(crate) use environment::{slug, stress_iteration, switch, variable};
 pub(crate) use exchange::Host;
 pub(crate) use names::Names;
 pub use pass::PassResult;

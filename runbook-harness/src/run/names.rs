@@ -77,7 +77,10 @@ impl Names<'_> {
                 .sees(binding)
                 .then(|| Ok((binding.value.clone(), binding.origin, binding.step)));
         }
-        let outside = self.session.run.values.get(name)?;
+        let Some(outside) = self.session.run.values.get(name) else {
+            let base = self.session.base_url().ok().filter(|_| name == "base url")?;
+            return Some(Ok((base.as_str().into(), "built in", None)));
+        };
         if let (Ok(value), true) = (&outside.value, outside.secret) {
             self.session.run.secrets.add(&value.text());
         }
@@ -172,7 +175,12 @@ impl Names<'_> {
     pub(super) fn may_capture(&self, name: &str) -> Result {
         let entry = &self.session.entry;
         let own_types = entry.module.placeholders.iter().map(|(name, _)| *name);
-        if let Some(meant) = near_miss(name, Type::WORDS.iter().copied().chain(own_types)) {
+        let short = [("int", "integer"), ("bool", "boolean"), ("str", "string")]
+            .into_iter()
+            .find(|own| own.0 == name);
+        if let Some(meant) =
+            short.map(|own| own.1).or(near_miss(name, Type::WORDS.iter().copied().chain(own_types)))
+        {
             let message = format!(
                 "`<{name}>` is too close to a type to be captured; did you mean `<{meant}>`?"
             );
@@ -239,12 +247,12 @@ impl Names<'_> {
                 if runbook.tree.descends(here, captor) {
                     return error(format!("`<{name}>` has no value: {id} did not capture it in this pass"));
                 }
-                error(format!("`<{name}>` is captured by {id}, which is not above this step"))
+                error(format!("`<{name}>` is captured by {id}, which is no parent of this step"))
                     .help(format!("add {id} to `Parents:`, or choose another name"))
             }
             None if name == "case" => error("`<case>` has no value: the runbook has no cases".into()),
             None => error(format!("`<{name}>` has no value{}", self.did_you_mean(name))).help(
-                "capture it in Preconditions or a parent step, or bind it in code; write a plain `<` as \\u003c or %3C",
+                "capture it in a `json` block of Preconditions or of a parent step, or bind it in code; write a plain `<` as \\u003c, or in a URL as %3C",
             ),
         }
     }

@@ -30,7 +30,7 @@ pub fn run(
         tokio::task::spawn_local(async move {
             signals.next().await;
             eprintln!("\ninterrupted: running Cleanup; press Ctrl-C again to skip it");
-            watcher.interrupted.send_replace(true);
+            watcher.interrupt();
             signals.next().await;
             std::process::exit(130);
         });
@@ -55,7 +55,8 @@ async fn schedule(
     jobs: Vec<Job>,
     mut report: impl FnMut(PassResult),
 ) -> Result<(), Error> {
-    let app = Rc::new(run.unless_interrupted(run.app.start(&run.project, mode)).await);
+    let app =
+        Rc::new(run.unless_interrupted(run.app.start(&run.project, &run.variables, mode)).await);
     // Passes that share an app also share its mock.
     let own_mocks = matches!(run.app.place, Place::InProcess) && run.app.ui_url.is_none();
     let is_serial = |job: &Job| job.entry.scheduling.serial || job.entry.is_mocked() && !own_mocks;

@@ -24,6 +24,8 @@ pub(crate) struct Scope {
     opened: bool,
     /// Whether `#[preconditions]` returned the state that `#[cleanup]` may take.
     has_state: bool,
+    /// Whether Preconditions have made all of their data.
+    is_built: bool,
 }
 
 pub(crate) fn blocked_by<'f>(faults: impl Iterator<Item = &'f Fault>) -> Result {
@@ -34,7 +36,7 @@ pub(crate) fn blocked_by<'f>(faults: impl Iterator<Item = &'f Fault>) -> Result 
 impl Scope {
     pub(super) fn new(session: Arc<Session>) -> Self {
         let (worker, wait) = (Worker::new(session.clone()), session.run.wait());
-        Self { session, worker, wait, opened: false, has_state: false }
+        Self { session, worker, wait, opened: false, has_state: false, is_built: false }
     }
 
     /// Starts the app and runs Preconditions: the function first, as blocks may read its names.
@@ -60,6 +62,7 @@ impl Scope {
             for errand in self.own(&session.script().preconditions) {
                 self.errand(errand).await?;
             }
+            self.is_built = true;
             Ok::<_, Error>(())
         };
         preconditions.await.map_err(|error| error.within("Preconditions").into_blocked())
@@ -161,7 +164,24 @@ impl Scope {
         let account = errand.account.clone().unwrap_or_else(|| self.session.caller());
         let request = self.session.fill(&errand.request, account)?;
         let line = format!("{} {}", request.method, request.url.path());
+        // Else a 404 could be a mistyped path, which would leave data behind in every run.
+        let may_be_gone = {
+            let memory = self.session.memory();
+            memory.cleaning_up
+                && request.method() == "DELETE"
+                && (!self.is_built || memory.deleted.contains(&request.url))
+        };
         let done = self.exchange(request, &errand.checks, None).await;
+        let status = self
+            .session
+            .memory()
+            .trail
+            .exchanges
+            .last()
+            .and_then(|last| Some(last.response.as_ref()?.status()));
+        if may_be_gone && matches!(status, Some(404 | 410)) {
+            return Ok(());
+        }
         done.map(drop).map_err(|error| error.within(line).at(errand.request.target.span))
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use runbook_core::text::is_below;
 use runbook_format::config::SignIn;
 use runbook_format::script::{self, Checks, Expectation, Pattern, Script};
 use runbook_format::{Pass, PlannedCell, Role};
@@ -34,6 +35,8 @@ pub(crate) struct Memory {
     pub(super) cleaning_up: bool,
     pub(crate) trail: Trail,
     pub(super) bindings: BTreeMap<String, Binding>,
+    /// The URLs that the pass has removed.
+    pub(super) deleted: Vec<reqwest::Url>,
     accounts: BTreeMap<Role, Arc<Account>>,
 }
 
@@ -87,6 +90,7 @@ impl Session {
             cleaning_up: false,
             trail: Trail::default(),
             bindings: BTreeMap::new(),
+            deleted: Vec::new(),
             accounts: BTreeMap::new(),
         });
         Arc::new(Self {
@@ -227,11 +231,20 @@ impl Session {
         Ok(credentials)
     }
 
+    fn no_sign_in(&self, role: &Role) -> Error {
+        let is_for_ui = self.run.project.config.accounts.contains_key(role);
+        let lead = if is_for_ui { "`accounts` signs in only to the ui; " } else { "" };
+        Error::blocked("nothing says how").help(format!("{lead}add `harness.signIn.{role}` to the config, or give the harness a `sign_in` function"))
+    }
+
     /// Signs the request as its account, and sends it.
     pub(crate) async fn send(&self, request: Request) -> Result<Response> {
         let role = request.account.clone();
         let sign_in = async || {
-            let credentials = match (self.run.credentials.get(&role), self.run.project.config.harness.sign_in.get(&role)) {
+            let credentials = match (
+                self.run.credentials.get(&role),
+                self.run.project.config.harness.sign_in.get(&role),
+            ) {
                 _ if role.is_anonymous() => Ok(Credentials::cookies()),
                 (Some(credentials), _) => credentials.clone(),
                 (None, Some(SignIn::Login(login))) => {
@@ -240,8 +253,7 @@ impl Session {
                     let done = Box::pin(http::log_in(login, &role, self)).await;
                     done.inspect(|_| self.memory().trail.exchanges.truncate(before))
                 }
-                (None, _) => Err(Error::blocked("nothing says how")
-                    .help(format!("add `harness.signIn.{role}` to the config, or give the harness a `sign_in` function"))),
+                (None, _) => Err(self.no_sign_in(&role)),
             };
             self.signed_in(&role, credentials)
         };
@@ -256,10 +268,7 @@ impl Session {
         mut request: Request,
         credentials: &Credentials,
     ) -> Result<Response> {
-        let is_below = |live: &str| {
-            request.url.as_str().strip_prefix(live).is_some_and(|rest| rest.starts_with(['/', '?']))
-        };
-        if self.forbidden_url().is_some_and(is_below) {
+        if self.forbidden_url().is_some_and(|live| is_below(request.url.as_str(), live)) {
             return Err(Error::blocked("a mocked runbook sends nothing to `upstream.baseUrl`"));
         }
         let account = self.account(&request.account);
@@ -270,6 +279,9 @@ impl Session {
         let mut memory = self.memory();
         if let Ok(response) = &result {
             account.keep_cookies(&request, response);
+            if request.method() == "DELETE" && response.0.status.is_success() {
+                memory.deleted.push(request.url.clone());
+            }
             http::find_in_response(response, &self.run.secrets);
         }
         let exchanges = &mut memory.trail.exchanges;

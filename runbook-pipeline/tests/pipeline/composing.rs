@@ -117,7 +117,10 @@ async fn after_a_cancellation_no_unit_starts_and_what_was_cut_short_is_not_recor
         assert_eq!(cut.unwrap_err().kind(), ErrorKind::Cancelled);
         Ok(cx.call(&unit, 2).await?)
     });
-    let pipeline = pipeline.after_all(async move |_| Ok(after.note("after")));
+    let pipeline = pipeline.after_all(async move |_| {
+        after.note("after");
+        Ok(())
+    });
     let run = pipeline.recordings(folder.0.path()).cache(Cache::Record).run_until((), &token).await;
     assert_eq!(run.output.unwrap_err().kind(), ErrorKind::Cancelled);
     assert_eq!((log.take().as_str(), folder.files().len()), ("double after", 1));

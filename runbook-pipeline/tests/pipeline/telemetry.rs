@@ -40,7 +40,10 @@ async fn telemetry_adds_up_the_tree_and_a_replay_keeps_it_but_spends_nothing() {
 #[tokio::test]
 async fn latency_is_the_time_on_the_clock_unless_it_is_reported() {
     let pause = Duration::from_millis(5);
-    let unit = unit!("slow", async move |(): (), _cx: &Ctx| Ok(tokio::time::sleep(pause).await));
+    let unit = unit!("slow", async move |(): (), _cx: &Ctx| {
+        tokio::time::sleep(pause).await;
+        Ok(())
+    });
     assert!(Folder::new().record(&unit, ()).await.trajectory.telemetry.latency >= Some(pause));
 }
 

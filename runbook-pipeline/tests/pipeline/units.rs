@@ -7,7 +7,7 @@ async fn split(text: String, cx: &Ctx<bool>) -> Result<Vec<String>> {
     Ok(text.split_whitespace().map(String::from).collect())
 }
 
-fn short_words(words: &Vec<String>) -> [Check; 1] {
+fn short_words(words: &[String]) -> [Check; 1] {
     [Check::none("words are short", words.iter().filter(|word| word.len() > 5))
         .reason("five letters at most")]
 }
@@ -64,7 +64,7 @@ async fn the_input_is_validated_before_the_runner_and_the_output_before_the_chec
 #[tokio::test]
 async fn a_failed_check_gives_its_name_its_reason_and_the_offending_items() {
     let unit = words()
-        .checks(short_words)
+        .checks(|words| short_words(words))
         .checks_async(async |words| [Check::new("just one", words.len() == 1)]);
     assert!(unit.run("fine".into()).await.is_ok());
     assert_eq!(

@@ -40,26 +40,19 @@ fn graphs() -> impl Strategy<Value = Vec<Step>> {
         prop::option::of(prop::bool::weighted(0.2)),
         0..4_usize,
     );
-    prop::collection::vec(step, 2..9).prop_map(|steps| {
+    let step = step.prop_map(|(writes, parents, on_failure, required, fails, rollback, yields)| {
+        Step { writes, parents, on_failure, required, fails, rollback, yields }
+    });
+    prop::collection::vec(step, 2..9).prop_map(|mut steps| {
         let last = steps.len() - 1;
-        let step = |(at, (writes, parents, on_failure, required, fails, rollback, yields)): (
-            usize,
-            (bool, Vec<usize>, _, _, bool, Option<bool>, _),
-        )| {
-            let writes = at > 0 && (writes || at == last);
-            let parents =
-                parents.into_iter().filter(|_| at > 0).map(|parent| parent % at).collect();
-            Step {
-                writes,
-                parents,
-                on_failure,
-                required,
-                fails: fails && at > 0,
-                rollback: rollback.filter(|_| writes),
-                yields,
-            }
-        };
-        steps.into_iter().enumerate().map(step).collect()
+        for (at, step) in steps.iter_mut().enumerate() {
+            (step.writes, step.fails) =
+                (at > 0 && (step.writes || at == last), at > 0 && step.fails);
+            step.parents =
+                step.parents.iter().filter_map(|parent| parent.checked_rem(at)).collect();
+            step.rollback = step.rollback.filter(|_| step.writes);
+        }
+        steps
     })
 }
 

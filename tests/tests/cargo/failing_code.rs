@@ -118,3 +118,31 @@ fn a_plain_test_can_fail() {
     let (output, ..) = run("plain");
     assert_eq!(states(output.exited(101).shows("the plain test fails"))["plain"], "failed");
 }
+
+#[test]
+fn cleanup_runs_when_no_one_reads_the_output_any_more() {
+    let krate = Crate::new("closed-output");
+    krate.write(
+        "tests/runbooks.rs",
+        "runbook_harness::runbooks!(\"*\");\nrunbook_harness::main!();",
+    );
+    let cleanup = "## Cleanup\n\n- Remove it:\n\n  ```http\n  DELETE /<role>\n  ```\n";
+    krate.runbook(
+        "shop.flow",
+        "roles: [admin, viewer]",
+        &(runbook_tests::step("S01", "GET /<role>", "200.") + cleanup),
+    );
+    let (reader, writer) = std::io::pipe().unwrap();
+    let reader = std::sync::Mutex::new(Some(reader));
+    let mock = runbook_tests::Mock::new(move |seen| {
+        reader.lock().unwrap().take();
+        runbook_tests::reply(200, "").after(if seen.line == "GET /viewer" { 20_000 } else { 0 })
+    });
+    krate
+        .command(krate.build())
+        .env("RUNBOOKS_BASE_URL", &mock.url)
+        .stdout(writer)
+        .run()
+        .exited(101);
+    assert!(mock.lines().contains(&"DELETE /viewer".into()), "{:?}", mock.lines());
+}

@@ -1,0 +1,135 @@
+//! `init`.
+
+mod config;
+mod manifest;
+
+use std::path::Path;
+use std::process::Command;
+
+use runbook_core::files;
+use runbook_format::edit::Change;
+use runbook_format::{CONFIG_PATH, Project, RunbookId, Surface};
+use runbook_harness::engine::probe;
+
+use super::new::{Draft, created};
+use crate::{Exit, Global, Result, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Where the app runs. The first runbook expects the status that it gives now
+    /// [default: RUNBOOKS_BASE_URL, else http://127.0.0.1:8080 and 200]
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// What the first runbook asks for [default: /health if that answers, else /]
+    #[arg(long)]
+    path: Option<String>,
+    /// Where the crate gets runbook-harness: a folder, a git URL or a version
+    /// [default: where this command came from]
+    #[arg(long, value_name = "SOURCE")]
+    harness: Option<String>,
+}
+
+/// Adds only what is missing, so it also serves a folder that has runbooks already.
+pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
+    let root = std::path::absolute(global.root.as_deref().unwrap_or(Path::new(".")))?;
+    let mut change = Change::default();
+    let base_url = arguments
+        .base_url
+        .clone()
+        .or_else(|| std::env::var("RUNBOOKS_BASE_URL").ok().filter(|url| !url.is_empty()));
+    let manifest = root
+        .join("Cargo.toml")
+        .is_file()
+        .then(|| files::read(&root.join("Cargo.toml")))
+        .transpose()?;
+    // A crate of a workspace shares the project above it, as the macro does.
+    let above = Project::find_root(&root).ok();
+    let before = above.map(|root| files::read(&root.join(CONFIG_PATH))).transpose()?;
+    let text = match (&before, &arguments.base_url) {
+        (None, _) => {
+            config::new(base_url.as_deref().unwrap_or("http://127.0.0.1:8080"), manifest.is_some())
+        }
+        (Some(before), Some(url)) => config::with_base_url(before, url, manifest.is_some()),
+        (Some(before), None) => before.clone(),
+    };
+    change.edit(CONFIG_PATH, before.as_deref().unwrap_or_default(), text.clone());
+    let project_root = above.unwrap_or(&root);
+    let read = |path: &str| {
+        if path == CONFIG_PATH { Ok(text.clone()) } else { files::read(&project_root.join(path)) }
+    };
+    let project = Project::parse(project_root, read)?;
+    let runbooks = if project.root.join(&project.config.runbooks_folder).exists() {
+        project.files()?
+    } else {
+        Vec::new()
+    };
+    if runbooks.is_empty() {
+        let (path, status) = first_request(base_url.as_deref(), arguments.path)?;
+        let step = format!(
+            "Endpoint: GET {path}\nRequest:\n\n```http\nGET {path}\n```\n\nExpected: {status}."
+        );
+        let (id, step) =
+            (RunbookId::new("service.answers"), ("The service answers", step.as_str()));
+        Draft { id: &id, title: "The service is up", feature: None, surface: Surface::Api, step }
+            .add_to(&project, &mut change)?;
+    }
+    if let Some(manifest) = &manifest {
+        let https = base_url
+            .or(project.config.api_base_url.clone())
+            .is_some_and(|url| url.starts_with("https"));
+        let dependency = manifest::dependency(arguments.harness.as_deref(), https)?;
+        let tests = || manifest::tests(&project, &runbooks);
+        manifest::add_test_target(&project, &root, manifest, dependency, tests, &mut change)?;
+    }
+    ignore_secrets(&project, &mut change)?;
+    let _lock = project.lock()?;
+    change.write(&project)?;
+    created(global, &change);
+    if !global.json {
+        say!(
+            "next: {}",
+            if manifest.is_some() { "cargo test --test runbooks" } else { "runbook run" }
+        );
+    }
+    Ok(Exit::Fine)
+}
+
+/// Nothing is sent to an address that the user did not give.
+fn first_request(base_url: Option<&str>, path: Option<String>) -> Result<(String, u16)> {
+    let path = path.map(|path| format!("/{}", path.trim().trim_start_matches('/')));
+    let fallback = path.clone().unwrap_or("/".into());
+    let Some(base_url) = base_url else { return Ok((fallback, 200)) };
+    if path.is_none()
+        && let Ok(status @ 200..300) = probe(base_url, "/health")?
+    {
+        return Ok(("/health".into(), status));
+    }
+    let why = match probe(base_url, &fallback)? {
+        Ok(status @ ..500) => return Ok((fallback, status)),
+        Ok(status) => format!("GET {fallback} returned {status}"),
+        Err(error) => error.to_string(),
+    };
+    output::warning(format_args!("{why}; the first runbook expects 200"));
+    Ok((fallback, 200))
+}
+
+/// The docs send passwords to this file, so git must not take it.
+fn ignore_secrets(project: &Project, change: &mut Change) -> Result<()> {
+    let (file, list) = (&project.config.secrets_file, project.root.join(".gitignore"));
+    let asked = Command::new("git")
+        .args(["check-ignore", "-q", "--", file])
+        .current_dir(&project.root)
+        .output();
+    // It exits with 1 only in a repository that would take the file.
+    if asked.is_ok_and(|output| output.status.code() == Some(1)) {
+        let before = if list.exists() { files::read(&list)? } else { String::new() };
+        let gap = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
+        let is_listed = before.lines().any(|line| line.trim_start_matches('/') == file);
+        change.edit(
+            ".gitignore",
+            &before,
+            if is_listed { before.clone() } else { format!("{before}{gap}/{file}\n") },
+        );
+    }
+    Ok(())
+}

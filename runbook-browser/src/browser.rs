@@ -4,12 +4,13 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use chromiumoxide::error::CdpError;
 use chromiumoxide::handler::HandlerConfig;
 use futures_util::StreamExt;
+use runbook_core::lock;
 use runbook_core::process::Group;
 use tempfile::TempDir;
 
@@ -111,7 +112,7 @@ impl Browser {
 
     /// Ends every process of the browser, and removes its profile.
     pub fn stop(&self) {
-        self.0.process.lock().unwrap_or_else(PoisonError::into_inner).take();
+        lock(&self.0.process).take();
     }
 
     pub(crate) fn inner(&self) -> &chromiumoxide::Browser {

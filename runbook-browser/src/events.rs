@@ -1,6 +1,6 @@
 //! What a page does on its own: requests that may not go out, dialogs, and console errors.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use chromiumoxide::cdp::browser_protocol::fetch::{
     self, ContinueRequestParams, EventRequestPaused, FailRequestParams, FulfillRequestParams,
@@ -14,6 +14,7 @@ use chromiumoxide::cdp::js_protocol::runtime::{
     ConsoleApiCalledType, EventConsoleApiCalled, EventExceptionThrown, RemoteObject,
 };
 use futures_util::StreamExt;
+use runbook_core::lock;
 use runbook_core::text::is_below;
 use tokio::task::AbortHandle;
 
@@ -91,7 +92,7 @@ impl Events {
         let seen = Arc::new(Mutex::new(Seen::default()));
         let (page, own) = (page.clone(), seen.clone());
         let note = move |list: fn(&mut Seen) -> &mut Vec<String>, line: String| {
-            let mut seen = own.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut seen = lock(&own);
             if list(&mut seen).len() < KEPT_LINES {
                 list(&mut seen).push(line);
             }
@@ -117,7 +118,7 @@ impl Events {
     }
 
     pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.seen)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One tab: opening, asking and waiting.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use chromiumoxide::Command;
@@ -17,6 +17,7 @@ use chromiumoxide::cdp::browser_protocol::target::{
     CreateBrowserContextParams, CreateTargetParams, SetAutoAttachParams,
 };
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
+use runbook_core::lock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -242,13 +243,13 @@ impl Page {
     pub(crate) async fn settle(&self) -> Result {
         self.ask::<Value>("frames", json!([]), self.timeout).await?;
         self.place().await?;
-        *self.acted.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        *lock(&self.acted) = Instant::now();
         self.check_bounds()
     }
 
     /// Gives what the last action put on a timer its time to come, before an absence is believed.
     pub async fn calm_down(&self) {
-        let acted = *self.acted.lock().unwrap_or_else(PoisonError::into_inner);
+        let acted = *lock(&self.acted);
         tokio::time::sleep(CALM.saturating_sub(acted.elapsed())).await;
     }
 

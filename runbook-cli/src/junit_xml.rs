@@ -5,6 +5,7 @@ use std::path::Path;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use runbook_core::files;
+use runbook_core::text::line_at;
 use runbook_format::Error;
 use runbook_format::junit::{Test, Verdict};
 use runbook_harness::engine::junit::{PASS_BLOCKED, WAIVED};
@@ -24,13 +25,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Test>, Error> {
     let text = String::from_utf8_lossy(&bytes);
     let mut reader = Reader::from_str(&text);
     parse(&mut reader).map_err(|why| {
-        let line = text
-            .as_bytes()
-            .iter()
-            .take(reader.buffer_position() as usize)
-            .filter(|&&byte| byte == b'\n')
-            .count()
-            + 1;
+        let line = line_at(&text, reader.buffer_position() as usize);
         Error::new(format!("{}:{line}: not a JUnit file in UTF-8: {why}", path.display()))
     })
 }

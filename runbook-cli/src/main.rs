@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 mod commands;
+mod draft;
 mod junit_xml;
 mod openapi;
 mod report;
@@ -12,11 +13,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use runbook_format::{Error, Project};
-
 use commands::{
     check, coverage, edit, init, junit, list, new, passes, playbook, record, run, scaffold, status,
 };
+use runbook_format::{Error, Project};
 
 /// A run is mostly small allocations, which take a sixth of its CPU with the system's allocator.
 #[global_allocator]

@@ -103,7 +103,7 @@ impl Source {
 
     /// The line, from 1, on which `span` starts.
     pub fn line(&self, span: Span) -> usize {
-        1 + self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
+        crate::text::line_at(&self.text, span.start)
     }
 
     /// The message, then the line that it points at with a caret, then the help.

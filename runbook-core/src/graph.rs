@@ -16,6 +16,18 @@ pub struct Graph {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Cycle(pub Vec<usize>);
 
+impl Cycle {
+    /// The way round, as in `a → b → a`.
+    pub fn path<'n>(&self, name_of: impl Fn(usize) -> &'n str) -> String {
+        self.0
+            .iter()
+            .chain(self.0.first())
+            .map(|&node| name_of(node))
+            .collect::<Vec<_>>()
+            .join(" → ")
+    }
+}
+
 impl Graph {
     /// Builds the graph in which node `n` has the parents `parents[n]`.
     ///

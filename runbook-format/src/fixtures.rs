@@ -55,7 +55,7 @@ impl Fixtures {
         let both = role.as_ref().zip(case.as_ref()).map(|(role, case)| format!("{role}{case}"));
         let layers: Vec<String> =
             [both, role, case, Some(String::new())].into_iter().flatten().collect();
-        let own = format!("{}/{}", upstream.fixtures, runbook.id.as_str().replace('.', "/"));
+        let own = upstream.fixtures_of(&runbook.id);
         let steps =
             runbook.steps.iter().map(|step| format!("/{}", step.id.value)).chain([String::new()]);
         let mut by_folder = BTreeMap::new();

@@ -6,6 +6,7 @@
 //!
 //! To test an API, depend on `runbook-harness` instead.
 
+// What only the command's edits read is kept in either case, so that there is one parser.
 #![cfg_attr(not(feature = "command"), allow(dead_code))]
 
 mod words;
@@ -15,6 +16,7 @@ pub mod config;
 pub mod coverage;
 #[cfg(feature = "command")]
 pub mod edit;
+mod error;
 pub mod fixtures;
 #[cfg(feature = "command")]
 pub mod junit;
@@ -27,8 +29,9 @@ mod state;
 mod text;
 mod yaml;
 
+pub use error::Error;
 pub use plan::{Cell, Gate, Pass, PassKey, Plan, PlannedCell};
-pub use project::{CONFIG_PATH, Error, Project, RunbookFile};
+pub use project::{CONFIG_PATH, Project, RunbookFile};
 pub use runbook::{Checked, Runbook};
 pub use state::{RunResult, State};
 pub use text::Text;

@@ -1,14 +1,14 @@
 //! A folder with a config, and the runbook files in it.
 
 use std::path::{Path, PathBuf};
-use std::{fmt, fs, io};
+use std::{fs, io};
 
-use runbook_core::diagnostic::{Diagnostic, Source};
+use runbook_core::diagnostic::Source;
 use runbook_core::files::{self, Lock};
 
 use crate::config::{Config, Registry};
 use crate::words::suggest;
-use crate::{Checked, Runbook, RunbookId};
+use crate::{Checked, Error, Runbook, RunbookId};
 
 /// Where the config stands, from the project's root.
 pub const CONFIG_PATH: &str = "docs/runbooks/runbooks.config.json";
@@ -17,40 +17,6 @@ const LEAST_ROLES: &str = r#"{ "version": 2, "roles": { "admin": {}, "viewer": {
 
 /// Folders below this depth are not searched, which also ends a loop of symlinks.
 const MAX_DEPTH: usize = 8;
-
-/// Why a job cannot be done, in words ready to print.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Error(String);
-
-impl Error {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
-    }
-
-    /// The problems of one file, each with its line.
-    pub fn in_file(source: &Source, problems: &[Diagnostic]) -> Self {
-        const SHOWN: usize = 50;
-        let mut parts: Vec<_> = problems.iter().take(SHOWN).map(|p| source.render(p)).collect();
-        if problems.len() > SHOWN {
-            parts.push(format!("and {} more in {}", problems.len() - SHOWN, source.path));
-        }
-        Self(parts.join("\n\n"))
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        Self(error.to_string())
-    }
-}
 
 /// The config and the roles, which every runbook is read against.
 #[derive(Debug, Clone)]
@@ -74,7 +40,7 @@ impl Project {
     pub fn find_root(start: &Path) -> Result<&Path, Error> {
         start.ancestors().find(|folder| folder.join(CONFIG_PATH).is_file()).ok_or_else(|| {
             let start = start.display();
-            Error(format!(
+            Error::new(format!(
                 "there is no {CONFIG_PATH} in {start} or above it; `runbook init` writes one"
             ))
         })
@@ -97,7 +63,7 @@ impl Project {
             Self { root: root.to_owned(), config: Config::parse(&source, None)?, registry: None };
         if let Some(path) = project.registry_path() {
             let text = read(&path).map_err(|error| {
-                Error(format!(
+                Error::new(format!(
                     "`roles.enabled` needs roles.json: {error}\nhelp: the least is {LEAST_ROLES}"
                 ))
             })?;
@@ -119,7 +85,7 @@ impl Project {
         self.search(&self.config.runbooks_folder, 0, &mut found)?;
         found.sort();
         match found.windows(2).find(|pair| pair[0].id == pair[1].id) {
-            Some([a, b]) => Err(Error(format!("{} and {} have the same id", a.path, b.path))),
+            Some([a, b]) => Err(Error::new(format!("{} and {} have the same id", a.path, b.path))),
             _ => Ok(found),
         }
     }
@@ -192,14 +158,14 @@ impl Project {
 
     fn unknown(&self, id: &RunbookId, files: &[RunbookFile]) -> Error {
         let help = suggest(id, files.iter().map(|file| &file.id));
-        Error(format!("there is no runbook `{id}` in {}; {help}", self.config.runbooks_folder))
+        Error::new(format!("there is no runbook `{id}` in {}; {help}", self.config.runbooks_folder))
     }
 
     /// Refuses settings for a runbook that does not exist: a typo would drop them in silence.
     pub fn check_settings(&self) -> Result<(), Error> {
         let mut ids = self.config.harness.runbooks.keys();
         ids.try_for_each(|id| self.file(id).map(drop))
-            .map_err(|error| Error(format!("{CONFIG_PATH}: harness.runbooks: {error}")))
+            .map_err(|error| Error::new(format!("{CONFIG_PATH}: harness.runbooks: {error}")))
     }
 
     /// Reads and checks a runbook. A file that cannot be read has that as its problem.

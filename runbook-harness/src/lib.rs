@@ -11,7 +11,9 @@ mod http;
 mod libtest;
 #[cfg_attr(not(feature = "pipeline"), path = "pipeline/absent.rs")]
 mod pipeline;
+mod process;
 mod report;
+mod results;
 mod run;
 #[cfg_attr(not(feature = "ui"), path = "ui/absent.rs")]
 mod ui;
@@ -42,16 +44,17 @@ pub mod prelude {
 pub mod engine {
     pub use crate::code::Module;
     pub use crate::report::{
-        CellResult, Collector, Recorded, RunbookResult, Store, Subject, grid, junit, junit_file,
-        record, records, write_junit,
+        Collector, Recorded, Store, grid, junit, junit_file, record, records, write_junit,
     };
+    pub use crate::results::{CellResult, RunbookResult, Subject, Trajectory};
     pub use crate::run::{Entry, Job, Options, PassResult, Rerun, Run, Summary, probe, run};
 }
 
 /// What the macros expand to. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use inventory;
+
     pub use crate::code::{Call, FromReply, Functions, Module, Wait, state};
     pub use crate::libtest::{File, Glob, PlainTest, Registration, Target, main};
-    pub use inventory;
 }

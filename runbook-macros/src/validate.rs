@@ -3,7 +3,7 @@
 use proc_macro2::Span;
 use runbook_core::diagnostic::Diagnostic;
 use runbook_core::spelling::suggest;
-use runbook_format::script::{Code, Covers, Quote, Remedy, Script, Type};
+use runbook_format::script::{Code, Covers, Quote, Remedy, Script};
 use runbook_format::{Checked, Runbook, StepId};
 use syn::{Error, Ident, LitStr};
 
@@ -135,7 +135,7 @@ fn unknown_step(runbook: &Runbook, step: &Ident) -> Option<String> {
 
 fn unusable_placeholder(runbook: &Runbook, text: &LitStr) -> Option<String> {
     let name = text.value();
-    if Type::WORDS.iter().chain(&["role", "case", "unique"]).any(|word| *word == name) {
+    if runbook_format::script::is_built_in(&name) {
         return Some(format!("`<{name}>` is built in"));
     }
     let written = format!("<{name}>");

@@ -4,12 +4,11 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde::Serialize;
 
 use crate::cache::Identity;
 use crate::catalog::Site;
 use crate::pipeline::{Host, Settings};
-use crate::{Cache, Ctx, Data, Pipeline, Run, Unit};
+use crate::{Cache, Config, Ctx, Data, Pipeline, Run, Unit};
 
 /// A named input of a unit or a pipeline. It always runs that one's code; the calls inside replay.
 #[derive(Clone)]
@@ -47,14 +46,14 @@ impl Case {
     }
 }
 
-impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
+impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     /// Its cases, for a test of your own.
     pub fn cases(&self) -> Vec<Case> {
         Pipeline::of(self.clone()).cases()
     }
 }
 
-impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
+impl<I: Data, O: Data, C: Config> Pipeline<I, O, C> {
     /// Its own cases and those of the units that it lists, for a test of your own.
     pub fn cases(&self) -> Vec<Case> {
         let listed = self.settings.listed.iter().flat_map(|unit| unit.0.cases(&self.settings));
@@ -93,10 +92,7 @@ pub struct Suite {
 
 impl Suite {
     /// Takes the cases of `pipeline` and of the units that it lists.
-    pub fn add<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
-        &mut self,
-        pipeline: &Pipeline<I, O, C>,
-    ) {
+    pub fn add<I: Data, O: Data, C: Config>(&mut self, pipeline: &Pipeline<I, O, C>) {
         for case in pipeline.cases() {
             if !self.cases.iter().any(|own| own.is_like(&case) && own.origin == case.origin) {
                 self.cases.push(case);

@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
-use runbook_core::spelling;
-use serde::Serialize;
+use runbook_core::{lock, spelling};
 
 use crate::cache::Identity;
-use crate::execute::{self, Scope};
+use crate::execute::{self};
 use crate::pipeline::Settings;
-use crate::{Case, Check, Data, Error, ErrorKind, Pipeline, Unit, lock};
+use crate::scope::Scope;
+use crate::{Case, Check, Config, Data, Error, ErrorKind, Pipeline, Unit};
 
 /// One `unit!` in the program.
 pub struct Site {
@@ -41,7 +41,7 @@ impl Site {
     /// A function may hold other units than the one that it returns. The error is its panic.
     pub(crate) fn unit(&self) -> Result<Option<Erased>, String> {
         let unit = self.make.first().map(std::panic::catch_unwind).transpose();
-        let unit = unit.map_err(|panic| execute::panicked(&*panic).to_string())?;
+        let unit = unit.map_err(|panic| crate::error::panicked(&*panic).to_string())?;
         Ok(unit.filter(|unit| unit.0.source() == Some(self.source)))
     }
 }
@@ -67,9 +67,7 @@ pub(crate) const fn is_file_name(name: &str) -> bool {
 pub struct Erased(pub(crate) Arc<dyn AnyUnit>);
 
 /// Hides the types of `unit`.
-pub fn erase<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
-    unit: Unit<I, O, C>,
-) -> Erased {
+pub fn erase<I: Data, O: Data, C: Config>(unit: Unit<I, O, C>) -> Erased {
     Erased(Arc::new(unit))
 }
 
@@ -83,7 +81,7 @@ pub(crate) trait AnyUnit: Send + Sync {
     fn cases(&self, settings: &Settings) -> Vec<Case>;
 }
 
-impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> AnyUnit for Unit<I, O, C> {
+impl<I: Data, O: Data, C: Config> AnyUnit for Unit<I, O, C> {
     fn name(&self) -> &str {
         &self.name
     }
@@ -103,13 +101,13 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> AnyUnit for Unit<I,
                     .because(format_args!("`{}` takes another input: {why}", self.name))
             });
             let output = execute::call(caller, self, input?).await?;
-            execute::json_of(&output, "output")
+            crate::json::json_of(&output, "output")
         })
     }
 
     fn recheck<'a>(&'a self, output: &'a Json) -> BoxFuture<'a, Option<Vec<Check>>> {
         Box::pin(async {
-            let checks = self.judge(&execute::read_back(output)?).await.ok()?;
+            let checks = self.judge(&crate::json::read_back(output)?).await.ok()?;
             checks.iter().all(|check| check.passed).then_some(checks)
         })
     }

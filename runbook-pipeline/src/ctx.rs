@@ -3,8 +3,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::execute::{self, Scope};
-use crate::{CancellationToken, Data, Error, ErrorKind, Result, Telemetry, Unit};
+use crate::execute::{self};
+use crate::scope::Scope;
+use crate::{CancellationToken, Config, Data, Error, ErrorKind, Result, Telemetry, Unit};
 
 /// What a runner gets beside its input. Calls through it stand under that runner in the trajectory.
 ///
@@ -21,7 +22,7 @@ impl<C> Ctx<C> {
     }
 
     /// Runs `unit`, or replays it.
-    pub async fn call<I: Data, O: Data, Own: Serialize + Send + Sync + 'static>(
+    pub async fn call<I: Data, O: Data, Own: Config>(
         &self,
         unit: &Unit<I, O, Own>,
         input: I,
@@ -36,7 +37,7 @@ impl<C> Ctx<C> {
         input: impl Serialize,
     ) -> Result<O, Error> {
         let called = async {
-            let input = execute::json_of(&input, "input")?;
+            let input = crate::json::json_of(&input, "input")?;
             let unit = self.scope.run.catalog.one(name)?;
             unit.0.call(&self.scope, input).await?.to().map_err(|why| {
                 ErrorKind::Usage.because(format_args!("`{name}` gives another output: {why}"))
@@ -56,7 +57,7 @@ impl<C> Ctx<C> {
         input: impl Serialize,
         turn: impl AsyncFnOnce(&Self) -> Result<T>,
     ) -> Result<T, Error> {
-        execute::turn(self, label, execute::json_of(&input, "input"), turn).await
+        execute::turn(self, label, crate::json::json_of(&input, "input"), turn).await
     }
 
     /// Adds cost, tokens and latency to this call, and names its model.

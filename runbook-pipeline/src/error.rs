@@ -80,3 +80,8 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// A panic, as of an `assert!`, counts as a failed check.
+pub(crate) fn panicked(panic: &dyn std::any::Any) -> Error {
+    ErrorKind::Check.because(format_args!("panicked: {}", runbook_core::text::of_panic(panic)))
+}

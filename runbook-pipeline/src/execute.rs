@@ -1,60 +1,25 @@
 //! One call from start to end: admit, replay or run, check, record.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
-use runbook_core::secrets::Secrets;
-use runbook_core::stored::{Credential, canonical};
+use runbook_core::lock;
 use serde::Serialize;
 
-use crate::cache::{Policy, Slot, Store};
-use crate::catalog::{Catalog, is_file_name};
-use crate::trajectory::Node;
-use crate::{
-    CancellationToken, Check, Ctx, Data, Error, ErrorKind, Part, Result, Status, Unit, lock,
-};
+use crate::cache::{Policy, Slot};
+use crate::catalog::is_file_name;
+use crate::error::panicked;
+use crate::json::{json_of, must_read_back, read_back};
+use crate::scope::Scope;
+use crate::{Check, Config, Ctx, Data, Error, ErrorKind, Part, Result, Status, Unit};
 
 /// Calls nested deeper are taken for a unit that calls itself without end.
 const MAX_DEPTH: usize = 32;
 
-/// What all the calls of a run share.
-pub(crate) struct Shared {
-    pub(crate) store: Store,
-    pub(crate) catalog: Catalog,
-    pub(crate) secrets: Arc<Secrets>,
-    pub(crate) environment: Vec<Credential>,
-    pub(crate) cancellation: CancellationToken,
-    /// The first error that no caller may handle.
-    pub(crate) fatal: Mutex<Option<Error>>,
-}
-
-/// A place in a run.
-#[derive(Clone)]
-pub(crate) struct Scope {
-    pub(crate) run: Arc<Shared>,
-    pub(crate) node: Arc<Node>,
-}
-
 impl Scope {
-    fn enter(&self, name: &str, part: Part) -> Self {
-        Self { run: self.run.clone(), node: self.node.add(name, part) }
-    }
-
-    /// Places an error here, unless it has a place.
-    pub(crate) fn blame(&self, mut error: Error) -> Error {
-        if error.path.is_empty() {
-            error.path.clone_from(&self.node.path);
-            error.message = self.run.secrets.scrub(&error.message);
-        }
-        if error.kind.fails_the_run() {
-            lock(&self.run.fatal).get_or_insert_with(|| error.clone());
-        }
-        error
-    }
-
     fn boundary(&self) -> Result<(), Error> {
         if self.run.cancellation.is_cancelled() {
             return Err(ErrorKind::Cancelled.because("the run was cancelled"));
@@ -143,13 +108,13 @@ trait Judge<O>: Sync {
     fn judge<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>>;
 }
 
-impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Judge<O> for Unit<I, O, C> {
+impl<I: Data, O: Data, C: Config> Judge<O> for Unit<I, O, C> {
     fn judge<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>> {
         Box::pin(Unit::judge(self, output))
     }
 }
 
-pub(crate) async fn call<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
+pub(crate) async fn call<I: Data, O: Data, C: Config>(
     caller: &Scope,
     unit: &Unit<I, O, C>,
     input: I,
@@ -158,7 +123,7 @@ pub(crate) async fn call<I: Data, O: Data, C: Serialize + Send + Sync + 'static>
 }
 
 /// Runs `unit` as the call that `scope` is.
-pub(crate) fn run<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
+pub(crate) fn run<I: Data, O: Data, C: Config>(
     scope: Scope,
     unit: &Unit<I, O, C>,
     input: I,
@@ -207,47 +172,6 @@ pub(crate) async fn turn<T: Data, C>(
     scope.conclude(Box::pin(work)).await
 }
 
-/// A panic, as of an `assert!`, counts as a failed check.
 pub(crate) async fn guarded<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(panicked(&*panic)))
-}
-
-pub(crate) fn panicked(panic: &dyn std::any::Any) -> Error {
-    let text = panic
-        .downcast_ref::<&str>()
-        .copied()
-        .or(panic.downcast_ref::<String>().map(|text| &**text));
-    ErrorKind::Check.because(format_args!("panicked: {}", text.unwrap_or_default()))
-}
-
-pub(crate) fn json_of(value: &impl Serialize, what: &str) -> Result<Json, Error> {
-    let json = crate::finite::check(value).map_err(|why| why.to_string());
-    json.and_then(|()| Json::of(value).map_err(|why| why.message))
-        .map_err(|why| ErrorKind::Usage.because(format_args!("the {what} has no JSON form: {why}")))
-}
-
-/// `None` if the type has changed since: it no longer takes this JSON, or would write another.
-pub(crate) fn read_back<O: Data>(json: &Json) -> Option<O> {
-    must_read_back(json).ok()
-}
-
-fn must_read_back<O: Data>(json: &Json) -> Result<O, Error> {
-    // A `HashSet` writes its items in a new order each time.
-    let in_any_order = |json: &Json| {
-        let mut bytes = canonical(json.node()).into_bytes();
-        bytes.sort_unstable();
-        bytes
-    };
-    let output: O = json.to().map_err(unreadable)?;
-    let again = json_of(&output, "output")?;
-    match again == *json || in_any_order(&again) == in_any_order(json) {
-        true => Ok(output),
-        false => Err(unreadable("it would be written differently")),
-    }
-}
-
-fn unreadable(why: impl std::fmt::Display) -> Error {
-    ErrorKind::Usage.because(format_args!(
-        "the output does not read back from its own JSON, so it cannot be recorded: {why}"
-    ))
 }

@@ -48,8 +48,9 @@ mod check;
 mod ctx;
 mod error;
 mod execute;
-mod finite;
+mod json;
 mod pipeline;
+mod scope;
 mod stability;
 mod trajectory;
 mod unit;
@@ -63,7 +64,7 @@ pub use pipeline::{Pipeline, Run};
 pub use stability::{Sample, Stability};
 pub use tokio_util::sync::CancellationToken;
 pub use trajectory::{Call, Part, Status, Telemetry, Tokens, Totals};
-pub use unit::{Data, Kind, Runner, Unit};
+pub use unit::{Config, Data, Kind, Runner, Unit};
 
 /// All that a file of units needs.
 pub mod prelude {
@@ -80,14 +81,8 @@ pub mod engine {
 /// What [`unit!`] expands to. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::catalog::{Site, erase};
     pub use inventory;
     pub use runbook_pipeline_macros::locate;
-}
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// A panic in one unit fails that call, and must not take the others with it.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    pub use crate::catalog::{Site, erase};
 }

@@ -4,16 +4,17 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::{BoxFuture, Either, select};
+use runbook_core::lock;
 use runbook_core::secrets::Secrets;
-use serde::Serialize;
 
 use crate::cache::Store;
 use crate::catalog::{Catalog, Erased, erase};
-use crate::execute::{self, Scope, Shared};
+use crate::execute::{self};
+use crate::scope::{Scope, Shared};
 use crate::trajectory::Node;
 use crate::{
-    Cache, Call, CancellationToken, Ctx, Data, Error, ErrorKind, Part, Result, Runner, Status,
-    Unit, lock,
+    Cache, Call, CancellationToken, Config, Ctx, Data, Error, ErrorKind, Part, Result, Runner,
+    Status, Unit,
 };
 
 type Hook = dyn Fn(PathBuf) -> BoxFuture<'static, Result> + Send + Sync;
@@ -78,7 +79,7 @@ impl<I: Data, O: Data> Pipeline<I, O> {
     }
 }
 
-impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
+impl<I: Data, O: Data, C: Config> Pipeline<I, O, C> {
     /// A pipeline that is one call of `unit`.
     pub fn of(unit: Unit<I, O, C>) -> Self {
         Self::with(unit, Settings::default())
@@ -90,10 +91,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
 
     /// Lists a unit that [`unit!`](crate::unit!) cannot find, or one with another config. It can then
     /// be called by name, and its cases are tests.
-    pub fn unit<In: Data, Out: Data, Own: Serialize + Send + Sync + 'static>(
-        mut self,
-        unit: Unit<In, Out, Own>,
-    ) -> Self {
+    pub fn unit<In: Data, Out: Data, Own: Config>(mut self, unit: Unit<In, Out, Own>) -> Self {
         self.settings.listed.push(erase(unit));
         self
     }
@@ -256,7 +254,7 @@ async fn run_hook(hook: &Hook, name: &str, scope: &Scope) -> Result<(), Error> {
     done.await.map_err(|error| error.kind.because(format_args!("{name}: {error}")))
 }
 
-impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
+impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     /// Runs it outside any pipeline, with its validators and checks. Nothing is replayed or recorded.
     pub async fn run(&self, input: I) -> Result<O, Error> {
         Pipeline::of(self.clone()).cache(Cache::Off).run(input).await.output

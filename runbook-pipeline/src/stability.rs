@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Cache, Data, Error, ErrorKind, Pipeline, Run, Unit};
+use crate::{Cache, Config, Data, Error, ErrorKind, Pipeline, Run, Unit};
 
 /// The same input, run several times. `Display` gives a line for each run.
 #[derive(Debug)]
@@ -46,14 +45,14 @@ impl<O> Stability<O> {
     }
 }
 
-impl<I: Data + Clone, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
+impl<I: Data + Clone, O: Data, C: Config> Unit<I, O, C> {
     /// As [`Pipeline::stability`].
     pub async fn stability(&self, input: I, runs: usize) -> Result<Stability<O>, Error> {
         Pipeline::of(self.clone()).stability(input, runs).await
     }
 }
 
-impl<I: Data + Clone, O: Data, C: Serialize + Send + Sync + 'static> Pipeline<I, O, C> {
+impl<I: Data + Clone, O: Data, C: Config> Pipeline<I, O, C> {
     /// Runs it `runs` times, one after another and with the cache off.
     ///
     /// It fails with fewer than two runs, and under [`Cache::Replay`], where no call may be made.

@@ -62,6 +62,11 @@ pub trait Data: Serialize + DeserializeOwned + Send + Sync + 'static {}
 
 impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
 
+/// A unit's settings. They are part of the key of each recording.
+pub trait Config: Serialize + Send + Sync + 'static {}
+
+impl<T: Serialize + Send + Sync + 'static> Config for T {}
+
 /// An async closure or function whose future is `Send`. It is cloned for each call.
 ///
 /// Rust has no shorter way to ask that of a future that borrows its argument.
@@ -132,7 +137,7 @@ pub(crate) struct Example<I, O> {
     pub(crate) expectation: Option<Arc<Checks<O>>>,
 }
 
-impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
+impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     #[doc(hidden)]
     pub fn __at<F>(site: Site, config: C, runner: F) -> Self
     where
@@ -303,7 +308,7 @@ impl<I: Data, O: Data, C: Serialize + Send + Sync + 'static> Unit<I, O, C> {
     }
 
     pub(crate) fn maker(&self) -> Result<Maker, Error> {
-        let config = crate::execute::json_of(&*self.config, "config")?;
+        let config = crate::json::json_of(&*self.config, "config")?;
         let source = self.source.unwrap_or_default();
         let version = self.version.as_deref();
         let identity = Identity::new(&self.name, source, &config, version, &self.more_sources);

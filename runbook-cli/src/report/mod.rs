@@ -8,15 +8,14 @@ mod tree;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+pub(crate) use chapter::Chapter;
+use images::Images;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use runbook_format::coverage::{Coverage, Evidence};
 use runbook_format::{Project, RunResult, State};
-
 use runbook_harness::engine::RunbookResult;
 
 use crate::output::count;
-pub(crate) use chapter::Chapter;
-use images::Images;
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 

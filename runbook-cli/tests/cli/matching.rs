@@ -2,8 +2,7 @@
 
 use runbook_tests::{Mock, reply, step};
 
-use crate::run;
-use crate::{assert_rows, block};
+use crate::{assert_rows, block, run};
 
 #[test]
 fn values_compare_exactly_and_every_difference_is_named() {

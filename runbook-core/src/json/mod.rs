@@ -9,12 +9,11 @@ mod number;
 use std::borrow::Cow;
 use std::fmt;
 
+pub use node::{Node, Shape};
+pub use number::Number;
 use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
-
-pub use node::{Node, Shape};
-pub use number::Number;
 
 /// The deepest nesting of arrays and objects that is read.
 pub const MAX_DEPTH: usize = 128;

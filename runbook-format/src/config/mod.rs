@@ -6,15 +6,14 @@ mod roles;
 
 use std::collections::BTreeMap;
 
-use runbook_core::diagnostic::Source;
-
+use field::Field;
 pub use harness::{
     AppCommand, BrowserSettings, Login, LoginBody, Scheduling, Settings, SignIn, Value,
 };
 pub use roles::{Context, PermissionKey, Registry};
+use runbook_core::diagnostic::Source;
 
 use crate::{Error, Role, Surface, UpstreamMode, Viewport};
-use field::Field;
 
 /// The keys of `runbooks.config.json` that we use. Others are ignored.
 #[derive(Debug, Clone)]
@@ -168,6 +167,11 @@ fn viewport(field: &Field<'_>) -> Option<(Viewport, Size)> {
 }
 
 impl Upstream {
+    /// The folder of one runbook's fixtures.
+    pub(crate) fn fixtures_of(&self, id: &crate::RunbookId) -> String {
+        format!("{}/{}", self.fixtures, id.as_str().replace('.', "/"))
+    }
+
     fn read(field: &Field<'_>, runbooks_folder: &str) -> Self {
         let mode = field.get("mode").and_then(|mode| mode.keyword()).unwrap_or(UpstreamMode::Live);
         let url_env = match mode {

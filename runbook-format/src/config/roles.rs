@@ -162,8 +162,7 @@ impl Registry {
         match Graph::new(parents) {
             Ok(graph) => registry.inheritance = graph,
             Err(cycle) => {
-                let names = cycle.0.iter().chain(&cycle.0[..1]).map(|&role| entries[role].key());
-                let names = names.collect::<Vec<_>>().join(" → ");
+                let names = cycle.path(|role| entries[role].key());
                 entries[cycle.0[0]].problem(format_args!("inherits in a cycle: {names}"));
             }
         }

@@ -93,8 +93,7 @@ pub fn rename_case(project: &Project, from: &Case, to: &Case) -> Result<Change, 
 /// The folders of a runbook's fixtures that hold one named `+<case>`.
 fn fixtures(project: &Project, runbook: &Runbook, case: &Case) -> Vec<String> {
     let Some(upstream) = &project.config.upstream else { return Vec::new() };
-    let mut folders =
-        vec![format!("{}/{}", upstream.fixtures, runbook.id.as_str().replace('.', "/"))];
+    let mut folders = vec![upstream.fixtures_of(&runbook.id)];
     let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         let inside = fs::read_dir(project.root.join(&folder)).into_iter().flatten().flatten();

@@ -6,11 +6,10 @@ mod registry;
 
 use std::io;
 
-use runbook_core::diagnostic::Span;
-use runbook_core::files::Transaction;
-
 pub use cases::{delete_case, delete_context, rename_case};
 pub use cells::{mark_outdated, rename_role_cells};
+use runbook_core::diagnostic::Span;
+use runbook_core::files::Transaction;
 
 use crate::record::whole_last_run;
 use crate::{Error, Project, Runbook};

@@ -9,7 +9,6 @@ pub use last_run::{LastRun, Proof, Run};
 pub(crate) use merge::summarize;
 pub use merge::{Mode, apply};
 pub use report::{Report, Row};
-
 use runbook_core::diagnostic::Span;
 
 use crate::{Error, Runbook};

@@ -43,7 +43,7 @@ pub struct Row {
     pub seen: String,
     /// The failure as the terminal shows it.
     pub detail: String,
-    /// Files under the evidence folder.
+    /// Screenshots, from the project's root.
     pub evidence: Vec<String>,
 }
 

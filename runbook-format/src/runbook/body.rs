@@ -1,6 +1,7 @@
 //! Hands each stretch of the body to the section or step that its heading starts.
 
 use runbook_core::diagnostic::{Span, Spanned};
+use runbook_core::text::on_one_line;
 
 use super::markdown::{self, Element, Line};
 use super::step::{self, Dialect};
@@ -105,7 +106,7 @@ fn step_heading(
         rest.replacen(&title[..title.len() - start.len()], "", 1)
     };
     let rest = rest.trim_start().trim_start_matches(['.', ':', ')', '-', '–', '—']);
-    Some((Spanned::new(id, span), rest.split_whitespace().collect::<Vec<_>>().join(" ")))
+    Some((Spanned::new(id, span), on_one_line(rest)))
 }
 
 /// The first thing outside a step that would pass unchecked: a sign of a step whose heading was

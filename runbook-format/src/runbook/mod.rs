@@ -12,12 +12,11 @@ use std::hash::Hasher;
 use std::io;
 
 use chrono::NaiveDate;
-use runbook_core::diagnostic::{Diagnostic, Source, Span};
-use runbook_core::graph::Graph;
-
 pub use frontmatter::Frontmatter;
 pub use markdown::{Block, Part};
 pub use review::{Reason, Review};
+use runbook_core::diagnostic::{Diagnostic, Source, Span};
+use runbook_core::graph::Graph;
 pub use section::Bullet;
 pub use step::{RoleLine, Step};
 

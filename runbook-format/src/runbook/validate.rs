@@ -181,8 +181,10 @@ fn tree(runbook: &Runbook, found: &mut Findings) -> Graph {
         }
     }
     Graph::new(parents).unwrap_or_else(|cycle| {
-        let ids = cycle.0.iter().chain(&cycle.0[..1]).map(|&step| steps[step].id.value.as_str());
-        let message = format!("the parents form a cycle: {}", ids.collect::<Vec<_>>().join(" → "));
+        let message = format!(
+            "the parents form a cycle: {}",
+            cycle.path(|step| steps[step].id.value.as_str())
+        );
         found.problem(
             steps[cycle.0[0]].id.span,
             message,

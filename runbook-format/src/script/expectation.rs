@@ -5,8 +5,8 @@ use std::time::Duration;
 use http::{HeaderName, StatusCode};
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
-use super::claims::Reading;
 use super::pattern::Modifier;
+use super::reading::Reading;
 use super::ui::{Action, Sight};
 use super::{Fault, Path, Pattern, Request, Shape, Template};
 use crate::runbook::RoleLine;

@@ -3,7 +3,7 @@
 use runbook_core::diagnostic::{Diagnostic, Span};
 
 use super::Request;
-use super::claims::Place;
+use super::reading::Place;
 use crate::runbook::Step;
 use crate::text::bare;
 use crate::{Role, Runbook, StepId};

@@ -11,26 +11,26 @@ mod pattern;
 mod phrases;
 mod prose;
 mod quote;
+mod reading;
 mod request;
 mod template;
 pub mod ui;
 
 use std::collections::{HashMap, HashSet};
 
-use runbook_core::diagnostic::{Diagnostic, Spanned};
-
+use claims::Reader;
 pub use errand::Errand;
 pub use expectation::{Checks, Covered, Effect, Expectation, ReadBack, Rule, Subject, Test};
 pub use fault::{Fault, Remedy};
 pub use pattern::{Key, Path, Pattern, Shape, Type};
 pub use quote::Quote;
+use reading::Place;
 pub use request::{Body, Request};
-pub use template::{Piece, Template, pieces};
+use runbook_core::diagnostic::{Diagnostic, Spanned};
+pub use template::{BUILT_IN, Piece, Template, is_built_in, pieces};
 
-use crate::Text;
 use crate::runbook::{Part, Step};
-use crate::{Case, Outcome, Pass, PlannedCell, Role, Runbook, StepId, Surface, UpstreamMode};
-use claims::{Place, Reader};
+use crate::{Case, Outcome, Pass, PlannedCell, Role, Runbook, StepId, Surface, Text, UpstreamMode};
 
 /// What the functions and the attribute of a runbook's module say. The default is no code.
 #[derive(Debug, Clone, Default)]

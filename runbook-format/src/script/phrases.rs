@@ -7,8 +7,7 @@ use runbook_core::diagnostic::Span;
 
 use super::pattern::Modifier;
 use super::prose::delimited_value;
-use super::ui;
-use super::{Key, Path, Pattern, Rule, Shape, Subject, Template, Test, Type};
+use super::{Key, Path, Pattern, Rule, Shape, Subject, Template, Test, Type, ui};
 use crate::text::{Text, code_span, strip_any_case};
 use crate::{Role, Surface};
 

@@ -7,6 +7,14 @@ use runbook_core::json;
 /// A longer stretch in angle brackets is text.
 const MAX_NAME_BYTES: usize = 200;
 
+/// The names that every pass has.
+pub const BUILT_IN: [&str; 3] = ["role", "case", "unique"];
+
+/// Whether `name` means something already, as a value or as a type.
+pub fn is_built_in(name: &str) -> bool {
+    BUILT_IN.contains(&name) || super::Type::WORDS.contains(&name)
+}
+
 /// A stretch of a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Piece<'a> {

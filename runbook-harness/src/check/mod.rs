@@ -8,6 +8,7 @@ mod types;
 
 use std::collections::HashMap;
 
+use place::Place;
 use runbook_core::diagnostic::{Diagnostic, Span};
 use runbook_core::json::Node;
 use runbook_core::secrets::is_sensitive;
@@ -16,7 +17,6 @@ use runbook_format::script::{Checks, Pattern, Piece, Template};
 use crate::error::Kind;
 use crate::run::Names;
 use crate::{Error, Json, Response, Result};
-use place::Place;
 
 const MAX_DIFFERENCES: usize = 200;
 const SHOWN_BYTES: usize = 300;

@@ -7,6 +7,8 @@ mod pass;
 mod value;
 mod worker;
 
+use std::pin::Pin;
+
 pub use caller::{Caller, RequestBuilder};
 pub(crate) use functions::Function;
 pub use functions::{Call, Functions, Module, Wait, state};
@@ -15,7 +17,5 @@ pub use pass::Pass;
 pub(crate) use value::Value;
 pub use value::{FromReply, FromValue};
 pub(crate) use worker::{Bench, Worker, on_own_thread};
-
-use std::pin::Pin;
 
 type LocalFuture<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;

@@ -141,16 +141,10 @@ fn guarded<T>(function: impl FnOnce() -> Result<T>) -> Result<T> {
     HOOK.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let payload = info.payload();
-            let text = payload
-                .downcast_ref::<&str>()
-                .copied()
-                .or(payload.downcast_ref::<String>().map(|s| &**s));
+            let text = runbook_core::text::of_panic(info.payload());
             let place = info.location().map(|place| format!(" at {place}")).unwrap_or_default();
             let keep = |slot: &RefCell<Option<String>>| {
-                slot.borrow_mut()
-                    .as_mut()
-                    .map(|kept| *kept = format!("panicked{place}: {}", text.unwrap_or_default()))
+                slot.borrow_mut().as_mut().map(|kept| *kept = format!("panicked{place}: {text}"))
             };
             if PANIC.try_with(keep).ok().flatten().is_none() {
                 usual(info);

@@ -4,7 +4,8 @@ use runbook_core::json::{self, Node};
 use runbook_format::script::{Body, Piece, Template, pieces};
 
 use super::target::percent_encode;
-use crate::run::{Names, unique_text};
+use crate::process::unique_text;
+use crate::run::Names;
 use crate::{Error, Result};
 
 pub(super) struct Filled {

@@ -3,18 +3,18 @@
 mod body;
 mod client;
 mod cookies;
+mod credentials;
 mod leaks;
 mod request;
 mod response;
-mod sign_in;
 mod target;
 
 pub(crate) use client::Client;
+pub(crate) use credentials::Account;
+pub use credentials::Credentials;
 pub(crate) use leaks::{find_in_request, find_in_response, find_in_text};
 pub use request::Request;
 #[cfg(feature = "ui")]
 pub(crate) use response::Reply;
 pub use response::Response;
-pub use sign_in::Credentials;
-pub(crate) use sign_in::{Account, from_variables, log_in};
-pub(crate) use target::BaseUrl;
+pub(crate) use target::{BaseUrl, percent_encode};

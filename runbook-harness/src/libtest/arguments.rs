@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use runbook_format::{Error, Project, Runbook};
 
-use crate::run::{Entry, variable};
+use crate::process::{nextest_run, variable};
+use crate::run::Entry;
 
 pub(super) struct Arguments {
     pub(super) printing: libtest_mimic::Arguments,
@@ -107,7 +108,7 @@ impl Arguments {
         self.printing.exact
             && !self.filters.is_empty()
             && !self.filters.iter().any(names_it)
-            && variable("NEXTEST_RUN_ID").is_some()
+            && nextest_run().is_some()
     }
 }
 

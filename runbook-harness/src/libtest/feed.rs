@@ -7,7 +7,8 @@ use std::thread::{self, JoinHandle};
 
 use runbook_format::{Error, RunbookId};
 
-use crate::report::{CellResult, Collector};
+use crate::report::Collector;
+use crate::results::CellResult;
 use crate::run::{self, Job, PassResult, Run, Summary};
 
 type JobKey = (RunbookId, usize);

@@ -8,17 +8,19 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use libtest_mimic::{ColorSetting, Completion, Failed, FormatSetting, Trial};
-use runbook_format::{Error, State};
-
-pub use registry::{File, Glob, PlainTest, Registration, Target};
-
-use crate::code::on_own_thread;
-use crate::report::{CellResult, Collector, junit_file, records};
-use crate::run::{Job, Options, Rerun, Run, Summary, lock, variable};
-use crate::{Harness, pipeline};
 use arguments::Arguments;
 use feed::Feed;
+use libtest_mimic::{ColorSetting, Completion, Failed, FormatSetting, Trial};
+pub use registry::{File, Glob, PlainTest, Registration, Target};
+use runbook_core::lock;
+use runbook_format::{Error, State};
+
+use crate::code::on_own_thread;
+use crate::process::nextest_run;
+use crate::report::{Collector, junit_file, records};
+use crate::results::CellResult;
+use crate::run::{Job, Options, Rerun, Run, Summary};
+use crate::{Harness, pipeline};
 
 /// What libtest exits with when a test fails.
 const FAILURE: u8 = 101;
@@ -180,7 +182,7 @@ fn epilogue(collector: &Collector, arguments: &Arguments) {
     let is_json = arguments.printing.format == Some(FormatSetting::Json);
     let drawings = collector.drawings().filter(|_| arguments.shows_output);
     // Under nextest a process has one cell, which makes no grid.
-    for text in drawings.chain(collector.grids().filter(|_| variable("NEXTEST_RUN_ID").is_none())) {
+    for text in drawings.chain(collector.grids().filter(|_| nextest_run().is_none())) {
         if is_json { eprintln!("{text}\n") } else { println!("{text}\n") }
     }
     collector.warnings().for_each(|warning| eprintln!("warning: {warning}"));

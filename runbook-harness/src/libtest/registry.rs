@@ -9,7 +9,8 @@ use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile, RunbookId};
 
 use crate::Result;
 use crate::code::{Module, Wait};
-use crate::run::{Entry, variable};
+use crate::process::variable;
+use crate::run::Entry;
 
 /// A file as it was when the tests were built.
 pub struct File {

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use runbook_format::{Error, RunbookId};
 
-use crate::report::CellResult;
+use crate::results::CellResult;
 use crate::run::Run;
 
 #[derive(Default)]

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use runbook_core::diagnostic::printable;
+use runbook_core::text::on_one_line;
 use runbook_format::{RunbookId, State};
 use runbook_pipeline::engine::Host;
 pub(crate) use runbook_pipeline::engine::Suite;
-use runbook_pipeline::{Call, Data, Pipeline, Unit};
-use serde::Serialize;
+use runbook_pipeline::{Call, Config, Data, Pipeline, Unit};
 
 use crate::code::on_own_thread;
-use crate::report::{CellResult, Trajectory};
+use crate::results::{CellResult, Trajectory};
 use crate::run::{INTERRUPTED, Run};
 use crate::{Harness, Pass, Result};
 
@@ -20,10 +20,7 @@ impl Harness {
     ///
     /// The cases of the units that `unit!` finds are tests anyway. They use the recordings of the
     /// first pipeline.
-    pub fn pipeline<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
-        mut self,
-        pipeline: Pipeline<I, O, C>,
-    ) -> Self {
+    pub fn pipeline<I: Data, O: Data, C: Config>(mut self, pipeline: Pipeline<I, O, C>) -> Self {
         self.suite.add(&pipeline);
         self
     }
@@ -31,7 +28,7 @@ impl Harness {
 
 impl Pass {
     /// Runs or replays `unit`. The cell shows its trajectory.
-    pub async fn call<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
+    pub async fn call<I: Data, O: Data, C: Config>(
         &self,
         unit: &Unit<I, O, C>,
         input: I,
@@ -40,7 +37,7 @@ impl Pass {
     }
 
     /// Runs `pipeline`. The cell shows its trajectory.
-    pub async fn run<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
+    pub async fn run<I: Data, O: Data, C: Config>(
         &self,
         pipeline: &Pipeline<I, O, C>,
         input: I,
@@ -62,10 +59,9 @@ pub(crate) struct Case {
 pub(crate) fn cases(suite: Suite) -> Result<Vec<Case>, runbook_format::Error> {
     let mut names = HashSet::new();
     // A list of tests has one on each line, and nextest trims it.
-    let on_one_line =
-        |name: &str| printable(&name.split_whitespace().collect::<Vec<_>>().join(" "));
+    let listed = |name: &str| printable(&on_one_line(name));
     let test = |case: runbook_pipeline::Case| {
-        let (owner, name) = (on_one_line(case.owner()), on_one_line(case.name()));
+        let (owner, name) = (listed(case.owner()), listed(case.name()));
         if name.is_empty() || !names.insert((owner.clone(), name.clone())) {
             let why =
                 format!("each case of `{owner}` needs a name of its own, and \"{name}\" is none");

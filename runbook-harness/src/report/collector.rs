@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use runbook_format::record::Mode;
 use runbook_format::{Error, Project, RunResult, RunbookId};
 
-use runbook_format::record::Mode;
-
-use super::{CellResult, Recorded, RunbookResult, grid, publish, record, unproven_denials};
-use crate::run::{Entry, Job, PassResult, Summary, stress_iteration, switch, variable};
+use super::{Recorded, grid, publish, record, unproven_denials};
+use crate::process::{nextest_run, stress_iteration, switch, variable};
+use crate::results::{CellResult, RunbookResult};
+use crate::run::{Entry, Job, PassResult, Summary};
 
 /// The results of this process: one for each runbook that has a job.
 pub struct Collector {
@@ -87,7 +88,7 @@ impl Collector {
         if !records {
             return Ok(Vec::new());
         }
-        if variable("NEXTEST_RUN_ID").is_none() {
+        if nextest_run().is_none() {
             return record(project, &mut self.results[..self.entries.len()].to_vec(), Mode::Merge);
         }
         // One report for each test would bury the folder, so the last test of a runbook records it.

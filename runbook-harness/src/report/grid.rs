@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use runbook_format::{Cell, Outcome, Plan, Runbook, State};
 
-use super::RunbookResult;
+use crate::results::RunbookResult;
 
 /// Wider grids are cut into several.
 const WIDTH: usize = 120;

@@ -9,7 +9,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use runbook_core::files;
 use runbook_format::State;
 
-use super::{CellResult, RunbookResult};
+use crate::results::{CellResult, RunbookResult};
 
 /// The property of a test case that holds a waiver's reason.
 pub const WAIVED: &str = "runbook.waived";

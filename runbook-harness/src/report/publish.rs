@@ -8,8 +8,10 @@ use std::sync::Arc;
 use runbook_core::files::{self, Lock};
 use runbook_format::{Error, Project};
 
-use super::{RunbookResult, Store, junit};
-use crate::run::{Entry, stress_iteration};
+use super::{Store, junit};
+use crate::process::stress_iteration;
+use crate::results::RunbookResult;
+use crate::run::Entry;
 
 /// Stores this process's results, and writes JUnit from those of the whole
 /// run. Gives the results that the run's other processes had stored for the same runbooks.

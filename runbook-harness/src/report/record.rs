@@ -10,7 +10,7 @@ use runbook_format::record::{self, Mode, Report, Row};
 use runbook_format::{Error, Plan, Project, RunResult, RunbookId, State, Status};
 use serde::Serialize;
 
-use super::RunbookResult;
+use crate::results::RunbookResult;
 
 /// A runbook after it was recorded.
 #[derive(Serialize)]
@@ -82,7 +82,7 @@ pub fn record(
             state: cell.state,
             seen: cell.seen.clone(),
             detail: cell.detail.clone(),
-            evidence: Vec::new(),
+            evidence: Vec::from_iter(cell.screenshot.clone()),
         });
         let report = Report {
             name: Report::free_name(project, &runbook, time.naive_local()),

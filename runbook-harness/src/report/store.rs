@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use runbook_core::files;
 use runbook_format::{Error, Project};
 
-use super::RunbookResult;
-use super::results::VERSION;
-use crate::run::{slug, unique_text, variable};
+use crate::process::{nextest_run, slug, unique_text, variable};
+use crate::results::{RunbookResult, VERSION};
 
 const KEPT_RUNS: usize = 20;
 
@@ -23,8 +22,7 @@ impl Store {
     pub(super) fn open(project: &Project) -> io::Result<Self> {
         let folder = project.scratch()?.join("runs");
         fs::create_dir_all(&folder).map_err(files::at(&folder))?;
-        let invocation =
-            variable("NEXTEST_RUN_ID").or_else(cargo_invocation).unwrap_or_else(unique_text);
+        let invocation = nextest_run().or_else(cargo_invocation).unwrap_or_else(unique_text);
         let run = slug(&variable("RUNBOOKS_RUN_ID").unwrap_or_else(|| invocation.clone()));
         let path = folder.join(format!("{run}.jsonl"));
         if !path.exists() {

@@ -39,7 +39,8 @@ impl App {
         let configured = harness.base_url.as_ref().or(api).or(ui);
         let apart =
             api.zip(ui).filter(|(api, ui)| api.trim_end_matches('/') != ui.trim_end_matches('/'));
-        let ui_url = super::variable("RUNBOOKS_UI_URL").or(apart.map(|(_, ui)| ui.clone()));
+        let ui_url =
+            crate::process::variable("RUNBOOKS_UI_URL").or(apart.map(|(_, ui)| ui.clone()));
         let ui_url = ui_url.map(|url| BaseUrl::parse(&url)).transpose()?;
         let command = harness.command.as_ref().or(config
             .harness

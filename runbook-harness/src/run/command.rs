@@ -6,12 +6,12 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use runbook_core::lock;
 use runbook_core::process::Group;
 use runbook_format::Project;
 use runbook_format::config::AppCommand;
 use tokio::net::TcpStream;
 
-use super::lock;
 use crate::http::{BaseUrl, Client};
 use crate::{Error, Result};
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use runbook_core::secrets::{Secrets, is_sensitive};
 use runbook_core::spelling::near_miss;
-use runbook_format::script::{Piece, Template, Type};
+use runbook_format::script::{BUILT_IN, Piece, Template, Type, is_built_in};
 use runbook_format::{Case, Role};
 
 use super::Session;
@@ -12,7 +12,6 @@ use super::session::Memory;
 use crate::error::Kind;
 use crate::{Error, Json, Result};
 
-const BUILT_IN: [&str; 3] = ["role", "case", "unique"];
 const MAX_UPLOAD_BYTES: u64 = 64 << 20;
 
 /// A value that a pass has given a name.
@@ -31,7 +30,7 @@ pub(crate) struct Names<'s> {
 
 /// Refuses a name that already means something.
 pub(super) fn reserved(name: &str) -> Result {
-    if BUILT_IN.contains(&name) || Type::WORDS.contains(&name) {
+    if is_built_in(name) {
         return Err(Error::blocked("that name is built in"));
     }
     Ok(())
@@ -95,7 +94,7 @@ impl Names<'_> {
     pub(crate) fn value(&mut self, name: &str) -> Result<Json> {
         let (value, origin, step) = self.find(name).unwrap_or_else(|| Err(self.unbound(name)))?;
         if !self.memory.trail.names.iter().any(|used| used.name == name) {
-            self.memory.trail.names.push(super::session::Used {
+            self.memory.trail.names.push(super::trail::Used {
                 name: name.to_owned(),
                 value: value.clone(),
                 origin,

@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use runbook_format::{Gate, PlannedCell, State};
 
+use super::failure::Failure;
 use super::scope::{Scope, blocked_by};
 use super::{Job, Run, Session, Trail};
-use crate::report::{CellResult, Failure, Trajectory};
+use crate::results::{CellResult, Trajectory};
 use crate::{Error, Result};
 
 /// What came of a [`Job`].
@@ -212,7 +213,7 @@ impl Walk<'_> {
             .filter(is_blocked)
             .map(|other| entry.runbook.steps[other.step].id.value.as_str())
             .collect();
-        let rerun = crate::report::command_line(&(self.run.rerun)(entry, pass, asked));
+        let rerun = super::trail::command_line(&(self.run.rerun)(entry, pass, asked));
         Some((
             failure.seen(&self.run.secrets),
             failure.render(

@@ -8,12 +8,12 @@ use runbook_format::{PlannedCell, Role};
 use tokio::net::TcpListener;
 
 use super::app::Place;
+use super::failure::Failure;
 use super::{Entry, Host, Session};
 use crate::check::Question;
 use crate::code::{Bench, Call, Function, Module, Value, Wait, Worker};
 use crate::error::Kind;
 use crate::http::BaseUrl;
-use crate::report::Failure;
 use crate::{Error, Request, Response, Result};
 
 pub(crate) struct Scope {

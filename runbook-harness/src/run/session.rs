@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use runbook_core::lock;
 use runbook_core::text::is_below;
 use runbook_format::config::SignIn;
 use runbook_format::script::{self, Checks, Expectation, Pattern, Script};
 use runbook_format::{Pass, PlannedCell, Role};
 
 use super::names::Binding;
-use super::{Entry, Job, Names, Run, lock};
+use super::trail::{Exchange, Trail};
+use super::{Entry, Job, Names, Run};
 use crate::check::{self, Criteria, Judgement};
 use crate::http::{self, Account, BaseUrl};
-use crate::report::Trajectory;
 use crate::{Credentials, Error, Json, Request, Response, Result, Server};
 
 /// A failure shows the step's first exchange, and its last ones.
@@ -38,49 +39,6 @@ pub(crate) struct Memory {
     /// The URLs that the pass has removed.
     pub(super) deleted: Vec<reqwest::Url>,
     accounts: BTreeMap<Role, Arc<Account>>,
-}
-
-/// What the current step has done, for its failure to show.
-#[derive(Default)]
-pub(crate) struct Trail {
-    pub(crate) exchanges: Vec<Exchange>,
-    pub(crate) names: Vec<Used>,
-    pub(crate) log: Vec<String>,
-    pub(crate) trajectories: Vec<Trajectory>,
-    pub(crate) screen: Option<Screen>,
-}
-
-/// A page as a step left it.
-#[cfg_attr(not(feature = "ui"), allow(dead_code))]
-pub(crate) struct Screen {
-    pub(crate) url: String,
-    pub(crate) console: Vec<String>,
-    /// From the project's root.
-    pub(crate) screenshot: Option<String>,
-}
-
-impl Trail {
-    /// Forgets all but the log and the trajectories.
-    pub(super) fn restart(&mut self) {
-        self.exchanges.clear();
-        self.names.clear();
-        self.screen = None;
-    }
-}
-
-pub(crate) struct Exchange {
-    /// As it was sent.
-    pub(crate) request: Request,
-    /// Curl's arguments for the credentials, and the header that they stand for.
-    pub(crate) signed_with: Option<Credentials>,
-    pub(crate) response: Option<Response>,
-}
-
-pub(crate) struct Used {
-    pub(crate) name: String,
-    pub(crate) value: Json,
-    pub(crate) origin: &'static str,
-    pub(crate) step: Option<usize>,
 }
 
 impl Session {
@@ -250,7 +208,7 @@ impl Session {
                 (None, Some(SignIn::Login(login))) => {
                     let before = self.memory().trail.exchanges.len();
                     // Boxed, so that the future of every other request stays small.
-                    let done = Box::pin(http::log_in(login, &role, self)).await;
+                    let done = Box::pin(super::sign_in::log_in(login, &role, self)).await;
                     done.inspect(|_| self.memory().trail.exchanges.truncate(before))
                 }
                 (None, _) => Err(self.no_sign_in(&role)),

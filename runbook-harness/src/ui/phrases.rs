@@ -2,12 +2,12 @@
 
 use reqwest::Url;
 use runbook_browser::{Condition, Control, Kind, Place, Scope};
+use runbook_core::lock;
 use runbook_format::Outcome;
 use runbook_format::script::Template;
 use runbook_format::script::ui::{self, Action, Noun, Sight};
 
 use super::{Fault, Page, screens};
-use crate::run::lock;
 use crate::{Error, Result};
 
 impl Page {

@@ -6,13 +6,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use runbook_browser::{Browser, PageOptions};
-use runbook_core::files;
+use runbook_core::{files, lock};
 use runbook_format::Role;
 use tokio::sync::OnceCell;
 
 use super::Fault;
 use super::upstream::Upstream;
-use crate::run::{Run, Screen, Session, lock, slug};
+use crate::process::slug;
+use crate::run::{Run, Screen, Session};
 use crate::{Error, Result};
 
 const DEFAULT_SIZE: (u32, u32) = (1280, 800);
@@ -25,7 +26,7 @@ pub(crate) struct Chromium(OnceCell<Result<Browser>>);
 impl Chromium {
     async fn get(&self, run: &Run) -> Result<&Browser> {
         let launch = async || {
-            let program = crate::run::variable("RUNBOOKS_BROWSER").or(run
+            let program = crate::process::variable("RUNBOOKS_BROWSER").or(run
                 .project
                 .config
                 .harness

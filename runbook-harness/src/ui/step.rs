@@ -1,13 +1,14 @@
 //! One ui cell: its page, its Actions and its checks.
 
 use reqwest::Url;
+use runbook_core::lock;
 use runbook_format::script::ui::Sight;
 use runbook_format::script::{Effect, Template};
 use runbook_format::{Outcome, PlannedCell};
 
 use super::{Fault, Page};
 use crate::error::Kind;
-use crate::run::{Host, Scope, lock};
+use crate::run::{Host, Scope};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]

@@ -13,6 +13,7 @@ use hyper::server::conn::http1;
 use hyper::{Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
+use runbook_core::lock;
 use runbook_format::StepId;
 use runbook_format::fixtures::{Call, Fixtures};
 use runbook_format::script::{self, Checks, Pattern};
@@ -21,7 +22,7 @@ use tokio::task::JoinHandle;
 
 use crate::check::Criteria;
 use crate::http::{BaseUrl, Reply};
-use crate::run::{Host, Scope, Session, lock};
+use crate::run::{Host, Scope, Session};
 use crate::{Error, Json, Response, Result};
 
 const MAX_BODY_BYTES: usize = 16 << 20;

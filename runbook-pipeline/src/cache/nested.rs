@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::recording::Replay;
 use super::{Identity, Maker};
 use crate::catalog::Site;
-use crate::execute::Shared;
+use crate::scope::Shared;
 use crate::trajectory::Node;
 use crate::{Error, Part, Status, Telemetry};
 

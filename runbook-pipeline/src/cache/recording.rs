@@ -2,6 +2,7 @@
 
 use runbook_core::json::{Json, Node, Shape};
 use runbook_core::stored::{Digest, canonical, pretty};
+use runbook_core::text::line_at;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -106,7 +107,7 @@ impl Recording {
     pub(super) fn parse(text: &str, key: Digest) -> Result<Self, String> {
         let text = text.trim_start_matches('\u{feff}');
         let node = Node::parse(text).map_err(|why| {
-            let line = 1 + text.bytes().take(why.offset).filter(|&byte| byte == b'\n').count();
+            let line = line_at(text, why.offset);
             format!("is damaged at line {line}: {}", why.message)
         })?;
         let version = node.get("version").and_then(|version| version.raw().parse::<u32>().ok());

@@ -11,7 +11,7 @@ use super::nested::{Nested, Standing};
 use super::recording::{Recording, Replay};
 use super::store::Place;
 use super::{Identity, Maker, Policy};
-use crate::execute::Scope;
+use crate::scope::Scope;
 use crate::trajectory::Node;
 use crate::{Cache, Error, ErrorKind};
 

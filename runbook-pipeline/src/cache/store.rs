@@ -1,17 +1,19 @@
 //! The folder of recordings, as one run uses it.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{self, ErrorKind::NotFound};
+use std::io::ErrorKind::NotFound;
+use std::io::{self};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use runbook_core::files::{self, Lock, Transaction};
+use runbook_core::lock;
 use runbook_core::stored::Digest;
 
 use super::recording::Recording;
 use crate::trajectory::Node;
-use crate::{Cache, Error, ErrorKind, Part, lock};
+use crate::{Cache, Error, ErrorKind, Part};
 
 const MAX_BYTES: u64 = 64 << 20;
 

@@ -6,9 +6,8 @@ mod telemetry;
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use node::Node;
+use serde::{Deserialize, Serialize};
 pub use telemetry::{Telemetry, Tokens, Totals};
 
 use crate::{Check, Kind};

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use runbook_core::json::Json;
+use runbook_core::lock;
 use runbook_core::secrets::Secrets;
 use runbook_core::stored::Digest;
 
 use crate::cache::Maker;
-use crate::{Call, Check, Kind, Part, Status, Telemetry, lock};
+use crate::{Call, Check, Kind, Part, Status, Telemetry};
 
 const SHOWN_BYTES: usize = 2000;
 

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use runbook_pipeline::prelude::*;
-use runbook_pipeline::{Data, Run};
+use runbook_pipeline::{Config, Data, Run};
 use serde::Serialize;
 
 /// The names of what has run.
@@ -36,7 +36,7 @@ impl Folder {
         Self(tempfile::tempdir().unwrap())
     }
 
-    async fn run<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
+    async fn run<I: Data, O: Data, C: Config>(
         &self,
         cache: Cache,
         pipeline: &Pipeline<I, O, C>,
@@ -45,19 +45,11 @@ impl Folder {
         pipeline.clone().recordings(self.0.path()).cache(cache).run(input).await
     }
 
-    async fn record<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
-        &self,
-        unit: &Unit<I, O, C>,
-        input: I,
-    ) -> Run<O> {
+    async fn record<I: Data, O: Data, C: Config>(&self, unit: &Unit<I, O, C>, input: I) -> Run<O> {
         self.run(Cache::Record, &Pipeline::of(unit.clone()), input).await
     }
 
-    async fn replay<I: Data, O: Data, C: Serialize + Send + Sync + 'static>(
-        &self,
-        unit: &Unit<I, O, C>,
-        input: I,
-    ) -> Run<O> {
+    async fn replay<I: Data, O: Data, C: Config>(&self, unit: &Unit<I, O, C>, input: I) -> Run<O> {
         self.run(Cache::Replay, &Pipeline::of(unit.clone()), input).await
     }
 

@@ -19,7 +19,7 @@ fn leaf() -> Unit<i64, i64, i64> {
     .check("small", |number| *number < LIMIT.get())
 }
 
-fn calling<C: Serialize + Send + Sync + 'static>(inner: Unit<i64, i64, C>) -> Unit<i64, i64> {
+fn calling<C: Config>(inner: Unit<i64, i64, C>) -> Unit<i64, i64> {
     unit!("caller", async move |number: i64, cx: &Ctx| {
         LOG.with(|log| log.note("caller"));
         Ok(cx.call(&inner, number).await.unwrap_or(-1)
@@ -34,10 +34,7 @@ fn top() -> Unit<i64, i64> {
     })
 }
 
-async fn ran<C: Serialize + Send + Sync + 'static>(
-    folder: &Folder,
-    unit: &Unit<i64, i64, C>,
-) -> (i64, String) {
+async fn ran<C: Config>(folder: &Folder, unit: &Unit<i64, i64, C>) -> (i64, String) {
     (folder.record(unit, 5).await.output.unwrap(), LOG.with(Log::take))
 }
 

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use runbook_core::diagnostic::Source;
 use runbook_core::files;
 use runbook_core::spelling::suggest;
-
 pub use settings::Language;
 use settings::Settings;
 

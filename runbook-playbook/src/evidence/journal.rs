@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
-use runbook_core::files;
+use runbook_core::{files, lock};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -108,7 +108,7 @@ impl Journal {
     }
 
     fn pen(&self) -> MutexGuard<'_, Pen> {
-        self.pen.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.pen)
     }
 
     pub(crate) fn write(&self, event: Event) -> io::Result<()> {

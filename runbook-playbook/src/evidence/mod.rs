@@ -5,11 +5,10 @@ mod text;
 
 use std::path::PathBuf;
 
+pub(crate) use journal::{Event, Journal};
 use runbook_core::keywords;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-
-pub(crate) use journal::{Event, Journal};
 
 use crate::Finding;
 use crate::playbook::{Access, SafetyClass};

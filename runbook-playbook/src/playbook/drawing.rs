@@ -3,6 +3,7 @@
 use std::fmt;
 
 use runbook_core::diagnostic::printable;
+use runbook_core::text::on_one_line;
 
 use super::{Access, BlastRadius, OnFailure, Playbook, SafetyClass};
 
@@ -59,6 +60,7 @@ impl Playbook {
         format!("{lead}{} ({}){}", step.step_id, notes.join(", "), description.unwrap_or_default())
     }
 
+    /// Each text of the file is put on one line, so that none can pass for a line of ours.
     pub(crate) fn heading(&self) -> String {
         let version =
             self.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
@@ -81,11 +83,6 @@ impl Playbook {
             .then(|| format!("\nProhibited: {}", self.prohibited_actions.join(", ")));
         radius.into_iter().chain(prohibited).collect()
     }
-}
-
-/// A text of the file must not pass for a line of ours.
-fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 impl fmt::Display for Playbook {

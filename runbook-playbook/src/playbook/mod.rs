@@ -4,11 +4,10 @@ mod drawing;
 mod read;
 mod steps;
 
+pub(crate) use read::{Parsed, context, parse};
 use runbook_core::graph::Graph;
 use runbook_core::keywords;
 use serde::{Deserialize, Serialize};
-
-pub(crate) use read::{Parsed, context, parse};
 
 /// A `playbook.yaml` with no problem. `Display` draws its steps, and what needs approval.
 #[derive(Debug, Clone, Serialize)]

@@ -155,16 +155,12 @@ impl Steps<'_> {
             parents.dedup();
             parents
         };
-        let report = |Cycle(round)| {
-            let ids: Vec<&str> = round
-                .iter()
-                .chain(&round[..1])
-                .map(|&place| &*self.all[place].step.step_id)
-                .collect();
-            self.all[round[0]]
+        let report = |cycle: Cycle| {
+            let path = cycle.path(|place| &self.all[place].step.step_id);
+            self.all[cycle.0[0]]
                 .section
                 .get("depends_on")
-                .problem(format_args!("makes a cycle: {}", ids.join(" → ")));
+                .problem(format_args!("makes a cycle: {path}"));
         };
         Graph::new(self.all.iter().map(parents).collect()).map_err(report).ok()
     }

@@ -7,11 +7,10 @@ mod step;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use plan::{Approved, Plan};
 use runbook_core::json::Json;
 use runbook_core::secrets::Secrets;
 use serde_json::value::RawValue;
-
-pub use plan::{Approved, Plan};
 pub use step::{Read, Write};
 
 use crate::book::Parts;

@@ -4,12 +4,11 @@ mod command;
 
 use std::sync::Arc;
 
+pub use command::Command;
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-pub use command::Command;
 
 use crate::Result;
 use crate::playbook::Access;

@@ -7,9 +7,8 @@ mod tree;
 
 use std::cell::RefCell;
 
-use runbook_core::diagnostic::{Diagnostic, Source};
-
 pub(crate) use field::{Field, Section};
+use runbook_core::diagnostic::{Diagnostic, Source};
 
 /// Hands the top of the file to `read`. `None` if the file is not YAML.
 pub(crate) fn read<T>(

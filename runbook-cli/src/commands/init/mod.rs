@@ -11,7 +11,7 @@ use runbook_format::edit::Change;
 use runbook_format::{CONFIG_PATH, Project, RunbookId, Surface};
 use runbook_harness::engine::probe;
 
-use super::new::{Draft, created};
+use crate::draft::{Draft, created};
 use crate::{Exit, Global, Result, output};
 
 #[derive(clap::Args)]

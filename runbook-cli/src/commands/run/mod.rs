@@ -1,22 +1,20 @@
-use std::io::{IsTerminal, Write};
+//! `run`.
+
+mod filter;
+mod print;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use runbook_format::runbook::Step;
-use runbook_format::{
-    Case, Error, Pass, PlannedCell, Project, Role, RunResult, RunbookId, State, StepId, Surface,
-    Viewport,
-};
-use runbook_harness::engine::{
-    self, Collector, Entry, Job, Module, Options, PassResult, Run, RunbookResult,
-};
+use filter::Filter;
+use print::{Progress, print_json, print_summary};
+use runbook_format::{Error, Project, RunResult};
+use runbook_harness::engine::{self, Collector, Entry, Job, Module, Options, Run, RunbookResult};
 use runbook_harness::{Harness, Json};
-use serde::Serialize;
-use serde_json::json;
 
-use crate::output::{self, BOLD, count, style_of};
+use crate::output::{self};
 use crate::{Exit, Global, Result};
 
 #[derive(clap::Args)]
@@ -49,44 +47,11 @@ pub(crate) struct Arguments {
     filter: Filter,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Filters")]
-struct Filter {
-    /// Only the runbooks with one of these tags
-    #[arg(long, value_delimiter = ',')]
-    tag: Vec<String>,
-    /// Only the runbooks of this surface: api or ui
-    #[arg(long)]
-    surface: Option<Surface>,
-    /// Only these roles
-    #[arg(long, value_delimiter = ',')]
-    role: Vec<Role>,
-    /// Only these cases. A role that runs once builds the data of the first
-    #[arg(long, value_delimiter = ',')]
-    case: Vec<Case>,
-    /// Only these viewports
-    #[arg(long, value_delimiter = ',')]
-    viewport: Vec<Viewport>,
-    /// Only these steps. The earlier ones of their pass run first
-    #[arg(long, value_delimiter = ',')]
-    step: Vec<StepId>,
-    /// Only every Nth pass, from the Kth. `runbook record` merges the shards
-    #[arg(long, value_name = "K/N", value_parser = shard)]
-    shard: Option<(usize, usize)>,
-}
-
 fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
     seconds
         .map(Duration::from_secs_f64)
         .ok_or("it must be a number of seconds, from 0.001 to 86400")
-}
-
-fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
-    let parts = text.split_once('/').and_then(|(own, all)| own.parse().ok().zip(all.parse().ok()));
-    parts
-        .filter(|(own, all)| (1..=*all).contains(own))
-        .ok_or("it must look like 2/3, and count from 1")
 }
 
 /// Not read by clap, whose error would repeat a value that may be a secret.
@@ -103,58 +68,6 @@ fn variable(text: &str) -> Result<(String, Json)> {
         ),
         None => (name.into(), value.into()),
     })
-}
-
-impl Filter {
-    fn takes(&self, entry: &Entry, pass: &Pass, cell: PlannedCell) -> bool {
-        fn among<T: PartialEq>(wanted: &[T], own: Option<&T>) -> bool {
-            wanted.is_empty() || own.is_some_and(|own| wanted.contains(own))
-        }
-        let step = &entry.runbook.steps[cell.step];
-        let anonymous = Role::anonymous();
-        let account = step.account.as_ref().map_or(&anonymous, |account| &account.value);
-        among(&self.role, Some(pass.key.role.as_ref().unwrap_or(account)))
-            && among(&self.case, pass.data_case.as_ref())
-            && among(&self.viewport, pass.key.viewport.as_ref())
-            && among(&self.step, Some(&step.id.value))
-    }
-
-    /// A value that is mistyped beside a right one would drop its cells in silence.
-    fn check(&self, jobs: &[Job]) -> Result<()> {
-        let require = |flag: &str, value: &dyn std::fmt::Display, fits: &dyn Fn(&Job) -> bool| {
-            jobs.iter()
-                .any(fits)
-                .then_some(())
-                .ok_or_else(|| Error::new(format!("--{flag} {value} selects no cell")))
-        };
-        let has_step = |job: &Job, fits: &dyn Fn(&Step) -> bool| {
-            job.selected.iter().any(|cell| fits(&job.entry.runbook.steps[cell.step]))
-        };
-        self.tag
-            .iter()
-            .try_for_each(|tag| require("tag", tag, &|job| job.entry.runbook.front.has_tag(tag)))?;
-        self.case.iter().try_for_each(|case| {
-            require("case", case, &|job| job.entry.runbook.front.cases.contains(case))
-        })?;
-        self.viewport.iter().try_for_each(|own| {
-            require("viewport", own, &|job| job.plan().key.viewport.as_ref() == Some(own))
-        })?;
-        self.step.iter().try_for_each(|id| {
-            require("step", id, &|job| has_step(job, &|step| step.id.value == *id))
-        })?;
-        self.role.iter().try_for_each(|role| {
-            let signs = |step: &Step| {
-                step.account.as_ref().map_or(role.is_anonymous(), |account| account.value == *role)
-            };
-            require("role", role, &|job| {
-                job.plan()
-                    .key
-                    .role
-                    .as_ref()
-                    .map_or_else(|| has_step(job, &signs), |own| own == role)
-            })
-        })
-    }
 }
 
 /// The runbooks to run, in order, and those that cannot be.
@@ -245,12 +158,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     };
     let run = Run::new(project, Harness::new(), options)?;
     collector.entries.iter().flat_map(|entry| entry.warnings(&run)).for_each(output::warning);
-    let mut progress = Progress {
-        done: 0,
-        all: jobs.iter().map(|job| job.selected.len()).sum(),
-        live: std::io::stderr().is_terminal(),
-        lines: !global.json,
-    };
+    let mut progress = Progress::new(jobs.iter().map(|job| job.selected.len()).sum(), !global.json);
     let summary = engine::run(&run, jobs, |pass| {
         progress.show(&pass);
         collector.add(pass);
@@ -310,93 +218,4 @@ fn rerun(global: &Global, arguments: &Arguments) -> engine::Rerun {
         );
         [words, same.clone()].concat()
     })
-}
-
-struct Progress {
-    done: usize,
-    all: usize,
-    /// Whether a count stays on the last line of the terminal.
-    live: bool,
-    /// Whether each pass gets a line as it ends.
-    lines: bool,
-}
-
-impl Progress {
-    fn show(&mut self, pass: &PassResult) {
-        self.done += pass.cells.len();
-        self.clear();
-        if self.lines {
-            let result = RunResult::of(pass.cells.iter().map(|cell| Some(cell.state)));
-            let (style, id) = (style_of(result.as_str()), &pass.job.entry.runbook.id);
-            say!("{style}{result:<8}{style:#}{id}{}", pass.job.plan().key.suffix());
-            // When Preconditions fail, every cell of the pass says the same.
-            let explained =
-                pass.cells.iter().filter(|cell| cell.state.is_bad() && !cell.detail.is_empty());
-            for cell in explained
-                .enumerate()
-                .filter(|(index, cell)| *index == 0 || !cell.pass_blocked)
-                .map(|(_, cell)| cell)
-            {
-                say!("\n{BOLD}{id}::{}: {}{BOLD:#}\n{}\n", cell.test, cell.state, cell.detail);
-            }
-        }
-        if self.live {
-            let _ = write!(std::io::stderr(), "{} of {} cells", self.done, self.all);
-        }
-    }
-
-    fn clear(&self) {
-        if self.live {
-            let _ = write!(std::io::stderr(), "\r{:40}\r", "");
-        }
-    }
-}
-
-fn print_summary(collector: &Collector, result: RunResult, took: Duration) {
-    let mut states = std::collections::BTreeMap::<State, usize>::new();
-    collector
-        .results
-        .iter()
-        .flat_map(|result| &result.cells)
-        .for_each(|cell| *states.entry(cell.state).or_default() += 1);
-    let mut parts: Vec<String> =
-        states.iter().map(|(state, number)| format!("{number} {state}")).collect();
-    let invalid = collector.results.iter().filter(|own| own.problems.is_some()).count();
-    parts.extend((invalid > 0).then(|| count(invalid, "invalid runbook")));
-    parts.extend(collector.cleanup_failures().next().map(|_| "Cleanup failed".into()));
-    parts.extend(parts.is_empty().then(|| "this shard has none".into()));
-    let (style, cells) = (style_of(result.as_str()), count(states.values().sum(), "cell"));
-    say!(
-        "\n{style}{result}{style:#}: {cells} in {:.2} s ({})",
-        took.as_secs_f64(),
-        parts.join(", ")
-    );
-}
-
-fn print_json(collector: &Collector, result: RunResult) {
-    #[derive(Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Ran<'a> {
-        id: &'a RunbookId,
-        result: RunResult,
-        cells: &'a [engine::CellResult],
-        cleanup_failures: &'a [String],
-    }
-    let ran = collector.results.iter().filter(|own| !own.cells.is_empty());
-    let ran = ran.map(|own| {
-        json!(Ran {
-            id: &own.id,
-            result: own.result(),
-            cells: &own.cells,
-            cleanup_failures: &own.cleanup_failures
-        })
-    });
-    let invalid = collector.results.iter().filter(|own| own.problems.is_some());
-    let invalid = invalid.map(
-        |own| json!({ "id": own.id, "result": "invalid", "cells": [], "problems": own.problems }),
-    );
-    let warnings: Vec<_> = collector.warnings().collect();
-    output::json(
-        &json!({ "result": result, "runbooks": ran.chain(invalid).collect::<Vec<_>>(), "warnings": warnings }),
-    );
 }

@@ -12,10 +12,11 @@ use runbook_format::{Pass, Project, Role};
 use tokio::sync::watch;
 
 use super::app::App;
+use super::sign_in::from_variables;
 use super::variables::names_a_secret;
-use super::{Entry, Variables, names, unique_text};
+use super::{Entry, Variables, names};
 use crate::code::Wait;
-use crate::http::from_variables;
+use crate::process::{slug, switch, unique_text, variable};
 use crate::{Credentials, Harness, Json, Result};
 
 const DEFAULT_JOBS: usize = 32;
@@ -217,30 +218,4 @@ impl Run {
     pub(crate) fn wait(&self) -> Wait {
         Wait { limit: self.timeout * 2, interrupted: Some(self.interrupted.subscribe()) }
     }
-}
-
-/// One of our own variables. An empty one is unset.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
-}
-
-/// Which round of `cargo nextest run --stress-count` this process belongs to.
-pub(crate) fn stress_iteration() -> Option<String> {
-    variable("NEXTEST_STRESS_CURRENT").filter(|own| own != "none")
-}
-
-/// One of our own variables that is on or off.
-pub(crate) fn switch(name: &str) -> Result<bool, runbook_format::Error> {
-    match variable(name).map(|value| value.trim().to_lowercase()).as_deref() {
-        None | Some("0" | "false" | "no") => Ok(false),
-        Some("1" | "true" | "yes") => Ok(true),
-        Some(other) => {
-            Err(runbook_format::Error::new(format!("{name} must be 1 or 0, not \"{other}\"")))
-        }
-    }
-}
-
-/// `text` in the letters `a-z`, digits and `-`.
-pub(crate) fn slug(text: &str) -> String {
-    text.trim().to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }

@@ -1,5 +1,7 @@
 //! The one result model. It is also what `.runbooks/runs` holds, one runbook on each line.
 
+mod trajectory;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use runbook_format::runbook::Step;
@@ -7,11 +9,10 @@ use runbook_format::{
     Case, Cell, PassKey, Plan, Role, RunResult, Runbook, RunbookId, State, StepId, Viewport,
 };
 use serde::{Deserialize, Serialize};
-
-use super::Trajectory;
+pub use trajectory::Trajectory;
 
 /// The version of the stored form.
-pub(super) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 
 /// The cells of one runbook that one process reported, or several merged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -212,7 +213,7 @@ impl RunbookResult {
     }
 
     /// Puts the cells in the plan's order: pass by pass, with the steps in file order.
-    pub(super) fn sort(&mut self, runbook: &Runbook, plan: &Plan) {
+    pub(crate) fn sort(&mut self, runbook: &Runbook, plan: &Plan) {
         let passes: HashMap<&PassKey, usize> =
             plan.passes.iter().map(|pass| &pass.key).zip(0..).collect();
         let steps: HashMap<&StepId, usize> =

@@ -1,106 +1,32 @@
-//! A failure in words: the Markdown line, the exchange, the names, and how to see it again.
+//! What a step has sent and seen, and how a failure shows that.
 
-use runbook_core::diagnostic::{Diagnostic, Source, Span, printable};
+use runbook_core::diagnostic::printable;
 use runbook_core::json::Node;
 use runbook_core::secrets::{MASK, Secrets};
-use runbook_format::{Runbook, State};
+use runbook_format::Runbook;
 
-use crate::Error;
-use crate::error::Kind;
-use crate::http::find_in_text;
-use crate::run::{Exchange, Session, Trail};
+use crate::results::Trajectory;
+use crate::{Credentials, Json, Request, Response};
 
-/// Past this many differences, each gets one line and no caret.
-const WITH_CARET: usize = 5;
 const BODY_BYTES: usize = 1500;
-const MESSAGE_BYTES: usize = 8000;
 
-pub(crate) struct Failure {
-    error: Error,
-    pub(crate) trail: Trail,
+/// What the current step has done, for its failure to show.
+#[derive(Default)]
+pub(crate) struct Trail {
+    pub(crate) exchanges: Vec<Exchange>,
+    pub(crate) names: Vec<Used>,
+    pub(crate) log: Vec<String>,
+    pub(crate) trajectories: Vec<Trajectory>,
+    pub(crate) screen: Option<Screen>,
 }
 
-impl Failure {
-    /// Takes the session's trail along.
-    pub(crate) fn new(session: &Session, error: Error) -> Self {
-        // The lines that are shown may hold a password that was never sent.
-        let text = &session.entry.runbook.source.text;
-        for finding in &error.findings {
-            find_in_text(&text[lines_at(text, finding.span).range()], &session.run.secrets);
-        }
-        let trail = &mut session.memory().trail;
-        let (log, trajectories) = (trail.log.clone(), trail.trajectories.clone());
-        Self {
-            error,
-            trail: std::mem::replace(trail, Trail { log, trajectories, ..Trail::default() }),
-        }
-    }
-
-    pub(crate) fn state(&self) -> State {
-        self.error.state()
-    }
-
-    /// Every difference, one on each line.
-    pub(crate) fn seen(&self, secrets: &Secrets) -> String {
-        let lines = self
-            .error
-            .findings
-            .iter()
-            .map(|finding| secrets.excerpt(&finding.message, MESSAGE_BYTES));
-        printable(&lines.collect::<Vec<_>>().join("\n"))
-    }
-
-    /// `more` are labelled lines for the end, which hold no secret.
-    pub(crate) fn render(
-        &self,
-        runbook: &Runbook,
-        secrets: &Secrets,
-        more: &[(&str, String)],
-    ) -> String {
-        let findings = self.error.findings.iter().enumerate();
-        let mut text: String = findings
-            .map(|(index, finding)| self.finding(&runbook.source, finding, index, secrets))
-            .collect();
-        text.truncate(text.trim_end().len());
-        text.push('\n');
-
-        text += &self.trail.render(runbook, secrets, more);
-        printable(text.trim_end())
-    }
-
-    fn finding(
-        &self,
-        source: &Source,
-        finding: &Diagnostic,
-        index: usize,
-        secrets: &Secrets,
-    ) -> String {
-        let message = secrets.excerpt(&finding.message, MESSAGE_BYTES);
-        if finding.span == Span::default() {
-            let help =
-                finding.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-            return format!("{message}{help}\n");
-        }
-        if index >= WITH_CARET {
-            return format!("{message} (line {})\n", source.line(finding.span));
-        }
-        let mut span = finding.span;
-        if let Kind::Unbound(name) = &self.error.kind
-            && let Some(at) =
-                source.text.get(span.range()).and_then(|text| text.find(&format!("<{name}>")))
-        {
-            span = Span::new(span.start + at, span.start + at + name.len() + 2);
-        }
-        // The renderer cuts long lines, and so could cut a secret that the file holds.
-        let mut masked = Source::new(&source.path, source.text.as_str());
-        let Span { start: from, end: to } = lines_at(&source.text, span);
-        let lines = secrets.mask(&source.text[from..to]);
-        if lines != source.text[from..to] {
-            span = Span::new(from, from + lines.trim_end().len());
-            masked.text.replace_range(from..to, &lines);
-        }
-        masked.render(&Diagnostic { message, span, help: finding.help.clone() }) + "\n\n"
-    }
+/// A page as a step left it.
+#[cfg_attr(not(feature = "ui"), allow(dead_code))]
+pub(crate) struct Screen {
+    pub(crate) url: String,
+    pub(crate) console: Vec<String>,
+    /// From the project's root.
+    pub(crate) screenshot: Option<String>,
 }
 
 impl Trail {
@@ -157,11 +83,28 @@ impl Trail {
         }
         printable(&text)
     }
+
+    /// Forgets all but the log and the trajectories.
+    pub(super) fn restart(&mut self) {
+        self.exchanges.clear();
+        self.names.clear();
+        self.screen = None;
+    }
 }
 
-fn lines_at(text: &str, span: Span) -> Span {
-    let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
-    Span::new(start, text[span.end..].find('\n').map_or(text.len(), |at| span.end + at))
+pub(crate) struct Exchange {
+    /// As it was sent.
+    pub(crate) request: Request,
+    /// Curl's arguments for the credentials, and the header that they stand for.
+    pub(crate) signed_with: Option<Credentials>,
+    pub(crate) response: Option<Response>,
+}
+
+pub(crate) struct Used {
+    pub(crate) name: String,
+    pub(crate) value: Json,
+    pub(crate) origin: &'static str,
+    pub(crate) step: Option<usize>,
 }
 
 fn body(bytes: &[u8], secrets: &Secrets) -> String {

@@ -1,16 +1,17 @@
-//! The keys at the top of a runbook.
+//! From the YAML at the top of a runbook to its [`Frontmatter`].
 
 use std::collections::HashSet;
 
 use runbook_core::diagnostic::{Span, Spanned};
 use runbook_core::spelling;
 
-use super::{Findings, Reason, Review, Runbook};
+use super::{Frontmatter, Places};
 use crate::config::PermissionKey;
 use crate::record::LastRun;
+use crate::runbook::{Findings, Review, Runbook};
 use crate::words::{Keyword, is_kebab_case, suggest};
 use crate::yaml::{Document, Entry, Node, Value};
-use crate::{Case, Project, Role, RunbookId, Status, Surface, UpstreamMode, Viewport};
+use crate::{Case, Project, Role, RunbookId, Status, Surface};
 
 const KEYS: [&str; 18] = [
     "id",
@@ -33,88 +34,8 @@ const KEYS: [&str; 18] = [
     "last_run",
 ];
 
-/// A runbook's frontmatter, with `all` and the defaults worked out.
-#[derive(Debug, Clone)]
-pub struct Frontmatter {
-    pub title: String,
-    pub surface: Surface,
-    pub feature: Option<String>,
-    pub tags: Vec<String>,
-    /// The roles that run the runbook. Empty with role tracking off.
-    pub roles: Vec<Role>,
-    /// With role tracking off: the accounts that the steps sign in as.
-    pub accounts: Vec<Role>,
-    /// The name of the runbook's context.
-    pub context: Option<String>,
-    pub cases: Vec<Case>,
-    pub review: Vec<Review>,
-    pub viewports: Vec<Viewport>,
-    /// A screen's name, or `<name>.<viewport>`, and its design.
-    pub design: Vec<(String, String)>,
-    pub upstream: UpstreamMode,
-    pub entries: Vec<String>,
-    pub requirements: Vec<String>,
-    pub calls: Vec<String>,
-    pub sources: Vec<String>,
-    pub scripts: Vec<String>,
-    pub status: Status,
-    pub last_run: Option<LastRun>,
-    pub(crate) places: Places,
-}
-
-/// Where the things stand that we edit or point at.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Places {
-    pub(crate) open: Span,
-    pub(crate) close: Span,
-    /// The spaces before the first key.
-    pub(crate) margin: Span,
-    pub(crate) status: Option<Span>,
-    pub(crate) status_entry: Option<Span>,
-    pub(crate) last_run_entry: Option<Span>,
-    pub(crate) cases_entry: Option<Span>,
-    /// The cases as listed. Empty for `all`.
-    pub(crate) cases: Vec<Spanned<Case>>,
-}
-
-impl Default for Frontmatter {
-    fn default() -> Self {
-        Self {
-            title: String::new(),
-            surface: Surface::Ui,
-            feature: None,
-            tags: Vec::new(),
-            roles: Vec::new(),
-            accounts: Vec::new(),
-            context: None,
-            cases: Vec::new(),
-            review: Vec::new(),
-            viewports: Vec::new(),
-            design: Vec::new(),
-            upstream: UpstreamMode::Live,
-            entries: Vec::new(),
-            requirements: Vec::new(),
-            calls: Vec::new(),
-            sources: Vec::new(),
-            scripts: Vec::new(),
-            status: Status::Draft,
-            last_run: None,
-            places: Places::default(),
-        }
-    }
-}
-
 impl Frontmatter {
-    pub fn has_tag(&self, tag: &str) -> bool {
-        self.tags.iter().any(|own| own.eq_ignore_ascii_case(tag))
-    }
-
-    /// Whether `As:` still stands in for role lines.
-    pub fn is_migrating(&self) -> bool {
-        self.review.iter().any(|mark| mark.reason == Reason::RolesEnabled)
-    }
-
-    pub(super) fn read(
+    pub(in crate::runbook) fn read(
         project: &Project,
         runbook: &Runbook,
         document: &Document,
@@ -150,11 +71,11 @@ impl Frontmatter {
     }
 }
 
-struct Reader<'a> {
-    project: &'a Project,
-    top: &'a Node,
-    found: &'a mut Findings,
-    front: Frontmatter,
+pub(super) struct Reader<'a> {
+    pub(super) project: &'a Project,
+    pub(super) top: &'a Node,
+    pub(super) found: &'a mut Findings,
+    pub(super) front: Frontmatter,
 }
 
 impl<'a> Reader<'a> {
@@ -333,117 +254,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn viewports(&mut self) {
-        let known = &self.project.config.viewports;
-        if self.ui_only("viewports").is_none() {
-            return;
-        }
-        for Spanned { value, span } in self.names("viewports") {
-            let viewport = Viewport::new(value);
-            if !known.contains_key(&viewport) {
-                let message = format!("viewport \"{value}\" is not in the config's viewports");
-                self.found.problem(span, message, suggest(&viewport, known.keys()));
-            } else if !self.front.viewports.contains(&viewport) {
-                self.front.viewports.push(viewport);
-            }
-        }
-    }
-
-    fn design(&mut self) {
-        let Some(node) = self.ui_only("design") else { return };
-        let span = self.key_span("design");
-        if !self.project.config.has_design {
-            self.found.problem(
-                span,
-                "design needs `design` in the config",
-                "add it there, or remove it here",
-            );
-        }
-        let help = "write one `<screen>: <link or file>` on each line under `design:`";
-        let Some(entries) = node.entries() else {
-            return self.found.problem(node.span, "design must be a map", help);
-        };
-        for Entry { key, key_span, node } in entries {
-            let (name, viewport) =
-                key.split_once('.').map_or((&**key, None), |(n, v)| (n, Some(v)));
-            if !is_kebab_case(name) {
-                let message = format!("design: the name \"{key}\" is not kebab-case");
-                self.found.problem(*key_span, message, "use only a-z, 0-9 and `-`");
-            } else if let Some(viewport) = viewport.map(Viewport::new)
-                && !self.front.viewports.contains(&viewport)
-            {
-                let message =
-                    format!("design: \"{key}\" names a viewport that the runbook does not run");
-                self.found.problem(*key_span, message, suggest(&viewport, &self.front.viewports));
-            }
-            match node.text() {
-                Some(reference) => self.front.design.push((key.clone(), reference.into())),
-                None => self.found.problem(
-                    *key_span,
-                    format!("design: \"{key}\" has no reference"),
-                    help,
-                ),
-            }
-        }
-    }
-
-    fn upstream(&mut self, id: &RunbookId) {
-        let upstream = self.project.config.upstream.as_ref();
-        if self.ui_only("calls").is_some() {
-            if upstream.is_none() {
-                let help = "add it there, or list the endpoints under `covers.entries`";
-                self.found.problem(
-                    self.key_span("calls"),
-                    "calls needs `upstream` in the config",
-                    help,
-                );
-            }
-            self.front.calls = self.strings(self.top, "calls");
-        }
-        let written = self.ui_only("upstream").and_then(|_| self.keyword("upstream"));
-        let usual =
-            upstream.filter(|_| self.front.surface == Surface::Ui).map(|config| config.mode);
-        self.front.upstream = written.or(usual).unwrap_or(UpstreamMode::Live);
-        if self.front.upstream == UpstreamMode::Live {
-            return;
-        }
-        let span = self.key_span("upstream");
-        match upstream.filter(|upstream| upstream.url_env.is_some()) {
-            Some(upstream) => {
-                let folder = format!("{}/{}", upstream.fixtures, id.as_str().replace('.', "/"));
-                if !self.project.root.join(&folder).is_dir() {
-                    let help = format!("put one JSON file for each call in {folder}");
-                    self.found.warn(span, "the runbook is mocked, but has no fixtures", help);
-                }
-            }
-            None => {
-                let help = "name there the variable from which the app reads the API's URL";
-                self.found.problem(
-                    span,
-                    "a mocked runbook needs `upstream.urlEnv` in the config",
-                    help,
-                );
-            }
-        }
-    }
-
-    fn key_span(&self, key: &str) -> Span {
+    pub(super) fn key_span(&self, key: &str) -> Span {
         self.top.entry(key).map_or(self.front.places.open, |entry| entry.key_span)
-    }
-
-    /// The value of a key that only a ui runbook may fill.
-    fn ui_only(&mut self, key: &str) -> Option<&'a Node> {
-        let node = self.top.get(key).filter(|node| match &node.value {
-            Value::List(items) => !items.is_empty(),
-            Value::Map(entries) => !entries.is_empty(),
-            _ => true,
-        })?;
-        if self.front.surface == Surface::Api {
-            let message = format!("{key} is for ui runbooks only");
-            self.found.problem(self.key_span(key), message, "remove it");
-            return None;
-        }
-        Some(node)
     }
 
     fn text(&mut self, key: &str) -> Option<Spanned<&'a str>> {
@@ -458,7 +270,7 @@ impl<'a> Reader<'a> {
         node.text().map(|text| Spanned::new(text.trim(), node.span))
     }
 
-    fn keyword<K: Keyword>(&mut self, key: &str) -> Option<K> {
+    pub(super) fn keyword<K: Keyword>(&mut self, key: &str) -> Option<K> {
         let Spanned { value, span } = self.text(key)?;
         self.note_letter_case(value, span);
         let message =
@@ -486,7 +298,7 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    fn strings(&mut self, map: &'a Node, key: &str) -> Vec<String> {
+    pub(super) fn strings(&mut self, map: &'a Node, key: &str) -> Vec<String> {
         let mut seen = HashSet::new();
         let items = self.list(map, key).into_iter().filter(|item| seen.insert(item.value));
         let strings: Vec<String> = items.map(|item| item.value.into()).collect();
@@ -501,7 +313,7 @@ impl<'a> Reader<'a> {
         strings
     }
 
-    fn names(&mut self, key: &str) -> Vec<Spanned<&'a str>> {
+    pub(super) fn names(&mut self, key: &str) -> Vec<Spanned<&'a str>> {
         let names = self.list(self.top, key);
         names.iter().for_each(|name| self.note_letter_case(name.value, name.span));
         names

@@ -1,0 +1,71 @@
+//! The ways in which a character can be written in a URL, in JSON and in XML.
+
+/// Each character that `text` could start with, and what follows it.
+pub(super) fn readings(text: &str) -> impl Iterator<Item = (char, &str)> {
+    let mut characters = text.chars();
+    let first = characters.next();
+    let escaped = match first {
+        Some('%') => vec![percent_escape(text, "%"), percent_escape(text, "%25")],
+        Some('+') => vec![Some((' ', &text[1..]))],
+        Some('&') => vec![entity(text)],
+        // JSON quoted inside JSON doubles the backslashes each time.
+        Some('\\') => {
+            let count = text.bytes().take(7).take_while(|&byte| byte == b'\\').count();
+            (1..=count).map(|count| json_escape(text, &text[..count])).collect()
+        }
+        _ => Vec::new(),
+    };
+    first.map(|first| (first, characters.as_str())).into_iter().chain(escaped.into_iter().flatten())
+}
+
+fn hex(text: &str, digits: usize) -> Option<(u16, &str)> {
+    let (number, rest) = text.split_at_checked(digits)?;
+    Some((u16::from_str_radix(number, 16).ok()?, rest))
+}
+
+fn percent_escape<'t>(mut text: &'t str, mark: &str) -> Option<(char, &'t str)> {
+    let mut bytes = Vec::new();
+    while bytes.len() < 4 {
+        let (byte, rest) = hex(text.strip_prefix(mark)?, 2)?;
+        bytes.push(u8::try_from(byte).ok()?);
+        text = rest;
+        if let Ok(character) = str::from_utf8(&bytes) {
+            return Some((character.chars().next()?, text));
+        }
+    }
+    None
+}
+
+fn json_escape<'t>(text: &'t str, backslashes: &str) -> Option<(char, &'t str)> {
+    let unit = |text: &'t str| hex(text.strip_prefix(backslashes)?.strip_prefix('u')?, 4);
+    if let Some((first, rest)) = unit(text) {
+        return char::from_u32(first.into()).map(|character| (character, rest)).or_else(|| {
+            let (second, rest) = unit(rest)?;
+            Some((char::decode_utf16([first, second]).next()?.ok()?, rest))
+        });
+    }
+    let mut characters = text[backslashes.len()..].chars();
+    let character = match characters.next()? {
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        other => Some(other).filter(char::is_ascii_punctuation)?,
+    };
+    Some((character, characters.as_str()))
+}
+
+fn entity(text: &str) -> Option<(char, &str)> {
+    let end = text.bytes().take(10).position(|byte| byte == b';')?;
+    let character = match &text[1..end] {
+        "amp" => '&',
+        "lt" => '<',
+        "gt" => '>',
+        "quot" => '"',
+        "apos" => '\'',
+        number => match number.strip_prefix("#x") {
+            Some(digits) => char::from_u32(u32::from_str_radix(digits, 16).ok()?)?,
+            None => char::from_u32(number.strip_prefix('#')?.parse().ok()?)?,
+        },
+    };
+    Some((character, &text[end + 1..]))
+}

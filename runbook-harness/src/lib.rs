@@ -1,8 +1,42 @@
 //! Runs Markdown runbooks as tests: one for each step, role and case.
 //!
-//! A test target with `harness = false` names its runbooks with [`macro@runbook`], and ends in
-//! [`main!`]. The functions in a runbook's module get a [`Pass`]. [`Harness`] says where the app
-//! is, and how each account signs in.
+//! A *runbook* says, step by step, what each role should get from a flow of an HTTP API or a web app.
+//! Each sentence of a step is checked by a built-in phrase or by a function, or else the build fails.
+//!
+//! `runbook init`, from the package `runbook-cli`, sets a crate up. It adds a test target with
+//! `harness = false`, which names its runbooks and ends in [`main!`]:
+//!
+//! ```ignore
+//! use runbook_harness::prelude::*;
+//!
+//! #[runbook("billing.draft")]
+//! mod draft {
+//!     use super::*;
+//!
+//!     #[covers("Nothing is paid yet.")]
+//!     fn unpaid(pass: &Pass) -> Result {
+//!         let invoice = pass.response()?;
+//!         assert_eq!(invoice.at("/due")?, invoice.at("/total")?);
+//!         Ok(())
+//!     }
+//! }
+//!
+//! runbooks!("*");
+//!
+//! runbook_harness::main!();
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | give a runbook functions | [`macro@runbook`], and the [`Pass`] that they get |
+//! | run those that need none | [`runbooks!`] |
+//! | start the app, or sign in from code | [`Harness`] |
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `ui` | Runbooks that drive Chromium |
+//! | `pipeline` | The cases of `runbook-pipeline` as tests |
+//! | `tls-aws-lc`, `tls-ring`, `native-tls` | `https`. Take the one that your app uses. |
 
 mod check;
 mod code;

@@ -83,6 +83,7 @@ tokio = "1"
         let krate = Self::bare(name);
         let manifest = krate.read("Cargo.toml");
         krate.copy(&workspace().join("examples/billing")).write("Cargo.toml", manifest);
+        std::fs::remove_file(krate.path("src/main.rs")).unwrap();
         // These need a browser.
         std::fs::remove_file(krate.path("tests/desk.rs")).unwrap();
         std::fs::remove_dir_all(krate.path("docs/runbooks/desk")).unwrap();

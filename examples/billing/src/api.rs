@@ -19,6 +19,7 @@ use crate::users::{self, Role, User};
 impl Billing {
     pub fn router(&self) -> Router {
         Router::new()
+            .route("/health", get(async || Json(json!({ "status": "ok" }))))
             .route("/invoices", get(list).post(create))
             .route("/invoices/{id}", get(show).patch(edit).delete(delete))
             .route("/invoices/{id}/issue", post(issue))

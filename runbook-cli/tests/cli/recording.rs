@@ -231,3 +231,38 @@ fn the_report_shows_a_result_that_has_no_cells_and_counts_only_its_own_run() {
         "{page}"
     );
 }
+
+/// The files under `tests/stored` stay as they are: every later version must open them.
+#[test]
+fn last_run_a_report_and_results_of_version_1_open() {
+    let folder = Folder::empty();
+    folder.copy(&runbook_tests::workspace().join("tests/stored/runbooks-1"));
+    let states = |json: serde_json::Value| {
+        let cells = json["runbooks"][0]["cells"].as_array().unwrap().iter();
+        cells
+            .map(|cell| format!("{} {}", cell["state"].as_str().unwrap(), cell["outdated"]))
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
+    let expected = "passed false, failed false, blocked-by-parent false, passed false, not-applicable false, not-applicable false";
+    assert_eq!(states(runbook(&folder, &["status", "--json"]).json()), expected);
+
+    let text = folder.read(FILE);
+    let never_run = format!(
+        "{}{}",
+        &text[..text.find("last_run:").unwrap()],
+        &text[text.find("\n---\n").unwrap() + 1..]
+    );
+    let report = folder.files("docs/runbooks/_runs").remove(0);
+    runbook(
+        folder.write(FILE, &never_run),
+        &["last-run", "shop.flow", "--report", report.trim_end_matches(".md"), "--write"],
+    )
+    .succeeded();
+    assert_eq!(folder.read(FILE), text);
+
+    runbook(folder.write(FILE, &never_run), &["record", "results.jsonl"])
+        .exited(1)
+        .shows("recorded shop.flow: failed");
+    assert_eq!(states(runbook(&folder, &["status", "--json"]).json()), expected);
+}

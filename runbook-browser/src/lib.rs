@@ -16,5 +16,5 @@ mod query;
 
 pub use browser::Browser;
 pub use error::{Error, Result};
-pub use page::{Page, PageOptions, Place};
+pub use page::{Page, PageError, PageOptions, Place};
 pub use query::{Condition, Control, Kind, Scope};

@@ -48,6 +48,15 @@ pub struct PageOptions {
     pub forbidden: Vec<String>,
 }
 
+/// Something that went wrong in a page.
+#[derive(Debug, Clone, Deserialize)]
+pub struct PageError {
+    /// What it was.
+    pub message: String,
+    /// The status, where it was a reply to one of its requests.
+    pub status: Option<u16>,
+}
+
 /// Where a page is, and how it has loaded.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,7 +66,7 @@ pub struct Place {
     /// The status of the document, or 0 where none arrived.
     pub status: u16,
     /// Its uncaught exceptions, and its requests that failed, got a 5xx or, as a `GET`, a 4xx.
-    pub errors: Vec<String>,
+    pub errors: Vec<PageError>,
     /// Whether it shows no text at all.
     pub is_blank: bool,
 }

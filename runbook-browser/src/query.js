@@ -3,7 +3,7 @@
 /** A request that is open for longer is taken for a stream or a long poll. */
 const LONG_POLL_MS = 5000;
 
-/** @type {{ pending: Set<{ since: number }>, errors: string[] }} */
+/** @type {{ pending: Set<{ since: number }>, errors: { message: string, status?: number }[] }} */
 const watched = /** @type {any} */ (window)[Symbol.for("runbook")] ?? { pending: new Set(), errors: [] };
 
 /** @type {() => Promise<unknown>} */

@@ -1,7 +1,7 @@
 // Runs first in each document. It notes what the page is waiting for and what went wrong, and keeps
 // it in its one tab.
 (() => {
-  /** @type {{ pending: Set<{ since: number }>, errors: string[] }} */
+  /** @type {{ pending: Set<{ since: number }>, errors: { message: string, status?: number }[] }} */
   const state = { pending: new Set(), errors: [] };
   Object.defineProperty(window, Symbol.for("runbook"), { value: state });
 
@@ -11,8 +11,8 @@
     state.pending.add(request);
     return (status) => {
       state.pending.delete(request);
-      if (status === 0) state.errors.push(`the request for ${url} failed`);
-      else if (status !== null && status >= (method.toUpperCase() === "GET" ? 400 : 500)) state.errors.push(`${url} returned ${status}`);
+      if (status === 0) state.errors.push({ message: `the request for ${url} failed` });
+      else if (status !== null && status >= (method.toUpperCase() === "GET" ? 400 : 500)) state.errors.push({ message: `${url} returned ${status}`, status });
     };
   };
 
@@ -49,11 +49,11 @@
   };
 
   addEventListener("error", ({ target, message }) => {
-    if (target === window) state.errors.push(message);
+    if (target === window) state.errors.push({ message: String(message) });
     // A script from elsewhere, such as one for analytics, is often out of a test machine's reach.
-    else if (target instanceof HTMLScriptElement && target.src.startsWith(`${location.origin}/`)) state.errors.push(`${target.src} did not load`);
+    else if (target instanceof HTMLScriptElement && target.src.startsWith(`${location.origin}/`)) state.errors.push({ message: `${target.src} did not load` });
   }, true);
-  addEventListener("unhandledrejection", (event) => state.errors.push(String(event.reason)));
+  addEventListener("unhandledrejection", (event) => state.errors.push({ message: String(event.reason) }));
 
   // Another tab would be out of the driver's sight, and out of its bounds.
   window.open = (url) => (url && location.assign(url), null);

@@ -30,6 +30,12 @@ impl Span {
         Self::new(self.start, last.end)
     }
 
+    /// The whole lines of `text` that it touches, less the last `\n`.
+    pub fn lines_in(self, text: &str) -> Self {
+        let start = text[..self.start].rfind('\n').map_or(0, |at| at + 1);
+        Self::new(start, text[self.end..].find('\n').map_or(text.len(), |at| self.end + at))
+    }
+
     /// The same bytes, for slicing.
     pub fn range(self) -> Range<usize> {
         self.start..self.end

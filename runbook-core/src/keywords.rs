@@ -2,7 +2,7 @@
 
 /// An enum made by [`keywords!`](crate::keywords!). Its parse error is the help to show.
 pub trait Keyword: std::str::FromStr<Err = String> {
-    /// Every spelling.
+    /// Every spelling, in the order of the variants.
     const WORDS: &[&str];
 }
 
@@ -15,9 +15,6 @@ macro_rules! keywords {
         $vis enum $name { $($(#[$variant_doc])* $variant,)* }
 
         impl $name {
-            /// Every spelling, in the order of the variants.
-            $vis const WORDS: &[&str] = &[$($word),*];
-
             /// The word as a file spells it.
             $vis fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $word,)* }
@@ -25,7 +22,7 @@ macro_rules! keywords {
         }
 
         impl $crate::keywords::Keyword for $name {
-            const WORDS: &[&str] = Self::WORDS;
+            const WORDS: &[&str] = &[$($word),*];
         }
 
         impl std::str::FromStr for $name {
@@ -34,7 +31,7 @@ macro_rules! keywords {
             /// Letter case does not matter.
             fn from_str(word: &str) -> Result<Self, String> {
                 $(if word.eq_ignore_ascii_case($word) { return Ok(Self::$variant); })*
-                Err($crate::spelling::suggest(word, Self::WORDS.iter().copied()))
+                Err($crate::spelling::suggest(word, [$($word),*]))
             }
         }
 

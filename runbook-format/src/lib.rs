@@ -6,9 +6,6 @@
 //!
 //! To test an API, depend on `runbook-harness` instead.
 
-// What only the command's edits read is kept in either case, so that there is one parser.
-#![cfg_attr(not(feature = "command"), allow(dead_code))]
-
 mod words;
 
 pub mod config;

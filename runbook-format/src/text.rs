@@ -110,6 +110,12 @@ pub(crate) fn strip_any_case<'t>(text: &'t str, prefix: &str) -> Option<&'t str>
     head.eq_ignore_ascii_case(prefix).then_some(rest)
 }
 
+/// Whether `text` starts with `Note:`, in bold or not.
+pub(crate) fn is_note(text: &str) -> bool {
+    strip_any_case(bare(text), "note")
+        .is_some_and(|rest| rest.trim_start_matches(['*', '_']).starts_with(':'))
+}
+
 /// `text` less spaces, backticks and emphasis marks at its ends.
 pub(crate) fn bare(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '`' | '*' | '_'))

@@ -55,11 +55,9 @@ impl Error {
     }
 
     pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
-        self.findings
-            .iter_mut()
-            .take(1)
-            .zip([help])
-            .for_each(|(first, help)| first.help = Some(help.into()));
+        if let Some(first) = self.findings.first_mut() {
+            first.help = Some(help.into());
+        }
         self
     }
 

@@ -81,7 +81,9 @@ pub mod engine {
         Collector, Recorded, Store, grid, junit, junit_file, record, records, write_junit,
     };
     pub use crate::results::{CellResult, RunbookResult, Subject, Trajectory};
-    pub use crate::run::{Entry, Job, Options, PassResult, Rerun, Run, Summary, probe, run};
+    pub use crate::run::{
+        Entry, Job, Options, PassResult, Rerun, Run, Summary, check_base_url, probe, run,
+    };
 }
 
 /// What the macros expand to. Not a stable interface.

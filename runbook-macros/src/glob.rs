@@ -17,6 +17,12 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     })?;
     let span = written.first().map_or(Span::call_site(), LitStr::span);
     let globs: Vec<String> = written.iter().map(LitStr::value).collect();
+    if !globs.is_empty() && globs.iter().all(|glob| glob.starts_with('!')) {
+        return Err(Error::new(
+            span,
+            "this only leaves out, and so would test nothing; put `\"*\"` first",
+        ));
+    }
     let project = project::load().map_err(|error| Error::new(span, error))?;
     let marker = project::marker_type(span);
     let (mut files, mut refusals) = (Vec::new(), Vec::new());

@@ -1,4 +1,5 @@
 use chrono::Local;
+use runbook_core::keywords::Keyword;
 use runbook_format::config::PermissionKey;
 use runbook_format::{Checked, Role, Status, Surface};
 use serde_json::json;

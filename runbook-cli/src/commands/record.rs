@@ -65,7 +65,10 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     } else {
         recorded.iter().for_each(|line| say!("{line}"));
     }
+    let is_clean = results.iter().all(|result| result.cleanup_failures.is_empty());
     Ok(Exit::unless(
-        missing.is_empty() && recorded.iter().all(|one| one.result == RunResult::Passed),
+        missing.is_empty()
+            && is_clean
+            && recorded.iter().all(|one| one.result == RunResult::Passed),
     ))
 }

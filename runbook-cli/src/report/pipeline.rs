@@ -42,21 +42,24 @@ fn call(own: &Call) -> Markup {
         Status::Cancelled => ("blocked", "cancelled"),
         Status::Unfinished => ("blocked", "unfinished"),
     };
+    let texts = [("remark", &own.remark), ("input", &own.input), ("output", &own.output)];
+    let texts = texts.into_iter().filter_map(|(what, text)| Some((what, text.as_ref()?)));
+    let facts = html! {
+        @for (what, text) in texts { dt { (what) } dd { code { (text) } } }
+        @for check in own.checks.iter().filter(|check| check.passed) {
+            dt { "check" } dd { "✓ " (check.name) }
+        }
+    };
+    let title = html! {
+        span class={ "state " (tone) } title=(word) { (own.status.sign()) } " "
+        b { (own.label()) } " " span.about { (own.summary()) }
+    };
     html! {
         li {
-            details open[own.remark.is_some()] {
-                summary {
-                    span class={ "state " (tone) } title=(word) { (own.status.sign()) } " "
-                    b { (own.label()) } " " span.about { (own.summary()) }
-                }
-                dl {
-                    @for (what, text) in [("remark", &own.remark), ("input", &own.input), ("output", &own.output)] {
-                        @if let Some(text) = text { dt { (what) } dd { code { (text) } } }
-                    }
-                    @for check in own.checks.iter().filter(|check| check.passed) {
-                        dt { "check" } dd { "✓ " (check.name) }
-                    }
-                }
+            @if facts.0.is_empty() {
+                (title)
+            } @else {
+                details open[own.remark.is_some()] { summary { (title) } dl { (facts) } }
             }
             @if !own.calls.is_empty() { ul { @for inner in &own.calls { (call(inner)) } } }
         }

@@ -34,7 +34,7 @@ fn fixtures_answer_and_the_live_api_is_never_reached() {
         .iter()
         .enumerate()
         .map(|(n, row)| step(&format!("S0{n}"), "/", &[&format!("Click \"{}\".", row.0)], &row.1));
-    let upstream = json!({ "mode": "mocked", "urlEnv": "API_URL", "port": port, "baseUrl": live.url, "fixtures": "fixtures" });
+    let upstream = json!({ "mode": "mocked", "urlEnv": "API_URL", "port": port, "baseUrl": live.url.to_uppercase(), "fixtures": "fixtures" });
     let folder =
         project("roles: [admin]", &text.collect::<String>(), json!({ "upstream": upstream }));
     for (place, say) in [(".", "for all"), ("@admin", "for admin"), ("S01", "for S01")] {
@@ -49,4 +49,30 @@ fn fixtures_answer_and_the_live_api_is_never_reached() {
     assert_eq!(shop.lines(), [""; 0]);
     assert_cells(command(&folder, &shop).env("API_URL", &mock), &steps.each_ref().map(|row| row.2));
     assert_eq!(live.lines(), [""; 0]);
+}
+
+#[test]
+fn an_error_in_a_fixture_excuses_no_other() {
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let mock = format!("http://127.0.0.1:{port}");
+    let page = format!("Orders <script>fetch('{mock}/orders')</script>");
+    let shop = site(move |path, _| match path {
+        "/?filter[state]=open" => html(200, &page),
+        "/me" => html(200, "Me <script>fetch('/api/me')</script>"),
+        "/throws" => html(200, "Me <script>throw Error('x returned null')</script>"),
+        _ => reply(500, ""),
+    });
+    let steps = ["/?filter[state]=open", "/me", "/throws"]
+        .iter()
+        .zip(1..)
+        .map(|(page, n)| step(&format!("S0{n}"), page, &[], "the page does not show \"Delete\"."));
+    let upstream =
+        json!({ "mode": "mocked", "urlEnv": "API_URL", "port": port, "fixtures": "fixtures" });
+    let folder =
+        project("roles: [admin]", &steps.collect::<String>(), json!({ "upstream": upstream }));
+    let fixture =
+        json!({ "request": { "method": "GET", "path": "/orders" }, "response": { "status": 404 } });
+    folder.write("fixtures/shop/flow/orders.json", fixture.to_string());
+    let broken = "failed: this absence proves nothing";
+    assert_cells(command(&folder, &shop).env("API_URL", &mock), &["passed", broken, broken]);
 }

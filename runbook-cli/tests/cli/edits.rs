@@ -121,6 +121,17 @@ fn rename_case() {
 }
 
 #[test]
+fn a_mark_of_review_follows_its_case() {
+    let marked = TEXT.replace(
+        "status:",
+        "review:\n  - { reason: case-created, case: own, date: 2026-03-05 }\nstatus:",
+    );
+    let folder = shop();
+    runbook(folder.write(FILE, marked), &["rename-case", "own", "mine", "--write"]).succeeded();
+    assert!(folder.read(FILE).contains("{ reason: case-created, case: mine, date: 2026-03-05 }"));
+}
+
+#[test]
 fn fixture_folders_move_with_their_case_or_nothing_changes() {
     let folder = shop();
     folder.edit(

@@ -161,3 +161,14 @@ fn a_count_and_a_bare_value_can_fail() {
         run(&step("S01", "GET /", &format!("200. {claim}")), &mock).exited(1).shows(why);
     }
 }
+
+#[test]
+fn text_that_json_has_escaped_is_not_missing() {
+    let body = r#"{"users":[{"name":"Jos\u00e9","home":"\/a\/7"}]}"#;
+    crate::assert_rows(&[
+        ("`users` does not contain `José`.", body, "failed"),
+        ("The body does not contain `/a/7`.", body, "failed"),
+        ("The body does not contain `Josè`.", body, "passed"),
+        ("The body does not contain `\\u003cb>`.", "&lt;b&gt;", "passed"),
+    ]);
+}

@@ -184,6 +184,26 @@ fn a_comment_inside_last_run_outlives_the_next_recording() {
         "{}",
         folder.read(FILE)
     );
+    assert_eq!(runbook(&folder, &["status", "--json"]).json()["runbooks"][0]["outdated"], 0);
+}
+
+#[test]
+fn no_way_of_recording_promotes_a_draft_whose_cleanup_failed() {
+    let (folder, _) = shop(1);
+    folder.write(
+        FILE,
+        folder.read(FILE) + "## Cleanup\n\n" + &crate::errand("Wipe:", "DELETE /all", ""),
+    );
+    let mock = Mock::new(|seen| reply(if seen.line == "GET /" { 200 } else { 500 }, ""));
+    run_in(&folder, &mock, &[]).exited(1);
+    runbook(&folder, &["record"]).exited(1).shows("recorded shop.flow: passed");
+    let report = folder.files("docs/runbooks/_runs").remove(0);
+    runbook(
+        &folder,
+        &["last-run", "shop.flow", "--report", report.trim_end_matches(".md"), "--write"],
+    )
+    .succeeded();
+    assert!(folder.read(FILE).contains("status: draft"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What `runbook run` selects, in which order, and how it ends.
 
-use runbook_tests::{Folder, Mock, reply, step};
+use runbook_tests::{Folder, Mock, Run, reply, step};
+use serde_json::json;
 
 use crate::{run_in, runbook};
 
@@ -101,4 +102,42 @@ fn junit_overwrites_no_other_file() {
         .exited(2)
         .shows("this is no JUnit file");
     assert_eq!(folder.read(path), before);
+}
+
+#[test]
+fn what_blocks_many_cells_is_explained_once() {
+    let (folder, mock) = (shop(), Mock::new(|_| reply(200, "")));
+    let output = folder
+        .command(crate::PROGRAM)
+        .args(["run", "--base-url", &mock.url])
+        .env_remove("VIEWER_TOKEN")
+        .run();
+    output.exited(1).shows("4 blocked");
+    assert_eq!(
+        ["rerun ", "blocked as above: viewer cannot sign in"]
+            .map(|text| output.stdout.matches(text).count()),
+        [1, 3]
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn an_app_gets_only_the_listed_lines_of_the_dotenv_file() {
+    let folder = shop();
+    folder.write(".env.local", "GIVEN=a1\nKEPT=b2\n").write("app.sh", "echo \"[$1 $GIVEN $KEPT]\"");
+    folder.configure(json!({ "app": { "command": "sh app.sh now", "env": ["GIVEN"] } }));
+    runbook(&folder, &["run"]).exited(1).shows("ended before it was ready").shows("[now a1 ]");
+}
+
+#[test]
+fn a_run_that_ends_early_leaves_no_earlier_junit_file() {
+    let (folder, mock) = (shop(), Mock::new(|_| reply(200, "")));
+    for (role, is_there) in [("admin", true), ("amdin", false)] {
+        let mut command = folder.command(crate::PROGRAM);
+        command
+            .args(["run", "--base-url", &mock.url, "--role", role])
+            .env("RUNBOOKS_JUNIT", "out.xml")
+            .run();
+        assert_eq!(folder.path("out.xml").exists(), is_there);
+    }
 }

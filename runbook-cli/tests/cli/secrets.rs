@@ -23,7 +23,16 @@ fn assert_masked(request: &str, expected: &str, headers: &'static [&str], body: 
         run_in(
             &folder,
             &mock,
-            &[format, "--record", "--junit", ".runbooks/all.xml", "--var", "api key=zq7-from-var"],
+            &[
+                format,
+                "--record",
+                "--junit",
+                ".runbooks/all.xml",
+                "--var",
+                "api key=zq7-from-var",
+                "--var",
+                "stripe_key=zq7-lower",
+            ],
         )
         .exited(1)
         .shows("***")
@@ -49,6 +58,7 @@ fn in_a_reply() {
         "<session><token>zq7-abcdef</token></session>",
         "access_token=zq7-abcdef&token_type=Bearer",
         "token: zq7-abcdef",
+        "refused zq7-lower",
         r#"<input name="csrf_token" value="zq7-abcdef">"#,
         "cannot reach postgres://app:zq7hunter@db/app with zq7-0123456789",
         &long,

@@ -123,3 +123,13 @@ fn init_keeps_the_secrets_out_of_git() {
     runbook(&folder, &["init"]).succeeded();
     assert_eq!(folder.read(".gitignore"), "/target\n/.env.local\n");
 }
+
+#[test]
+fn init_writes_no_password_into_the_config() {
+    let folder = Folder::project();
+    folder.runbook("shop.flow", "", &step("S01", "GET /", "200."));
+    runbook(&folder, &["init", "--base-url", "http://ann:hunter2@127.0.0.1:1"])
+        .exited(2)
+        .hides("hunter2");
+    assert!(!folder.read("docs/runbooks/runbooks.config.json").contains("hunter2"));
+}

@@ -243,11 +243,14 @@ fn a_login_that_failed_politely_blocks_and_shows_no_credentials() {
         "POST /back" => {
             reply(302, "").header("Location: /back?failed").header("Set-Cookie: flash=1")
         }
+        "POST /sessions" => reply(302, "").header("Location: /form").header("Set-Cookie: flash=1"),
         "POST /login" => reply(200, r#"{"key":"zq7-live"}"#).header("Set-Cookie: flash=1"),
         _ => reply(401, ""),
     });
     for (login, why) in [
         (json!({ "login": "POST /back" }), "leads back to itself"),
+        (json!({ "login": "POST /sessions", "page": "/form" }), "leads back to itself"),
+        (json!({ "login": "POST /no", "form": { "user_pass": "zq7-plain" } }), "returned 401"),
         (json!({ "login": "POST /login", "cookie": "sid" }), "did not set the cookie `sid`"),
         (
             json!({ "login": "POST /login", "json": { "pw": "zq7-plain" }, "token": "jwt" }),
@@ -302,10 +305,11 @@ fn a_cookie_is_sent_where_and_while_a_browser_would_send_it() {
 #[test]
 fn a_login_takes_its_token_from_the_page_of_the_form() {
     let mock = Mock::new(|seen| match (seen.line.as_str(), seen.text(), seen.header("cookie")) {
-        ("GET /login", ..) => {
-            reply(200, "<input data-name='csrf' value=no><input value='zq7-field' name=csrf>")
-                .header("Set-Cookie: xsrf=zq7-cookie")
-        }
+        ("GET /login", ..) => reply(
+            200,
+            "<input data-name='csrf' value=no><input value='zq7&#45;f&#x69;eld' name=csrf>",
+        )
+        .header("Set-Cookie: xsrf=zq7-cookie"),
         ("POST /login", "a=zq7-cookie&b=zq7-field", Some("xsrf=zq7-cookie")) => {
             reply(302, "").header("Set-Cookie: sid=zq7-session")
         }
@@ -355,4 +359,43 @@ fn roles_cannot_all_get_in_with_one_fixed_token() {
     };
     run("admin-1", "200.").exited(1).shows("every role would send these credentials");
     run("wrong-1", "401.").succeeded();
+}
+
+#[test]
+fn a_401_proves_nothing_for_an_account_that_was_never_let_in() {
+    // This app gives 401 both for a wrong token and for what an account may not do.
+    let mock = Mock::new(|seen| match (seen.line.as_str(), seen.who()) {
+        ("GET /me", "viewer") => reply(200, ""),
+        _ => reply(401, ""),
+    });
+    let run = |harness, before: &str, token: &str| {
+        let steps = step("S01", "DELETE /all", "204.\n- viewer: denied. 401.");
+        let folder = Folder::project();
+        folder.configure(harness).runbook(
+            "shop.flow",
+            "roles: [viewer]",
+            &format!("{before}## Steps\n\n{steps}"),
+        );
+        folder
+            .command(PROGRAM)
+            .args(["run", "--json", "--base-url", &mock.url])
+            .env("VIEWER_TOKEN", token)
+            .run()
+    };
+    let let_in = format!("## Preconditions\n\n{}", crate::errand("Ask:", "GET /me", ""));
+    assert_cells(&run(json!({}), "", "wrong-1"), &["blocked: viewer got 401 and was never let in"]);
+    assert_cells(&run(json!({}), &let_in, "wrong-1"), &["blocked: Preconditions: GET /me"]);
+    assert_cells(&run(json!({}), &let_in, "viewer-1"), &["passed"]);
+    assert_cells(&run(json!({ "lockedOut": ["viewer"] }), "", "wrong-1"), &["passed"]);
+}
+
+#[test]
+fn a_link_to_the_base_path_is_not_doubled() {
+    let mock = Mock::new(|_| reply(200, "").header("Location: /v1"));
+    let steps = step("S01", "GET /orders", "200. The `Location` header is `<link>`.")
+        + &step("S02 Parents: S01", "GET <link>", "200.");
+    let folder = Folder::project();
+    folder.runbook("shop.flow", "roles: [admin]", &steps);
+    runbook(&folder, &["run", "--base-url", &format!("{}/v1", mock.url)]).succeeded();
+    assert_eq!(mock.lines(), ["GET /v1/orders", "GET /v1"]);
 }

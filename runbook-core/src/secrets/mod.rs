@@ -1,6 +1,6 @@
 //! Keeps secrets out of what is printed and written.
 
-mod escapes;
+pub(crate) mod names;
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Bound;
@@ -8,8 +8,9 @@ use std::sync::{Mutex, MutexGuard};
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use escapes::readings;
+pub use names::{is_sensitive, names_a_secret};
 
+use crate::escapes::readings;
 use crate::json::{Node, Shape};
 use crate::lock;
 
@@ -18,21 +19,6 @@ pub const MASK: &str = "***";
 
 /// A shorter secret is masked only as a whole word, or the text around it could not be read.
 pub const SHORT: usize = 6;
-
-/// Whether a name, key or header says that its value is a secret.
-pub fn is_sensitive(name: &str) -> bool {
-    const WORDS: [&str; 5] = ["token", "secret", "passw", "passphrase", "authorization"];
-    let name = name.to_ascii_lowercase();
-    let is_of_a_kind = |before: &str| {
-        ["api", "access", "private"]
-            .iter()
-            .any(|kind| before.trim_end_matches(['_', '-', ' ']).ends_with(kind))
-    };
-    (WORDS.iter().any(|word| name.contains(word))
-        || name.contains("key")
-            && name.match_indices("key").any(|(at, _)| is_of_a_kind(&name[..at])))
-        && !matches!(&*name, "token_type" | "tokentype")
-}
 
 /// The secrets seen so far, each also in base64. Threads may share it.
 #[derive(Default)]

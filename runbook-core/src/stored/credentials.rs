@@ -1,11 +1,9 @@
 //! Finds credentials by the name that they stand under.
-//!
-//! The rule is narrower than [`is_sensitive`](crate::secrets::is_sensitive). That one guards what is
-//! only shown; a stored value is read back, and `tokens` is what a language model counts in.
 
 use super::map_text;
 use crate::json::{Json, Node, Shape, split_strings};
 use crate::secrets::Secrets;
+use crate::secrets::names::is_credential;
 
 /// A secret, and where it was found.
 pub struct Credential {
@@ -113,27 +111,6 @@ fn search(place: &str, key: &str, node: Node<'_>, found: &mut Vec<Credential>) {
         }
         Shape::Null | Shape::Bool(_) => {}
     }
-}
-
-fn is_credential(key: &str) -> bool {
-    const ENDINGS: [&str; 13] = [
-        "token",
-        "secret",
-        "secrets",
-        "password",
-        "passwords",
-        "passwd",
-        "passphrase",
-        "authorization",
-        "apikey",
-        "accesskey",
-        "secretkey",
-        "privatekey",
-        "cookie",
-    ];
-    let key = key.to_ascii_lowercase().replace(['_', '-', ' '], "");
-    // A file's path is no name of a value.
-    !key.contains('/') && ENDINGS.iter().any(|end| key.ends_with(end))
 }
 
 /// As against a word or a number.

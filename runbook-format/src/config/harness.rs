@@ -13,6 +13,8 @@ use crate::{Role, RunbookId};
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub sign_in: BTreeMap<Role, SignIn>,
+    /// Accounts whose credentials the app is meant to refuse.
+    pub locked_out: Vec<Role>,
     /// Names that every pass can read.
     pub values: BTreeMap<String, Value>,
     pub app: Option<AppCommand>,
@@ -102,13 +104,28 @@ impl Settings {
     }
 
     pub(super) fn read(field: &Field<'_>) -> Self {
-        field.only(&["signIn", "values", "app", "timeoutSeconds", "caFile", "runbooks", "browser"]);
+        field.only(&[
+            "signIn",
+            "lockedOut",
+            "values",
+            "app",
+            "timeoutSeconds",
+            "caFile",
+            "runbooks",
+            "browser",
+        ]);
         let (accounts, values) = (field.entries_of("signIn"), field.entries_of("values"));
         let runbooks = field.entries_of("runbooks");
         Self {
             sign_in: accounts
                 .iter()
                 .filter_map(|a| Some((Role::new(a.key()), sign_in(a)?)))
+                .collect(),
+            locked_out: field
+                .items_of("lockedOut")
+                .iter()
+                .filter_map(Field::string)
+                .map(|name| Role::new(&name))
                 .collect(),
             values: values.iter().filter_map(|v| Some((v.key().to_owned(), value(v)?))).collect(),
             app: field.get("app").map(|app| app_command(&app)),

@@ -39,7 +39,8 @@ fn mentions(runbook: &Runbook) -> impl Iterator<Item = &Spanned<Case>> {
         .iter()
         .chain(&runbook.cleanup)
         .filter_map(|bullet| bullet.case.as_ref());
-    runbook.front.places.cases.iter().chain(in_sections).chain(in_steps)
+    let in_review = runbook.front.review.iter().filter_map(|mark| mark.case.as_ref());
+    runbook.front.places.cases.iter().chain(in_review).chain(in_sections).chain(in_steps)
 }
 
 /// `roles.json` may have the new name already. If it has the old one, it is changed too.

@@ -80,7 +80,7 @@ fn editable(
 /// The lines that `span` touches, with their line ends, and one empty line if it stands between two.
 fn whole_lines(text: &str, span: Span) -> Span {
     let line_end = |at: usize| text[at..].find('\n').map_or(text.len(), |end| at + end + 1);
-    let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+    let start = span.lines_in(text).start;
     let end = line_end(span.end);
     let above_is_empty =
         text[..start].lines().next_back().is_some_and(|line| line.trim().is_empty());

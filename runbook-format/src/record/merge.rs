@@ -96,7 +96,7 @@ pub fn apply(
 
     let places = &runbook.front.places;
     let mut edits = Vec::new();
-    if runbook.front.status == Status::Draft && promotes(&last_run) && report.notes.is_empty() {
+    if runbook.front.status == Status::Draft && promotes(&last_run) && !report.cleanup_failed {
         edits.push(match places.status {
             Some(value) => (value, Status::Active.to_string()),
             None => put_entry(runbook, places.status_entry, "status: active"),

@@ -31,6 +31,8 @@ pub struct Report {
     /// When the run ended, exactly. Ours too.
     pub ended: Option<DateTime<FixedOffset>>,
     pub rows: Vec<Row>,
+    /// A draft stays one then, since each run would leave data behind.
+    pub cleanup_failed: bool,
     pub notes: Vec<String>,
 }
 
@@ -125,6 +127,9 @@ impl Report {
             digest: top.get_text("digest").map(String::from),
             ended: top.get_text("ended").and_then(|time| DateTime::parse_from_rfc3339(time).ok()),
             rows,
+            cleanup_failed: top
+                .get_text("cleanup")
+                .is_some_and(|word| word.eq_ignore_ascii_case("failed")),
             notes: Vec::new(),
         })
     }
@@ -165,7 +170,9 @@ impl Report {
                     .to_string(),
             ),
         ];
-        let keys: String = keys.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
+        let cleanup = self.cleanup_failed.then(|| ("cleanup", "failed".to_owned()));
+        let keys: String =
+            keys.iter().chain(&cleanup).map(|(key, value)| format!("{key}: {value}\n")).collect();
         format!(
             "---\n{keys}---\n\n# Run {}\n\n{}{}",
             self.name,

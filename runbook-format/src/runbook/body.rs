@@ -6,7 +6,7 @@ use runbook_core::text::on_one_line;
 use super::markdown::{self, Element, Line};
 use super::step::{self, Dialect};
 use super::{Findings, MAX_STEPS, Runbook, section};
-use crate::text::{bare, strip_any_case};
+use crate::text::{bare, is_note, strip_any_case};
 use crate::{Project, StepId};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -121,7 +121,7 @@ fn stray(content: &[Element<'_>], section: Section, under_a_step: bool) -> Optio
             .then_some(block.fence),
         Element::Line(line) => {
             let starts = |label| strip_any_case(bare(line.content()), label).is_some();
-            in_note = in_note && line.item().is_none() || starts("Note:");
+            in_note = in_note && line.item().is_none() || is_note(line.content());
             let expects = bare(line.trimmed()).starts_with("Expected:");
             let checks = outside && (starts("Read-back:") || step::role_line(line).is_some());
             (expects || checks || under_a_step && !in_note).then(|| line.span())

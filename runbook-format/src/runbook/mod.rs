@@ -140,6 +140,7 @@ impl Runbook {
     }
 
     /// Whether the frontmatter could be read, and with it the rest.
+    #[cfg(feature = "command")]
     pub(crate) fn was_read(&self) -> bool {
         self.front.places.close != Span::default()
     }
@@ -186,14 +187,17 @@ impl Runbook {
         self.runs_unasked() && !fresh
     }
 
-    /// A hash of what a run proves: the text, less its line ends and the keys that recording writes.
+    /// A hash of what a run proves: the text, less its line ends and what recording writes or moves.
     pub fn digest(&self) -> String {
         let places = &self.front.places;
         let mut hasher = fnv::FnvHasher::default();
         for line in self.source.content().lines() {
             let at = self.source.span(line);
             let recorded = [places.status_entry, places.last_run_entry].into_iter().flatten();
-            if !recorded.into_iter().any(|entry| at.start < entry.end && entry.start < at.end) {
+            let is_comment = at.start < places.close.start && line.trim_start().starts_with('#');
+            if !is_comment
+                && !recorded.into_iter().any(|entry| at.start < entry.end && entry.start < at.end)
+            {
                 hasher.write(line.as_bytes());
                 hasher.write_u8(b'\n');
             }

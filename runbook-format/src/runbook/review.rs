@@ -1,6 +1,9 @@
 //! `review`: marks that a runbook's text may be wrong after a change of roles.
 
+use runbook_core::diagnostic::Spanned;
+
 use super::Findings;
+use crate::Case;
 use crate::yaml::{Node, Value};
 
 runbook_core::keywords! {
@@ -19,7 +22,7 @@ runbook_core::keywords! {
 #[derive(Debug, Clone)]
 pub struct Review {
     pub reason: Reason,
-    pub date: String,
+    pub case: Option<Spanned<Case>>,
 }
 
 impl Reason {
@@ -65,6 +68,9 @@ impl Review {
                 found.problem(entry.span, message, format!("add `{field}:` to it"));
             }
         }
-        Some(Self { reason, date: entry.get_text("date")?.to_owned() })
+        let case = entry
+            .get("case")
+            .and_then(|node| Some(Spanned { value: Case::new(node.text()?), span: node.span }));
+        Some(Self { reason, case })
     }
 }

@@ -5,6 +5,7 @@ use runbook_core::diagnostic::{Span, Spanned};
 use super::Findings;
 use super::markdown::{Element, Line, Part};
 use crate::text::{bare, strip_any_case};
+use crate::words::Keyword;
 use crate::{Case, Outcome, PassKey, Role, StepId, Surface, Viewport};
 
 /// A step as its file states it.
@@ -19,7 +20,6 @@ pub struct Step {
     pub viewports: Vec<Spanned<Viewport>>,
     /// `As:`.
     pub account: Option<Spanned<Role>>,
-    pub requirement: Option<String>,
     pub endpoint: Option<String>,
     pub page: Option<Spanned<String>>,
     pub design: Option<Spanned<String>>,
@@ -132,7 +132,6 @@ pub(super) fn read(
         cases: Vec::new(),
         viewports: Vec::new(),
         account: None,
-        requirement: None,
         endpoint: None,
         page: None,
         design: None,
@@ -184,7 +183,7 @@ impl Reader<'_> {
         }
         let continues = self.open && line.item().is_none();
         let starts = |label| strip_any_case(bare(line.content()), label).is_some();
-        let is_note = starts("Note:");
+        let is_note = crate::text::is_note(line.content());
         self.after_expected &= !is_note;
         self.leave_role_line_unless(line.indent(), continues);
         line.add_to(
@@ -283,7 +282,7 @@ impl Reader<'_> {
             Field::As => {
                 step.account = spanned.map(|one| Spanned::new(Role::new(&one.value), one.span))
             }
-            Field::Requirement => step.requirement = one.map(String::from),
+            Field::Requirement => {}
             Field::Endpoint => step.endpoint = one.map(String::from),
             Field::Page => step.page = spanned,
             Field::Design => step.design = spanned,

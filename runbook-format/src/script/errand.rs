@@ -198,7 +198,7 @@ fn account(text: &Text, runbook: &Runbook) -> Option<Result<Role, Diagnostic>> {
 pub(super) fn unbuilt_cases(runbook: &Runbook, errands: &[Errand]) -> Vec<(Option<Case>, Fault)> {
     let unbuilt = runbook.preconditions.iter().filter_map(|bullet| {
         let case = bullet.case.as_ref().filter(|case| runbook.front.cases.contains(&case.value))?;
-        let is_note = matches!(bullet.parts.first(), Some(Part::Prose(text)) if strip_any_case(bare(text.as_str()), "Note:").is_some());
+        let is_note = matches!(bullet.parts.first(), Some(Part::Prose(text)) if crate::text::is_note(text.as_str()));
         let built = errands.iter().any(|errand| errand.case.as_ref() == Some(&case.value));
         let diagnostic = Diagnostic::new(case.span, format!("nothing builds the data of the case {}", case.value))
             .help("put an `http` block under it, start its text with `Note:`, or build it in a function");

@@ -105,11 +105,12 @@ impl Builder {
                 };
                 let Some(block) = block.take() else { return };
                 match Pattern::from_block(block) {
-                    Ok(pattern) => drop(
-                        exactly
-                            .then_some(body.insert(pattern))
-                            .map(|own| own.modify(&Modifier::NoOtherKeys(None))),
-                    ),
+                    Ok(pattern) => {
+                        let pattern = body.insert(pattern);
+                        if exactly {
+                            pattern.modify(&Modifier::NoOtherKeys(None));
+                        }
+                    }
                     Err(problem) => self.reading.faults.push(problem.into()),
                 }
                 self.mention(block.content.as_str());

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use runbook_core::json;
+use runbook_core::keywords::Keyword;
 
 /// A longer stretch in angle brackets is text.
 const MAX_NAME_BYTES: usize = 200;
@@ -23,6 +24,15 @@ pub enum Piece<'a> {
     Name(&'a str),
 }
 
+impl<'a> Piece<'a> {
+    fn name(self) -> Option<&'a str> {
+        match self {
+            Self::Name(name) => Some(name),
+            Self::Text(_) => None,
+        }
+    }
+}
+
 /// Cuts `text` at its names.
 pub fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
     std::iter::from_fn(move || {
@@ -39,10 +49,7 @@ pub fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
 }
 
 pub(super) fn names(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).filter_map(|piece| match piece {
-        Piece::Name(name) => Some(name),
-        Piece::Text(_) => None,
-    })
+    pieces(text).filter_map(Piece::name)
 }
 
 /// The name that `text` starts with, and what follows it. A closing tag, a URL and an e-mail
@@ -103,6 +110,19 @@ impl Template {
             Owned::Text(text) => Piece::Text(text),
             Owned::Name(name) => Piece::Name(name),
         })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.pieces().filter_map(Piece::name)
+    }
+
+    /// The text, with what `value` gives for each name.
+    pub fn fill<E>(&self, mut value: impl FnMut(&str) -> Result<String, E>) -> Result<String, E> {
+        let pieces = self.pieces().map(|piece| match piece {
+            Piece::Text(text) => Ok(text.to_owned()),
+            Piece::Name(name) => value(name),
+        });
+        pieces.collect()
     }
 
     /// The name, if the text is one name and nothing else.

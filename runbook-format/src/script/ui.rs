@@ -89,7 +89,10 @@ impl Sight {
 
 /// A route such as `/users/{id}` or `/users/[id]`, with each parameter as a name.
 pub fn route(text: &str) -> Template {
-    Template::new(&text.replace(['{', '['], "<").replace(['}', ']'], ">"))
+    // In a query, as in `?filter[status]=open`, square brackets are text.
+    let (path, query) = text.split_at(text.find('?').unwrap_or(text.len()));
+    let text = path.replace('[', "<").replace(']', ">") + query;
+    Template::new(&text.replace('{', "<").replace('}', ">"))
 }
 
 pub(super) fn phrase<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use runbook_core::diagnostic::{Span, Spanned};
 use runbook_core::json::{self, Node};
-use runbook_format::script::{Checks, Key, Path, Rule, Shape, Subject, Test, Type};
+use runbook_format::script::{Checks, Key, Path, Pattern, Rule, Shape, Subject, Test, Type};
 
 use super::{Judge, Place};
 use crate::{Error, Json, Response, Result};
@@ -100,32 +100,38 @@ impl Judge<'_, '_> {
         }
     }
 
+    /// Whether the text of a header or a body stands for the number or the boolean that is wanted.
+    fn fits_as_json(
+        &mut self,
+        pattern: &Pattern,
+        text: &str,
+        as_json: Node<'_>,
+        place: &Place<'_>,
+        span: Span,
+    ) -> bool {
+        match &pattern.shape {
+            // `1.0` is not the text of 1, nor `"a"` that of a.
+            Shape::Name(name) if self.names.own_type(name).is_none() && !self.is_pending(name) => {
+                self.value(name, span).is_some_and(|bound| bound.text() == text)
+            }
+            Shape::Type(Type::Integer | Type::Number | Type::Boolean) => {
+                self.holds(|judge| judge.compare(pattern, Some(as_json), place))
+            }
+            _ => false,
+        }
+    }
+
     /// `is_text` is for a header or a whole body, where `3` is as much a number as it can be.
     fn test(&mut self, Found { place, value }: &Found, is_text: bool, test: &Test, span: Span) {
         let (node, text) = (value.node(), value.text());
         let as_json = if is_text { Node::parse(&text).unwrap_or(node) } else { node };
         let (template, relation) = match test {
             Test::Is(pattern) => {
-                let named = Place::Named(place);
-                let same_as_json = is_text
-                    && self.holds(|judge| match &pattern.shape {
-                        // `1.0` is not the text of 1, nor `"a"` that of a.
-                        Shape::Name(name)
-                            if judge.names.own_type(name).is_none() && !judge.is_pending(name) =>
-                        {
-                            judge.count += usize::from(
-                                judge.value(name, span).is_none_or(|bound| bound.text() != text),
-                            );
-                        }
-                        Shape::Type(Type::Integer | Type::Number | Type::Boolean) => {
-                            judge.compare(pattern, Some(as_json), &named)
-                        }
-                        _ => judge.count += 1,
-                    });
-                return if same_as_json {
-                } else {
-                    self.compare(pattern, Some(node), &named)
-                };
+                let place = Place::Named(place);
+                if !(is_text && self.fits_as_json(pattern, &text, as_json, &place, span)) {
+                    self.compare(pattern, Some(node), &place);
+                }
+                return;
             }
             Test::Contains(template) => (template, "to contain"),
             Test::Lacks(template) => (template, "not to contain"),
@@ -149,9 +155,9 @@ impl Judge<'_, '_> {
                 !other.is_empty() && text.contains(&other)
             }
             (Test::Contains(_), json::Shape::Array(items)) => items.into_iter().any(is_other),
-            (Test::Lacks(_), json::Shape::String(text)) => !text.contains(&other),
+            (Test::Lacks(_), json::Shape::String(text)) => !mentions(&text, &other),
             (Test::Lacks(_), json::Shape::Array(items)) => !items.into_iter().any(|item| {
-                is_other(item) || item.raw().starts_with(['{', '[']) && item.raw().contains(&other)
+                is_other(item) || item.raw().starts_with(['{', '[']) && mentions(item.raw(), &other)
             }),
             (Test::StartsWith(_), json::Shape::String(text)) => {
                 !other.is_empty() && text.starts_with(&other)
@@ -171,6 +177,17 @@ impl Judge<'_, '_> {
             });
         }
     }
+}
+
+/// Also where JSON has escaped it: Python writes `é` as `\u00e9`, and PHP `/` as `\/`.
+fn mentions(text: &str, wanted: &str) -> bool {
+    let unescape = |part: &str| match Node::parse(part).ok().and_then(Node::as_str) {
+        Some(string) => format!("\"{string}\""),
+        None => part.to_owned(),
+    };
+    text.contains(wanted)
+        || text.contains('\\')
+            && json::split_strings(text).map(unescape).collect::<String>().contains(wanted)
 }
 
 fn find(

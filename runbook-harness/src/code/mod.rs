@@ -2,6 +2,7 @@
 
 mod caller;
 mod functions;
+mod guard;
 mod harness;
 mod pass;
 mod value;
@@ -12,8 +13,10 @@ use std::pin::Pin;
 pub use caller::{Caller, RequestBuilder};
 pub(crate) use functions::Function;
 pub use functions::{Call, Functions, Module, Wait, state};
+pub(crate) use guard::panic_since;
 pub use harness::{Harness, Server};
 pub use pass::Pass;
+pub(crate) use pass::StepRequest;
 pub(crate) use value::Value;
 pub use value::{FromReply, FromValue};
 pub(crate) use worker::{Bench, Worker, on_own_thread};

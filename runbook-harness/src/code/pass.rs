@@ -21,11 +21,20 @@ pub struct Pass {
     pub(crate) session: Arc<Session>,
     /// The step's response, while the claims about it are checked.
     pub(crate) response: Option<Response>,
-    /// Whether the step's request has yet to be sent, and the request once it has been asked for.
-    pub(crate) unsent: Option<Option<Request>>,
+    pub(crate) request: StepRequest,
     pub(crate) deferred: RefCell<Vec<Deferred>>,
     /// The accounts whose sign-in this pass was handed to.
     signing_in: Vec<Role>,
+}
+
+/// The step's request, as a function finds it.
+#[derive(Default)]
+pub(crate) enum StepRequest {
+    /// It has been sent, or there is none.
+    #[default]
+    OutOfReach,
+    AsWritten,
+    Changed(Box<Request>),
 }
 
 impl Pass {
@@ -33,7 +42,7 @@ impl Pass {
         Self {
             session,
             response: None,
-            unsent: None,
+            request: StepRequest::OutOfReach,
             deferred: RefCell::default(),
             signing_in: Vec::new(),
         }
@@ -137,12 +146,13 @@ impl Pass {
     /// The step's request, which a claim above `Expected:` may change before it is sent.
     pub fn request_mut(&mut self) -> Result<&mut Request> {
         let help = "only a `#[covers]` function for a claim above `Expected:` can change it";
-        let unsent = self
-            .unsent
-            .as_mut()
-            .ok_or_else(|| Error::blocked("no request is about to be sent").help(help))?;
-        let request = unsent.take().map_or_else(|| self.session.step_request(), Ok)?;
-        Ok(unsent.insert(request))
+        if matches!(self.request, StepRequest::AsWritten) {
+            self.request = StepRequest::Changed(Box::new(self.session.step_request()?));
+        }
+        match &mut self.request {
+            StepRequest::Changed(request) => Ok(request),
+            _ => Err(Error::blocked("no request is about to be sent").help(help)),
+        }
     }
 
     /// What the role is to get from the step. Outside a step, `Allowed`.

@@ -4,15 +4,14 @@
 //! And as a function stays on one thread, neither its future nor its state needs to be `Send`.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, LazyLock, Once, mpsc};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::oneshot;
 
+use super::guard::{ExitGuard, guarded};
 use super::{Pass, Wait};
 use crate::run::Session;
 use crate::{Error, Result};
@@ -108,53 +107,4 @@ pub(super) fn runtime() -> &'static Handle {
         builder.enable_all().build().expect("the system refused the threads or files of a runtime")
     });
     RUNTIME.handle()
-}
-
-thread_local! {
-    /// While a function runs on this thread: the message of its panic, once it has one.
-    static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
-    static EXIT_GUARD: ExitGuard = const { ExitGuard(Cell::new(false)) };
-}
-
-/// `process::exit(0)` in a function would end the run green with its cells unproven. It drops the
-/// calling thread's locals, which is where this steps in.
-struct ExitGuard(Cell<bool>);
-
-impl ExitGuard {
-    fn arm(armed: bool) {
-        EXIT_GUARD.with(|guard| guard.0.set(armed));
-    }
-}
-
-impl Drop for ExitGuard {
-    fn drop(&mut self) {
-        if self.0.get() {
-            eprintln!("error: the process was told to exit in the middle of the run");
-            std::process::abort();
-        }
-    }
-}
-
-/// Turns a panic into an error. Its message is not printed, since it may hold a secret.
-fn guarded<T>(function: impl FnOnce() -> Result<T>) -> Result<T> {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            let text = runbook_core::text::of_panic(info.payload());
-            let place = info.location().map(|place| format!(" at {place}")).unwrap_or_default();
-            let keep = |slot: &RefCell<Option<String>>| {
-                slot.borrow_mut().as_mut().map(|kept| *kept = format!("panicked{place}: {text}"))
-            };
-            if PANIC.try_with(keep).ok().flatten().is_none() {
-                usual(info);
-            }
-        }));
-    });
-    PANIC.set(Some("panicked".into()));
-    ExitGuard::arm(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(function));
-    ExitGuard::arm(false);
-    let message = PANIC.take().unwrap_or_default();
-    result.unwrap_or_else(|_| Err(Error::failed(message)))
 }

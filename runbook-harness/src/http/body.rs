@@ -66,13 +66,7 @@ pub(super) fn fill(
 }
 
 fn fill_text(text: &str, names: &mut Names<'_>, escape: fn(&str) -> String) -> Result<String> {
-    let filled = pieces(text).map(|piece| match piece {
-        Piece::Text(text) => Ok(text.to_owned()),
-        Piece::Name(name) => {
-            Ok(names.within_text(name)?.map_or(format!("<{name}>"), |value| escape(&value)))
-        }
-    });
-    filled.collect()
+    names.fill_escaped(&Template::new(text), escape)
 }
 
 /// The text need not be valid JSON: a step may send a broken body on purpose.

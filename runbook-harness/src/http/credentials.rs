@@ -1,6 +1,7 @@
 //! How an account proves who it is.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
 use reqwest::header::{COOKIE, SET_COOKIE};
@@ -95,9 +96,20 @@ pub(crate) struct Account {
     /// A failure is kept too, so that a wrong password is tried once.
     pub(crate) credentials: OnceCell<Result<Credentials>>,
     jar: Mutex<Jar>,
+    recognized: AtomicBool,
 }
 
 impl Account {
+    /// Learns from the reply to a request that had the account's credentials.
+    pub(crate) fn note_status(&self, status: u16) {
+        self.recognized.fetch_or(status < 400 || status == 403, Ordering::Relaxed);
+    }
+
+    /// Whether the app has shown that it knows the credentials.
+    pub(crate) fn is_recognized(&self) -> bool {
+        self.recognized.load(Ordering::Relaxed)
+    }
+
     /// Adds the cookies that the request does not set itself.
     pub(crate) fn add_cookies(&self, request: &mut Request) -> Result {
         let jar = lock(&self.jar);

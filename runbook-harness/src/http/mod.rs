@@ -17,4 +17,4 @@ pub use request::Request;
 #[cfg(feature = "ui")]
 pub(crate) use response::Reply;
 pub use response::Response;
-pub(crate) use target::{BaseUrl, percent_encode};
+pub(crate) use target::{BaseUrl, normalize, percent_encode};

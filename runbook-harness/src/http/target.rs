@@ -2,6 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use reqwest::Url;
+use runbook_core::text::is_below;
 use runbook_format::script::{Piece, Template};
 
 use crate::run::Names;
@@ -11,6 +12,11 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 
 pub(crate) fn percent_encode(text: &str) -> impl Iterator<Item = &str> {
     utf8_percent_encode(text, RESERVED)
+}
+
+/// A URL of the config as a client would spell it, so that the two can be compared as text.
+pub(crate) fn normalize(url: &str) -> String {
+    Url::parse(url).as_ref().map_or(url, Url::as_str).trim_end_matches('/').to_owned()
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {
@@ -89,9 +95,8 @@ impl BaseUrl {
     /// A link that the app gave: a full URL of its own origin, or a path.
     fn follow(&self, name: &str, link: &str) -> Result<Url> {
         if link.starts_with('/') && !link.starts_with("//") {
-            let below_base = link.strip_prefix(self.0.path().trim_end_matches('/'));
-            return self
-                .join(below_base.filter(|rest| rest.starts_with(['/', '?'])).unwrap_or(link));
+            let base = self.0.path().trim_end_matches('/');
+            return self.join(if is_below(link, base) { &link[base.len()..] } else { link });
         }
         let own = |url: &Url| {
             url.origin() == self.0.origin() && url.username().is_empty() && url.password().is_none()

@@ -43,11 +43,9 @@ impl Collector {
         if self.results.last().is_none_or(|last| last.id != *group) {
             self.results.push(RunbookResult::of_cases(group.clone()));
         }
-        self.results
-            .last_mut()
-            .into_iter()
-            .zip([case])
-            .for_each(|(own, case)| own.cells.push(case));
+        if let Some(last) = self.results.last_mut() {
+            last.cells.push(case);
+        }
     }
 
     /// The trajectories of the tests that passed, each under its name. A failure has its own.

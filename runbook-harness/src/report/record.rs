@@ -96,6 +96,7 @@ pub fn record(
             digest: Some(result.digest.clone()),
             ended: Some(time),
             rows: rows.collect(),
+            cleanup_failed: !result.cleanup_failures.is_empty(),
             notes: result
                 .cleanup_failures
                 .iter()

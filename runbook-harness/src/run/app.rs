@@ -125,6 +125,11 @@ fn address_of(command: &AppCommand, configured: Option<BaseUrl>) -> Result<BaseU
     }
 }
 
+/// Refuses a base URL that no run would take, such as one with a password in it.
+pub fn check_base_url(url: &str) -> Result<(), runbook_format::Error> {
+    BaseUrl::parse(url).map(drop).map_err(runbook_format::Error::new)
+}
+
 /// The status that an app gives to one `GET`, or why it gives none. Fails for a URL that is no use.
 pub fn probe(base_url: &str, path: &str) -> Result<Result<u16>, runbook_format::Error> {
     let base = BaseUrl::parse(base_url).map_err(runbook_format::Error::new)?;

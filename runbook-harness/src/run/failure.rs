@@ -24,7 +24,7 @@ impl Failure {
         // The lines that are shown may hold a password that was never sent.
         let text = &session.entry.runbook.source.text;
         for finding in &error.findings {
-            find_in_text(&text[lines_at(text, finding.span).range()], &session.run.secrets);
+            find_in_text(&text[finding.span.lines_in(text).range()], &session.run.secrets);
         }
         let trail = &mut session.memory().trail;
         let (log, trajectories) = (trail.log.clone(), trail.trajectories.clone());
@@ -74,9 +74,9 @@ impl Failure {
         secrets: &Secrets,
     ) -> String {
         let message = secrets.excerpt(&finding.message, MESSAGE_BYTES);
+        let help = finding.help.as_ref().map(|help| secrets.excerpt(help, MESSAGE_BYTES));
         if finding.span == Span::default() {
-            let help =
-                finding.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+            let help = help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
             return format!("{message}{help}\n");
         }
         if index >= WITH_CARET {
@@ -91,17 +91,12 @@ impl Failure {
         }
         // The renderer cuts long lines, and so could cut a secret that the file holds.
         let mut masked = Source::new(&source.path, source.text.as_str());
-        let Span { start: from, end: to } = lines_at(&source.text, span);
+        let Span { start: from, end: to } = span.lines_in(&source.text);
         let lines = secrets.mask(&source.text[from..to]);
         if lines != source.text[from..to] {
             span = Span::new(from, from + lines.trim_end().len());
             masked.text.replace_range(from..to, &lines);
         }
-        masked.render(&Diagnostic { message, span, help: finding.help.clone() }) + "\n\n"
+        masked.render(&Diagnostic { message, span, help }) + "\n\n"
     }
-}
-
-fn lines_at(text: &str, span: Span) -> Span {
-    let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
-    Span::new(start, text[span.end..].find('\n').map_or(text.len(), |at| span.end + at))
 }

@@ -15,7 +15,7 @@ mod sign_in;
 mod trail;
 mod variables;
 
-pub use app::probe;
+pub use app::{check_base_url, probe};
 pub use entry::{Entry, Job};
 pub(crate) use exchange::Host;
 pub(crate) use names::Names;

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use runbook_core::keywords::Keyword;
 use runbook_core::secrets::{Secrets, is_sensitive};
 use runbook_core::spelling::near_miss;
-use runbook_format::script::{BUILT_IN, Piece, Template, Type, is_built_in};
+use runbook_format::script::{BUILT_IN, Template, Type, is_built_in};
 use runbook_format::{Case, Role};
 
 use super::Session;
@@ -119,20 +120,22 @@ impl Names<'_> {
 
     /// A text in which every name must have a value.
     pub(crate) fn fill(&mut self, template: &Template) -> Result<String> {
-        let pieces = template.pieces().map(|piece| match piece {
-            Piece::Text(text) => Ok(text.to_owned()),
-            Piece::Name(name) => self.scalar(name),
-        });
-        pieces.collect()
+        template.fill(|name| self.scalar(name))
     }
 
     /// A text in which what is no name stays as it is.
     pub(super) fn fill_text(&mut self, template: &Template) -> Result<String> {
-        let pieces = template.pieces().map(|piece| match piece {
-            Piece::Text(text) => Ok(text.to_owned()),
-            Piece::Name(name) => Ok(self.within_text(name)?.unwrap_or_else(|| format!("<{name}>"))),
-        });
-        pieces.collect()
+        self.fill_escaped(template, str::to_owned)
+    }
+
+    pub(crate) fn fill_escaped(
+        &mut self,
+        template: &Template,
+        escape: fn(&str) -> String,
+    ) -> Result<String> {
+        template.fill(|name| {
+            Ok(self.within_text(name)?.map_or(format!("<{name}>"), |value| escape(&value)))
+        })
     }
 
     /// The value of a name inside a longer text, or `None` where it is text itself, as `<b>` is.

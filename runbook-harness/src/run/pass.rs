@@ -113,6 +113,7 @@ impl Walk<'_> {
                     Ok(()) => self.run.unless_interrupted(scope.step(cell)).await,
                     blocked => blocked,
                 };
+                let done = done.and_then(|()| session.check_refusals());
                 let step = &entry.runbook.steps[cell.step];
                 let (heading, keeps) = (step.id.span, self.run.evidence || step.design.is_some());
                 if (keeps || done.is_err()) && !self.run.is_interrupted() {

@@ -11,21 +11,27 @@ use super::app::Place;
 use super::failure::Failure;
 use super::{Entry, Host, Session};
 use crate::check::Question;
-use crate::code::{Bench, Call, Function, Module, Value, Wait, Worker};
+use crate::code::{Bench, Call, Function, Module, StepRequest, Value, Wait, Worker};
 use crate::error::Kind;
 use crate::http::BaseUrl;
-use crate::{Error, Request, Response, Result};
+use crate::{Error, Response, Result};
 
 pub(crate) struct Scope {
     pub(crate) session: Arc<Session>,
     worker: Worker,
     wait: Wait,
-    /// Whether the app is up, so that Preconditions may have left something behind.
-    opened: bool,
+    stage: Stage,
     /// Whether `#[preconditions]` returned the state that `#[cleanup]` may take.
     has_state: bool,
-    /// Whether Preconditions have made all of their data.
-    is_built: bool,
+}
+
+/// How far opening came, which says what Cleanup may find.
+#[derive(PartialEq, PartialOrd)]
+enum Stage {
+    NoApp,
+    /// Preconditions may have made some of their data.
+    Begun,
+    Built,
 }
 
 pub(crate) fn blocked_by<'f>(faults: impl Iterator<Item = &'f Fault>) -> Result {
@@ -36,7 +42,7 @@ pub(crate) fn blocked_by<'f>(faults: impl Iterator<Item = &'f Fault>) -> Result 
 impl Scope {
     pub(super) fn new(session: Arc<Session>) -> Self {
         let (worker, wait) = (Worker::new(session.clone()), session.run.wait());
-        Self { session, worker, wait, opened: false, has_state: false, is_built: false }
+        Self { session, worker, wait, stage: Stage::NoApp, has_state: false }
     }
 
     /// Starts the app and runs Preconditions: the function first, as blocks may read its names.
@@ -53,7 +59,7 @@ impl Scope {
                 .await
                 .map_err(|error| error.within("the app did not start").into_blocked())?;
         }
-        self.opened = true;
+        self.stage = Stage::Begun;
         let preconditions = async {
             if session.entry.module.preconditions.is_some() {
                 self.call(|module| module.preconditions.as_ref(), self.arguments(), None).await?;
@@ -62,7 +68,7 @@ impl Scope {
             for errand in self.own(&session.script().preconditions) {
                 self.errand(errand).await?;
             }
-            self.is_built = true;
+            self.stage = Stage::Built;
             Ok::<_, Error>(())
         };
         preconditions.await.map_err(|error| error.within("Preconditions").into_blocked())
@@ -100,17 +106,20 @@ impl Scope {
         if let Some(index) = step.by_hand {
             return self.by_hand(index).await;
         }
-        let mut changed = None;
+        let mut request = StepRequest::AsWritten;
         for effect in &step.before {
             if let Effect::Covered(claim) = effect {
-                changed = self
-                    .before_request(claim, changed)
+                request = self
+                    .before_request(claim, request)
                     .await
                     .map_err(|error| error.at(claim.span))?;
             }
         }
         let expectation = step.expectation(cell);
-        let request = changed.map_or_else(|| self.session.step_request(), Ok)?;
+        let request = match request {
+            StepRequest::Changed(request) => *request,
+            _ => self.session.step_request()?,
+        };
         let line = step.request.as_ref().map(|written| written.target.span).unwrap_or_default();
         let response =
             self.exchange(request, &expectation.checks, expectation.replaced.as_ref()).await;
@@ -136,18 +145,17 @@ impl Scope {
         checked.map_err(|error| error.at(claim.span))
     }
 
-    /// Gives the step's request, if this claim or an earlier one has asked for it.
     async fn before_request(
         &mut self,
         claim: &Covered,
-        changed: Option<Request>,
-    ) -> Result<Option<Request>> {
+        request: StepRequest,
+    ) -> Result<StepRequest> {
         let (entry, function, call) =
             (self.session.entry.clone(), claim.function, self.arguments_of(claim)?);
         let task = move |bench: &mut Bench| {
-            (bench.pass.unsent, bench.pass.response) = (Some(changed), None);
+            (bench.pass.request, bench.pass.response) = (request, None);
             entry.module.covers[function](bench, &call)?;
-            Ok(bench.pass.unsent.take().flatten())
+            Ok(std::mem::take(&mut bench.pass.request))
         };
         self.worker.call(&self.wait, task).await
     }
@@ -169,7 +177,7 @@ impl Scope {
             let memory = self.session.memory();
             memory.cleaning_up
                 && request.method() == "DELETE"
-                && (!self.is_built || memory.deleted.contains(&request.url))
+                && (self.stage < Stage::Built || memory.deleted.contains(&request.url))
         };
         let done = self.exchange(request, &errand.checks, None).await;
         let status = self
@@ -217,7 +225,7 @@ impl Scope {
     ) -> Result {
         let entry: Arc<Entry> = self.session.entry.clone();
         let task = move |bench: &mut Bench| {
-            (bench.pass.unsent, bench.pass.response) = (None, response);
+            (bench.pass.request, bench.pass.response) = (StepRequest::OutOfReach, response);
             function(&entry.module).ok_or("the function is missing")?(bench, &call)
         };
         self.worker.call(&self.wait, task).await
@@ -234,12 +242,12 @@ impl Scope {
         session.memory().cleaning_up = true;
         self.wait.interrupted = None;
         let module = &session.entry.module;
-        if self.opened && !session.run.app.was_never_up() {
+        if self.stage >= Stage::Begun && !session.run.app.was_never_up() {
             for errand in self.own(&session.script().cleanup) {
                 note(self.errand(errand).await.or_else(|error| self.unless_never_made(error)));
             }
         }
-        if self.opened && module.cleanup.is_some() {
+        if self.stage >= Stage::Begun && module.cleanup.is_some() {
             session.memory().trail.restart();
             let done = self.call(|module| module.cleanup.as_ref(), self.arguments(), None).await;
             note(done.or_else(|error| self.unless_never_made(error)));

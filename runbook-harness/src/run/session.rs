@@ -1,7 +1,8 @@
 //! What one pass knows, shared between the scheduler and the thread of its functions.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Instant;
 
 use runbook_core::lock;
 use runbook_core::text::is_below;
@@ -13,6 +14,7 @@ use super::names::Binding;
 use super::trail::{Exchange, Trail};
 use super::{Entry, Job, Names, Run};
 use crate::check::{self, Criteria, Judgement};
+use crate::code::panic_since;
 use crate::http::{self, Account, BaseUrl};
 use crate::{Credentials, Error, Json, Request, Response, Result, Server};
 
@@ -38,6 +40,8 @@ pub(crate) struct Memory {
     pub(super) bindings: BTreeMap<String, Binding>,
     /// The URLs that the pass has removed.
     pub(super) deleted: Vec<reqwest::Url>,
+    /// The accounts whose own credentials got a 401 in this cell.
+    unauthorized: BTreeSet<Role>,
     accounts: BTreeMap<Role, Arc<Account>>,
 }
 
@@ -49,6 +53,7 @@ impl Session {
             trail: Trail::default(),
             bindings: BTreeMap::new(),
             deleted: Vec::new(),
+            unauthorized: BTreeSet::new(),
             accounts: BTreeMap::new(),
         });
         Arc::new(Self {
@@ -79,6 +84,24 @@ impl Session {
         let mut memory = self.memory();
         memory.cell = Some(cell);
         memory.trail.restart();
+        memory.unauthorized.clear();
+    }
+
+    /// A mistyped password gets a 401 too, so one counts only once the account has been let in.
+    pub(super) fn check_refusals(&self) -> Result {
+        let locked_out = &self.run.project.config.harness.locked_out;
+        let memory = self.memory();
+        let is_doubtful = |role: &&Role| {
+            !role.is_anonymous()
+                && !locked_out.contains(role)
+                && !memory.accounts[*role].is_recognized()
+        };
+        let Some(role) = memory.unauthorized.iter().find(is_doubtful) else { return Ok(()) };
+        let message =
+            format!("{role} got 401 and was never let in, so its credentials may just be wrong");
+        Err(Error::blocked(message).help(format!(
+            "send a request that {role} may make in Preconditions or, if its credentials are meant to be refused, list it in `harness.lockedOut`"
+        )))
     }
 
     pub(crate) fn names<T>(&self, read: impl FnOnce(&mut Names<'_>) -> T) -> T {
@@ -95,9 +118,9 @@ impl Session {
     }
 
     /// The live API, which a mocked runbook must not reach.
-    pub(crate) fn forbidden_url(&self) -> Option<&str> {
+    pub(crate) fn forbidden_url(&self) -> Option<String> {
         let upstream = self.run.project.config.upstream.as_ref().filter(|_| self.entry.is_mocked());
-        Some(upstream?.base_url.as_deref()?.trim_end_matches('/'))
+        upstream?.base_url.as_deref().map(http::normalize)
     }
 
     pub(crate) fn server(&self) -> Option<&Server> {
@@ -226,17 +249,28 @@ impl Session {
         mut request: Request,
         credentials: &Credentials,
     ) -> Result<Response> {
-        if self.forbidden_url().is_some_and(|live| is_below(request.url.as_str(), live)) {
+        if self.forbidden_url().is_some_and(|live| is_below(request.url.as_str(), &live)) {
             return Err(Error::blocked("a mocked runbook sends nothing to `upstream.baseUrl`"));
         }
         let account = self.account(&request.account);
         let signed = credentials.sign(&mut request)?;
         account.add_cookies(&mut request)?;
         http::find_in_request(&request, &self.run.secrets);
+        let start = Instant::now();
         let result = self.run.app.client.send(&request).await;
+        let result = result.map_err(|error| match self.server().and_then(|_| panic_since(start)) {
+            Some(panic) => error.help(format!("meanwhile, a task {panic}")),
+            None => error,
+        });
         let mut memory = self.memory();
         if let Ok(response) = &result {
             account.keep_cookies(&request, response);
+            if signed {
+                account.note_status(response.status());
+                memory
+                    .unauthorized
+                    .extend((response.status() == 401).then(|| request.account.clone()));
+            }
             if request.method() == "DELETE" && response.0.status.is_success() {
                 memory.deleted.push(request.url.clone());
             }

@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use runbook_core::secrets::Secrets;
+use runbook_core::secrets::{Secrets, names_a_secret};
 use runbook_format::config::{SignIn, Value};
 use runbook_format::{Pass, Project, Role};
 use tokio::sync::watch;
 
 use super::app::App;
 use super::sign_in::from_variables;
-use super::variables::names_a_secret;
 use super::{Entry, Variables, names};
 use crate::code::Wait;
 use crate::process::{slug, switch, unique_text, variable};

@@ -1,11 +1,12 @@
 //! The sign-ins of the config: from variables, or by a login request.
 
 use reqwest::header::CONTENT_TYPE;
+use runbook_core::escapes::decode_entities;
 use runbook_core::json::{self, Node};
-use runbook_core::secrets::{SHORT, is_sensitive};
+use runbook_core::secrets::{SHORT, names_a_secret};
 use runbook_format::Role;
 use runbook_format::config::{Login, LoginBody, SignIn};
-use runbook_format::script::{Piece, Template};
+use runbook_format::script::Template;
 
 use super::{Session, Variables};
 use crate::http::percent_encode;
@@ -65,26 +66,22 @@ pub(super) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
         None => None,
     };
     let fill = |key: &str, text: Template| -> Result<String> {
-        let pieces = text.pieces().map(|piece| match piece {
-            Piece::Text(text) => Ok(text.to_owned()),
-            Piece::Name(name) => match (name.split_once(' '), &page) {
-                (Some(("cookie", name)), Some(_)) => session
-                    .account(role)
-                    .cookie(name)
-                    .ok_or_else(|| Error::blocked(format!("the page set no cookie `{name}`"))),
-                (Some(("field", name)), Some(page)) => {
-                    input_value(page.text()?, name).ok_or_else(|| {
-                        Error::blocked(format!("the page has no input `{name}` with a value"))
-                    })
-                }
-                _ => session.run.variables.require(name),
-            },
-        });
+        let filled = text.fill(|name| match (name.split_once(' '), &page) {
+            (Some(("cookie", name)), Some(_)) => session
+                .account(role)
+                .cookie(name)
+                .ok_or_else(|| Error::blocked(format!("the page set no cookie `{name}`"))),
+            (Some(("field", name)), Some(page)) => {
+                input_value(page.text()?, name).ok_or_else(|| {
+                    Error::blocked(format!("the page has no input `{name}` with a value"))
+                })
+            }
+            _ => session.run.variables.require(name),
+        })?;
         // A user's name is often a role's, and masking that would garble the output.
         let is_user =
             ["user", "email", "login", "name"].iter().any(|word| key.to_lowercase().contains(word));
-        let is_secret = !is_user || is_sensitive(key);
-        let filled: String = pieces.collect::<Result<_>>()?;
+        let is_secret = !is_user || text.names().chain([key.trim_matches('"')]).any(names_a_secret);
         if is_secret && (text.as_text().is_none() || filled.len() >= SHORT && filled != "password")
         {
             session.run.secrets.add(&filled);
@@ -141,7 +138,7 @@ fn input_value(page: &str, name: &str) -> Option<String> {
     inputs
         .find(|tag| attribute(tag, "name=") == Some(name))
         .and_then(|tag| attribute(tag, "value="))
-        .map(String::from)
+        .map(decode_entities)
 }
 
 fn read_login(
@@ -157,9 +154,10 @@ fn read_login(
     if response.status() >= 400 {
         return Err(format!("returned {}", response.status()));
     }
-    if !path(&login.target).is_empty()
-        && response.status() >= 300
-        && response.header("location").is_ok_and(|to| path(&to).ends_with(path(&login.target)))
+    let mut forms = login.page.iter().chain([&login.target]).map(|own| path(own));
+    if response.status() >= 300
+        && let Ok(to) = response.header("location")
+        && forms.any(|form| !form.is_empty() && path(&to).ends_with(form))
     {
         return Err("leads back to itself".into());
     }

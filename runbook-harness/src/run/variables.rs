@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
 use percent_encoding::percent_decode_str;
-use runbook_core::secrets::{Secrets, is_sensitive};
+use runbook_core::secrets::{Secrets, names_a_secret};
 use runbook_core::{files, json};
 use runbook_format::Project;
 use runbook_format::config::Account;
@@ -71,11 +71,6 @@ impl Variables {
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.in_file.keys().map(String::as_str)
     }
-}
-
-/// For a variable, and for a value from outside the runbooks.
-pub(super) fn names_a_secret(name: &str) -> bool {
-    is_sensitive(name) || ["KEY", "PASS", "PWD"].iter().any(|end| name.ends_with(end))
 }
 
 /// The entries of a dotenv file, or the line that is none. A value is taken as it stands: the

@@ -27,7 +27,14 @@ impl Page {
 
     pub(super) async fn go_to(&self, url: &Url) -> Result {
         lock(&self.tab.changed_by).clear();
+        self.forget_errors();
         screens::open(&self.session, &self.tab.page, url.as_str()).await
+    }
+
+    fn forget_errors(&self) {
+        if let Some(mock) = self.session.screens.upstream.get() {
+            mock.forget_errors();
+        }
     }
 
     pub(super) fn note_change(&self) {
@@ -59,7 +66,10 @@ impl Page {
                 page.set_checked(&self.control(own, Kind::Checkbox)?, *on).await
             }
             Action::Press(key) => page.press(key).await,
-            Action::Reload => page.reload().await,
+            Action::Reload => {
+                self.forget_errors();
+                page.reload().await
+            }
             Action::Scroll(text) => page.scroll_to(&self.text(text)?).await,
         };
         Ok(done.map_err(Fault)?)
@@ -106,22 +116,25 @@ impl Page {
         let asked_for_login = page
             .and_then(|page| self.address(&page.value).ok())
             .is_some_and(|url| self.is_login(url.as_str()));
-        // An error that a fixture states is what the step is about.
-        let staged =
-            self.session.screens.upstream.get().is_some_and(|mock| mock.has_served_an_error());
+        // An error that a fixture states is what the step is about. The app may pass it on under
+        // another URL and status, so each excuses one reply.
+        let mut staged = self.session.screens.upstream.get().map_or(0, |mock| mock.served_errors());
         let is_shut_out = cell.is_some_and(|cell| cell.outcome != Outcome::Allowed)
             || self.session.caller().is_anonymous();
-        let is_meant = |error: &str| match error.rsplit_once(" returned ") {
-            Some((_, status)) => staged || is_shut_out && matches!(status, "401" | "403"),
-            None => false,
-        };
-        let error = place.errors.iter().find(|error| !is_meant(error));
+        let error = place.errors.iter().find(|error| match error.status {
+            Some(401 | 403) if is_shut_out => false,
+            Some(_) if staged > 0 => {
+                staged -= 1;
+                false
+            }
+            _ => true,
+        });
         let why = match error {
             _ if is_denied && (400..500).contains(&place.status) => return Ok(()),
             _ if !(200..400).contains(&place.status) => {
                 format!("came with status {}", place.status)
             }
-            Some(error) => format!("had an error: {error}"),
+            Some(error) => format!("had an error: {}", error.message),
             None if place.is_blank => "is blank".into(),
             None if !is_denied && !asked_for_login && self.is_login(&place.url) => {
                 "is the one to sign in".into()

@@ -145,8 +145,11 @@ fn options(session: &Session, seat: &Seat) -> Result<PageOptions> {
     Ok(PageOptions {
         size: size.map_or(DEFAULT_SIZE, |size| (size.width, size.height)),
         timeout: timeout(&session.run),
-        origins: [own].into_iter().chain(config.harness.browser.origins.iter().cloned()).collect(),
-        forbidden: session.forbidden_url().map(String::from).into_iter().collect(),
+        origins: [own]
+            .into_iter()
+            .chain(config.harness.browser.origins.iter().map(|url| crate::http::normalize(url)))
+            .collect(),
+        forbidden: session.forbidden_url().into_iter().collect(),
     })
 }
 

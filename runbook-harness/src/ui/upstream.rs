@@ -40,7 +40,8 @@ struct Stage {
     /// Those of the current step.
     calls: Vec<Call>,
     unanswered: Vec<String>,
-    has_served_an_error: bool,
+    /// Since a page was last opened.
+    served_errors: usize,
 }
 
 impl Upstream {
@@ -85,8 +86,12 @@ impl Upstream {
         stage.calls.clear();
     }
 
-    pub(super) fn has_served_an_error(&self) -> bool {
-        lock(&self.stage).has_served_an_error
+    pub(super) fn served_errors(&self) -> usize {
+        lock(&self.stage).served_errors
+    }
+
+    pub(super) fn forget_errors(&self) {
+        lock(&self.stage).served_errors = 0;
     }
 
     pub(super) fn check_answered(&self) -> Result {
@@ -216,7 +221,7 @@ async fn answer(
         *response.status_mut() = StatusCode::NOT_IMPLEMENTED;
         return Ok(response);
     };
-    stage.has_served_an_error |= fixture.status >= 400;
+    stage.served_errors += usize::from(fixture.status >= 400);
     *response.status_mut() = StatusCode::from_u16(fixture.status).unwrap_or_default();
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

@@ -2,7 +2,7 @@
 
 mod finite;
 
-use runbook_core::json::Json;
+use runbook_core::json::{Json, Node, Shape};
 use runbook_core::stored::canonical;
 use serde::Serialize;
 
@@ -20,18 +20,26 @@ pub(crate) fn read_back<O: Data>(json: &Json) -> Option<O> {
 }
 
 pub(crate) fn must_read_back<O: Data>(json: &Json) -> Result<O, Error> {
-    // A `HashSet` writes its items in a new order each time.
-    let in_any_order = |json: &Json| {
-        let mut bytes = canonical(json.node()).into_bytes();
-        bytes.sort_unstable();
-        bytes
-    };
     let output: O = json.to().map_err(unreadable)?;
     let again = json_of(&output, "output")?;
-    match again == *json || in_any_order(&again) == in_any_order(json) {
+    match again == *json || in_any_order(again.node()) == in_any_order(json.node()) {
         true => Ok(output),
         false => Err(unreadable("it would be written differently")),
     }
+}
+
+/// A `HashSet` writes its items in a new order each time.
+fn in_any_order(node: Node<'_>) -> String {
+    let mut parts: Vec<String> = match node.shape() {
+        Shape::Array(items) => items.into_iter().map(in_any_order).collect(),
+        Shape::Object(members) => members
+            .into_iter()
+            .map(|(key, value)| format!("{}:{}", canonical(key), in_any_order(value)))
+            .collect(),
+        _ => return canonical(node),
+    };
+    parts.sort();
+    format!("{}{})", &node.raw()[..1], parts.join(","))
 }
 
 fn unreadable(why: impl std::fmt::Display) -> Error {

@@ -17,8 +17,9 @@ const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 const SHOWN_ERROR_BYTES: usize = 2000;
 /// For what is still in the pipes of a program that has ended.
 const LAST_WORDS: Duration = Duration::from_secs(1);
-const SHELLS: [&str; 11] =
-    ["sh", "bash", "dash", "zsh", "ksh", "ash", "csh", "fish", "cmd", "powershell", "pwsh"];
+const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ksh", "ash", "csh", "fish"];
+/// These join all their arguments into one script, unless it is in a `-File`.
+const JOINING_SHELLS: [&str; 3] = ["cmd", "powershell", "pwsh"];
 
 /// A program and its arguments, which go to it as they are, through no shell.
 ///
@@ -60,14 +61,22 @@ impl Command {
     pub(crate) fn fault(&self) -> Option<&'static str> {
         let is_filled =
             |word: &String| pieces(word).iter().any(|piece| matches!(piece, Piece::Name(_)));
-        let is_shell = |word: &String| {
-            let name =
-                Path::new(word).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-            SHELLS.contains(&&*name)
+        let is_among = |word: &String, programs: &[&str]| {
+            let name = Path::new(word).file_stem().unwrap_or_default().to_string_lossy();
+            programs.contains(&&*name.to_lowercase())
         };
-        let shell =
-            self.words.iter().position(is_shell).map_or(&[][..], |at| &self.words[at + 1..]);
+        let is_shell = |word: &String| is_among(word, &SHELLS);
+        let after = |shells| {
+            self.words
+                .iter()
+                .position(|word| is_among(word, shells))
+                .map_or(&[][..], |at| &self.words[at + 1..])
+        };
+        let (shell, joined) = (after(&SHELLS), after(&JOINING_SHELLS));
+        let file = joined.iter().position(|word| word.eq_ignore_ascii_case("-file"));
         let up_to_script = shell.iter().take(script_in(shell).map_or(0, |at| at + 1));
+        let up_to_script =
+            up_to_script.chain(joined.iter().take(file.map_or(usize::MAX, |at| at + 2)));
         match self.words.first() {
             None => Some("has no program"),
             Some(program)
@@ -182,7 +191,7 @@ impl Command {
 fn script_in(arguments: &[String]) -> Option<usize> {
     let is_switch = |word: &String| {
         let word = word.to_lowercase();
-        ["/c", "/k", "--command"].contains(&&*word)
+        word == "--command"
             || word
                 .strip_prefix('-')
                 .is_some_and(|letters| letters.contains('c') && !letters.starts_with('-'))

@@ -61,6 +61,8 @@ async fn a_value_cannot_become_an_option_a_program_or_a_script() {
     for shell in [
         &["bash", "-o", "errexit", "-c", "-o", "noglob", "echo {value}"][..],
         &["sh", "-c", "echo {value}"][..],
+        &["pwsh", "-Command", "Remove-Item", "{value}"],
+        &["cmd.exe", "/c", "del", "{value}"],
         &["env", "/bin/bash", "-euo", "pipefail", "-c", "echo {value}"],
     ] {
         assert_shows(with(shell, "x").await.unwrap_err(), "into a shell's script");

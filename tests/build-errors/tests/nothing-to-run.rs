@@ -6,4 +6,6 @@ mod placeholder {}
 #[runbook("shop.empty")]
 mod empty {}
 
+runbooks!("!shop.empty");
+
 runbook_harness::main!();

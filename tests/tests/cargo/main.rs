@@ -6,6 +6,7 @@ mod build_errors;
 mod docs;
 mod failing_code;
 mod functions;
+mod in_process;
 mod libtest;
 mod pipelines;
 mod rebuild;

@@ -9,7 +9,7 @@ use std::process::Command;
 use runbook_core::files;
 use runbook_format::edit::Change;
 use runbook_format::{CONFIG_PATH, Project, RunbookId, Surface};
-use runbook_harness::engine::probe;
+use runbook_harness::engine::{check_base_url, probe};
 
 use crate::draft::{Draft, created};
 use crate::{Exit, Global, Result, output};
@@ -37,6 +37,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         .base_url
         .clone()
         .or_else(|| std::env::var("RUNBOOKS_BASE_URL").ok().filter(|url| !url.is_empty()));
+    base_url.as_deref().map_or(Ok(()), check_base_url)?;
     let manifest = root
         .join("Cargo.toml")
         .is_file()

@@ -106,12 +106,14 @@ fn load(project: &Project, arguments: &Arguments) -> Result<(Vec<Arc<Entry>>, Ve
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let start = Instant::now();
     let junit_file = arguments.junit.clone().map(std::path::absolute).transpose()?;
+    let project = global.project();
+    let junit_file = junit_file.or_else(|| engine::junit_file(project.as_ref().ok()?));
     // If this run ends early, the file of the last one must not be taken for its own.
-    for file in junit_file.iter().filter(|file| file.is_file()) {
+    if let Some(file) = junit_file.as_ref().filter(|file| file.is_file()) {
         engine::junit::check_replaceable(file)?;
         std::fs::remove_file(file)?;
     }
-    let project = global.project()?;
+    let project = project?;
     project.check_settings()?;
     let (entries, invalid) = load(&project, &arguments)?;
     invalid
@@ -140,7 +142,6 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     }
 
     let records = arguments.record || filter.shard.is_none() && engine::records()?;
-    let junit_file = junit_file.or_else(|| engine::junit_file(&project));
     let values = arguments.var.iter().map(|text| variable(text)).collect::<Result<Vec<_>>>()?;
     for (name, _) in &values {
         if !entries.iter().any(|entry| entry.runbook.source.text.contains(&format!("<{name}>"))) {

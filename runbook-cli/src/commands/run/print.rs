@@ -1,5 +1,6 @@
 //! What a run prints as it goes, and at its end.
 
+use std::collections::{BTreeMap, HashSet};
 use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
@@ -17,11 +18,13 @@ pub(super) struct Progress {
     live: bool,
     /// Whether each pass gets a line as it ends.
     lines: bool,
+    /// What has blocked a cell so far. An app that is down would else fill the screen.
+    causes: HashSet<String>,
 }
 
 impl Progress {
     pub(super) fn new(all: usize, lines: bool) -> Self {
-        Self { done: 0, all, live: std::io::stderr().is_terminal(), lines }
+        Self { done: 0, all, live: std::io::stderr().is_terminal(), lines, causes: HashSet::new() }
     }
 
     pub(super) fn show(&mut self, pass: &PassResult) {
@@ -39,7 +42,15 @@ impl Progress {
                 .filter(|(index, cell)| *index == 0 || !cell.pass_blocked)
                 .map(|(_, cell)| cell)
             {
-                say!("\n{BOLD}{id}::{}: {}{BOLD:#}\n{}\n", cell.test, cell.state, cell.detail);
+                if cell.state == State::Blocked && !self.causes.insert(cell.seen.clone()) {
+                    say!(
+                        "  {}: blocked as above: {}",
+                        cell.test,
+                        cell.seen.lines().next().unwrap_or_default()
+                    );
+                } else {
+                    say!("\n{BOLD}{id}::{}: {}{BOLD:#}\n{}\n", cell.test, cell.state, cell.detail);
+                }
             }
         }
         if self.live {
@@ -55,7 +66,7 @@ impl Progress {
 }
 
 pub(super) fn print_summary(collector: &Collector, result: RunResult, took: Duration) {
-    let mut states = std::collections::BTreeMap::<State, usize>::new();
+    let mut states = BTreeMap::<State, usize>::new();
     collector
         .results
         .iter()

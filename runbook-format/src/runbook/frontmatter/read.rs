@@ -146,15 +146,16 @@ impl<'a> Reader<'a> {
         self.front.feature = self.text("feature").map(|feature| feature.value.into());
         self.front.status = self.keyword("status").unwrap_or(Status::Draft);
         self.front.tags = self.strings(self.top, "tags");
-        self.front.sources = self.strings(self.top, "sources");
         self.front.scripts = self.strings(self.top, "scripts");
+        // Only the plugin uses the rest, so they are read for their faults alone.
+        self.strings(self.top, "sources");
         if let Some(covers) = self.top.get("covers") {
             if covers.entries().is_none() {
                 let help = "give it the keys `entries` and `requirements`";
                 self.found.warn(covers.span, "covers is not a map, so it covers nothing", help);
             }
-            self.front.entries = self.strings(covers, "entries");
-            self.front.requirements = self.strings(covers, "requirements");
+            self.strings(covers, "entries");
+            self.strings(covers, "requirements");
         }
     }
 

@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
                     help,
                 );
             }
-            self.front.calls = self.strings(self.top, "calls");
+            self.strings(self.top, "calls");
         }
         let written = self.ui_only("upstream").and_then(|_| self.keyword("upstream"));
         let usual =

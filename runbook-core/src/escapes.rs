@@ -1,21 +1,31 @@
 //! The ways in which a character can be written in a URL, in JSON and in XML.
 
 /// Each character that `text` could start with, and what follows it.
-pub(super) fn readings(text: &str) -> impl Iterator<Item = (char, &str)> {
+pub(crate) fn readings(text: &str) -> impl Iterator<Item = (char, &str)> {
     let mut characters = text.chars();
     let first = characters.next();
     let escaped = match first {
-        Some('%') => vec![percent_escape(text, "%"), percent_escape(text, "%25")],
-        Some('+') => vec![Some((' ', &text[1..]))],
-        Some('&') => vec![entity(text)],
-        // JSON quoted inside JSON doubles the backslashes each time.
-        Some('\\') => {
-            let count = text.bytes().take(7).take_while(|&byte| byte == b'\\').count();
-            (1..=count).map(|count| json_escape(text, &text[..count])).collect()
-        }
-        _ => Vec::new(),
+        Some('%') => [percent_escape(text, "%"), percent_escape(text, "%25")],
+        Some('+') => [Some((' ', &text[1..])), None],
+        Some('&') => [entity(text), None],
+        _ => [None, None],
     };
-    first.map(|first| (first, characters.as_str())).into_iter().chain(escaped.into_iter().flatten())
+    // JSON quoted inside JSON doubles the backslashes each time.
+    let backslashes = text.bytes().take(7).take_while(|&byte| byte == b'\\').count();
+    let in_json = (1..=backslashes).filter_map(|count| json_escape(text, &text[..count]));
+    let plain = first.map(|first| (first, characters.as_str()));
+    plain.into_iter().chain(escaped.into_iter().flatten()).chain(in_json)
+}
+
+/// The value of an attribute in HTML or XML, with its entities read.
+pub fn decode_entities(mut text: &str) -> String {
+    let mut decoded = String::new();
+    while let Some(at) = text.find('&') {
+        let (character, rest) = entity(&text[at..]).unwrap_or(('&', &text[at + 1..]));
+        decoded.extend(text[..at].chars().chain([character]));
+        text = rest;
+    }
+    decoded + text
 }
 
 fn hex(text: &str, digits: usize) -> Option<(u16, &str)> {

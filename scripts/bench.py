@@ -98,6 +98,8 @@ def project(flows: int, steps: int = 10, roles: bool = False) -> Iterator[Path]:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_text(text)
         shutil.copy(WORKSPACE / "Cargo.lock", root)
+        # Our lockfile leaves out ICU, and a user's does not.
+        subprocess.run(["cargo", "update", "-q", "-p", "idna_adapter"], cwd=root, check=True)
         yield root
 
 
@@ -164,12 +166,19 @@ def scale() -> None:
 
 
 def build() -> None:
+    with project(5) as root:
+        cargo, empty = ["cargo", "build", "-p", "runbook-harness", "--target-dir", str(root / "target")], lambda: shutil.rmtree(root / "target", ignore_errors=True)
+        # Cargo builds no crate from a registry incrementally.
+        alone = ["env", "CARGO_INCREMENTAL=0", *cargo]
+        measure("clean build of the harness, here", [*alone, "--manifest-path", str(WORKSPACE / "Cargo.toml")], root, 3, before=empty)
+        measure("clean build of the harness, in a user's crate", alone, root, 3, before=empty)
     for flows in (5, 200):
         with project(flows, roles=True) as root:
             cargo, file = ["cargo", "test", "--no-run", "--target-dir", str(root / "target")], root / "docs/runbooks/bench/flow-0.md"
             measure(f"clean build, {flows} runbooks", cargo, root, 1)
             measure(f"rebuild after one edit, {flows} runbooks", cargo, root, 5, before=lambda: file.write_text(file.read_text() + "\n"))
             measure(f"--list, {flows * 50} cells", [*(word for word in cargo if word != "--no-run"), "--", "--list"], root, 9)
+            measure(f"--list, {flows * 50} cells, without Cargo", [test_program(root), "--list"], root, 9)
 
 
 def main() -> None:

@@ -88,9 +88,11 @@ impl RunbookId {
             && !globs().filter_map(|glob| glob.strip_prefix('!')).any(|glob| self.matches(glob))
     }
 
-    /// Whether the id fits `glob`, in which `*` stands for any text.
+    /// Whether the id fits `glob`, in which `*` stands for any text. A capability stands for its runbooks.
     pub fn matches(&self, glob: &str) -> bool {
-        let Some((head, last)) = glob.rsplit_once('*') else { return *self.0 == *glob };
+        let Some((head, last)) = glob.rsplit_once('*') else {
+            return *self.0 == *glob || self.capability() == glob;
+        };
         let mut parts = head.split('*');
         let rest = parts.next().and_then(|first| self.0.strip_prefix(first));
         rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))

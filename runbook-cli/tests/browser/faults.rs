@@ -1,6 +1,6 @@
 //! A fault in the app fails its own cells, and no other.
 
-use runbook_tests::{Run, reply};
+use runbook_tests::{Mock, Run, reply};
 use serde_json::json;
 
 use crate::{PASSWORD, assert_cells, cells, command, html, project, site, step};
@@ -183,6 +183,10 @@ fn a_role_that_cannot_sign_in_proves_nothing() {
         &["blocked: admin cannot sign in: the page still asks for a password", "no-account"],
     )
     .shows("nothing is proven for viewer: the variable VIEWER is not set");
+    assert_cells(
+        &mut command(&folder, &Mock::new(|_| reply(404, ""))),
+        &["blocked: admin cannot sign in: /login came with status 404", "no-account"],
+    );
 }
 
 #[test]

@@ -36,6 +36,7 @@ fn critical_runbooks_run_first_and_filters_narrow() {
     assert_eq!(sent(&["--step", "s01"]), "/urgent /a/admin/own /a/viewer/own /a/viewer/foreign");
     assert_eq!(sent(&["--tag", "critical"]), "/urgent");
     assert_eq!(sent(&["--case", "foreign", "--step", "S01"]), "/a/admin/foreign /a/viewer/foreign");
+    assert_eq!(sent(&["shop", "--tag", "critical"]), "/urgent");
     assert_eq!(sent(&["shop.retired"]), "/retired");
     assert_eq!(sent(&["docs/runbooks/shop/urgent.md"]), "/urgent");
     assert_eq!(

@@ -4,6 +4,7 @@
 //! we select and schedule, and it gets only what concerns printing.
 
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::sync::Arc;
 
 use runbook_format::{Error, Project, Runbook};
@@ -88,13 +89,22 @@ impl Arguments {
         project: &Project,
         entries: &[Arc<Entry>],
     ) -> Result<(), Error> {
-        let is_file =
-            |filter: &&String| filter.contains('/') && project.root.join(filter).is_file();
-        let is_here =
-            |filter: &String| entries.iter().any(|entry| is_file_of(filter, &entry.runbook));
-        match self.filters.iter().filter(is_file).find(|filter| !is_here(filter)) {
+        // A path with a typo in it is no file, but still looks like one.
+        let is_path = |filter: &&String| {
+            let has_extension = Path::new(filter).extension().is_some();
+            filter.contains('/')
+                && (project.root.join(filter).is_file()
+                    || has_extension && !filter.contains([' ', ':']))
+        };
+        let is_here = |filter: &String| {
+            let mut runbooks = entries.iter().map(|entry| &entry.runbook);
+            runbooks.any(|own| {
+                is_file_of(filter, own) || own.steps.iter().any(|step| step.title.contains(filter))
+            })
+        };
+        match self.filters.iter().filter(is_path).find(|filter| !is_here(filter)) {
             Some(path) => Err(Error::new(format!(
-                "{path} is no runbook of this test target; give it a module, or take it in `runbooks!`"
+                "{path} is no runbook of this test target; check the path, give it a module, or take it in `runbooks!`"
             ))),
             None => Ok(()),
         }

@@ -164,7 +164,13 @@ async fn sign_in(session: &Session, page: &runbook_browser::Page, role: &Role) -
     session.run.secrets.add(&password);
     let url = session.ui_url()?.join(account.login_path.as_deref().unwrap_or("/"))?;
     open(session, page, url.as_str()).await?;
-    Ok(page.sign_in(&user, &password).await.map_err(Fault)?)
+    let status = page.place().await.map_or(200, |place| place.status);
+    // A form may come with a 401, so the status only explains a failure.
+    page.sign_in(&user, &password).await.map_err(|error| match status {
+        200..400 => Fault(error).into(),
+        _ => Error::from(Fault(error))
+            .within(format_args!("{} came with status {status}", url.path())),
+    })
 }
 
 pub(super) async fn open(session: &Session, page: &runbook_browser::Page, url: &str) -> Result {

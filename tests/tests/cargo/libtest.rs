@@ -274,6 +274,10 @@ fn a_path_selects_its_runbook() {
             .keys()
             .all(|name| name.starts_with("shop.isolated::"))
     );
+    test(&Folder::empty(), &shop(""), &["docs/runbooks/shop/isolatde.md"])
+        .run()
+        .exited(101)
+        .shows("is no runbook of this test target");
 }
 
 #[cfg(target_os = "linux")]

@@ -74,10 +74,11 @@ fn variable(text: &str) -> Result<(String, Json)> {
 fn load(project: &Project, arguments: &Arguments) -> Result<(Vec<Arc<Entry>>, Vec<RunbookResult>)> {
     let (mut entries, mut invalid, filter) = (Vec::new(), Vec::new(), &arguments.filter);
     let files = project.select(&arguments.ids)?;
+    // Not by a capability or a glob, which leave out what is deprecated.
     let named: Vec<_> = arguments
         .ids
         .iter()
-        .filter(|id| !id.contains('*'))
+        .filter(|id| id.contains('.') && !id.contains('*'))
         .map(|id| project.one(id))
         .collect::<Result<_>>()?;
     for file in files {

@@ -84,7 +84,7 @@ def project(flows: int, steps: int = 10, roles: bool = False) -> Iterator[Path]:
             "docs/runbooks/runbooks.config.json": json.dumps(config),
             "docs/runbooks/roles.json": json.dumps({"version": 1, "roles": {role: {} for role in ROLES}}),
             "Cargo.toml": '[package]\nname = "bench"\nedition = "2024"\n[[test]]\nname = "runbooks"\nharness = false\n'
-            f'[dev-dependencies]\nrunbook-harness.path = "{WORKSPACE}/runbook-harness"\n',
+            f'[dependencies]\nrunbook-harness.path = "{WORKSPACE}/runbook-harness"\n',
             "tests/runbooks.rs": f"use runbook_harness::prelude::*;\n{modules}runbook_harness::main!();\n",
         }
         body = "".join(step(number, steps) for number in range(1, steps + 1))

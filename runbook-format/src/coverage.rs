@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::record::LastRun;
-use crate::script::{Checks, Code, Effect, Piece, Request, Script};
+use crate::script::{Checks, Code, Effect, Piece, Request, Script, Statuses};
 use crate::{Outcome, Plan, Project, Role, Runbook, State, Surface};
 
 /// Stands in a path for a `<name>` or a `{parameter}`.
@@ -141,7 +141,9 @@ impl Coverage {
                 let expectation = step.expectation(cell);
                 let kind = match cell.outcome {
                     _ if !counts(pass) => Kind::Tried,
-                    Outcome::Denied if let_in.iter().any(|other| *other != status(cell)) => {
+                    Outcome::Denied
+                        if let_in.iter().any(|other| are_apart(*other, status(cell))) =>
+                    {
                         Kind::Denied
                     }
                     Outcome::Denied => Kind::Tried,
@@ -216,11 +218,24 @@ enum Kind {
 
 impl Kind {
     fn of(checks: &Checks) -> Self {
-        match checks.status.map(|status| status.value.as_u16()) {
-            Some(200..300 | 304) => Self::Allowed,
-            Some(401 | 403) => Self::Denied,
-            _ => Self::Tried,
+        let all = |holds: fn(u16) -> bool| {
+            checks.status.is_some_and(|status| status.value.all(|one| holds(one.as_u16())))
+        };
+        if all(|status| matches!(status, 200..300 | 304)) {
+            Self::Allowed
+        } else if all(|status| matches!(status, 401 | 403)) {
+            Self::Denied
+        } else {
+            Self::Tried
         }
+    }
+}
+
+/// Whether no reply could satisfy both.
+fn are_apart(one: Option<Statuses>, other: Option<Statuses>) -> bool {
+    match (one, other) {
+        (Some(one), Some(other)) => one.all(|status| !other.allows(status)),
+        _ => one.is_some() != other.is_some(),
     }
 }
 

@@ -86,7 +86,7 @@ fn meaning(text: &str) -> Vec<String> {
         let (step, checks) =
             (&script.steps[cell.step], &script.steps[cell.step].expectation(cell).checks);
         let (request, status) =
-            (step.request.as_ref().unwrap(), checks.status.unwrap().value.as_u16());
+            (step.request.as_ref().unwrap(), checks.status.unwrap().value.only().unwrap().as_u16());
         let (name, sends) = (pass.key.test_name(&runbook.steps[cell.step]), pass.has_test(cell));
         format!(
             "{name}: {sends} {} {} {status} {}",

@@ -2,7 +2,7 @@
 
 use runbook_tests::{Mock, reply, step};
 
-use crate::{assert_rows, block, run};
+use crate::{assert_cells, assert_rows, block, run};
 
 #[test]
 fn values_compare_exactly_and_every_difference_is_named() {
@@ -165,10 +165,28 @@ fn a_count_and_a_bare_value_can_fail() {
 #[test]
 fn text_that_json_has_escaped_is_not_missing() {
     let body = r#"{"users":[{"name":"Jos\u00e9","home":"\/a\/7"}]}"#;
-    crate::assert_rows(&[
+    assert_rows(&[
         ("`users` does not contain `José`.", body, "failed"),
         ("The body does not contain `/a/7`.", body, "failed"),
         ("The body does not contain `Josè`.", body, "passed"),
         ("The body does not contain `\\u003cb>`.", "&lt;b&gt;", "passed"),
     ]);
+}
+
+#[test]
+fn a_status_may_be_either_of_two_of_one_class() {
+    let mock = Mock::new(|seen| reply(seen.line[5..].parse().unwrap(), ""));
+    let rows = [
+        ("GET /200", "200 or 204.", "passed"),
+        (
+            "GET /204",
+            "200 OK or 204 No Content. Read-back: `GET /410` returns 404 or 410.",
+            "passed",
+        ),
+        ("GET /404", "200.\n- admin: denied. 403 or 404.", "passed"),
+        ("GET /201", "200 or 204.", "failed: status: expected 200 or 204, got 201"),
+        ("GET /200", "200 or 403.", "blocked: nothing checks this claim: or 403."),
+    ];
+    let steps = rows.iter().zip(1..).map(|(row, n)| step(&format!("S0{n}"), row.0, row.1));
+    assert_cells(&run(&steps.collect::<String>(), &mock), &rows.map(|row| row.2));
 }

@@ -3,7 +3,7 @@
 use runbook_tests::{Folder, Mock, Run, reply, step};
 use serde_json::json;
 
-use crate::{run_in, runbook};
+use crate::{PROGRAM, run_in, runbook};
 
 fn shop() -> Folder {
     let folder = Folder::project();
@@ -109,7 +109,7 @@ fn junit_overwrites_no_other_file() {
 fn what_blocks_many_cells_is_explained_once() {
     let (folder, mock) = (shop(), Mock::new(|_| reply(200, "")));
     let output = folder
-        .command(crate::PROGRAM)
+        .command(PROGRAM)
         .args(["run", "--base-url", &mock.url])
         .env_remove("VIEWER_TOKEN")
         .run();
@@ -134,7 +134,7 @@ fn an_app_gets_only_the_listed_lines_of_the_dotenv_file() {
 fn a_run_that_ends_early_leaves_no_earlier_junit_file() {
     let (folder, mock) = (shop(), Mock::new(|_| reply(200, "")));
     for (role, is_there) in [("admin", true), ("amdin", false)] {
-        let mut command = folder.command(crate::PROGRAM);
+        let mut command = folder.command(PROGRAM);
         command
             .args(["run", "--base-url", &mock.url, "--role", role])
             .env("RUNBOOKS_JUNIT", "out.xml")

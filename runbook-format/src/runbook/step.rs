@@ -4,7 +4,7 @@ use runbook_core::diagnostic::{Span, Spanned};
 
 use super::Findings;
 use super::markdown::{Element, Line, Part};
-use crate::text::{bare, strip_any_case};
+use crate::text::{bare, is_note, strip_any_case};
 use crate::words::Keyword;
 use crate::{Case, Outcome, PassKey, Role, StepId, Surface, Viewport};
 
@@ -183,7 +183,7 @@ impl Reader<'_> {
         }
         let continues = self.open && line.item().is_none();
         let starts = |label| strip_any_case(bare(line.content()), label).is_some();
-        let is_note = crate::text::is_note(line.content());
+        let is_note = is_note(line.content());
         self.after_expected &= !is_note;
         self.leave_role_line_unless(line.indent(), continues);
         line.add_to(

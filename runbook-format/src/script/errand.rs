@@ -7,7 +7,7 @@ use super::prose::Prose;
 use super::template::names;
 use super::{Checks, Fault, Pattern, Remedy, Request};
 use crate::runbook::{Block, Bullet, Part};
-use crate::text::{Text, bare, code_span, strip_any_case};
+use crate::text::{Text, bare, code_span, is_note, strip_any_case};
 use crate::words::suggest;
 use crate::{Case, Role, Runbook, Surface};
 
@@ -198,10 +198,16 @@ fn account(text: &Text, runbook: &Runbook) -> Option<Result<Role, Diagnostic>> {
 pub(super) fn unbuilt_cases(runbook: &Runbook, errands: &[Errand]) -> Vec<(Option<Case>, Fault)> {
     let unbuilt = runbook.preconditions.iter().filter_map(|bullet| {
         let case = bullet.case.as_ref().filter(|case| runbook.front.cases.contains(&case.value))?;
-        let is_note = matches!(bullet.parts.first(), Some(Part::Prose(text)) if crate::text::is_note(text.as_str()));
+        let is_note =
+            matches!(bullet.parts.first(), Some(Part::Prose(text)) if is_note(text.as_str()));
         let built = errands.iter().any(|errand| errand.case.as_ref() == Some(&case.value));
-        let diagnostic = Diagnostic::new(case.span, format!("nothing builds the data of the case {}", case.value))
-            .help("put an `http` block under it, start its text with `Note:`, or build it in a function");
+        let diagnostic = Diagnostic::new(
+            case.span,
+            format!("nothing builds the data of the case {}", case.value),
+        )
+        .help(
+            "put an `http` block under it, start its text with `Note:`, or build it in a function",
+        );
         let fault = Fault { diagnostic, remedy: Some(Remedy::Preconditions) };
         (!is_note && !built).then(|| (Some(case.value.clone()), fault))
     });

@@ -8,7 +8,7 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use super::pattern::Modifier;
 use super::reading::Reading;
 use super::ui::{Action, Sight};
-use super::{Fault, Path, Pattern, Request, Shape, Template};
+use super::{Fault, Path, Pattern, Request, Shape, Statuses, Template};
 use crate::runbook::RoleLine;
 use crate::{Outcome, Role};
 
@@ -29,7 +29,7 @@ pub struct Expectation {
 #[derive(Debug, Clone, Default)]
 pub struct Checks {
     /// With none, any 2xx.
-    pub status: Option<Spanned<StatusCode>>,
+    pub status: Option<Spanned<Statuses>>,
     pub body: Option<Pattern>,
     pub rules: Vec<Spanned<Rule>>,
     /// For how long the request is sent again while a check fails.
@@ -180,7 +180,7 @@ impl Expectation {
                 Outcome::Denied if line.role.value.is_anonymous() => StatusCode::UNAUTHORIZED,
                 _ => StatusCode::FORBIDDEN,
             };
-            checks.status.get_or_insert(Spanned::new(usual, line.outcome.span));
+            checks.status.get_or_insert(Spanned::new(Statuses::one(usual), line.outcome.span));
             return Self::common(own, before);
         }
         let mut faults = common.faults.clone();

@@ -13,6 +13,7 @@ mod prose;
 mod quote;
 mod reading;
 mod request;
+mod statuses;
 mod template;
 pub mod ui;
 
@@ -27,6 +28,7 @@ pub use quote::Quote;
 use reading::Place;
 pub use request::{Body, Request};
 use runbook_core::diagnostic::{Diagnostic, Spanned};
+pub use statuses::Statuses;
 pub use template::{BUILT_IN, Piece, Template, is_built_in, pieces};
 
 use crate::runbook::{Part, Step};
@@ -169,7 +171,11 @@ impl Script {
         let is_own = value.pieces().any(|piece| matches!(piece, Piece::Name(name) if name == "role" || self.could_capture(name)));
         if is_for_all
             && !is_own
-            && script.common.checks.status.is_some_and(|status| status.value.is_success())
+            && script
+                .common
+                .checks
+                .status
+                .is_some_and(|status| status.value.all(|one| one.is_success()))
         {
             let problem = Diagnostic::new(
                 *span,

@@ -7,7 +7,7 @@ use runbook_core::diagnostic::Span;
 
 use super::pattern::Modifier;
 use super::prose::delimited_value;
-use super::{Key, Path, Pattern, Rule, Shape, Subject, Template, Test, Type, ui};
+use super::{Key, Path, Pattern, Rule, Shape, Statuses, Subject, Template, Test, Type, ui};
 use crate::text::{Text, code_span, strip_any_case};
 use crate::{Role, Surface};
 
@@ -21,7 +21,7 @@ pub(super) enum Phrase<'t> {
     ReadBack {
         line: &'t str,
         account: Option<Role>,
-        status: StatusCode,
+        status: Statuses,
     },
     /// `with` or `with exactly`, before a `json` block.
     With {
@@ -71,8 +71,17 @@ impl<'t> Cursor<'t> {
         parsers.iter().find_map(|&parser| self.attempt(parser))
     }
 
+    pub(super) fn status(&mut self) -> Option<Statuses> {
+        let first = self.status_code()?;
+        let either = self.attempt(|cursor| {
+            cursor.words("or")?;
+            Statuses::either(first, cursor.status_code()?)
+        });
+        Some(either.unwrap_or(Statuses::one(first)))
+    }
+
     /// `404`, also as in `status 404` and `404 Not Found`.
-    pub(super) fn status(&mut self) -> Option<StatusCode> {
+    fn status_code(&mut self) -> Option<StatusCode> {
         self.attempt(|cursor| {
             cursor.any_of(&["status", "HTTP"]);
             let digits = cursor.code().or_else(|| cursor.word())?;

@@ -87,9 +87,9 @@ pub(crate) fn judge(
     }
 
     let (got, wanted) = (response.0.status, checks.status);
-    let status_holds = wanted.map_or(got.is_success(), |wanted| wanted.value == got);
+    let status_holds = wanted.map_or(got.is_success(), |wanted| wanted.value.allows(got));
     if !status_holds {
-        let expected = wanted.map_or("2xx".into(), |wanted| wanted.value.as_u16().to_string());
+        let expected = wanted.map_or("2xx".into(), |wanted| wanted.value.to_string());
         let span = wanted.map(|wanted| wanted.span).unwrap_or_default();
         judge.differ(span, |_| format!("status: expected {expected}, got {}", got.as_u16()));
     }

@@ -160,9 +160,9 @@ impl Pass {
         self.session.memory().cell.map_or(Outcome::Allowed, |cell| cell.outcome)
     }
 
-    /// The status that the role is to get from the step, where the runbook states or implies one.
+    /// The status that the role is to get from the step, where the runbook states or implies just one.
     pub fn expected_status(&self) -> Option<u16> {
-        Some(self.session.expectation()?.checks.status?.value.as_u16())
+        Some(self.session.expectation()?.checks.status?.value.only()?.as_u16())
     }
 
     /// The step's `http` block, for a `#[step]` to send. Any status is accepted.

@@ -1,5 +1,6 @@
 //! The scheduler, and the passes that it runs.
 
+mod accounts;
 mod app;
 mod command;
 mod entry;

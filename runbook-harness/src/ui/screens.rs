@@ -12,6 +12,7 @@ use tokio::sync::OnceCell;
 
 use super::Fault;
 use super::upstream::Upstream;
+use crate::http::normalize;
 use crate::process::slug;
 use crate::run::{Run, Screen, Session};
 use crate::{Error, Result};
@@ -147,7 +148,7 @@ fn options(session: &Session, seat: &Seat) -> Result<PageOptions> {
         timeout: timeout(&session.run),
         origins: [own]
             .into_iter()
-            .chain(config.harness.browser.origins.iter().map(|url| crate::http::normalize(url)))
+            .chain(config.harness.browser.origins.iter().map(|url| normalize(url)))
             .collect(),
         forbidden: session.forbidden_url().into_iter().collect(),
     })

@@ -67,6 +67,8 @@ pub struct Place {
     pub status: u16,
     /// Its uncaught exceptions, and its requests that failed, got a 5xx or, as a `GET`, a 4xx.
     pub errors: Vec<PageError>,
+    /// When the browser set out for this document, in Unix milliseconds.
+    pub since: f64,
     /// Whether it shows no text at all.
     pub is_blank: bool,
 }

@@ -84,7 +84,7 @@ async function pointOn(element, what) {
 
 /** Each throws `NotYet` until it holds. @type {Record<string, (...parts: any[]) => unknown>} */
 const QUESTIONS = {
-  place: () => ({ url: location.href, status: statusOf(), errors: watched.errors, isBlank: !tidy(visibleText(document.body)) }),
+  place: () => ({ url: location.href, status: statusOf(), errors: watched.errors, since: performance.timeOrigin, isBlank: !tidy(visibleText(document.body)) }),
   frames: async () => (await nextFrame(), await nextFrame(), null),
 
   shows: (/** @type {string} */ text, /** @type {Scope[]} */ scopes) =>

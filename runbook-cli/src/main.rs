@@ -98,11 +98,15 @@ impl Exit {
 }
 
 impl Global {
-    fn project(&self) -> Result<Project> {
+    fn root(&self) -> Result<PathBuf> {
         match &self.root {
-            Some(root) => Project::load(&std::path::absolute(root)?),
-            None => Project::load(Project::find_root(&std::env::current_dir()?)?),
+            Some(root) => Ok(std::path::absolute(root)?),
+            None => Ok(Project::find_root(&std::env::current_dir()?)?.to_owned()),
         }
+    }
+
+    fn project(&self) -> Result<Project> {
+        Project::load(&self.root()?)
     }
 }
 

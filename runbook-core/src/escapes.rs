@@ -28,6 +28,21 @@ pub fn decode_entities(mut text: &str) -> String {
     decoded + text
 }
 
+/// `text` with what looks like an escape of JSON read, however often it was quoted.
+pub fn decode_json_escapes(mut text: &str) -> String {
+    let mut decoded = String::new();
+    while let Some(at) = text.find('\\') {
+        decoded.push_str(&text[..at]);
+        let from = &text[at..];
+        let after = from.trim_start_matches('\\');
+        let (character, rest) =
+            json_escape(from, &from[..from.len() - after.len()]).unwrap_or(('\\', after));
+        decoded.push(character);
+        text = rest;
+    }
+    decoded + text
+}
+
 fn hex(text: &str, digits: usize) -> Option<(u16, &str)> {
     let (number, rest) = text.split_at_checked(digits)?;
     Some((u16::from_str_radix(number, 16).ok()?, rest))

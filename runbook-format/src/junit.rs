@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::{Case, Cell, Gate, PassKey, Plan, Role, Runbook, RunbookId, State, StepId, Viewport};
+use crate::{Case, Cell, PassKey, Plan, Role, Runbook, RunbookId, State, StepId, Viewport};
 
 /// One `<testcase>`.
 #[derive(Debug, Clone)]
@@ -76,8 +76,8 @@ pub fn map(
             let is_waived = reason.is_some() || waived.contains(&runbook.steps[cell.step].id.value);
             let gate = pass.gate(runbook, cell, is_waived, |step| Some(states[step].as_ref()?.0));
             let pass_blocked = test.is_some_and(|test| test.pass_blocked);
-            states[cell.step] =
-                Some(match (gate.filter(|&gate| gate == Gate::Waived || !pass_blocked), test) {
+            states[cell.step] = Some(
+                match (gate.filter(|gate| !pass_blocked || gate.holds_in_blocked_pass()), test) {
                     (Some(gate), _) => {
                         (gate.state(), reason.unwrap_or_else(|| pass.reason(runbook, gate)))
                     }
@@ -90,7 +90,8 @@ pub fn map(
                         }
                         Verdict::Skipped => (State::Blocked, test.message.clone()),
                     },
-                });
+                },
+            );
         }
         let own = states.into_iter().enumerate().filter_map(|(step, state)| Some((step, state?)));
         cells.extend(own.map(|(step, (state, seen))| (pass.cell_key(runbook, step), state, seen)));

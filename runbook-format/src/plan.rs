@@ -64,6 +64,11 @@ pub enum Gate {
 }
 
 impl Gate {
+    /// Preconditions that fail block every cell of their pass, whatever its gate, but for a waived one.
+    pub fn holds_in_blocked_pass(self) -> bool {
+        self == Self::Waived
+    }
+
     pub fn state(self) -> State {
         match self {
             Self::NoAccount => State::NoAccount,

@@ -65,10 +65,12 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     } else {
         recorded.iter().for_each(|line| say!("{line}"));
     }
-    let is_clean = results.iter().all(|result| result.cleanup_failures.is_empty());
+    let cleanup_failures: Vec<_> =
+        results.iter().flat_map(|result| &result.cleanup_failures).collect();
+    cleanup_failures.iter().for_each(output::error);
     Ok(Exit::unless(
         missing.is_empty()
-            && is_clean
+            && cleanup_failures.is_empty()
             && recorded.iter().all(|one| one.result == RunResult::Passed),
     ))
 }

@@ -55,7 +55,7 @@ fn fixtures_answer_and_the_live_api_is_never_reached() {
 fn an_error_in_a_fixture_excuses_no_other() {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let mock = format!("http://127.0.0.1:{port}");
-    let page = format!("Orders <script>fetch('{mock}/orders')</script>");
+    let page = format!("<a href=/me>Next</a> <script>fetch('{mock}/orders')</script>");
     let shop = site(move |path, _| match path {
         "/?filter[state]=open" => html(200, &page),
         "/me" => html(200, "Me <script>fetch('/api/me')</script>"),
@@ -66,6 +66,13 @@ fn an_error_in_a_fixture_excuses_no_other() {
         .iter()
         .zip(1..)
         .map(|(page, n)| step(&format!("S0{n}"), page, &[], "the page does not show \"Delete\"."));
+    let onwards = step(
+        "S04",
+        "/?filter[state]=open",
+        &["Click \"Next\"."],
+        "the page does not show \"Delete\".",
+    );
+    let steps = steps.chain([onwards]);
     let upstream =
         json!({ "mode": "mocked", "urlEnv": "API_URL", "port": port, "fixtures": "fixtures" });
     let folder =
@@ -74,5 +81,8 @@ fn an_error_in_a_fixture_excuses_no_other() {
         json!({ "request": { "method": "GET", "path": "/orders" }, "response": { "status": 404 } });
     folder.write("fixtures/shop/flow/orders.json", fixture.to_string());
     let broken = "failed: this absence proves nothing";
-    assert_cells(command(&folder, &shop).env("API_URL", &mock), &["passed", broken, broken]);
+    assert_cells(
+        command(&folder, &shop).env("API_URL", &mock),
+        &["passed", broken, broken, broken],
+    );
 }

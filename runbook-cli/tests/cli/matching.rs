@@ -168,6 +168,7 @@ fn text_that_json_has_escaped_is_not_missing() {
     assert_rows(&[
         ("`users` does not contain `José`.", body, "failed"),
         ("The body does not contain `/a/7`.", body, "failed"),
+        ("The body does not contain `José`.", r#"5" {"p":"\"Jos\\u00e9\" \ud83d"}"#, "failed"),
         ("The body does not contain `Josè`.", body, "passed"),
         ("The body does not contain `\\u003cb>`.", "&lt;b&gt;", "passed"),
     ]);

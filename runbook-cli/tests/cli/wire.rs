@@ -243,14 +243,20 @@ fn a_login_that_failed_politely_blocks_and_shows_no_credentials() {
         "POST /back" => {
             reply(302, "").header("Location: /back?failed").header("Set-Cookie: flash=1")
         }
-        "POST /sessions" => reply(302, "").header("Location: /form").header("Set-Cookie: flash=1"),
+        "POST /sessions" => {
+            reply(302, "").header("Location: /form#wrong").header("Set-Cookie: flash=1")
+        }
         "POST /login" => reply(200, r#"{"key":"zq7-live"}"#).header("Set-Cookie: flash=1"),
         _ => reply(401, ""),
     });
     for (login, why) in [
-        (json!({ "login": "POST /back" }), "leads back to itself"),
-        (json!({ "login": "POST /sessions", "page": "/form" }), "leads back to itself"),
-        (json!({ "login": "POST /no", "form": { "user_pass": "zq7-plain" } }), "returned 401"),
+        (json!({ "login": "POST /back" }), "leads back to its form"),
+        (json!({ "login": "POST /sessions", "page": "/form" }), "leads back to its form"),
+        (
+            json!({ "login": "POST /no", "form": { "user_pass": "zq7-plain", "loginpwd": "zq7-other" } }),
+            "returned 401",
+        ),
+        (json!({ "login": "POST /sessions" }), "was never let in"),
         (json!({ "login": "POST /login", "cookie": "sid" }), "did not set the cookie `sid`"),
         (
             json!({ "login": "POST /login", "json": { "pw": "zq7-plain" }, "token": "jwt" }),
@@ -366,6 +372,10 @@ fn a_401_proves_nothing_for_an_account_that_was_never_let_in() {
     // This app gives 401 both for a wrong token and for what an account may not do.
     let mock = Mock::new(|seen| match (seen.line.as_str(), seen.who()) {
         ("GET /me", "viewer") => reply(200, ""),
+        ("GET /home", _) => reply(302, ""),
+        ("POST /sessions", _) => {
+            reply(302, "").header("Location: /home").header("Set-Cookie: sid=1")
+        }
         _ => reply(401, ""),
     });
     let run = |harness, before: &str, token: &str| {
@@ -374,7 +384,7 @@ fn a_401_proves_nothing_for_an_account_that_was_never_let_in() {
         folder.configure(harness).runbook(
             "shop.flow",
             "roles: [viewer]",
-            &format!("{before}## Steps\n\n{steps}"),
+            &format!("{before}{steps}"),
         );
         folder
             .command(PROGRAM)
@@ -382,10 +392,14 @@ fn a_401_proves_nothing_for_an_account_that_was_never_let_in() {
             .env("VIEWER_TOKEN", token)
             .run()
     };
-    let let_in = format!("## Preconditions\n\n{}", errand("Ask:", "GET /me", ""));
+    let let_in = format!("## Preconditions\n\n{}## Steps\n\n", errand("Ask:", "GET /me", ""));
     assert_cells(&run(json!({}), "", "wrong-1"), &["blocked: viewer got 401 and was never let in"]);
     assert_cells(&run(json!({}), &let_in, "wrong-1"), &["blocked: Preconditions: GET /me"]);
     assert_cells(&run(json!({}), &let_in, "viewer-1"), &["passed"]);
+    let sent_away = step("S00", "GET /home", "302.");
+    assert_cells(&run(json!({}), &sent_away, "wrong-1"), &["passed", "blocked: viewer got 401"]);
+    let login = json!({ "login": "POST /sessions", "page": "/home", "cookie": "sid" });
+    assert_cells(&run(json!({ "signIn": { "viewer": login } }), "", ""), &["passed"]);
     assert_cells(&run(json!({ "lockedOut": ["viewer"] }), "", "wrong-1"), &["passed"]);
 }
 

@@ -96,7 +96,10 @@ pub fn apply(
 
     let places = &runbook.front.places;
     let mut edits = Vec::new();
-    if runbook.front.status == Status::Draft && promotes(&last_run) && !report.cleanup_failed {
+    let kept = old.runs.iter().zip(&earlier).filter(|(run, _)| last_run.runs.contains(run));
+    let cleanup_failed =
+        kept.flat_map(|(_, own)| own).chain([report]).any(|own| own.cleanup_failed);
+    if runbook.front.status == Status::Draft && promotes(&last_run) && !cleanup_failed {
         edits.push(match places.status {
             Some(value) => (value, Status::Active.to_string()),
             None => put_entry(runbook, places.status_entry, "status: active"),

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use runbook_core::diagnostic::{Span, Spanned};
+use runbook_core::escapes::decode_json_escapes;
 use runbook_core::json::{self, Node};
 use runbook_format::script::{Checks, Key, Path, Pattern, Rule, Shape, Subject, Test, Type};
 
@@ -181,13 +182,7 @@ impl Judge<'_, '_> {
 
 /// Also where JSON has escaped it: Python writes `é` as `\u00e9`, and PHP `/` as `\/`.
 fn mentions(text: &str, wanted: &str) -> bool {
-    let unescape = |part: &str| match Node::parse(part).ok().and_then(Node::as_str) {
-        Some(string) => format!("\"{string}\""),
-        None => part.to_owned(),
-    };
-    text.contains(wanted)
-        || text.contains('\\')
-            && json::split_strings(text).map(unescape).collect::<String>().contains(wanted)
+    text.contains(wanted) || decode_json_escapes(text).contains(wanted)
 }
 
 fn find(

@@ -100,9 +100,16 @@ pub(crate) struct Account {
 }
 
 impl Account {
-    /// Learns from the reply to a request that had the account's credentials.
+    /// Learns from the reply to a request of an account that has signed in. A redirect says nothing:
+    /// it may lead to the page to sign in.
     pub(crate) fn note_status(&self, status: u16) {
-        self.recognized.fetch_or(status < 400 || status == 403, Ordering::Relaxed);
+        if self.credentials.initialized() && matches!(status, 200..300 | 403) {
+            self.recognize();
+        }
+    }
+
+    pub(crate) fn recognize(&self) {
+        self.recognized.store(true, Ordering::Relaxed);
     }
 
     /// Whether the app has shown that it knows the credentials.

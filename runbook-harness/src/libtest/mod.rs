@@ -96,7 +96,7 @@ fn run(target: &'static Target, mut harness: Harness) -> Result<ExitCode, Error>
     printing.ignored = false;
 
     let records = records()?;
-    let junit_file = junit_file(&project);
+    let junit_file = junit_file(&project.root);
     let options = Options {
         base_url: None,
         jobs: arguments.jobs,

@@ -148,6 +148,6 @@ pub fn records() -> Result<bool, Error> {
 
 /// The file that `RUNBOOKS_JUNIT` names. Cargo runs a test in its package's folder, which is not
 /// where the user typed the path, so a relative one starts at the project's root.
-pub fn junit_file(project: &Project) -> Option<PathBuf> {
-    variable("RUNBOOKS_JUNIT").map(|file| project.root.join(file))
+pub fn junit_file(root: &Path) -> Option<PathBuf> {
+    variable("RUNBOOKS_JUNIT").map(|file| root.join(file))
 }

@@ -127,7 +127,7 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        let gate = gate.filter(|&gate| gate == Gate::Waived || !pass_blocked);
+        let gate = gate.filter(|gate| !pass_blocked || gate.holds_in_blocked_pass());
         Ending {
             state: gate.map_or_else(|| own_state(outcome.as_ref()), Gate::state),
             gate,

@@ -79,9 +79,11 @@ pub(super) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
             _ => session.run.variables.require(name),
         })?;
         // A user's name is often a role's, and masking that would garble the output.
-        let is_user =
-            ["user", "email", "login", "name"].iter().any(|word| key.to_lowercase().contains(word));
-        let is_secret = !is_user || text.names().chain([key.trim_matches('"')]).any(names_a_secret);
+        let key = key.trim_end_matches(|c: char| !c.is_alphanumeric());
+        let is_user = ["user", "email", "login", "name"]
+            .iter()
+            .any(|word| key.to_lowercase().ends_with(word));
+        let is_secret = !is_user || text.names().chain([key]).any(names_a_secret);
         if is_secret && (text.as_text().is_none() || filled.len() >= SHORT && filled != "password")
         {
             session.run.secrets.add(&filled);
@@ -141,25 +143,32 @@ fn input_value(page: &str, name: &str) -> Option<String> {
         .map(decode_entities)
 }
 
+fn leads_back(login: &Login, response: &Response) -> bool {
+    fn path(target: &str) -> &str {
+        target.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/')
+    }
+    let Some(to) = response.header("location").ok().filter(|_| response.status() >= 300) else {
+        return false;
+    };
+    // A page may show the form only to a stranger, and be where a login that worked leads.
+    let page = login.page.iter().filter(|_| login.cookie.is_none());
+    page.chain([&login.target])
+        .map(|form| path(form))
+        .any(|form| !form.is_empty() && path(&to).ends_with(form))
+}
+
 fn read_login(
     login: &Login,
     role: &Role,
     response: &Response,
     session: &Session,
 ) -> Result<Credentials, String> {
-    fn path(target: &str) -> &str {
-        target.split('?').next().unwrap_or_default().trim_end_matches('/')
-    }
     // A form's login answers with a redirect, and one that failed with a redirect to the form.
     if response.status() >= 400 {
         return Err(format!("returned {}", response.status()));
     }
-    let mut forms = login.page.iter().chain([&login.target]).map(|own| path(own));
-    if response.status() >= 300
-        && let Ok(to) = response.header("location")
-        && forms.any(|form| !form.is_empty() && path(&to).ends_with(form))
-    {
-        return Err("leads back to itself".into());
+    if leads_back(login, response) {
+        return Err("leads back to its form".into());
     }
     // The page's cookies are no sign that the login worked.
     if login.page.is_some() && login.token.is_none() && response.header("set-cookie").is_err() {
@@ -174,6 +183,10 @@ fn read_login(
             .map_or("set no cookie; for a token, name its path in `token`".into(), |name| {
                 format!("did not set the cookie `{name}`")
             }));
+    }
+    // Any other cookie may be a message that the login failed.
+    if login.token.is_some() || login.cookie.is_some() {
+        session.account(role).recognize();
     }
     let Some(path) = &login.token else { return Ok(Credentials::cookies()) };
     let token = response

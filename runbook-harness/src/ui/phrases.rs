@@ -1,7 +1,7 @@
 //! The built-in Actions and checks, with their names filled in, on a page.
 
 use reqwest::Url;
-use runbook_browser::{Condition, Control, Kind, Place, Scope};
+use runbook_browser::{Condition, Control, Kind, PageError, Place, Scope};
 use runbook_core::lock;
 use runbook_format::Outcome;
 use runbook_format::script::Template;
@@ -27,14 +27,7 @@ impl Page {
 
     pub(super) async fn go_to(&self, url: &Url) -> Result {
         lock(&self.tab.changed_by).clear();
-        self.forget_errors();
         screens::open(&self.session, &self.tab.page, url.as_str()).await
-    }
-
-    fn forget_errors(&self) {
-        if let Some(mock) = self.session.screens.upstream.get() {
-            mock.forget_errors();
-        }
     }
 
     pub(super) fn note_change(&self) {
@@ -66,10 +59,7 @@ impl Page {
                 page.set_checked(&self.control(own, Kind::Checkbox)?, *on).await
             }
             Action::Press(key) => page.press(key).await,
-            Action::Reload => {
-                self.forget_errors();
-                page.reload().await
-            }
+            Action::Reload => page.reload().await,
             Action::Scroll(text) => page.scroll_to(&self.text(text)?).await,
         };
         Ok(done.map_err(Fault)?)
@@ -116,19 +106,15 @@ impl Page {
         let asked_for_login = page
             .and_then(|page| self.address(&page.value).ok())
             .is_some_and(|url| self.is_login(url.as_str()));
-        // An error that a fixture states is what the step is about. The app may pass it on under
-        // another URL and status, so each excuses one reply.
-        let mut staged = self.session.screens.upstream.get().map_or(0, |mock| mock.served_errors());
+        let staged = self
+            .session
+            .screens
+            .upstream
+            .get()
+            .map_or(Vec::new(), |mock| mock.errors_since(place.since));
         let is_shut_out = cell.is_some_and(|cell| cell.outcome != Outcome::Allowed)
             || self.session.caller().is_anonymous();
-        let error = place.errors.iter().find(|error| match error.status {
-            Some(401 | 403) if is_shut_out => false,
-            Some(_) if staged > 0 => {
-                staged -= 1;
-                false
-            }
-            _ => true,
-        });
+        let error = first_unmeant(&place.errors, staged, is_shut_out);
         let why = match error {
             _ if is_denied && (400..500).contains(&place.status) => return Ok(()),
             _ if !(200..400).contains(&place.status) => {
@@ -208,4 +194,20 @@ impl Page {
         });
         filled.collect()
     }
+}
+
+/// An error that a fixture states is what the step is about, as is a refusal for a role that is shut out.
+fn first_unmeant(
+    errors: &[PageError],
+    mut staged: Vec<u16>,
+    is_shut_out: bool,
+) -> Option<&PageError> {
+    let mut errors: Vec<_> = errors.iter().collect();
+    errors.retain(|error| {
+        let own = staged.iter().position(|&status| Some(status) == error.status);
+        let is_staged = own.map(|at| staged.swap_remove(at)).is_some();
+        !(is_staged || is_shut_out && matches!(error.status, Some(401 | 403)))
+    });
+    // The app may have passed a fixture's error on under another status.
+    errors.into_iter().find(|error| error.status.is_none() || staged.pop().is_none())
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
@@ -40,8 +40,8 @@ struct Stage {
     /// Those of the current step.
     calls: Vec<Call>,
     unanswered: Vec<String>,
-    /// Since a page was last opened.
-    served_errors: usize,
+    /// Each with its time, in Unix milliseconds.
+    served_errors: Vec<(f64, u16)>,
 }
 
 impl Upstream {
@@ -86,12 +86,13 @@ impl Upstream {
         stage.calls.clear();
     }
 
-    pub(super) fn served_errors(&self) -> usize {
-        lock(&self.stage).served_errors
-    }
-
-    pub(super) fn forget_errors(&self) {
-        lock(&self.stage).served_errors = 0;
+    pub(super) fn errors_since(&self, time: f64) -> Vec<u16> {
+        lock(&self.stage)
+            .served_errors
+            .iter()
+            .filter(|(at, _)| *at >= time)
+            .map(|(_, status)| *status)
+            .collect()
     }
 
     pub(super) fn check_answered(&self) -> Result {
@@ -221,7 +222,10 @@ async fn answer(
         *response.status_mut() = StatusCode::NOT_IMPLEMENTED;
         return Ok(response);
     };
-    stage.served_errors += usize::from(fixture.status >= 400);
+    if fixture.status >= 400 {
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() * 1000.0;
+        stage.served_errors.push((now, fixture.status));
+    }
     *response.status_mut() = StatusCode::from_u16(fixture.status).unwrap_or_default();
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

@@ -17,9 +17,8 @@ const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 const SHOWN_ERROR_BYTES: usize = 2000;
 /// For what is still in the pipes of a program that has ended.
 const LAST_WORDS: Duration = Duration::from_secs(1);
-const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ksh", "ash", "csh", "fish"];
-/// These join all their arguments into one script, unless it is in a `-File`.
-const JOINING_SHELLS: [&str; 3] = ["cmd", "powershell", "pwsh"];
+const SHELLS: [&str; 11] =
+    ["sh", "bash", "dash", "zsh", "ksh", "ash", "csh", "fish", "cmd", "powershell", "pwsh"];
 
 /// A program and its arguments, which go to it as they are, through no shell.
 ///
@@ -61,22 +60,12 @@ impl Command {
     pub(crate) fn fault(&self) -> Option<&'static str> {
         let is_filled =
             |word: &String| pieces(word).iter().any(|piece| matches!(piece, Piece::Name(_)));
-        let is_among = |word: &String, programs: &[&str]| {
-            let name = Path::new(word).file_stem().unwrap_or_default().to_string_lossy();
-            programs.contains(&&*name.to_lowercase())
+        let is_shell = |word: &String| SHELLS.contains(&&*program_name(word));
+        let shell = self.words.iter().position(is_shell).map_or(&[][..], |at| &self.words[at..]);
+        let (shell, script_end) = match shell.split_first() {
+            Some((name, arguments)) => (arguments, script_end(&program_name(name), arguments)),
+            None => (shell, 0),
         };
-        let is_shell = |word: &String| is_among(word, &SHELLS);
-        let after = |shells| {
-            self.words
-                .iter()
-                .position(|word| is_among(word, shells))
-                .map_or(&[][..], |at| &self.words[at + 1..])
-        };
-        let (shell, joined) = (after(&SHELLS), after(&JOINING_SHELLS));
-        let file = joined.iter().position(|word| word.eq_ignore_ascii_case("-file"));
-        let up_to_script = shell.iter().take(script_in(shell).map_or(0, |at| at + 1));
-        let up_to_script =
-            up_to_script.chain(joined.iter().take(file.map_or(usize::MAX, |at| at + 2)));
         match self.words.first() {
             None => Some("has no program"),
             Some(program)
@@ -85,7 +74,7 @@ impl Command {
             {
                 Some("takes its program from an argument")
             }
-            _ if up_to_script.into_iter().any(is_filled) => Some(
+            _ if shell[..script_end].iter().any(is_filled) => Some(
                 "puts an argument into a shell's script; pass it after the script, and read \"$1\"",
             ),
             _ => None,
@@ -184,6 +173,23 @@ impl Command {
         let text = String::from_utf8(stdout)
             .map_err(|_| format!("{program} printed what is not UTF-8"))?;
         Ok(text.strip_suffix('\n').unwrap_or(&text).into())
+    }
+}
+
+fn program_name(word: &str) -> String {
+    Path::new(word).file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// How many of a shell's arguments it takes to reach the end of its script.
+fn script_end(shell: &str, arguments: &[String]) -> usize {
+    let has =
+        |switches: &[&str]| arguments.iter().any(|word| switches.contains(&&*word.to_lowercase()));
+    // These three join all that follows into the script.
+    match shell {
+        "cmd" if has(&["/c", "/k"]) => arguments.len(),
+        "pwsh" if has(&["-c", "-command"]) => arguments.len(),
+        "powershell" if !has(&["-file"]) => arguments.len(),
+        _ => script_in(arguments).map_or(0, |at| at + 1),
     }
 }
 

@@ -58,6 +58,7 @@ async fn a_value_cannot_become_an_option_a_program_or_a_script() {
         "takes its program from an argument",
     );
     assert_eq!(with(&["echo", "-s", "/bin/bash", "{value}"], "x").await.unwrap(), "-s /bin/bash x");
+    assert_eq!(with(&["echo", "./cmd", "run", "{value}"], "x").await.unwrap(), "./cmd run x");
     for shell in [
         &["bash", "-o", "errexit", "-c", "-o", "noglob", "echo {value}"][..],
         &["sh", "-c", "echo {value}"][..],

@@ -107,14 +107,13 @@ fn load(project: &Project, arguments: &Arguments) -> Result<(Vec<Arc<Entry>>, Ve
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let start = Instant::now();
     let junit_file = arguments.junit.clone().map(std::path::absolute).transpose()?;
-    let project = global.project();
-    let junit_file = junit_file.or_else(|| engine::junit_file(project.as_ref().ok()?));
+    let junit_file = junit_file.or_else(|| engine::junit_file(&global.root().ok()?));
     // If this run ends early, the file of the last one must not be taken for its own.
     if let Some(file) = junit_file.as_ref().filter(|file| file.is_file()) {
         engine::junit::check_replaceable(file)?;
         std::fs::remove_file(file)?;
     }
-    let project = project?;
+    let project = global.project()?;
     project.check_settings()?;
     let (entries, invalid) = load(&project, &arguments)?;
     invalid

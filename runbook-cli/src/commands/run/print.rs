@@ -18,8 +18,8 @@ pub(super) struct Progress {
     live: bool,
     /// Whether each pass gets a line as it ends.
     lines: bool,
-    /// What has blocked a cell so far. An app that is down would else fill the screen.
-    causes: HashSet<String>,
+    /// What has blocked a cell of each runbook. An app that is down would else fill the screen.
+    causes: HashSet<(RunbookId, String)>,
 }
 
 impl Progress {
@@ -42,7 +42,9 @@ impl Progress {
                 .filter(|(index, cell)| *index == 0 || !cell.pass_blocked)
                 .map(|(_, cell)| cell)
             {
-                if cell.state == State::Blocked && !self.causes.insert(cell.seen.clone()) {
+                if cell.state == State::Blocked
+                    && !self.causes.insert((id.clone(), cell.seen.clone()))
+                {
                     say!(
                         "  {}: blocked as above: {}",
                         cell.test,

@@ -187,7 +187,7 @@ fn script_end(shell: &str, arguments: &[String]) -> usize {
     // These three join all that follows into the script.
     match shell {
         "cmd" if has(&["/c", "/k"]) => arguments.len(),
-        "pwsh" if has(&["-c", "-command"]) => arguments.len(),
+        "pwsh" if has(&["-c", "/c", "-command"]) => arguments.len(),
         "powershell" if !has(&["-file"]) => arguments.len(),
         _ => script_in(arguments).map_or(0, |at| at + 1),
     }
@@ -197,7 +197,7 @@ fn script_end(shell: &str, arguments: &[String]) -> usize {
 fn script_in(arguments: &[String]) -> Option<usize> {
     let is_switch = |word: &String| {
         let word = word.to_lowercase();
-        word == "--command"
+        ["/c", "/k", "--command"].contains(&&*word)
             || word
                 .strip_prefix('-')
                 .is_some_and(|letters| letters.contains('c') && !letters.starts_with('-'))

@@ -63,6 +63,7 @@ async fn a_value_cannot_become_an_option_a_program_or_a_script() {
         &["bash", "-o", "errexit", "-c", "-o", "noglob", "echo {value}"][..],
         &["sh", "-c", "echo {value}"][..],
         &["pwsh", "-Command", "Remove-Item", "{value}"],
+        &["pwsh", "/c", "echo", "{value}"],
         &["cmd.exe", "/c", "del", "{value}"],
         &["env", "/bin/bash", "-euo", "pipefail", "-c", "echo {value}"],
     ] {

@@ -112,7 +112,12 @@ pub(crate) fn strip_any_case<'t>(text: &'t str, prefix: &str) -> Option<&'t str>
 
 /// Whether `text` starts with `Note:`, in bold or not.
 pub(crate) fn is_note(text: &str) -> bool {
-    strip_any_case(bare(text), "note")
+    has_note_label(bare(text))
+}
+
+/// The same where no mark may stand before the word.
+pub(crate) fn has_note_label(text: &str) -> bool {
+    strip_any_case(text, "note")
         .is_some_and(|rest| rest.trim_start_matches(['*', '_']).starts_with(':'))
 }
 

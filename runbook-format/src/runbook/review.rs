@@ -70,7 +70,7 @@ impl Review {
         }
         let case = entry
             .get("case")
-            .and_then(|node| Some(Spanned { value: Case::new(node.text()?), span: node.span }));
+            .and_then(|node| Some(Spanned::new(Case::new(node.text()?), node.span)));
         Some(Self { reason, case })
     }
 }

@@ -29,7 +29,7 @@ use reading::Place;
 pub use request::{Body, Request};
 use runbook_core::diagnostic::{Diagnostic, Spanned};
 pub use statuses::Statuses;
-pub use template::{BUILT_IN, Piece, Template, is_built_in, pieces};
+pub use template::{BUILT_IN, Piece, Template, is_built_in};
 
 use crate::runbook::{Part, Step};
 use crate::{Case, Outcome, Pass, PlannedCell, Role, Runbook, StepId, Surface, Text, UpstreamMode};
@@ -168,7 +168,7 @@ impl Script {
         };
         let is_for_all =
             step.roles.is_empty() && step.role_lines.is_empty() && runbook.front.roles.len() > 1;
-        let is_own = value.pieces().any(|piece| matches!(piece, Piece::Name(name) if name == "role" || self.could_capture(name)));
+        let is_own = value.names().any(|name| name == "role" || self.could_capture(name));
         if is_for_all
             && !is_own
             && script

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::template::strip_name;
-use crate::text::{code_span, strip_any_case};
+use crate::text::{code_span, has_note_label};
 
 pub(super) struct Prose<'t> {
     /// The paragraph up to its `Note:`.
@@ -124,11 +124,9 @@ pub(super) fn delimited_value(text: &str) -> Option<(&str, usize)> {
 
 /// `Note:` counts only where a sentence may start, so that "the credit note: …" stays a claim.
 fn starts_note(before: &str, rest: &str) -> bool {
-    let labelled = strip_any_case(rest, "note")
-        .is_some_and(|r| r.trim_start_matches(['*', '_']).starts_with(':'));
     let after_word = before.trim_end().ends_with(|c: char| c.is_alphabetic() || c == '-')
         || before.ends_with(char::is_numeric);
-    labelled && !after_word
+    has_note_label(rest) && !after_word
 }
 
 fn is_punctuation(character: char) -> bool {

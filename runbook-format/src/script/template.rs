@@ -34,7 +34,7 @@ impl<'a> Piece<'a> {
 }
 
 /// Cuts `text` at its names.
-pub fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
+fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
     std::iter::from_fn(move || {
         if let Some((name, rest)) = strip_name(text) {
             text = rest;

@@ -182,7 +182,7 @@ impl Judge<'_, '_> {
 
 /// Also where JSON has escaped it: Python writes `é` as `\u00e9`, and PHP `/` as `\/`.
 fn mentions(text: &str, wanted: &str) -> bool {
-    text.contains(wanted) || decode_json_escapes(text).contains(wanted)
+    text.contains(wanted) || text.contains('\\') && decode_json_escapes(text).contains(wanted)
 }
 
 fn find(

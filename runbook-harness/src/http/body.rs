@@ -1,7 +1,7 @@
 //! Fills in a request's body. Each value is escaped for its place, and the rest stays as written.
 
 use runbook_core::json::{self, Node};
-use runbook_format::script::{Body, Piece, Template, pieces};
+use runbook_format::script::{Body, Template};
 
 use super::target::percent_encode;
 use crate::process::unique_text;
@@ -66,7 +66,7 @@ pub(super) fn fill(
 }
 
 fn fill_text(text: &str, names: &mut Names<'_>, escape: fn(&str) -> String) -> Result<String> {
-    names.fill_escaped(&Template::new(text), escape)
+    names.fill_text(&Template::new(text), escape)
 }
 
 /// The text need not be valid JSON: a step may send a broken body on purpose.
@@ -77,12 +77,8 @@ fn fill_json(text: &str, names: &mut Names<'_>) -> Result<String> {
         if !part.contains('<') {
             filled.push_str(part);
         } else if !part.starts_with('"') {
-            for piece in pieces(part) {
-                match piece {
-                    Piece::Text(text) => filled.push_str(text),
-                    Piece::Name(name) => filled.push_str(&names.value(name)?.node().compact()),
-                }
-            }
+            filled += &Template::new(part)
+                .fill(|name| names.value(name).map(|value| value.node().compact()))?;
         } else if let Some(name) = Template::from_json_string(part).as_name() {
             let is_key = parts.peek().is_some_and(|next| next.trim_start().starts_with(':'));
             filled += &if is_key {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use runbook_core::diagnostic::Diagnostic;
 use runbook_format::config::Scheduling;
 use runbook_format::runbook::{Bullet, Part};
-use runbook_format::script::{Piece, Script};
+use runbook_format::script::Script;
 use runbook_format::{
     Checked, Error, Pass, Plan, PlannedCell, Project, Runbook, Surface, UpstreamMode,
 };
@@ -136,9 +136,10 @@ impl Entry {
         if has_blocks && !self.module.has_functions() && run.harness.sign_in.is_none() {
             let script = self.compile();
             let in_targets = |name: &&str| {
-                script.cleanup.iter().any(|errand| {
-                    errand.request.target.value.pieces().any(|piece| piece == Piece::Name(name))
-                })
+                script
+                    .cleanup
+                    .iter()
+                    .any(|errand| errand.request.target.value.names().any(|own| own == *name))
             };
             let unbound = script
                 .uncaptured_in_cleanup()

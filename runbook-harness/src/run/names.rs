@@ -124,11 +124,7 @@ impl Names<'_> {
     }
 
     /// A text in which what is no name stays as it is.
-    pub(super) fn fill_text(&mut self, template: &Template) -> Result<String> {
-        self.fill_escaped(template, str::to_owned)
-    }
-
-    pub(crate) fn fill_escaped(
+    pub(crate) fn fill_text(
         &mut self,
         template: &Template,
         escape: fn(&str) -> String,

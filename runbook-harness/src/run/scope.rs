@@ -204,13 +204,13 @@ impl Scope {
         let filled = self.session.names(|names| {
             let values = claim.values.iter().map(|value| match value.as_name() {
                 Some(name) => names.value(name).map(Value::of_name),
-                None => names.fill_text(value).map(Value::of_text),
+                None => names.fill_text(value, str::to_owned).map(Value::of_text),
             });
             let values = values.collect::<Result<_>>()?;
             let block = claim
                 .block
                 .as_deref()
-                .map(|block| names.fill_text(&Template::new(block)))
+                .map(|block| names.fill_text(&Template::new(block), str::to_owned))
                 .transpose()?;
             Ok(Call { values, block: block.unwrap_or_default(), ..self.arguments() })
         });

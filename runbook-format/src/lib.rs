@@ -20,17 +20,18 @@ pub mod junit;
 mod plan;
 mod project;
 pub mod record;
-pub mod runbook;
+
 pub mod script;
 mod state;
+pub mod syntax;
 mod text;
 mod yaml;
 
 pub use error::Error;
 pub use plan::{Cell, Gate, Pass, PassKey, Plan, PlannedCell};
 pub use project::{CONFIG_PATH, Project, RunbookFile};
-pub use runbook::{Checked, Runbook};
 pub use state::{RunResult, State};
+pub use syntax::{Checked, Runbook};
 pub use text::Text;
 pub use words::{Case, Outcome, Role, RunbookId, Status, StepId, Surface, UpstreamMode, Viewport};
 pub use yaml::scalar as yaml_scalar;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::runbook::Step;
+use crate::syntax::Step;
 use crate::{Case, Outcome, Project, Role, Runbook, State, StepId, Surface, Viewport};
 
 /// What tells one pass of a runbook from another. A part is `None` where it does not apply.

@@ -1,8 +1,8 @@
 use std::collections::HashSet;
 
 use runbook_format::Runbook;
-use runbook_format::runbook::Step;
 use runbook_format::script::{Code, Fault, Remedy, Script};
+use runbook_format::syntax::Step;
 use serde_json::json;
 
 use super::valid_runbook;

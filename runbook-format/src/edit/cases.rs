@@ -11,7 +11,7 @@ use super::cells::{check_name, put_last_run, rename};
 use super::{Change, editable, registry, whole_lines};
 use crate::config::{Context, Registry};
 use crate::record::{Edit, put_entry, summarize};
-use crate::runbook::Bullet;
+use crate::syntax::Bullet;
 use crate::text::splice;
 use crate::words::suggest;
 use crate::{Case, Error, Plan, Project, Runbook, RunbookFile, yaml_scalar};

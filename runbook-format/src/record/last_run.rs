@@ -6,7 +6,7 @@ use std::fmt::Write;
 use runbook_core::diagnostic::{Diagnostic, Span};
 use runbook_core::{json, spelling};
 
-use crate::runbook::Findings;
+use crate::syntax::Findings;
 use crate::yaml::{Entry, Node, scalar};
 use crate::{Cell, PassKey, RunResult, State, StepId};
 

@@ -10,7 +10,7 @@ use super::prose::{Prose, is_caption};
 use super::reading::{Builder, Place, Reading};
 use super::{Code, Covered, Fault, Quote};
 use crate::Surface;
-use crate::runbook::{Block, Part};
+use crate::syntax::{Block, Part};
 use crate::text::{Text, strip_any_case};
 
 /// Matching quotes against a paragraph takes more than linear time.

@@ -6,7 +6,7 @@ use super::phrases::{Cursor, Phrase};
 use super::prose::Prose;
 use super::template::names;
 use super::{Checks, Fault, Pattern, Remedy, Request};
-use crate::runbook::{Block, Bullet, Part};
+use crate::syntax::{Block, Bullet, Part};
 use crate::text::{Text, bare, code_span, is_note, strip_any_case};
 use crate::words::suggest;
 use crate::{Case, Role, Runbook, Surface};

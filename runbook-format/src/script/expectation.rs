@@ -9,7 +9,7 @@ use super::pattern::Modifier;
 use super::reading::Reading;
 use super::ui::{Action, Sight};
 use super::{Fault, Path, Pattern, Request, Shape, Statuses, Template};
-use crate::runbook::RoleLine;
+use crate::syntax::RoleLine;
 use crate::{Outcome, Role};
 
 /// Everything that is checked in one cell.

@@ -4,7 +4,7 @@ use runbook_core::diagnostic::{Diagnostic, Span};
 
 use super::Request;
 use super::reading::Place;
-use crate::runbook::Step;
+use crate::syntax::Step;
 use crate::text::bare;
 use crate::{Role, Runbook, StepId};
 

@@ -31,7 +31,7 @@ use runbook_core::diagnostic::{Diagnostic, Spanned};
 pub use statuses::Statuses;
 pub use template::{BUILT_IN, Piece, Template, is_built_in};
 
-use crate::runbook::{Part, Step};
+use crate::syntax::{Part, Step};
 use crate::{Case, Outcome, Pass, PlannedCell, Role, Runbook, StepId, Surface, Text, UpstreamMode};
 
 /// What the functions and the attribute of a runbook's module say. The default is no code.

@@ -7,7 +7,7 @@ use runbook_core::diagnostic::{Diagnostic, Span};
 use runbook_core::json::{self, Json, Node};
 
 use super::Template;
-use crate::runbook::Block;
+use crate::syntax::Block;
 
 /// What one JSON value must be.
 #[derive(Debug, Clone)]

@@ -9,7 +9,7 @@ use super::template::names;
 use super::ui::Sight;
 use super::{Covered, Effect, Fault, Pattern, ReadBack, Request, Rule, Subject, Template, Test};
 use crate::Surface;
-use crate::runbook::Block;
+use crate::syntax::Block;
 use crate::text::Text;
 
 /// Where in a step some text stands.

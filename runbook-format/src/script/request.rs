@@ -5,7 +5,7 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use runbook_core::json::Node;
 
 use super::Template;
-use crate::runbook::Block;
+use crate::syntax::Block;
 
 /// A request as written, before its names are filled in.
 #[derive(Debug, Clone)]

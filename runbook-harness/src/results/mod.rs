@@ -4,7 +4,7 @@ mod trajectory;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use runbook_format::runbook::Step;
+use runbook_format::syntax::Step;
 use runbook_format::{
     Case, Cell, PassKey, Plan, Role, RunResult, Runbook, RunbookId, State, StepId, Viewport,
 };

@@ -4,8 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use runbook_core::diagnostic::Diagnostic;
 use runbook_format::config::Scheduling;
-use runbook_format::runbook::{Bullet, Part};
 use runbook_format::script::Script;
+use runbook_format::syntax::{Bullet, Part};
 use runbook_format::{
     Checked, Error, Pass, Plan, PlannedCell, Project, Runbook, Surface, UpstreamMode,
 };

@@ -1,6 +1,6 @@
 //! Which cells run.
 
-use runbook_format::runbook::Step;
+use runbook_format::syntax::Step;
 use runbook_format::{Case, Error, Pass, PlannedCell, Role, StepId, Surface, Viewport};
 use runbook_harness::engine::{Entry, Job};
 

@@ -8,7 +8,7 @@ use runbook_core::spelling;
 use super::{Frontmatter, Places};
 use crate::config::PermissionKey;
 use crate::record::LastRun;
-use crate::runbook::{Findings, Review, Runbook};
+use crate::syntax::{Findings, Review, Runbook};
 use crate::words::{Keyword, is_kebab_case, suggest};
 use crate::yaml::{Document, Entry, Node, Value};
 use crate::{Case, Project, Role, RunbookId, Status, Surface};
@@ -35,7 +35,7 @@ const KEYS: [&str; 18] = [
 ];
 
 impl Frontmatter {
-    pub(in crate::runbook) fn read(
+    pub(in crate::syntax) fn read(
         project: &Project,
         runbook: &Runbook,
         document: &Document,

@@ -5,6 +5,7 @@ mod lifetime;
 mod mocked;
 mod phrases;
 mod report;
+mod snapshots;
 
 use std::collections::BTreeMap;
 use std::process::Command;

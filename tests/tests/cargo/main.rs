@@ -11,3 +11,4 @@ mod libtest;
 mod pipelines;
 mod rebuild;
 mod recording;
+mod snapshots;

@@ -6,7 +6,9 @@ use runbook_format::edit::Change;
 use runbook_format::{Error, Project, RunbookId, Surface, yaml_scalar};
 use serde_json::json;
 
-use crate::{Global, Result, output};
+use crate::exit::Result;
+use crate::global::Global;
+use crate::output;
 
 pub(crate) fn created(global: &Global, change: &Change) {
     let paths: Vec<_> = change.files.iter().map(|file| &file.path).collect();

@@ -4,25 +4,25 @@
 mod output;
 mod commands;
 mod draft;
+mod exit;
+mod global;
 mod junit_xml;
 mod openapi;
 mod report;
 mod runs;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
     check, coverage, edit, init, junit, list, new, passes, playbook, record, run, scaffold, status,
 };
-use runbook_format::{Error, Project};
+use exit::{Exit, Result};
+use global::Global;
 
 /// A run is mostly small allocations, which take a sixth of its CPU with the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-type Result<T = Exit> = std::result::Result<T, Error>;
 
 /// Checks, runs and records Markdown runbooks.
 #[derive(Parser)]
@@ -36,17 +36,6 @@ struct Arguments {
     command: Command,
     #[command(flatten)]
     global: Global,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "For every command")]
-struct Global {
-    /// The project's root [default: the nearest folder with docs/runbooks/runbooks.config.json]
-    #[arg(long, global = true, value_name = "DIR")]
-    root: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
 }
 
 #[derive(Subcommand)]
@@ -83,36 +72,18 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// How a command ended that did its job.
-#[derive(Clone, Copy, PartialEq)]
-enum Exit {
-    Fine = 0,
-    Findings = 1,
-    Interrupted = 130,
-}
-
-impl Exit {
-    fn unless(fine: bool) -> Self {
-        if fine { Self::Fine } else { Self::Findings }
-    }
-}
-
-impl Global {
-    fn root(&self) -> Result<PathBuf> {
-        match &self.root {
-            Some(root) => Ok(std::path::absolute(root)?),
-            None => Ok(Project::find_root(&std::env::current_dir()?)?.to_owned()),
+fn main() -> ExitCode {
+    match dispatch(Arguments::parse()) {
+        Ok(exit) => ExitCode::from(exit as u8),
+        Err(error) => {
+            output::error(error);
+            ExitCode::from(2)
         }
     }
-
-    fn project(&self) -> Result<Project> {
-        Project::load(&self.root()?)
-    }
 }
 
-fn main() -> ExitCode {
-    let Arguments { command, global } = Arguments::parse();
-    let done = match command {
+fn dispatch(Arguments { command, global }: Arguments) -> Result {
+    match command {
         Command::Init(arguments) => init::run(&global, arguments),
         Command::New(arguments) => new::run(&global, arguments),
         Command::Scaffold(arguments) => scaffold::run(&global, arguments),
@@ -131,14 +102,7 @@ fn main() -> ExitCode {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "runbook", &mut script);
             say!("{}", String::from_utf8_lossy(&script));
-            Ok(Exit::Fine)
+            Ok(Exit::Success)
         }
-    };
-    ExitCode::from(done.map_or_else(
-        |error| {
-            output::error(error);
-            2
-        },
-        |exit| exit as u8,
-    ))
+    }
 }

@@ -9,7 +9,7 @@ use runbook_core::files;
 use runbook_format::{Error, Project};
 use runbook_harness::engine::{RunbookResult, Store};
 
-use crate::Result;
+use crate::exit::Result;
 
 /// Oldest first. With no shards, those of the project's newest run, if there is one.
 pub(crate) fn read(project: &Project, shards: &[PathBuf]) -> Result<Vec<RunbookResult>> {

@@ -1,8 +1,9 @@
 use serde_json::json;
 
 use super::has_faults;
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 use crate::output::{self, RED, YELLOW, count};
-use crate::{Exit, Global, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -56,5 +57,5 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             );
         }
     }
-    Ok(Exit::unless(invalid == 0))
+    Ok(Exit::from_success(invalid == 0))
 }

@@ -3,8 +3,10 @@ use std::path::PathBuf;
 use runbook_format::coverage::{Coverage, Evidence, Standard};
 use serde_json::{Map, json};
 
+use crate::exit::{Exit, Result};
+use crate::global::Global;
+use crate::openapi;
 use crate::output::{self, count};
-use crate::{Exit, Global, Result, openapi};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -81,5 +83,5 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     }
     let missed = arguments.fail_under.filter(|&least| percent < least);
     missed.inspect(|least| output::error(format_args!("the coverage is under {least}%")));
-    Ok(Exit::unless(missed.is_none()))
+    Ok(Exit::from_success(missed.is_none()))
 }

@@ -7,8 +7,9 @@ use runbook_format::record::{self, Mode, Report};
 use runbook_format::{Case, Plan, Project, Role};
 use serde_json::json;
 
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 use crate::output::{self, BOLD, GREEN, RED, count};
-use crate::{Exit, Global, Result};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -128,7 +129,7 @@ impl Write {
             change.write(&project)?;
         }
         self.show(global, &change);
-        Ok(Exit::Fine)
+        Ok(Exit::Success)
     }
 
     fn show(&self, global: &Global, change: &Change) {

@@ -6,7 +6,9 @@ use runbook_harness::engine::{CellResult, RunbookResult, grid};
 use serde_json::json;
 
 use super::{cell_json, valid_runbook};
-use crate::{Exit, Global, Result, junit_xml, output};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
+use crate::{junit_xml, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -67,5 +69,5 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             output::warning(format_args!("the test \"{name}\" fits no cell: {why}"))
         });
     }
-    Ok(Exit::unless(result == RunResult::Passed))
+    Ok(Exit::from_success(result == RunResult::Passed))
 }

@@ -5,7 +5,9 @@ use runbook_format::{Checked, Role, Status, Surface};
 use serde_json::json;
 
 use super::{or_empty, status_of};
-use crate::{Exit, Global, Result, output};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -97,5 +99,5 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     } else {
         output::table(&["ID", "SURFACE", "STATUS", "LAST RUN", "MARKS", "TITLE"], &rows);
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }

@@ -19,7 +19,8 @@ use runbook_format::script::{Code, Script};
 use runbook_format::{Cell, Checked, Project, Runbook};
 use serde_json::{Value, json};
 
-use crate::{Result, output};
+use crate::exit::Result;
+use crate::output;
 
 /// The one runbook that an id or a path names. `None` if it is invalid, which is then reported.
 fn valid_runbook(project: &Project, id: &str) -> Result<Option<Runbook>> {

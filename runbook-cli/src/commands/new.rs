@@ -2,7 +2,8 @@ use runbook_format::edit::Change;
 use runbook_format::{RunbookId, Surface};
 
 use crate::draft::{Draft, created};
-use crate::{Exit, Global, Result};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -49,5 +50,5 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     draft.add_to(&project, &mut change)?;
     change.write(&project)?;
     created(global, &change);
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }

@@ -2,8 +2,9 @@ use runbook_format::Plan;
 use serde_json::json;
 
 use super::{cell_json, valid_runbook};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 use crate::output::{self, BOLD};
-use crate::{Exit, Global, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -27,7 +28,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             cell_json(&pass.cell_key(&runbook, cell.step), more)
         });
         output::json(&json!({ "id": runbook.id, "cells": cells.collect::<Vec<_>>() }));
-        return Ok(Exit::Fine);
+        return Ok(Exit::Success);
     }
     for pass in &plan.passes {
         let once = pass.data_case.as_ref().filter(|_| pass.data_case != pass.key.case);
@@ -45,5 +46,5 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             say!("  {gets:<15} {} {}", step.id.value, step.title);
         }
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }

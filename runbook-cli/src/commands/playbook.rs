@@ -5,8 +5,9 @@ use runbook_core::spelling::suggest;
 use runbook_playbook::{Agent, Error, Evidence, Playbook, Registry};
 use serde_json::json;
 
+use crate::exit::Exit;
+use crate::global::Global;
 use crate::output::{self, GREEN, count};
-use crate::{Exit, Global};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -46,7 +47,7 @@ struct Package {
     folder: Option<PathBuf>,
 }
 
-pub(crate) fn run(global: &Global, Arguments { command, home }: Arguments) -> crate::Result {
+pub(crate) fn run(global: &Global, Arguments { command, home }: Arguments) -> crate::exit::Result {
     let folder = |given: &Option<PathBuf>| {
         given.clone().or(global.root.clone()).unwrap_or_else(nearest_package)
     };
@@ -93,7 +94,7 @@ fn show_valid(global: &Global, agent: &Agent, verdict: &str) -> Exit {
         output::json(
             &json!({ "agent": agent.name(), "playbooks": Vec::from_iter(agent.playbooks()), "problems": [] }),
         );
-        return Exit::Fine;
+        return Exit::Success;
     }
     for own in agent.playbooks() {
         say!(
@@ -109,7 +110,7 @@ fn show_valid(global: &Global, agent: &Agent, verdict: &str) -> Exit {
         agent.name().escape_debug(),
         count(agent.playbooks().count(), "playbook")
     );
-    Exit::Fine
+    Exit::Success
 }
 
 fn list(global: &Global, registry: &Registry) -> Result<Exit, Error> {
@@ -138,7 +139,7 @@ fn list(global: &Global, registry: &Registry) -> Result<Exit, Error> {
             &rows.collect::<Vec<_>>(),
         );
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }
 
 fn plan(global: &Global, playbook: &Playbook) -> Exit {
@@ -147,7 +148,7 @@ fn plan(global: &Global, playbook: &Playbook) -> Exit {
     } else {
         say!("{playbook}");
     }
-    Exit::unless(playbook.status == runbook_playbook::playbook::Status::Active)
+    Exit::from_success(playbook.status == runbook_playbook::playbook::Status::Active)
 }
 
 /// One damaged journal must not hide the others.
@@ -181,7 +182,7 @@ fn runs(global: &Global, registry: &Registry) -> Result<Exit, Error> {
             &rows.collect::<Vec<_>>(),
         );
     }
-    Ok(Exit::unless(all.len() == journals.len()))
+    Ok(Exit::from_success(all.len() == journals.len()))
 }
 
 fn evidence(global: &Global, registry: &Registry, run: &str) -> Result<Exit, Error> {
@@ -207,5 +208,5 @@ fn evidence(global: &Global, registry: &Registry, run: &str) -> Result<Exit, Err
     } else {
         say!("{evidence}");
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }

@@ -6,7 +6,9 @@ use runbook_format::{Error, RunResult};
 use runbook_harness::engine::{RunbookResult, Subject, record, write_junit};
 use serde_json::json;
 
-use crate::{Exit, Global, Result, output, runs};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
+use crate::{output, runs};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -68,7 +70,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let cleanup_failures: Vec<_> =
         results.iter().flat_map(|result| &result.cleanup_failures).collect();
     cleanup_failures.iter().for_each(output::error);
-    Ok(Exit::unless(
+    Ok(Exit::from_success(
         missing.is_empty()
             && cleanup_failures.is_empty()
             && recorded.iter().all(|one| one.result == RunResult::Passed),

@@ -6,8 +6,10 @@ use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile};
 use runbook_harness::engine::{RunbookResult, Subject};
 use serde_json::json;
 
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 use crate::report::{self, Chapter};
-use crate::{Exit, Global, Result, openapi, output, runs};
+use crate::{openapi, output, runs};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -67,7 +69,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     } else {
         say!("{}", out.display());
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }
 
 /// A crate with only pipelines has runs, but no config.

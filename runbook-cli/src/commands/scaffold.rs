@@ -6,7 +6,9 @@ use runbook_format::syntax::Step;
 use serde_json::json;
 
 use super::valid_runbook;
-use crate::{Exit, Global, Result, output};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -81,7 +83,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     }
     let in_markdown: Vec<_> = faults.iter().filter(|fault| fault.remedy.is_none()).collect();
     in_markdown.iter().for_each(|fault| output::error(runbook.source.render(&fault.diagnostic)));
-    Ok(Exit::unless(in_markdown.is_empty()))
+    Ok(Exit::from_success(in_markdown.is_empty()))
 }
 
 fn step_at<'r>(runbook: &'r Runbook, fault: &Fault) -> Option<&'r Step> {

@@ -5,7 +5,9 @@ use runbook_harness::engine::{CellResult, RunbookResult, grid};
 use serde_json::json;
 
 use super::{cell_json, or_empty, status_of};
-use crate::{Exit, Global, Result, output};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -77,5 +79,5 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         );
         grids.iter().for_each(|grid| say!("\n{grid}"));
     }
-    Ok(Exit::unless(fine))
+    Ok(Exit::from_success(fine))
 }

@@ -7,7 +7,10 @@ use maud::{Markup, html};
 use runbook_format::{Cell, Checked, Error, Pass, Plan, Project, RunResult, Runbook, State};
 use runbook_harness::engine::{CellResult, RunbookResult};
 
-use super::{Filter, Images, mark, pipeline, tree};
+use super::filter::Filter;
+use super::images::Images;
+use super::state::mark;
+use super::{pipeline, tree};
 
 pub(crate) struct Chapter {
     pub(super) runbook: Runbook,

@@ -1,60 +1,27 @@
 //! The HTML report. It has no script and loads nothing, and `maud` escapes all text.
 
 mod chapter;
+mod filter;
 mod images;
 mod pipeline;
+mod state;
 mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub(crate) use chapter::Chapter;
+use filter::Filter;
 use images::Images;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use runbook_format::coverage::{Coverage, Evidence};
 use runbook_format::{Project, RunResult, State};
 use runbook_harness::engine::RunbookResult;
+use state::mark;
 
 use crate::output::count;
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
-
-/// A group of radio buttons. Choice `n` hides what lacks the class `<group>-<n>`.
-struct Filter<'a> {
-    group: &'static str,
-    choices: Vec<&'a str>,
-}
-
-impl Filter<'_> {
-    fn class(&self, choice: &str) -> String {
-        let place = self.choices.iter().position(|own| *own == choice);
-        place.map(|place| format!("{}-{place}", self.group)).unwrap_or_default()
-    }
-
-    fn style(&self, hides: &str) -> String {
-        let rule = |place| {
-            format!(
-                "body:has(#{0}-{place}:checked) {hides}:not(.{0}-{place}){{display:none}}",
-                self.group
-            )
-        };
-        (0..self.choices.len()).map(rule).collect()
-    }
-
-    fn render(&self) -> Markup {
-        html! {
-            @if self.choices.len() > 1 {
-                fieldset {
-                    legend { (self.group) }
-                    label { input type="radio" name=(self.group) checked; "all" }
-                    @for choice in &self.choices {
-                        label { input type="radio" name=(self.group) id=(self.class(choice)); (choice) }
-                    }
-                }
-            }
-        }
-    }
-}
 
 pub(crate) fn page(
     project: &Project,
@@ -150,26 +117,6 @@ pub(crate) fn page(
         }
     };
     page.into_string()
-}
-
-/// Each state has a sign and a word, so that none rests on its colour.
-fn sign(state: Option<State>) -> (&'static str, &'static str) {
-    let sign = match state {
-        Some(State::Passed) => "✓",
-        Some(State::Failed) => "✕",
-        Some(State::Blocked) => "!",
-        Some(State::BlockedByParent) => "↑",
-        Some(State::NotApplicable) => "–",
-        Some(State::Waived) => "~",
-        Some(State::NoAccount) => "∅",
-        None => "?",
-    };
-    (sign, state.map_or("pending", State::as_str))
-}
-
-fn mark(state: Option<State>) -> Markup {
-    let (sign, word) = sign(state);
-    html! { span class={ "state " (word) } { (sign) " " (word) } }
 }
 
 fn coverage_grid(coverage: &Coverage) -> Markup {

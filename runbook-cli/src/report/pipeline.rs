@@ -5,7 +5,7 @@ use runbook_harness::engine::{CellResult, RunbookResult};
 use runbook_pipeline::{Call, Status};
 use serde::Deserialize;
 
-use super::mark;
+use super::state::mark;
 
 pub(super) fn badge(cases: &RunbookResult) -> Markup {
     html! { span class={ "badge " (cases.result().as_str()) } { (cases.result().as_str()) } }

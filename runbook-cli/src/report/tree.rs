@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use runbook_format::{Runbook, State};
 
-use super::sign;
+use super::state::sign;
 
 const WIDTH: usize = 72;
 const HEIGHT: usize = 26;

@@ -7,8 +7,8 @@ use runbook_format::edit::Change;
 use runbook_format::{Error, Project, RunbookFile, Surface};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
-use crate::Result;
 use crate::commands::has_faults;
+use crate::exit::Result;
 
 const TEST_FILE: &str = "tests/runbooks.rs";
 

@@ -12,7 +12,9 @@ use runbook_format::{CONFIG_PATH, Project, RunbookId, Surface};
 use runbook_harness::engine::{check_base_url, probe};
 
 use crate::draft::{Draft, created};
-use crate::{Exit, Global, Result, output};
+use crate::exit::{Exit, Result};
+use crate::global::Global;
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -92,7 +94,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             if manifest.is_some() { "cargo test --test runbooks" } else { "runbook run" }
         );
     }
-    Ok(Exit::Fine)
+    Ok(Exit::Success)
 }
 
 /// Nothing is sent to an address that the user did not give.

@@ -4,7 +4,7 @@ use runbook_format::syntax::Step;
 use runbook_format::{Case, Error, Pass, PlannedCell, Role, StepId, Surface, Viewport};
 use runbook_harness::engine::{Entry, Job};
 
-use crate::Result;
+use crate::exit::Result;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]

@@ -14,8 +14,9 @@ use runbook_format::{Error, Project, RunResult};
 use runbook_harness::engine::{self, Collector, Entry, Job, Module, Options, Run, RunbookResult};
 use runbook_harness::{Harness, Json};
 
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 use crate::output::{self};
-use crate::{Exit, Global, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -182,7 +183,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         return Ok(Exit::Interrupted);
     }
     recorded?.iter().for_each(|line| eprintln!("{line}"));
-    Ok(Exit::unless(collector.passed()))
+    Ok(Exit::from_success(collector.passed()))
 }
 
 fn rerun(global: &Global, arguments: &Arguments) -> engine::Rerun {

@@ -58,7 +58,7 @@ impl Snapshot {
             .set_snapshot_path(caller.with_file_name("pinned").join(caller.file_stem().unwrap()));
         settings.set_prepend_module_to_snapshot(false);
         settings.set_omit_expression(true);
-        settings.set_filters(FILTERS.iter().copied().collect::<Vec<_>>());
+        settings.set_filters(FILTERS.to_vec());
         settings.bind(|| insta::assert_snapshot!(name, self.text));
     }
 }

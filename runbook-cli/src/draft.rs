@@ -10,12 +10,15 @@ use crate::exit::Result;
 use crate::global::Global;
 use crate::output;
 
-pub(crate) fn created(global: &Global, change: &Change) {
+/// Names each file that `change` wrote.
+pub(crate) fn print_written(global: &Global, change: &Change) {
     let paths: Vec<_> = change.files.iter().map(|file| &file.path).collect();
     if global.json {
         output::json(&json!({ "files": paths }));
     } else {
-        paths.iter().for_each(|path| say!("wrote {path}"));
+        for path in paths {
+            say!("wrote {path}");
+        }
     }
 }
 
@@ -25,13 +28,14 @@ pub(crate) struct Draft<'a> {
     pub(crate) title: &'a str,
     pub(crate) feature: Option<&'a str>,
     pub(crate) surface: Surface,
-    /// Its title and its text.
-    pub(crate) step: (&'a str, &'a str),
+    pub(crate) step_title: &'a str,
+    pub(crate) step_text: &'a str,
 }
 
 impl Draft<'_> {
+    /// Adds its file to `change`. Refuses one that exists already, or would be invalid.
     pub(crate) fn add_to(&self, project: &Project, change: &mut Change) -> Result<()> {
-        let Self { id, feature, surface, step: (step_title, step), .. } = *self;
+        let Self { id, feature, surface, step_title, step_text, .. } = *self;
         if !id.is_well_formed() {
             return Err(Error::new(format!(
                 "\"{id}\" is no id: write <capability>.<flow>, with only a-z, 0-9 and `-` in both"
@@ -50,22 +54,28 @@ impl Draft<'_> {
             yaml_scalar(&title),
             yaml_scalar(id.capability())
         );
-        keys.extend(feature.map(|feature| format!("feature: {}\n", yaml_scalar(feature))));
-        keys.extend(project.registry.as_ref().map(|_| "roles: all\n"));
-        keys.extend(context.map(|_| "cases: all\n"));
-        keys.extend(
-            (surface == Surface::Api).then(|| format!("scripts: [{}]\n", yaml_scalar(&file.path))),
-        );
-        let preconditions = context.map_or("- None.".to_owned(), |context| {
-            context.cases.iter().fold("- Cases:".into(), |list, case| {
-                format!("{list}\n  - {case}: how its data is built.")
-            })
-        });
+        if let Some(feature) = feature {
+            keys += &format!("feature: {}\n", yaml_scalar(feature));
+        }
+        if project.registry.is_some() {
+            keys += "roles: all\n";
+        }
+        let mut preconditions = String::from("- None.");
+        if let Some(context) = context {
+            keys += "cases: all\n";
+            preconditions = String::from("- Cases:");
+            for case in &context.cases {
+                preconditions += &format!("\n  - {case}: how its data is built.");
+            }
+        }
+        if surface == Surface::Api {
+            keys += &format!("scripts: [{}]\n", yaml_scalar(&file.path));
+        }
         let sections = [
             format!("# {title}"),
             format!("## Goal\n\n{title}."),
             format!("## Preconditions\n\n{preconditions}"),
-            format!("## Steps\n\n### S01. {step_title}\n\nParents: none\n{step}"),
+            format!("## Steps\n\n### S01. {step_title}\n\nParents: none\n{step_text}"),
             "## Not covered\n\n- Nothing yet.".into(),
             "## Cleanup\n\nNothing to undo.".into(),
         ];

@@ -12,6 +12,7 @@ use runbook_harness::engine::junit::{PASS_BLOCKED, WAIVED};
 
 const MAX_BYTES: u64 = 256 << 20;
 
+/// The test cases, in the order of the file.
 pub(crate) fn read(path: &Path) -> Result<Vec<Test>, Error> {
     if path.metadata().map_err(files::at(path))?.len() > MAX_BYTES {
         return Err(Error::new(format!(
@@ -41,15 +42,15 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Vec<Test>, Box<dyn std::error::Er
             Event::Empty(element) => (element, false),
             Event::End(_) => {
                 (depth, wants_text) = (depth.saturating_sub(1), false);
-                case_depth = case_depth.filter(|&own| own < depth);
+                case_depth = case_depth.filter(|&opened_at| opened_at < depth);
                 continue;
             }
             Event::Text(text) if wants_text => {
-                wants_text = !explain(&mut tests, &text);
+                wants_text = !set_message(&mut tests, &text);
                 continue;
             }
             Event::CData(text) if wants_text => {
-                wants_text = !explain(&mut tests, &text);
+                wants_text = !set_message(&mut tests, &text);
                 continue;
             }
             // Were the rest missing, a failure might be too.
@@ -81,14 +82,18 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Vec<Test>, Box<dyn std::error::Er
             },
             _ => {}
         }
-        depth += usize::from(is_open);
+        if is_open {
+            depth += 1;
+        }
     }
 }
 
-/// Gives the last test the first line of `text` as its message, if there is one.
-fn explain(tests: &mut [Test], text: &[u8]) -> bool {
+/// Gives the last test the first line of `text` as its message. Says whether there was one.
+fn set_message(tests: &mut [Test], text: &[u8]) -> bool {
     let line = String::from_utf8_lossy(text).trim().lines().next().map(String::from);
-    tests.last_mut().zip(line).map(|(test, line)| test.message = line).is_some()
+    let (Some(test), Some(line)) = (tests.last_mut(), line) else { return false };
+    test.message = line;
+    true
 }
 
 fn test_case(element: &BytesStart<'_>) -> quick_xml::Result<Test> {
@@ -105,8 +110,6 @@ fn test_case(element: &BytesStart<'_>) -> quick_xml::Result<Test> {
 }
 
 fn attribute(element: &BytesStart<'_>, name: &str) -> quick_xml::Result<Option<String>> {
-    element
-        .try_get_attribute(name)?
-        .map(|found| Ok(found.normalized_value(XmlVersion::Implicit1_0)?.into_owned()))
-        .transpose()
+    let Some(found) = element.try_get_attribute(name)? else { return Ok(None) };
+    Ok(Some(found.normalized_value(XmlVersion::Implicit1_0)?.into_owned()))
 }

@@ -30,9 +30,12 @@ pub(crate) fn warning(message: impl Display) {
 
 pub(crate) fn json(value: &impl Serialize) {
     let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-    let _ = serde_json::to_writer_pretty(&mut out, value).map(|()| writeln!(out));
+    if serde_json::to_writer_pretty(&mut out, value).is_ok() {
+        let _ = writeln!(out);
+    }
 }
 
+/// Each diagnostic as JSON, with its line.
 pub(crate) fn diagnostics(source: &Source, all: &[Diagnostic]) -> Vec<Value> {
     all.iter().map(|one| json!({ "message": one.message, "line": source.line(one.span), "help": one.help })).collect()
 }
@@ -56,24 +59,34 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 /// Prints rows under their heads, less the columns that are empty throughout.
 pub(crate) fn table(heads: &[&str], rows: &[Vec<String>]) {
-    let widest =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let used =
-        (0..heads.len()).map(|column| (column, widest(column))).filter(|(_, width)| *width > 0);
-    let used: Vec<_> =
-        used.map(|(column, width)| (column, width.max(heads[column].len()))).collect();
-    let line = |cell: &dyn Fn(usize) -> (String, Style)| {
-        let cells = used.iter().map(|&(column, width)| {
-            let (text, style) = cell(column);
-            format!("{style}{text}{style:#}{}", " ".repeat(width + 2 - text.chars().count()))
-        });
-        cells.collect::<String>().trim_end().to_owned()
-    };
-    let mut lines = vec![line(&|column| (heads[column].to_owned(), BOLD))];
-    lines.extend(
-        rows.iter().map(|row| line(&|column| (row[column].clone(), style_of(&row[column])))),
-    );
-    if !rows.is_empty() {
-        say!("{}", lines.join("\n"));
+    if rows.is_empty() {
+        return;
     }
+    // The index and the width of each column that is shown.
+    let mut columns = Vec::new();
+    for (column, head) in heads.iter().enumerate() {
+        let widest = rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        if widest > 0 {
+            columns.push((column, widest.max(head.len())));
+        }
+    }
+    let mut lines = vec![table_line(&columns, heads, |_| BOLD)];
+    for row in rows {
+        lines.push(table_line(&columns, row, style_of));
+    }
+    say!("{}", lines.join("\n"));
+}
+
+fn table_line(
+    columns: &[(usize, usize)],
+    cells: &[impl AsRef<str>],
+    style: fn(&str) -> Style,
+) -> String {
+    let mut line = String::new();
+    for &(column, width) in columns {
+        let text = cells[column].as_ref();
+        let (style, padding) = (style(text), " ".repeat(width + 2 - text.chars().count()));
+        line += &format!("{style}{text}{style:#}{padding}");
+    }
+    line.trim_end().to_owned()
 }

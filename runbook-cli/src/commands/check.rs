@@ -1,6 +1,8 @@
+//! `check`: the problems of runbooks, without running them.
+
 use serde_json::json;
 
-use super::has_faults;
+use super::needs_code;
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output::{self, RED, YELLOW, count};
@@ -21,25 +23,27 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     for file in &files {
         let checked = project.read(file);
         let source = &checked.runbook.source;
-        invalid += usize::from(!checked.problems.is_empty());
+        if !checked.problems.is_empty() {
+            invalid += 1;
+        }
         warnings += checked.warnings.len();
         let lacks_code = checked.problems.is_empty()
             && checked.runbook.runs_unasked()
-            && has_faults(&checked.runbook);
-        unready.extend(lacks_code.then_some(file.id.as_str()));
+            && needs_code(&checked.runbook);
+        if lacks_code {
+            unready.push(file.id.as_str());
+        }
         if global.json {
-            let [problems, warnings] =
-                [&checked.problems, &checked.warnings].map(|all| output::diagnostics(source, all));
+            let problems = output::diagnostics(source, &checked.problems);
+            let warnings = output::diagnostics(source, &checked.warnings);
             entries.push(json!({ "id": file.id, "path": file.path, "problems": problems, "warnings": warnings, "needsMore": lacks_code }));
         } else {
-            checked
-                .problems
-                .iter()
-                .for_each(|one| say!("{RED}error{RED:#}: {}\n", source.render(one)));
-            checked
-                .warnings
-                .iter()
-                .for_each(|one| say!("{YELLOW}warning{YELLOW:#}: {}\n", source.render(one)));
+            for problem in &checked.problems {
+                say!("{RED}error{RED:#}: {}\n", source.render(problem));
+            }
+            for warning in &checked.warnings {
+                say!("{YELLOW}warning{YELLOW:#}: {}\n", source.render(warning));
+            }
         }
     }
     if global.json {
@@ -50,7 +54,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             count(files.len(), "runbook"),
             count(warnings, "warning")
         );
-        if let [first, ..] = unready[..] {
+        if let Some(first) = unready.first() {
             say!(
                 "{} of them cannot run without functions or rewording, as `runbook scaffold {first}` shows",
                 unready.len()

@@ -24,7 +24,7 @@ pub(crate) enum Command {
         #[arg(long)]
         merge: bool,
         #[command(flatten)]
-        write: Write,
+        write: WriteFlag,
     },
     /// Say that runbooks have changed since they ran
     MarkOutdated {
@@ -32,7 +32,7 @@ pub(crate) enum Command {
         #[arg(value_name = "ID", required = true)]
         ids: Vec<String>,
         #[command(flatten)]
-        write: Write,
+        write: WriteFlag,
     },
     /// Rename a role in the cells of every last_run
     RenameRoleCells {
@@ -41,7 +41,7 @@ pub(crate) enum Command {
         /// The new name
         to: Role,
         #[command(flatten)]
-        write: Write,
+        write: WriteFlag,
     },
     /// Rename a case in roles.json, the runbooks, their cells and their fixture folders
     RenameCase {
@@ -50,26 +50,26 @@ pub(crate) enum Command {
         /// The new name
         to: Case,
         #[command(flatten)]
-        write: Write,
+        write: WriteFlag,
     },
     /// Delete a case from roles.json, the runbooks and their cells
     DeleteCase {
         /// The case
         case: Case,
         #[command(flatten)]
-        write: Write,
+        write: WriteFlag,
     },
     /// Take all cases out of the runbooks of a context
     DeleteContext {
         /// The context
         context: String,
         #[command(flatten)]
-        write: Write,
+        write: WriteFlag,
     },
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Write {
+pub(crate) struct WriteFlag {
     /// Make the change. Without this, only its diff is shown
     #[arg(long)]
     write: bool,
@@ -116,12 +116,9 @@ fn last_run(project: &Project, id: &str, report: &str, mode: Mode) -> Result<Cha
     Ok(change)
 }
 
-impl Write {
+impl WriteFlag {
     fn apply(&self, global: &Global, change: impl FnOnce(&Project) -> Result<Change>) -> Result {
-        let _lock = self
-            .write
-            .then(|| global.project()?.lock().map_err(runbook_format::Error::from))
-            .transpose()?;
+        let _lock = if self.write { Some(global.project()?.lock()?) } else { None };
         // Read again under the lock, since another command may just have changed `roles.json`.
         let project = global.project()?;
         let change = change(&project)?;
@@ -156,6 +153,7 @@ impl Write {
             }
             for (index, line) in diff(file).lines().enumerate() {
                 let style = match line.chars().next() {
+                    // The two lines that name the file.
                     _ if index < 2 => BOLD,
                     Some('+') => GREEN,
                     Some('-') => RED,
@@ -164,10 +162,12 @@ impl Write {
                 say!("{style}{line}{style:#}");
             }
         }
-        change.moves.iter().for_each(|(from, to)| {
-            say!("{} {from} to {to}", if self.write { "moved" } else { "move" })
-        });
-        change.notes.iter().for_each(output::warning);
+        for (from, to) in &change.moves {
+            say!("{} {from} to {to}", if self.write { "moved" } else { "move" });
+        }
+        for note in &change.notes {
+            output::warning(note);
+        }
         match change.files.len() + change.moves.len() {
             0 => say!("nothing to change"),
             number if !self.write => say!("{} to make; add --write", count(number, "change")),

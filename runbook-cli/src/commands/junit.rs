@@ -1,3 +1,5 @@
+//! `junit`: the state of each cell, from any framework's JUnit file.
+
 use std::collections::HashSet;
 use std::path::PathBuf;
 
@@ -34,10 +36,8 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     }
     let ids: HashSet<String> = project.files()?.iter().map(|file| file.id.to_string()).collect();
     let plan = Plan::new(&project, &runbook);
-    let mapping =
-        junit::map(&runbook, &plan, &junit_xml::read(&arguments.file)?, &waived, |class| {
-            ids.contains(class)
-        });
+    let tests = junit_xml::read(&arguments.file)?;
+    let mapping = junit::map(&runbook, &plan, &tests, &waived, |class| ids.contains(class));
     let result = RunResult::of(mapping.cells.iter().map(|(_, state, _)| Some(*state)));
     if global.json {
         let cells: Vec<_> = mapping
@@ -55,19 +55,18 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         );
     } else {
         let mut states = RunbookResult::new(&runbook);
-        let cells = plan.cells().zip(&mapping.cells);
-        states.cells.extend(cells.map(|((pass, cell), (_, state, _))| {
-            CellResult::new(&runbook.steps[cell.step], &pass.key, *state)
-        }));
+        for ((pass, cell), (_, state, _)) in plan.cells().zip(&mapping.cells) {
+            states.cells.push(CellResult::new(&runbook.steps[cell.step], &pass.key, *state));
+        }
         say!("{}: {result}{}", runbook.id, grid(&runbook, &plan, &states));
-        mapping
-            .cells
-            .iter()
-            .filter(|(_, state, _)| state.is_bad())
-            .for_each(|(cell, state, seen)| say!("{cell}: {state}: {seen}"));
-        mapping.unmatched.iter().for_each(|(name, why)| {
-            output::warning(format_args!("the test \"{name}\" fits no cell: {why}"))
-        });
+        for (cell, state, seen) in &mapping.cells {
+            if state.is_bad() {
+                say!("{cell}: {state}: {seen}");
+            }
+        }
+        for (name, why) in &mapping.unmatched {
+            output::warning(format_args!("the test \"{name}\" fits no cell: {why}"));
+        }
     }
     Ok(Exit::from_success(result == RunResult::Passed))
 }

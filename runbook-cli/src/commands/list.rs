@@ -1,10 +1,12 @@
+//! `list`: the runbooks that fit some filters.
+
 use chrono::Local;
 use runbook_core::keywords::Keyword;
 use runbook_format::config::PermissionKey;
 use runbook_format::{Checked, Role, Status, Surface};
 use serde_json::json;
 
-use super::{or_empty, status_of};
+use super::{status_of, text_or_empty};
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output;
@@ -41,16 +43,16 @@ pub(crate) struct Arguments {
 }
 
 impl Arguments {
-    fn takes(&self, checked: &Checked, stale: bool) -> bool {
+    fn selects(&self, checked: &Checked, stale: bool) -> bool {
         let (runbook, front) = (&checked.runbook, &checked.runbook.front);
-        let is = |wanted: &Option<String>, own: &str| {
-            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(own))
+        let matches = |wanted: &Option<String>, actual: &str| {
+            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(actual))
         };
         let has_feature = |feature| {
             PermissionKey::new(runbook.id.capability(), Some(feature)) == runbook.permission_key()
         };
-        is(&self.capability, runbook.id.capability())
-            && is(&self.status, status_of(checked))
+        matches(&self.capability, runbook.id.capability())
+            && matches(&self.status, status_of(checked))
             && self.feature.as_deref().is_none_or(has_feature)
             && self.tag.as_ref().is_none_or(|tag| front.has_tag(tag))
             && self.surface.is_none_or(|surface| surface == front.surface)
@@ -58,8 +60,8 @@ impl Arguments {
                 .role
                 .as_ref()
                 .is_none_or(|role| front.roles.contains(role) || front.accounts.contains(role))
-            && !(self.review && front.review.is_empty())
-            && (stale || !self.stale)
+            && (!self.review || !front.review.is_empty())
+            && (!self.stale || stale)
     }
 }
 
@@ -70,12 +72,12 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         let checked = project.read_as_of_now(&file);
         let (front, status) = (&checked.runbook.front, status_of(&checked));
         let stale = checked.problems.is_empty() && checked.runbook.is_stale(&project, today);
-        if !arguments.takes(&checked, stale) {
+        if !arguments.selects(&checked, stale) {
             continue;
         }
         let last_run = front.last_run.as_ref();
-        let (result, outdated) =
-            (last_run.and_then(|last| last.result), last_run.is_some_and(|last| last.outdated));
+        let result = last_run.and_then(|last| last.result);
+        let outdated = last_run.is_some_and(|last| last.outdated);
         let review: Vec<_> = front.review.iter().map(|mark| mark.reason).collect();
         entries.push(json!({
             "id": file.id, "path": file.path, "title": front.title, "capability": file.id.capability(),
@@ -83,13 +85,21 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             "cases": front.cases, "status": status, "review": review, "stale": stale, "outdated": outdated,
             "result": result, "date": last_run.and_then(|last| last.date.as_ref()),
         }));
-        let marks = [(stale, "stale"), (outdated, "outdated"), (!review.is_empty(), "review")];
-        let marks: Vec<_> = marks.iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
+        let mut marks = Vec::new();
+        if stale {
+            marks.push("stale");
+        }
+        if outdated {
+            marks.push("outdated");
+        }
+        if !review.is_empty() {
+            marks.push("review");
+        }
         rows.push(vec![
             file.id.to_string(),
             front.surface.to_string(),
             status.into(),
-            or_empty(result),
+            text_or_empty(result),
             marks.join(", "),
             front.title.clone(),
         ]);

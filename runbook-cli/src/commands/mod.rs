@@ -24,7 +24,13 @@ use crate::output;
 
 /// The one runbook that an id or a path names. `None` if it is invalid, which is then reported.
 fn valid_runbook(project: &Project, id: &str) -> Result<Option<Runbook>> {
-    Ok(project.read(&project.one(id)?).valid().map_err(output::error).ok())
+    match project.read(&project.one(id)?).valid() {
+        Ok(runbook) => Ok(Some(runbook)),
+        Err(problems) => {
+            output::error(problems);
+            Ok(None)
+        }
+    }
 }
 
 /// A cell as JSON, with `more` keys.
@@ -36,7 +42,7 @@ fn cell_json(cell: &Cell, more: Value) -> Value {
     all
 }
 
-fn or_empty(value: Option<impl ToString>) -> String {
+fn text_or_empty(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
 }
 
@@ -44,7 +50,7 @@ fn status_of(checked: &Checked) -> &'static str {
     if checked.problems.is_empty() { checked.runbook.front.status.as_str() } else { "invalid" }
 }
 
-/// Whether some of it is unchecked where there are no functions.
-fn has_faults(runbook: &Runbook) -> bool {
+/// Whether a part of the runbook cannot be checked without functions or rewording.
+fn needs_code(runbook: &Runbook) -> bool {
     !Script::new(runbook, &Code::default()).faults(|_| false).is_empty()
 }

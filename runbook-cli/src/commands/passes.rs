@@ -1,3 +1,5 @@
+//! `passes`: the cells of a runbook, with their test names.
+
 use runbook_format::Plan;
 use serde_json::json;
 
@@ -31,19 +33,20 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         return Ok(Exit::Success);
     }
     for pass in &plan.passes {
-        let once = pass.data_case.as_ref().filter(|_| pass.data_case != pass.key.case);
-        say!(
-            "{BOLD}{}{}{BOLD:#}{}",
-            runbook.id,
-            pass.key.suffix(),
-            once.map(|case| format!(" (once, with the data of {case})")).unwrap_or_default()
-        );
+        let once = match &pass.data_case {
+            Some(case) if pass.data_case != pass.key.case => {
+                format!(" (once, with the data of {case})")
+            }
+            _ => String::new(),
+        };
+        say!("{BOLD}{}{}{BOLD:#}{once}", runbook.id, pass.key.suffix());
         for cell in pass.cells() {
             let step = &runbook.steps[cell.step];
-            let gets = pass
-                .gate(&runbook, cell, false, |_| None)
-                .map_or(cell.outcome.as_str(), |gate| gate.state().as_str());
-            say!("  {gets:<15} {} {}", step.id.value, step.title);
+            let outcome = match pass.gate(&runbook, cell, false, |_| None) {
+                Some(gate) => gate.state().as_str(),
+                None => cell.outcome.as_str(),
+            };
+            say!("  {outcome:<15} {} {}", step.id.value, step.title);
         }
     }
     Ok(Exit::Success)

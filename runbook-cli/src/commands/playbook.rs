@@ -1,3 +1,5 @@
+//! `playbook`: validates, registers and draws playbooks, and shows their runs.
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -47,35 +49,16 @@ struct Package {
     folder: Option<PathBuf>,
 }
 
-pub(crate) fn run(global: &Global, Arguments { command, home }: Arguments) -> crate::exit::Result {
-    let folder = |given: &Option<PathBuf>| {
-        given.clone().or(global.root.clone()).unwrap_or_else(nearest_package)
-    };
-    let registry =
-        |given| home.as_ref().map_or_else(|| Registry::of_folder(&folder(given)), Registry::at);
-    let load = |Package { folder: given }: &Package| {
-        Agent::load(folder(given)).map(|agent| home.iter().fold(agent, Agent::home))
-    };
-    let done = match &command {
-        Command::Validate(package) => {
-            load(package).map(|agent| show_valid(global, &agent, "valid"))
-        }
-        Command::Register(package) => load(package)
-            .and_then(|agent| agent.register().map(|()| show_valid(global, &agent, "registered"))),
-        Command::List(package) => list(global, &registry(&package.folder)),
-        Command::Plan { id, package } => load(package)
-            .and_then(|agent| agent.playbook(id))
-            .map(|own| plan(global, own.playbook())),
-        Command::Evidence { run: None } => runs(global, &registry(&None)),
-        Command::Evidence { run: Some(run) } => evidence(global, &registry(&None), run),
-    };
-    match done {
+pub(crate) fn run(global: &Global, arguments: Arguments) -> crate::exit::Result {
+    match dispatch(global, &arguments) {
         Err(Error::Invalid(problems)) if global.json => {
             output::json(&json!({ "playbooks": [], "problems": problems }));
             Ok(Exit::Findings)
         }
         Err(Error::Invalid(problems)) => {
-            problems.iter().for_each(|problem| output::error(format_args!("{problem}\n")));
+            for problem in &problems {
+                output::error(format_args!("{problem}\n"));
+            }
             say!("{}", count(problems.len(), "problem"));
             Ok(Exit::Findings)
         }
@@ -83,26 +66,60 @@ pub(crate) fn run(global: &Global, Arguments { command, home }: Arguments) -> cr
     }
 }
 
-fn nearest_package() -> PathBuf {
-    let here = std::env::current_dir().unwrap_or_default();
-    let above = here.ancestors().position(|folder| folder.join("agent.yaml").is_file());
-    above.filter(|&levels| levels > 0).map_or(".".into(), |levels| "../".repeat(levels).into())
+fn dispatch(global: &Global, Arguments { command, home }: &Arguments) -> Result<Exit, Error> {
+    let folder = |given: &Option<PathBuf>| {
+        given.clone().or(global.root.clone()).unwrap_or_else(nearest_package)
+    };
+    let registry = |given| match home {
+        Some(home) => Registry::at(home),
+        None => Registry::of_folder(&folder(given)),
+    };
+    let load = |package: &Package| -> Result<Agent, Error> {
+        let agent = Agent::load(folder(&package.folder))?;
+        match home {
+            Some(home) => Ok(agent.home(home)),
+            None => Ok(agent),
+        }
+    };
+    match command {
+        Command::Validate(package) => Ok(show_agent(global, &load(package)?, "valid")),
+        Command::Register(package) => {
+            let agent = load(package)?;
+            agent.register()?;
+            Ok(show_agent(global, &agent, "registered"))
+        }
+        Command::List(package) => list_playbooks(global, &registry(&package.folder)),
+        Command::Plan { id, package } => {
+            Ok(show_plan(global, load(package)?.playbook(id)?.playbook()))
+        }
+        Command::Evidence { run: None } => list_runs(global, &registry(&None)),
+        Command::Evidence { run: Some(run) } => show_evidence(global, &registry(&None), run),
+    }
 }
 
-fn show_valid(global: &Global, agent: &Agent, verdict: &str) -> Exit {
+/// The nearest folder with an `agent.yaml`, as a relative path.
+fn nearest_package() -> PathBuf {
+    let here = std::env::current_dir().unwrap_or_default();
+    match here.ancestors().position(|folder| folder.join("agent.yaml").is_file()) {
+        None | Some(0) => ".".into(),
+        Some(levels) => "../".repeat(levels).into(),
+    }
+}
+
+fn show_agent(global: &Global, agent: &Agent, verdict: &str) -> Exit {
     if global.json {
         output::json(
             &json!({ "agent": agent.name(), "playbooks": Vec::from_iter(agent.playbooks()), "problems": [] }),
         );
         return Exit::Success;
     }
-    for own in agent.playbooks() {
+    for playbook in agent.playbooks() {
         say!(
             "{GREEN}✓{GREEN:#} {}: {}, {}, {}",
-            own.playbook_id,
-            count(own.steps.len(), "step"),
-            own.safety_class,
-            own.status
+            playbook.playbook_id,
+            count(playbook.steps.len(), "step"),
+            playbook.safety_class,
+            playbook.status
         );
     }
     say!(
@@ -113,21 +130,19 @@ fn show_valid(global: &Global, agent: &Agent, verdict: &str) -> Exit {
     Exit::Success
 }
 
-fn list(global: &Global, registry: &Registry) -> Result<Exit, Error> {
+fn list_playbooks(global: &Global, registry: &Registry) -> Result<Exit, Error> {
     let all = registry.list()?;
-    let rows = all.iter().map(|own| {
-        let origin = if own.generated { "generated" } else { "file" };
-        let version = own.version.as_deref().unwrap_or_default();
-        [
-            &*own.playbook_id,
-            version,
-            own.safety_class.as_str(),
-            own.status.as_str(),
-            &own.agent,
-            origin,
+    let rows = all.iter().map(|playbook| {
+        let origin = if playbook.generated { "generated" } else { "file" };
+        let version = playbook.version.as_deref().unwrap_or_default();
+        vec![
+            playbook.playbook_id.clone(),
+            version.into(),
+            playbook.safety_class.as_str().into(),
+            playbook.status.as_str().into(),
+            playbook.agent.clone(),
+            origin.into(),
         ]
-        .map(String::from)
-        .into()
     });
     if global.json {
         output::json(&json!({ "playbooks": all }));
@@ -142,7 +157,7 @@ fn list(global: &Global, registry: &Registry) -> Result<Exit, Error> {
     Ok(Exit::Success)
 }
 
-fn plan(global: &Global, playbook: &Playbook) -> Exit {
+fn show_plan(global: &Global, playbook: &Playbook) -> Exit {
     if global.json {
         output::json(playbook);
     } else {
@@ -152,24 +167,26 @@ fn plan(global: &Global, playbook: &Playbook) -> Exit {
 }
 
 /// One damaged journal must not hide the others.
-fn runs(global: &Global, registry: &Registry) -> Result<Exit, Error> {
+fn list_runs(global: &Global, registry: &Registry) -> Result<Exit, Error> {
     let journals = registry.journals()?;
-    let all: Vec<Evidence> = journals
-        .iter()
-        .filter_map(|path| Evidence::read(path).map_err(output::error).ok())
-        .collect();
-    let rows = all.iter().map(|own| {
-        let by = own
-            .approval
-            .as_ref()
-            .filter(|own| own.approved)
-            .map(|own| own.by.escape_debug().to_string());
+    let mut all = Vec::new();
+    for path in &journals {
+        match Evidence::read(path) {
+            Ok(evidence) => all.push(evidence),
+            Err(error) => output::error(error),
+        }
+    }
+    let rows = all.iter().map(|evidence| {
+        let approved_by = match &evidence.approval {
+            Some(approval) if approval.approved => approval.by.escape_debug().to_string(),
+            _ => String::new(),
+        };
         vec![
-            own.header.run.clone(),
-            own.header.playbook_id.clone(),
-            own.outcome.to_string(),
-            own.writes().count().to_string(),
-            by.unwrap_or_default(),
+            evidence.header.run.clone(),
+            evidence.header.playbook_id.clone(),
+            evidence.outcome.to_string(),
+            evidence.writes().count().to_string(),
+            approved_by,
         ]
     });
     if global.json {
@@ -185,22 +202,25 @@ fn runs(global: &Global, registry: &Registry) -> Result<Exit, Error> {
     Ok(Exit::from_success(all.len() == journals.len()))
 }
 
-fn evidence(global: &Global, registry: &Registry, run: &str) -> Result<Exit, Error> {
+fn show_evidence(global: &Global, registry: &Registry, run: &str) -> Result<Exit, Error> {
     let journals = registry.journals()?;
     let id = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let fitting: Vec<_> = journals.iter().filter(|path| id(path).contains(run)).collect();
-    let path = match (&fitting[..], journals.last()) {
-        _ if Path::new(run).is_file() => Path::new(run),
-        (_, Some(last)) if run == "last" => last,
-        ([one], _) => one,
-        _ => {
-            let ids: Vec<String> = journals.iter().rev().map(id).collect();
-            let help = suggest(run, ids.iter().map(String::as_str));
-            return Err(Error::Refused(format!(
-                "`{run}` fits {}; {help}",
-                count(fitting.len(), "run")
-            )));
-        }
+    let path = if Path::new(run).is_file() {
+        Path::new(run)
+    } else if run == "last"
+        && let Some(last) = journals.last()
+    {
+        last
+    } else if let [only] = fitting[..] {
+        only
+    } else {
+        let ids: Vec<String> = journals.iter().rev().map(id).collect();
+        let help = suggest(run, ids.iter().map(String::as_str));
+        return Err(Error::Refused(format!(
+            "`{run}` fits {}; {help}",
+            count(fitting.len(), "run")
+        )));
     };
     let evidence = Evidence::read(path)?;
     if global.json {

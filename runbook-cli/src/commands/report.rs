@@ -1,7 +1,9 @@
+//! `report`: writes the newest run as one HTML file.
+
 use std::path::{Path, PathBuf};
 
 use runbook_core::files;
-use runbook_format::coverage::{Coverage, Standard};
+use runbook_format::coverage::Standard;
 use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile};
 use runbook_harness::engine::{RunbookResult, Subject};
 use serde_json::json;
@@ -25,19 +27,18 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let (project, files) = project(global)?;
+    let (project, files) = load_project(global)?;
     let mut results = RunbookResult::merge(runs::read(&project, &arguments.shards)?);
     let mut coverage = match &arguments.openapi {
-        Some(file) => Some(
-            openapi::read(file)
-                .map(|(operations, prefixes)| Coverage::new(&project, operations, prefixes))?,
-        ),
+        Some(file) => Some(openapi::empty_coverage(&project, file)?),
         None => None,
     };
     let mut chapters = Vec::new();
     for file in files {
         let checked = project.read_as_of_now(&file);
-        if let Some(coverage) = coverage.as_mut().filter(|_| checked.problems.is_empty()) {
+        if let Some(coverage) = &mut coverage
+            && checked.problems.is_empty()
+        {
             coverage.add(&project, &checked.runbook, Standard::Stated);
         }
         chapters.push(Chapter::new(&project, checked, results.remove(&file.id)));
@@ -52,7 +53,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         Some(out) => out,
         None => project.scratch()?.join("report.html"),
     };
-    // One slip of the shell's completion must not cost a runbook.
+    // A mistyped `--out` must not overwrite a runbook.
     if out.exists() && !out.extension().is_some_and(|end| end == "html" || end == "htm") {
         return Err(Error::new(format!(
             "{} is no HTML file, so it was left as it is",
@@ -60,10 +61,10 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         )));
     }
     let page = report::page(&project, &arguments.shards, chapters, &cases, coverage.as_ref());
-    out.parent()
-        .map_or(Ok(()), std::fs::create_dir_all)
-        .and_then(|()| std::fs::write(&out, page))
-        .map_err(files::at(&out))?;
+    if let Some(folder) = out.parent() {
+        std::fs::create_dir_all(folder).map_err(files::at(&out))?;
+    }
+    std::fs::write(&out, page).map_err(files::at(&out))?;
     if global.json {
         output::json(&json!({ "report": out }));
     } else {
@@ -73,13 +74,17 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
 }
 
 /// A crate with only pipelines has runs, but no config.
-fn project(global: &Global) -> Result<(Project, Vec<RunbookFile>)> {
+fn load_project(global: &Global) -> Result<(Project, Vec<RunbookFile>)> {
     let start = std::path::absolute(global.root.as_deref().unwrap_or(".".as_ref()))?;
     let is_root = |folder: &&Path| {
-        [CONFIG_PATH, ".runbooks/runs"].iter().any(|own| folder.join(own).exists())
+        [CONFIG_PATH, ".runbooks/runs"].iter().any(|marker| folder.join(marker).exists())
     };
-    match start.ancestors().find(is_root).filter(|root| !root.join(CONFIG_PATH).exists()) {
-        Some(root) => Ok((Project::without_runbooks(root)?, Vec::new())),
-        None => global.project().and_then(|project| project.files().map(|files| (project, files))),
+    if let Some(root) = start.ancestors().find(is_root)
+        && !root.join(CONFIG_PATH).exists()
+    {
+        return Ok((Project::without_runbooks(root)?, Vec::new()));
     }
+    let project = global.project()?;
+    let files = project.files()?;
+    Ok((project, files))
 }

@@ -1,3 +1,5 @@
+//! `scaffold`: prints a runbook's module, with a function for each claim that needs one.
+
 use std::collections::HashSet;
 
 use runbook_format::Runbook;
@@ -19,71 +21,81 @@ pub(crate) struct Arguments {
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let project = global.project()?;
     let Some(runbook) = valid_runbook(&project, &arguments.id)? else { return Ok(Exit::Findings) };
-    // The text of a step that is run by hand needs no further function.
-    let plain = Script::new(&runbook, &Code::default());
-    let mut faults = plain.faults(|_| false);
-    faults.retain(|fault| matches!(fault.remedy, Some(Remedy::Step(_))));
-    let by_hand = faults
-        .iter()
-        .filter_map(|fault| step_at(&runbook, fault))
-        .map(|step| step.id.value.clone());
-    let script = Script::new(&runbook, &Code { by_hand: by_hand.collect(), ..Code::default() });
-    faults.splice(..0, script.faults(|_| false));
-
-    let (mut seen, mut names, mut functions) = (HashSet::new(), HashSet::new(), Vec::new());
-    for fault in &faults {
-        let Some(remedy) = fault.remedy.as_ref().filter(|remedy| seen.insert(remedy.key())) else {
-            continue;
-        };
-        let numbered = (2..).map(|number| format!("{}_{number}", remedy.name()));
-        let name =
-            [remedy.name()].into_iter().chain(numbered).find(|name| names.insert(name.clone()));
-        let comment =
-            step_at(&runbook, fault).filter(|_| matches!(remedy, Remedy::Covers(_))).map(|step| {
-                let before = step.expected_label.is_some_and(|label| fault.diagnostic.span < label);
-                format!(
-                    "// {}, {}.\n",
-                    step.id.value,
-                    if before { "before the request" } else { "after the response" }
-                )
-            });
-        let function = comment.unwrap_or_default() + &remedy.function(&name.unwrap_or_default());
-        functions.push(format!("\n\n    {}", function.replace('\n', "\n    ")));
+    let faults = faults_of(&runbook);
+    if let Some(problem) = runbook.nothing_to_run() {
+        output::warning(runbook.source.render(&problem));
     }
-    let name = runbook.id.as_str().replace(['.', '-'], "_");
-    let underscore = if name.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
-    let body = if functions.is_empty() {
-        String::new()
-    } else {
-        format!("\n    use super::*;{}\n", functions.concat())
-    };
-    let hint = if functions.is_empty() {
-        ""
-    } else {
-        "// For text that only comments, add `notes = [\"…\"]` after the id, and drop its function.\n"
-    };
-    let givens = runbook.source.text.lines().filter(|line| line.starts_with("Given:")).count();
-    let isolated = if givens > 1 {
-        "// If each step builds its own data, add `isolated` after the id.\n"
-    } else {
-        ""
-    };
-    runbook
-        .nothing_to_run()
-        .into_iter()
-        .for_each(|why| output::warning(runbook.source.render(&why)));
-    let module = format!(
-        "{hint}{isolated}#[runbook(\"{}\")]\nmod {underscore}{name} {{{body}}}",
-        runbook.id
-    );
+    let module = module(&runbook, &functions(&runbook, &faults));
     if global.json {
         output::json(&json!({ "id": runbook.id, "module": module }));
     } else {
         say!("{module}");
     }
+    // No function mends these: the Markdown has to change.
     let in_markdown: Vec<_> = faults.iter().filter(|fault| fault.remedy.is_none()).collect();
-    in_markdown.iter().for_each(|fault| output::error(runbook.source.render(&fault.diagnostic)));
+    for fault in &in_markdown {
+        output::error(runbook.source.render(&fault.diagnostic));
+    }
     Ok(Exit::from_success(in_markdown.is_empty()))
+}
+
+/// The steps that need a `#[step]` function come last. Their text needs no further function.
+fn faults_of(runbook: &Runbook) -> Vec<Fault> {
+    let (mut by_hand, mut of_steps) = (Vec::new(), Vec::new());
+    for fault in Script::new(runbook, &Code::default()).faults(|_| false) {
+        if let Some(Remedy::Step(id)) = &fault.remedy {
+            by_hand.push(id.clone());
+            of_steps.push(fault.clone());
+        }
+    }
+    let script = Script::new(runbook, &Code { by_hand, ..Code::default() });
+    script.faults(|_| false).into_iter().cloned().chain(of_steps).collect()
+}
+
+/// The source of a function for each distinct remedy, each under a name of its own.
+fn functions(runbook: &Runbook, faults: &[Fault]) -> Vec<String> {
+    let (mut remedies, mut names, mut functions) = (HashSet::new(), HashSet::new(), Vec::new());
+    for fault in faults {
+        let Some(remedy) = &fault.remedy else { continue };
+        if !remedies.insert(remedy.key()) {
+            continue;
+        }
+        let (mut name, mut number) = (remedy.name(), 1);
+        while !names.insert(name.clone()) {
+            number += 1;
+            name = format!("{}_{number}", remedy.name());
+        }
+        let mut function = String::new();
+        if matches!(remedy, Remedy::Covers(_))
+            && let Some(step) = step_at(runbook, fault)
+        {
+            let is_before = step.expected_label.is_some_and(|label| fault.diagnostic.span < label);
+            let when = if is_before { "before the request" } else { "after the response" };
+            function += &format!("// {}, {when}.\n", step.id.value);
+        }
+        function += &remedy.function(&name);
+        functions.push(function);
+    }
+    functions
+}
+
+fn module(runbook: &Runbook, functions: &[String]) -> String {
+    let (mut hints, mut body) = (String::new(), String::new());
+    if !functions.is_empty() {
+        hints += "// For text that only comments, add `notes = [\"…\"]` after the id, and drop its function.\n";
+        body += "\n    use super::*;\n";
+    }
+    for function in functions {
+        body += &format!("\n    {}\n", function.replace('\n', "\n    "));
+    }
+    if runbook.source.text.lines().filter(|line| line.starts_with("Given:")).count() > 1 {
+        hints += "// If each step builds its own data, add `isolated` after the id.\n";
+    }
+    let mut name = runbook.id.as_str().replace(['.', '-'], "_");
+    if name.starts_with(|c: char| c.is_ascii_digit()) {
+        name.insert(0, '_');
+    }
+    format!("{hints}#[runbook(\"{}\")]\nmod {name} {{{body}}}", runbook.id)
 }
 
 fn step_at<'r>(runbook: &'r Runbook, fault: &Fault) -> Option<&'r Step> {

@@ -12,6 +12,7 @@ use super::images::Images;
 use super::state::mark;
 use super::{pipeline, tree};
 
+/// A runbook, with the state of each of its cells.
 pub(crate) struct Chapter {
     pub(super) runbook: Runbook,
     plan: Plan,
@@ -41,19 +42,25 @@ impl Chapter {
             cells: HashMap::new(),
             outdated: HashSet::new(),
             origin: "has not run".into(),
-            problems: Vec::from_iter(
-                (!is_valid).then(|| Error::in_file(&runbook.source, &problems).to_string()),
-            ),
+            problems: Vec::new(),
             runbook,
         };
-        match ran.filter(|ran| !ran.cells.is_empty()) {
-            _ if !is_valid => chapter.origin = "is invalid".into(),
-            Some(ran) => chapter.take_run(ran),
-            None => chapter.take_last_run(),
+        if !is_valid {
+            chapter.origin = "is invalid".into();
+            chapter.problems.push(Error::in_file(&chapter.runbook.source, &problems).to_string());
+        } else if let Some(ran) = ran
+            && !ran.cells.is_empty()
+        {
+            chapter.take_run(ran);
+        } else {
+            chapter.take_last_run();
         }
         if !chapter.cells.is_empty() || !is_valid {
-            let broken = chapter.problems.first().map(|_| Some(State::Failed));
-            chapter.result = Some(RunResult::of(chapter.states().chain(broken)));
+            let mut states: Vec<_> = chapter.states().collect();
+            if !chapter.problems.is_empty() {
+                states.push(Some(State::Failed));
+            }
+            chapter.result = Some(RunResult::of(states));
         } else {
             // The plugin's one-line `last_run` has no cells.
             chapter.result = chapter.runbook.front.last_run.as_ref().and_then(|last| last.result);
@@ -90,7 +97,9 @@ impl Chapter {
                 proof.cell.clone(),
                 CellResult::new(&self.runbook.steps[step], &proof.cell.pass, proof.state),
             );
-            self.outdated.extend(proof.outdated.then(|| proof.cell.clone()));
+            if proof.outdated {
+                self.outdated.insert(proof.cell.clone());
+            }
         }
     }
 
@@ -104,7 +113,7 @@ impl Chapter {
 
     /// Of every cell of the plan. One that has not run has none.
     pub(super) fn states(&self) -> impl Iterator<Item = Option<State>> {
-        self.plan.cells().map(|(pass, cell)| self.cell(pass, cell.step).map(|own| own.state))
+        self.plan.cells().map(|(pass, cell)| self.cell(pass, cell.step).map(|result| result.state))
     }
 
     pub(super) fn badges(&self) -> Markup {
@@ -120,7 +129,7 @@ impl Chapter {
     fn state_of(&self, step: usize) -> Option<State> {
         let passes = self.plan.passes.iter().filter(|pass| pass.cell(step).is_some());
         let states: Vec<_> =
-            passes.map(|pass| self.cell(pass, step).map(|own| own.state)).collect();
+            passes.map(|pass| self.cell(pass, step).map(|result| result.state)).collect();
         let order = [
             Some(State::Failed),
             Some(State::Blocked),
@@ -131,13 +140,13 @@ impl Chapter {
         order.into_iter().find(|state| states.contains(state)).or(states.first().copied()).flatten()
     }
 
-    pub(super) fn render(&self, place: usize, roles: &Filter<'_>, images: &Images<'_>) -> Markup {
+    pub(super) fn render(&self, number: usize, roles: &Filter<'_>, images: &Images<'_>) -> Markup {
         let Runbook { id, front, steps, .. } = &self.runbook;
         let class = |pass: &Pass| {
             pass.key.role.as_ref().map(|role| format!("pass {}", roles.class(role.as_str())))
         };
-        let anchor = |pass: usize, step: usize| format!("r{place}-{pass}-{step}");
-        let has_more = |cell: &CellResult| {
+        let anchor = |pass: usize, step: usize| format!("r{number}-{pass}-{step}");
+        let has_details = |cell: &CellResult| {
             cell.screenshot.is_some()
                 || !cell.trajectories.is_empty()
                 || [&cell.detail, &cell.evidence, &cell.log].iter().any(|text| !text.is_empty())
@@ -160,7 +169,7 @@ impl Chapter {
                                 td class=[class(pass)] {
                                     @match self.cell(pass, index) {
                                         _ if pass.cell(index).is_none() => {}
-                                        Some(cell) if has_more(cell) => a href={ "#" (anchor(column, index)) } { (mark(Some(cell.state))) },
+                                        Some(cell) if has_details(cell) => a href={ "#" (anchor(column, index)) } { (mark(Some(cell.state))) },
                                         Some(cell) => span title=(cell.seen) { (mark(Some(cell.state))) },
                                         None => (mark(None)),
                                     }
@@ -173,7 +182,7 @@ impl Chapter {
             }
             @for (column, pass) in self.plan.passes.iter().enumerate() {
                 // When Preconditions fail, every cell of the pass says the same.
-                @let shown = pass.cells().filter_map(|own| Some((own.step, self.cell(pass, own.step)?))).filter(|own| has_more(own.1));
+                @let shown = pass.cells().filter_map(|cell| Some((cell.step, self.cell(pass, cell.step)?))).filter(|(_, result)| has_details(result));
                 @for (nth, (step, cell)) in shown.enumerate() {
                     @let is_open = cell.state.is_bad() && (nth == 0 || !cell.pass_blocked);
                     article id=(anchor(column, step)) class={ (class(pass).unwrap_or_default()) @if !is_open { " folded" } } {
@@ -185,23 +194,25 @@ impl Chapter {
                             @if let Some(file) = &cell.screenshot { (images.figure("Screenshot", file)) }
                             @if let Some(reference) = self.design(pass, step) { (images.figure("Design", reference)) }
                         }
-                        a.back href={ "#r" (place) } { "Back to the grid" }
+                        a.back href={ "#r" (number) } { "Back to the grid" }
                     }
                 }
             }
         }
     }
 
+    /// The link or file of a step's design: the one for the pass's viewport, else the general one.
     fn design(&self, pass: &Pass, step: usize) -> Option<&str> {
         let name = &self.runbook.steps[step].design.as_ref()?.value;
-        let keys = pass
-            .key
-            .viewport
-            .iter()
-            .map(|viewport| format!("{name}.{viewport}"))
-            .chain([name.clone()]);
-        keys.filter_map(|key| self.runbook.front.design.iter().find(|entry| entry.0 == key))
-            .map(|entry| entry.1.as_str())
-            .next()
+        let find = |wanted: &str| {
+            let (_, reference) = self.runbook.front.design.iter().find(|(key, _)| key == wanted)?;
+            Some(reference.as_str())
+        };
+        if let Some(viewport) = &pass.key.viewport
+            && let Some(reference) = find(&format!("{name}.{viewport}"))
+        {
+            return Some(reference);
+        }
+        find(name)
     }
 }

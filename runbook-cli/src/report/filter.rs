@@ -1,5 +1,7 @@
 //! The radio buttons that filter the report, with CSS alone.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 
 /// A group of radio buttons. Choice `n` hides what lacks the class `<group>-<n>`.
@@ -8,16 +10,24 @@ pub(super) struct Filter<'a> {
     pub(super) choices: Vec<&'a str>,
 }
 
-impl Filter<'_> {
-    pub(super) fn class(&self, choice: &str) -> String {
-        let place = self.choices.iter().position(|own| *own == choice);
-        place.map(|place| format!("{}-{place}", self.group)).unwrap_or_default()
+impl<'a> Filter<'a> {
+    /// With each of `values` as a choice, once and in order.
+    pub(super) fn of_values(group: &'static str, values: impl Iterator<Item = &'a str>) -> Self {
+        let distinct: BTreeSet<_> = values.collect();
+        Self { group, choices: distinct.into_iter().collect() }
     }
 
+    /// The class of what stays visible under `choice`.
+    pub(super) fn class(&self, choice: &str) -> String {
+        let index = self.choices.iter().position(|other| *other == choice);
+        index.map(|index| format!("{}-{index}", self.group)).unwrap_or_default()
+    }
+
+    /// The CSS that hides the elements which the selector `hides` names.
     pub(super) fn style(&self, hides: &str) -> String {
-        let rule = |place| {
+        let rule = |index| {
             format!(
-                "body:has(#{0}-{place}:checked) {hides}:not(.{0}-{place}){{display:none}}",
+                "body:has(#{0}-{index}:checked) {hides}:not(.{0}-{index}){{display:none}}",
                 self.group
             )
         };

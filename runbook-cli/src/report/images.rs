@@ -10,11 +10,15 @@ use runbook_format::Project;
 const MAX_BYTES: u64 = 8 << 20;
 
 /// Where a file may be: in the project, or in a shard.
-pub(super) struct Images<'a>(Vec<&'a Path>);
+pub(super) struct Images<'a> {
+    roots: Vec<&'a Path>,
+}
 
 impl<'a> Images<'a> {
     pub(super) fn new(project: &'a Project, shards: &'a [PathBuf]) -> Self {
-        Self([&project.root].into_iter().chain(shards).map(PathBuf::as_path).collect())
+        let mut roots = vec![project.root.as_path()];
+        roots.extend(shards.iter().map(PathBuf::as_path));
+        Self { roots }
     }
 
     pub(super) fn figure(&self, caption: &str, reference: &str) -> Markup {
@@ -41,17 +45,16 @@ impl<'a> Images<'a> {
             "svg" => "svg+xml",
             _ => return None,
         };
-        let inside = |root: &&Path| {
-            root.join(file)
-                .canonicalize()
-                .ok()
-                .filter(|path| root.canonicalize().is_ok_and(|root| path.starts_with(root)))
-        };
-        let path = self
-            .0
-            .iter()
-            .find_map(inside)
-            .filter(|path| path.metadata().is_ok_and(|own| own.len() <= MAX_BYTES))?;
+        let path = self.roots.iter().find_map(|root| file_inside(root, file))?;
+        if path.metadata().ok()?.len() > MAX_BYTES {
+            return None;
+        }
         Some(format!("data:image/{kind};base64,{}", STANDARD.encode(std::fs::read(path).ok()?)))
     }
+}
+
+/// The real path of `file`, if it exists and does not lead out of `root`.
+fn file_inside(root: &Path, file: &str) -> Option<PathBuf> {
+    let path = root.join(file).canonicalize().ok()?;
+    path.starts_with(root.canonicalize().ok()?).then_some(path)
 }

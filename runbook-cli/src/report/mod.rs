@@ -7,7 +7,7 @@ mod pipeline;
 mod state;
 mod tree;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub(crate) use chapter::Chapter;
@@ -23,6 +23,7 @@ use crate::output::count;
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 
+/// The whole report. `cases` are the results of units and pipelines.
 pub(crate) fn page(
     project: &Project,
     shards: &[PathBuf],
@@ -31,48 +32,58 @@ pub(crate) fn page(
     coverage: Option<&Coverage>,
 ) -> String {
     chapters.sort_by_key(|chapter| std::cmp::Reverse(chapter.result));
-    fn distinct<'a>(group: &'static str, all: impl Iterator<Item = &'a str>) -> Filter<'a> {
-        Filter { group, choices: all.collect::<BTreeSet<_>>().into_iter().collect() }
-    }
     let show = Filter { group: "show", choices: vec!["not passed", "stale or outdated"] };
-    let surfaces =
-        distinct("surface", chapters.iter().map(|own| own.runbook.front.surface.as_str()));
-    let capabilities =
-        distinct("capability", chapters.iter().map(|own| own.runbook.id.capability()));
-    let roles = distinct(
-        "role",
-        chapters.iter().flat_map(|own| &own.runbook.front.roles).map(AsRef::as_ref),
+    let surfaces = Filter::of_values(
+        "surface",
+        chapters.iter().map(|chapter| chapter.runbook.front.surface.as_str()),
     );
-    let classes = |own: &Chapter| {
-        let shown = [
-            ("not passed", own.result != Some(RunResult::Passed)),
-            ("stale or outdated", own.is_stale || own.outdated() > 0),
-        ];
-        let shown = shown.into_iter().filter(|choice| choice.1).map(|choice| show.class(choice.0));
-        let rest = [
+    let capabilities = Filter::of_values(
+        "capability",
+        chapters.iter().map(|chapter| chapter.runbook.id.capability()),
+    );
+    let roles = Filter::of_values(
+        "role",
+        chapters.iter().flat_map(|chapter| &chapter.runbook.front.roles).map(AsRef::as_ref),
+    );
+    let classes = |chapter: &Chapter| {
+        let mut classes = vec![
             "runbook".into(),
-            surfaces.class(own.runbook.front.surface.as_str()),
-            capabilities.class(own.runbook.id.capability()),
+            surfaces.class(chapter.runbook.front.surface.as_str()),
+            capabilities.class(chapter.runbook.id.capability()),
         ];
-        rest.into_iter().chain(shown).collect::<Vec<String>>().join(" ")
+        if chapter.result != Some(RunResult::Passed) {
+            classes.push(show.class("not passed"));
+        }
+        if chapter.is_stale || chapter.outdated() > 0 {
+            classes.push(show.class("stale or outdated"));
+        }
+        classes.join(" ")
     };
-    let case_classes = |own: &RunbookResult| match own.result() {
+    let case_classes = |group: &RunbookResult| match group.result() {
         RunResult::Passed => "runbook".to_owned(),
         _ => format!("runbook {}", show.class("not passed")),
     };
     let style = [&show, &surfaces, &capabilities].map(|filter| filter.style(".runbook")).concat()
         + &roles.style(".pass");
     // What an earlier run proved must not swell the figures of this one.
-    let has_run = !cases.is_empty() || chapters.iter().any(|own| own.has_run);
-    let counted = || chapters.iter().filter(|own| own.has_run || !has_run);
+    let has_run = !cases.is_empty() || chapters.iter().any(|chapter| chapter.has_run);
     let mut states = BTreeMap::<State, usize>::new();
-    counted()
-        .flat_map(Chapter::states)
-        .flatten()
-        .chain(cases.iter().flat_map(|own| &own.cells).map(|case| case.state))
-        .for_each(|state| *states.entry(state).or_default() += 1);
-    let left_out = chapters.len() - counted().count();
-    let pending = counted().flat_map(Chapter::states).filter(Option::is_none).count();
+    let (mut left_out, mut pending) = (0, 0);
+    for chapter in &chapters {
+        if has_run && !chapter.has_run {
+            left_out += 1;
+            continue;
+        }
+        for state in chapter.states() {
+            match state {
+                Some(state) => *states.entry(state).or_default() += 1,
+                None => pending += 1,
+            }
+        }
+    }
+    for case in cases.iter().flat_map(|group| &group.cells) {
+        *states.entry(case.state).or_default() += 1;
+    }
     let images = Images::new(project, shards);
     let page = html! {
         (DOCTYPE)
@@ -89,7 +100,7 @@ pub(crate) fn page(
                     h1 { "Runbook report" }
                     p.totals {
                         @if cases.is_empty() || !chapters.is_empty() { span { (count(chapters.len(), "runbook")) } }
-                        @if !cases.is_empty() { span { (count(cases.iter().map(|own| own.cells.len()).sum(), "pipeline case")) } }
+                        @if !cases.is_empty() { span { (count(cases.iter().map(|group| group.cells.len()).sum(), "pipeline case")) } }
                         @for (state, number) in states { span { (number) " " (mark(Some(state))) } }
                         @if pending > 0 { span { (pending) " " (mark(None)) } }
                         @if left_out > 0 { span { (count(left_out, "runbook")) " not in this run" } }
@@ -98,18 +109,18 @@ pub(crate) fn page(
                 }
                 main {
                     nav aria-label="Runbooks" { ul {
-                        @for (place, own) in chapters.iter().enumerate() {
-                            li class=(classes(own)) { a href={ "#r" (place) } { (own.runbook.id) } " " (own.badges()) }
+                        @for (number, chapter) in chapters.iter().enumerate() {
+                            li class=(classes(chapter)) { a href={ "#r" (number) } { (chapter.runbook.id) } " " (chapter.badges()) }
                         }
-                        @for (place, own) in cases.iter().enumerate() {
-                            li class=(case_classes(own)) { a href={ "#p" (place) } { (own.id) } " " (pipeline::badge(own)) }
+                        @for (number, group) in cases.iter().enumerate() {
+                            li class=(case_classes(group)) { a href={ "#p" (number) } { (group.id) } " " (pipeline::badge(group)) }
                         }
                     } }
-                    @for (place, own) in chapters.iter().enumerate() {
-                        section id={ "r" (place) } class=(classes(own)) { (own.render(place, &roles, &images)) }
+                    @for (number, chapter) in chapters.iter().enumerate() {
+                        section id={ "r" (number) } class=(classes(chapter)) { (chapter.render(number, &roles, &images)) }
                     }
-                    @for (place, own) in cases.iter().enumerate() {
-                        section id={ "p" (place) } class=(case_classes(own)) { (pipeline::cases(own)) }
+                    @for (number, group) in cases.iter().enumerate() {
+                        section id={ "p" (number) } class=(case_classes(group)) { (pipeline::cases(group)) }
                     }
                     @if let Some(coverage) = coverage { (coverage_grid(coverage)) }
                 }
@@ -120,7 +131,7 @@ pub(crate) fn page(
 }
 
 fn coverage_grid(coverage: &Coverage) -> Markup {
-    let none = Evidence::default();
+    let no_evidence = Evidence::default();
     html! {
         section {
             h2 { "Coverage" }
@@ -130,7 +141,7 @@ fn coverage_grid(coverage: &Coverage) -> Markup {
                 @for (operation, by_role) in &coverage.operations {
                     tr {
                         th scope="row" { (operation.method) " " (operation.path) }
-                        @for role in &coverage.roles { td { (by_role.get(role).unwrap_or(&none).verdict()) } }
+                        @for role in &coverage.roles { td { (by_role.get(role).unwrap_or(&no_evidence).verdict()) } }
                     }
                 }
             } }

@@ -28,40 +28,40 @@ pub(super) fn trajectories(cell: &CellResult) -> Markup {
     html! {
         @for trajectory in &cell.trajectories {
             @match Call::deserialize(&trajectory.root) {
-                Ok(root) => ul.calls aria-label="Trajectory" { (call(&root)) },
+                Ok(root) => ul.calls aria-label="Trajectory" { (call_tree(&root)) },
                 Err(_) => pre tabindex="0" { (trajectory.drawing) },
             }
         }
     }
 }
 
-fn call(own: &Call) -> Markup {
-    let (tone, word) = match own.status {
+fn call_tree(call: &Call) -> Markup {
+    let (tone, word) = match call.status {
         Status::Passed => ("passed", "passed"),
         Status::Failed => ("failed", "failed"),
         Status::Cancelled => ("blocked", "cancelled"),
         Status::Unfinished => ("blocked", "unfinished"),
     };
-    let texts = [("remark", &own.remark), ("input", &own.input), ("output", &own.output)];
+    let texts = [("remark", &call.remark), ("input", &call.input), ("output", &call.output)];
     let texts = texts.into_iter().filter_map(|(what, text)| Some((what, text.as_ref()?)));
     let facts = html! {
         @for (what, text) in texts { dt { (what) } dd { code { (text) } } }
-        @for check in own.checks.iter().filter(|check| check.passed) {
+        @for check in call.checks.iter().filter(|check| check.passed) {
             dt { "check" } dd { "✓ " (check.name) }
         }
     };
     let title = html! {
-        span class={ "state " (tone) } title=(word) { (own.status.sign()) } " "
-        b { (own.label()) } " " span.about { (own.summary()) }
+        span class={ "state " (tone) } title=(word) { (call.status.sign()) } " "
+        b { (call.label()) } " " span.about { (call.summary()) }
     };
     html! {
         li {
             @if facts.0.is_empty() {
                 (title)
             } @else {
-                details open[own.remark.is_some()] { summary { (title) } dl { (facts) } }
+                details open[call.remark.is_some()] { summary { (title) } dl { (facts) } }
             }
-            @if !own.calls.is_empty() { ul { @for inner in &own.calls { (call(inner)) } } }
+            @if !call.calls.is_empty() { ul { @for inner in &call.calls { (call_tree(inner)) } } }
         }
     }
 }

@@ -12,17 +12,18 @@ const ROW: usize = HEIGHT + 8;
 
 pub(super) fn draw(runbook: &Runbook, state_of: impl Fn(usize) -> Option<State>) -> Markup {
     let tree = &runbook.tree;
-    let (mut places, mut next_rows) =
+    let (mut positions, mut next_rows) =
         (vec![(0, 0); runbook.steps.len()], vec![0; runbook.steps.len()]);
     for &step in tree.order() {
-        let parents = || tree.parents(step).iter().map(|&parent| places[parent]);
+        let parents = || tree.parents(step).iter().map(|&parent| positions[parent]);
         let column = parents().map(|(column, _)| column + 1).max().unwrap_or(0);
         let row = parents().map(|(_, row)| row).min().unwrap_or(0).max(next_rows[column]);
-        (places[step], next_rows[column]) = ((column, row), row + 1);
+        (positions[step], next_rows[column]) = ((column, row), row + 1);
     }
-    let corner = |step: usize| (places[step].0 * COLUMN + 2, places[step].1 * ROW + 2);
-    let (width, height) =
-        (0..places.len()).map(corner).fold((0, 0), |most, (x, y)| (most.0.max(x), most.1.max(y)));
+    let corner = |step: usize| (positions[step].0 * COLUMN + 2, positions[step].1 * ROW + 2);
+    let (width, height) = (0..positions.len())
+        .map(corner)
+        .fold((0, 0), |most, (x, y)| (most.0.max(x), most.1.max(y)));
     let edge = |parent: usize, child: usize| {
         let ((x, y), (to_x, to_y)) = (corner(parent), corner(child));
         let (x, y, to_y) = (x + WIDTH, y + HEIGHT / 2, to_y + HEIGHT / 2);
@@ -34,7 +35,7 @@ pub(super) fn draw(runbook: &Runbook, state_of: impl Fn(usize) -> Option<State>)
     };
     html! {
         svg.tree width=(width + WIDTH + 2) height=(height + HEIGHT + 2) role="group" aria-label="The tree of steps" {
-            @for child in 0..places.len() {
+            @for child in 0..positions.len() {
                 @for &parent in tree.parents(child) { path d=(edge(parent, child)) {} }
             }
             @for (index, step) in runbook.steps.iter().enumerate() {

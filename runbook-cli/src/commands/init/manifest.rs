@@ -1,4 +1,4 @@
-//! The crate's side: the dependency, the test target and its file.
+//! What `init` adds to a crate: the dependency, the test target and its file.
 
 use std::path::Path;
 
@@ -7,31 +7,21 @@ use runbook_format::edit::Change;
 use runbook_format::{Error, Project, RunbookFile, Surface};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
-use crate::commands::has_faults;
+use crate::commands::needs_code;
 use crate::exit::Result;
+use crate::output;
 
 const TEST_FILE: &str = "tests/runbooks.rs";
 
 /// A test file that builds: it leaves out, each with its reason, the runbooks that cannot run yet.
-pub(super) fn tests(project: &Project, runbooks: &[RunbookFile]) -> String {
-    let left_out = runbooks.iter().filter_map(|file| {
-        let (checked, id) = (project.read(file), &file.id);
-        let why = match &checked.runbook {
-            _ if !checked.problems.is_empty() => format!("is invalid: `runbook check {id}`"),
-            own if !own.runs_unasked() => return None,
-            own if own.nothing_to_run().is_some() => "has no steps".into(),
-            own if own.front.surface == Surface::Ui => {
-                "needs the feature `ui` of runbook-harness".into()
-            }
-            own if has_faults(own) => {
-                format!("needs the module that `runbook scaffold {id}` prints")
-            }
-            _ => return None,
-        };
-        crate::output::warning(format_args!("{TEST_FILE} leaves out {id}, which {why}"));
-        Some(format!("    // It {why}.\n    \"!{id}\",\n"))
-    });
-    let left_out: String = left_out.collect();
+pub(super) fn test_file(project: &Project, runbooks: &[RunbookFile]) -> String {
+    let mut left_out = String::new();
+    for file in runbooks {
+        if let Some(why) = why_left_out(project, file) {
+            output::warning(format_args!("{TEST_FILE} leaves out {}, which {why}", file.id));
+            left_out += &format!("    // It {why}.\n    \"!{}\",\n", file.id);
+        }
+    }
     let globs =
         if left_out.is_empty() { "\"*\"".into() } else { format!("\n    \"*\",\n{left_out}") };
     format!(
@@ -45,20 +35,36 @@ runbook_harness::main!();
     )
 }
 
+/// Why a runbook would keep the test file from building, as the end of a sentence about it.
+fn why_left_out(project: &Project, file: &RunbookFile) -> Option<String> {
+    let (checked, id) = (project.read(file), &file.id);
+    let runbook = &checked.runbook;
+    if !checked.problems.is_empty() {
+        Some(format!("is invalid: `runbook check {id}`"))
+    } else if !runbook.runs_unasked() {
+        None
+    } else if runbook.nothing_to_run().is_some() {
+        Some("has no steps".into())
+    } else if runbook.front.surface == Surface::Ui {
+        Some("needs the feature `ui` of runbook-harness".into())
+    } else if needs_code(runbook) {
+        Some(format!("needs the module that `runbook scaffold {id}` prints"))
+    } else {
+        None
+    }
+}
+
+/// The entry for runbook-harness. `source` is a folder, a git URL or a version.
 pub(super) fn dependency(source: Option<&str>, https: bool) -> Result<InlineTable> {
-    let beside_us = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("runbook-harness");
-    let source = source
-        .map(String::from)
-        .or_else(installed_from_git)
-        .or_else(|| beside_us.is_dir().then(|| beside_us.display().to_string()));
-    let source = source.unwrap_or(env!("CARGO_PKG_VERSION").into());
+    let source = source.map_or_else(default_source, String::from);
     let mut dependency = InlineTable::new();
     if source.contains("://") {
         dependency.insert("git", source.into());
     } else if Path::new(&source).is_dir() {
         let folder = std::path::absolute(&source)?;
-        let inner = Some(folder.join("runbook-harness")).filter(|inner| inner.is_dir());
-        dependency.insert("path", inner.unwrap_or(folder).display().to_string().into());
+        let inner = folder.join("runbook-harness");
+        let path = if inner.is_dir() { inner } else { folder };
+        dependency.insert("path", path.display().to_string().into());
     } else if source.starts_with(|c: char| c.is_ascii_digit()) {
         dependency.insert("version", source.into());
     } else {
@@ -68,6 +74,19 @@ pub(super) fn dependency(source: Option<&str>, https: bool) -> Result<InlineTabl
         dependency.insert("features", toml_edit::Array::from_iter(["tls-aws-lc"]).into());
     }
     Ok(dependency)
+}
+
+/// Where this program came from.
+fn default_source() -> String {
+    if let Some(url) = installed_from_git() {
+        return url;
+    }
+    let beside_us = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("runbook-harness");
+    if beside_us.is_dir() {
+        beside_us.display().to_string()
+    } else {
+        env!("CARGO_PKG_VERSION").into()
+    }
 }
 
 /// The URL that `cargo install --git` noted, in the folder above the program's.
@@ -85,7 +104,7 @@ pub(super) fn add_test_target(
     root: &Path,
     manifest: &str,
     dependency: InlineTable,
-    tests: impl FnOnce() -> String,
+    test_file: impl FnOnce() -> String,
     change: &mut Change,
 ) -> Result<()> {
     let path = |file: &str| {
@@ -115,18 +134,13 @@ pub(super) fn add_test_target(
     if !targets.iter().any(|target| target.get("name").and_then(Item::as_str) == Some("runbooks")) {
         targets.push(Table::from_iter([("name", value("runbooks")), ("harness", value(false))]));
         if !has_file {
-            change.edit(&path(TEST_FILE), "", tests());
+            change.edit(&path(TEST_FILE), "", test_file());
         }
     }
-    let edited = document.to_string();
-    change.edit(
-        &path("Cargo.toml"),
-        manifest,
-        if manifest.contains("\r\n") {
-            edited.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            edited
-        },
-    );
+    let mut edited = document.to_string();
+    if manifest.contains("\r\n") {
+        edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
+    }
+    change.edit(&path("Cargo.toml"), manifest, edited);
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! `init`.
+//! `init`: sets a project up.
 
 mod config;
 mod manifest;
@@ -11,7 +11,7 @@ use runbook_format::edit::Change;
 use runbook_format::{CONFIG_PATH, Project, RunbookId, Surface};
 use runbook_harness::engine::{check_base_url, probe};
 
-use crate::draft::{Draft, created};
+use crate::draft::{Draft, print_written};
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output;
@@ -39,19 +39,19 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         .base_url
         .clone()
         .or_else(|| std::env::var("RUNBOOKS_BASE_URL").ok().filter(|url| !url.is_empty()));
-    base_url.as_deref().map_or(Ok(()), check_base_url)?;
-    let manifest = root
-        .join("Cargo.toml")
-        .is_file()
-        .then(|| files::read(&root.join("Cargo.toml")))
-        .transpose()?;
+    if let Some(url) = &base_url {
+        check_base_url(url)?;
+    }
+    let manifest_path = root.join("Cargo.toml");
+    let manifest = if manifest_path.is_file() { Some(files::read(&manifest_path)?) } else { None };
     // A crate of a workspace shares the project above it, as the macro does.
     let above = Project::find_root(&root).ok();
     let before = above.map(|root| files::read(&root.join(CONFIG_PATH))).transpose()?;
     let text = match (&before, &arguments.base_url) {
-        (None, _) => {
-            config::new(base_url.as_deref().unwrap_or("http://127.0.0.1:8080"), manifest.is_some())
-        }
+        (None, _) => config::new_text(
+            base_url.as_deref().unwrap_or("http://127.0.0.1:8080"),
+            manifest.is_some(),
+        ),
         (Some(before), Some(url)) => config::with_base_url(before, url, manifest.is_some()),
         (Some(before), None) => before.clone(),
     };
@@ -71,23 +71,28 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         let step = format!(
             "Endpoint: GET {path}\nRequest:\n\n```http\nGET {path}\n```\n\nExpected: {status}."
         );
-        let (id, step) =
-            (RunbookId::new("service.answers"), ("The service answers", step.as_str()));
-        Draft { id: &id, title: "The service is up", feature: None, surface: Surface::Api, step }
-            .add_to(&project, &mut change)?;
+        let draft = Draft {
+            id: &RunbookId::new("service.answers"),
+            title: "The service is up",
+            feature: None,
+            surface: Surface::Api,
+            step_title: "The service answers",
+            step_text: &step,
+        };
+        draft.add_to(&project, &mut change)?;
     }
     if let Some(manifest) = &manifest {
         let https = base_url
             .or(project.config.api_base_url.clone())
             .is_some_and(|url| url.starts_with("https"));
         let dependency = manifest::dependency(arguments.harness.as_deref(), https)?;
-        let tests = || manifest::tests(&project, &runbooks);
-        manifest::add_test_target(&project, &root, manifest, dependency, tests, &mut change)?;
+        let test_file = || manifest::test_file(&project, &runbooks);
+        manifest::add_test_target(&project, &root, manifest, dependency, test_file, &mut change)?;
     }
     ignore_secrets(&project, &mut change)?;
     let _lock = project.lock()?;
     change.write(&project)?;
-    created(global, &change);
+    print_written(global, &change);
     if !global.json {
         say!(
             "next: {}",
@@ -118,21 +123,22 @@ fn first_request(base_url: Option<&str>, path: Option<String>) -> Result<(String
 
 /// The docs send passwords to this file, so git must not take it.
 fn ignore_secrets(project: &Project, change: &mut Change) -> Result<()> {
-    let (file, list) = (&project.config.secrets_file, project.root.join(".gitignore"));
-    let asked = Command::new("git")
+    let (file, gitignore) = (&project.config.secrets_file, project.root.join(".gitignore"));
+    let check_ignore = Command::new("git")
         .args(["check-ignore", "-q", "--", file])
         .current_dir(&project.root)
         .output();
     // It exits with 1 only in a repository that would take the file.
-    if asked.is_ok_and(|output| output.status.code() == Some(1)) {
-        let before = if list.exists() { files::read(&list)? } else { String::new() };
-        let gap = if before.is_empty() || before.ends_with('\n') { "" } else { "\n" };
-        let is_listed = before.lines().any(|line| line.trim_start_matches('/') == file);
-        change.edit(
-            ".gitignore",
-            &before,
-            if is_listed { before.clone() } else { format!("{before}{gap}/{file}\n") },
-        );
+    if check_ignore.is_ok_and(|output| output.status.code() == Some(1)) {
+        let before = if gitignore.exists() { files::read(&gitignore)? } else { String::new() };
+        let mut after = before.clone();
+        if !before.lines().any(|line| line.trim_start_matches('/') == file) {
+            if !after.is_empty() && !after.ends_with('\n') {
+                after.push('\n');
+            }
+            after += &format!("/{file}\n");
+        }
+        change.edit(".gitignore", &before, after);
     }
     Ok(())
 }

@@ -5,6 +5,7 @@
 #![warn(missing_docs)]
 
 pub mod diagnostic;
+pub mod document;
 pub mod escapes;
 pub mod files;
 pub mod graph;

@@ -13,7 +13,9 @@ const VALUE: char = '\0';
 /// A method and a path with `{parameters}`, as an OpenAPI document lists them.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Operation {
+    /// In capitals.
     pub method: String,
+    /// Such as `/orders/{id}`.
     pub path: String,
 }
 
@@ -21,8 +23,9 @@ pub struct Operation {
 /// in another.
 #[derive(Debug, Clone, Default)]
 pub struct Evidence {
-    /// Each is `<runbook id>::<step>`.
+    /// The steps that show the role to be allowed, each as `<runbook id>::<step>`.
     pub allowed: BTreeSet<String>,
+    /// The steps that show it to be denied.
     pub denied: BTreeSet<String>,
     /// The steps that send it and prove neither: they expect a 404 or a 422, say, or did not pass.
     pub tried: BTreeSet<String>,
@@ -40,7 +43,9 @@ pub enum Standard {
 /// Operations by roles.
 #[derive(Debug, Clone, Default)]
 pub struct Coverage {
+    /// Each operation, with what is known for each role.
     pub operations: Vec<(Operation, BTreeMap<Role, Evidence>)>,
+    /// The columns of the grid.
     pub roles: Vec<Role>,
     /// The requests that are no operation, with a step that sends each.
     pub unknown: BTreeMap<String, String>,
@@ -51,6 +56,7 @@ pub struct Coverage {
 }
 
 impl Evidence {
+    /// Whether any step shows the role to be allowed or denied.
     pub fn is_proven(&self) -> bool {
         !self.allowed.is_empty() || !self.denied.is_empty()
     }
@@ -68,7 +74,7 @@ impl Evidence {
 }
 
 impl Coverage {
-    /// `prefixes` are the paths of the document's servers.
+    /// An empty grid. `prefixes` are the paths of the document's servers.
     pub fn new(project: &Project, operations: Vec<Operation>, prefixes: Vec<String>) -> Self {
         Self {
             operations: operations
@@ -117,13 +123,14 @@ impl Coverage {
                 .iter()
                 .filter_map(|pass| Some((pass, pass.cell(index)?)))
                 .filter(|(pass, cell)| pass.has_test(*cell));
-            let counts = |pass: &crate::Pass| match proofs.get(&pass.cell_key(runbook, index)) {
-                Some(proof) => {
-                    proof.state == State::Passed
-                        && !(proof.outdated && standard == Standard::Recorded)
-                }
-                None => standard == Standard::Stated,
-            };
+            let counts =
+                |pass: &crate::PlannedPass| match proofs.get(&pass.cell_key(runbook, index)) {
+                    Some(proof) => {
+                        proof.state == State::Passed
+                            && !(proof.outdated && standard == Standard::Recorded)
+                    }
+                    None => standard == Standard::Stated,
+                };
             // With no role that gets through, a denial would hold for a path that does not exist.
             let status = |cell| step.expectation(cell).checks.status.map(|status| status.value);
             let let_in = cells
@@ -168,7 +175,7 @@ impl Coverage {
 
     fn note(&mut self, sent: Option<&Operation>, role: &Role, kind: Kind, step: &str) {
         let Some(sent) = sent else { return };
-        let Some(place) = self.find(sent) else {
+        let Some(index) = self.find(sent) else {
             self.unknown
                 .entry(format!("{} {}", sent.method, sent.path.replace(VALUE, "{}")))
                 .or_insert_with(|| step.to_owned());
@@ -177,38 +184,45 @@ impl Coverage {
         if !self.roles.contains(role) && self.accounts_are_roles {
             self.roles.push(role.clone());
         }
-        let evidence = self.operations[place].1.entry(role.clone()).or_default();
-        match kind {
+        let evidence = self.operations[index].1.entry(role.clone()).or_default();
+        let steps = match kind {
             Kind::Allowed => &mut evidence.allowed,
             Kind::Denied => &mut evidence.denied,
             Kind::Tried => &mut evidence.tried,
-        }
-        .insert(step.to_owned());
+        };
+        steps.insert(step.to_owned());
     }
 
-    /// As in OpenAPI, `/orders/latest` wins over `/orders/{id}`.
+    /// The index of the operation that a request belongs to.
     fn find(&self, sent: &Operation) -> Option<usize> {
-        let below = self.prefixes.iter().filter_map(|prefix| {
-            sent.path.strip_prefix(prefix).filter(|rest| rest.starts_with('/'))
-        });
-        below.chain([sent.path.as_str()]).find_map(|path| {
-            let fitting = self
-                .operations
-                .iter()
-                .enumerate()
-                .filter(|(_, (own, _))| own.method == sent.method && fits(&own.path, path));
-            // Of two with a parameter, the one that says more around it.
-            let is_open = |segment: &str| {
-                let around = segment.split_once('{').zip(segment.rsplit_once('}'));
-                around.map(|((before, _), (_, after))| Reverse(before.len() + after.len()))
-            };
-            fitting
-                .min_by_key(|(_, (own, _))| own.path.split('/').map(is_open).collect::<Vec<_>>())
-                .map(|(place, _)| place)
-        })
+        for prefix in &self.prefixes {
+            if let Some(path) = sent.path.strip_prefix(prefix)
+                && path.starts_with('/')
+                && let Some(index) = self.best_fit(&sent.method, path)
+            {
+                return Some(index);
+            }
+        }
+        self.best_fit(&sent.method, &sent.path)
+    }
+
+    /// As in OpenAPI, `/orders/latest` wins over `/orders/{id}`. Of two segments with a parameter,
+    /// the one with more fixed text wins.
+    fn best_fit(&self, method: &str, path: &str) -> Option<usize> {
+        let looseness = |segment: &str| {
+            around_parameter(segment).map(|(before, after)| Reverse(before.len() + after.len()))
+        };
+        let operations = self.operations.iter().map(|(operation, _)| operation).enumerate();
+        operations
+            .filter(|(_, operation)| operation.method == method && fits(&operation.path, path))
+            .min_by_key(|(_, operation)| {
+                operation.path.split('/').map(looseness).collect::<Vec<_>>()
+            })
+            .map(|(index, _)| index)
     }
 }
 
+/// What one cell shows about an operation.
 #[derive(Clone, Copy)]
 enum Kind {
     Allowed,
@@ -260,17 +274,19 @@ fn endpoint(text: &str) -> Option<Operation> {
     })
 }
 
+/// The text before and after the `{parameter}` of a segment, if it has one.
+fn around_parameter(segment: &str) -> Option<(&str, &str)> {
+    Some((segment.split_once('{')?.0, segment.rsplit_once('}')?.1))
+}
+
 fn fits(template: &str, path: &str) -> bool {
     let [template, path] = [template, path].map(|whole| whole.trim_end_matches('/').split('/'));
-    let segment_fits = |(template, segment): (&str, &str)| match template
-        .split_once('{')
-        .zip(template.rsplit_once('}'))
-    {
-        Some(((before, _), (_, after))) => segment
-            .strip_prefix(before)
-            .and_then(|rest| rest.strip_suffix(after))
-            .is_some_and(|value| !value.is_empty()),
-        None => template == segment,
-    };
-    template.clone().count() == path.clone().count() && template.zip(path).all(segment_fits)
+    template.clone().count() == path.clone().count()
+        && template.zip(path).all(|(template, segment)| segment_fits(template, segment))
+}
+
+fn segment_fits(template: &str, segment: &str) -> bool {
+    let Some((before, after)) = around_parameter(template) else { return template == segment };
+    let value = segment.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
+    value.is_some_and(|value| !value.is_empty())
 }

@@ -3,20 +3,23 @@
 use std::{fmt, io};
 
 use runbook_core::diagnostic::{Diagnostic, Source};
+use runbook_core::document::Problems;
 
 /// Why a job cannot be done, in words ready to print.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error(String);
 
 impl Error {
+    /// An error with this message.
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
     }
 
     /// The problems of one file, each with its line.
     pub fn in_file(source: &Source, problems: &[Diagnostic]) -> Self {
-        const SHOWN: usize = 50;
-        let mut parts: Vec<_> = problems.iter().take(SHOWN).map(|p| source.render(p)).collect();
+        const SHOWN: usize = Problems::MAX_SHOWN;
+        let mut parts: Vec<_> =
+            problems.iter().take(SHOWN).map(|problem| source.render(problem)).collect();
         if problems.len() > SHOWN {
             parts.push(format!("and {} more in {}", problems.len() - SHOWN, source.path));
         }

@@ -5,28 +5,30 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use runbook_core::diagnostic::Source;
+use runbook_core::document::Field;
 use runbook_core::files;
 use runbook_core::json::{Json, Node, Shape};
 
-use crate::config::field;
-use crate::{Error, Pass, Project, Runbook, StepId};
+use crate::config::read_json;
+use crate::{Error, PlannedPass, Project, Runbook, StepId};
 
 /// A request as the mock received it.
 #[derive(Debug, Clone)]
 pub struct Call {
+    /// The method.
     pub method: String,
-    /// Decoded.
+    /// The path, percent-decoded.
     pub path: String,
-    /// Decoded, in order.
+    /// The query's names and values, decoded and in order.
     pub query: Vec<(String, String)>,
-    /// A body that is not JSON is a string.
+    /// The body. One that is not JSON is a string.
     pub body: Option<Json>,
 }
 
 /// One JSON file: a request, and its response.
 #[derive(Debug, Clone)]
 pub struct Fixture {
-    /// From the project's root.
+    /// Its path from the project's root.
     pub file: String,
     method: String,
     path: String,
@@ -34,8 +36,11 @@ pub struct Fixture {
     operation: Option<String>,
     variables: Option<Json>,
     request_body: Option<Json>,
+    /// The response's status.
     pub status: u16,
+    /// The response's headers.
     pub headers: Vec<(String, String)>,
+    /// The response's body.
     pub body: Option<Json>,
 }
 
@@ -43,88 +48,96 @@ pub struct Fixture {
 #[derive(Debug, Clone, Default)]
 pub struct Fixtures {
     by_folder: BTreeMap<String, Vec<Fixture>>,
-    /// `@role/+case`, `@role`, `+case` and the folder itself, less those that do not apply.
+    /// The subfolders to search, most specific first: `/@role/+case`, `/@role`, `/+case` and none.
     layers: Vec<String>,
 }
 
 impl Fixtures {
-    pub fn load(project: &Project, runbook: &Runbook, pass: &Pass) -> Result<Self, Error> {
+    /// Reads every fixture that `pass` can reach.
+    pub fn load(project: &Project, runbook: &Runbook, pass: &PlannedPass) -> Result<Self, Error> {
         let Some(upstream) = &project.config.upstream else { return Ok(Self::default()) };
         let role = pass.key.role.as_ref().map(|role| format!("/@{role}"));
         let case = pass.data_case.as_ref().map(|case| format!("/+{case}"));
-        let both = role.as_ref().zip(case.as_ref()).map(|(role, case)| format!("{role}{case}"));
-        let layers: Vec<String> =
-            [both, role, case, Some(String::new())].into_iter().flatten().collect();
-        let own = upstream.fixtures_of(&runbook.id);
-        let steps =
-            runbook.steps.iter().map(|step| format!("/{}", step.id.value)).chain([String::new()]);
-        let mut by_folder = BTreeMap::new();
-        for folder in
-            steps.flat_map(|step| layers.iter().map(move |layer| format!("{step}{layer}")))
-        {
-            let entries = fs::read_dir(project.root.join(format!("{own}{folder}")))
-                .into_iter()
-                .flatten()
-                .flatten();
-            let names = entries
-                .map(|entry| entry.file_name().display().to_string())
-                .filter(|name| name.to_lowercase().ends_with(".json"));
-            let read = names
-                .map(|name| Fixture::read(project, format!("{own}{folder}/{name}")))
-                .collect::<Result<_, _>>()?;
-            by_folder.insert(folder, read);
+        let mut fixtures = Self::default();
+        if let (Some(role), Some(case)) = (&role, &case) {
+            fixtures.layers.push(format!("{role}{case}"));
         }
-        Ok(Self { by_folder, layers })
+        fixtures.layers.extend(role);
+        fixtures.layers.extend(case);
+        fixtures.layers.push(String::new());
+
+        let base = upstream.fixtures_of(&runbook.id);
+        for folder in fixtures.folders(runbook.steps.iter().map(|step| &step.id.value)) {
+            let in_folder = Fixture::read_folder(project, &format!("{base}{folder}"))?;
+            fixtures.by_folder.insert(folder, in_folder);
+        }
+        Ok(fixtures)
     }
 
-    /// The step's folders come first. Within one, a named operation wins, then more fields, then
-    /// the lower file name.
+    /// The fixture that answers `call`. The step's folders come first. Within a folder, a named
+    /// operation wins, then more fields, then the lower file name.
     pub fn find(&self, step: Option<&StepId>, call: &Call) -> Option<&Fixture> {
-        let steps = step.map(|step| format!("/{step}")).into_iter().chain([String::new()]);
-        steps
-            .flat_map(|step| self.layers.iter().map(move |layer| format!("{step}{layer}")))
-            .find_map(|folder| {
-                let fitting =
-                    self.by_folder.get(&folder)?.iter().filter(|fixture| fixture.fits(call));
-                fitting.min_by_key(|fixture| {
-                    (fixture.operation.is_none(), Reverse(fixture.fields()), &fixture.file)
-                })
+        self.folders(step).iter().find_map(|folder| {
+            let fitting = self.by_folder.get(folder)?.iter().filter(|fixture| fixture.fits(call));
+            fitting.min_by_key(|fixture| {
+                (fixture.operation.is_none(), Reverse(fixture.field_count()), &fixture.file)
             })
+        })
+    }
+
+    /// The folders of these steps, and then those that all steps share.
+    fn folders<'s>(&self, steps: impl IntoIterator<Item = &'s StepId>) -> Vec<String> {
+        let mut folders = Vec::new();
+        for step in steps {
+            folders.extend(self.layers.iter().map(|layer| format!("/{step}{layer}")));
+        }
+        folders.extend_from_slice(&self.layers);
+        folders
     }
 }
 
 impl Fixture {
-    fn read(project: &Project, file: String) -> Result<Self, Error> {
-        let source = Source::new(&file, files::read(&project.root.join(&file))?);
-        let read = field::read(&source, |top| {
-            let (request, response) = (top.require("request")?, top.require("response")?);
-            let status = response.require("status")?;
-            let code = status.positive().filter(|code| (200..600).contains(code));
-            if code.is_none() {
-                status.problem("must be from 200 to 599");
+    /// A folder that does not exist has none.
+    fn read_folder(project: &Project, folder: &str) -> Result<Vec<Self>, Error> {
+        let mut fixtures = Vec::new();
+        let Ok(entries) = fs::read_dir(project.root.join(folder)) else { return Ok(fixtures) };
+        for entry in entries.flatten() {
+            let file = format!("{folder}/{}", entry.file_name().display());
+            if file.to_lowercase().ends_with(".json") {
+                let source = Source::new(&file, files::read(&project.root.join(&file))?);
+                let fixture = read_json(&source, |top| Self::read(top, &file))?;
+                fixtures.push(fixture.ok_or_else(|| Error::new(format!("{file} is no fixture")))?);
             }
-            let headers = response
-                .entries_of("headers")
-                .into_iter()
-                .map(|header| (header.key().to_owned(), header.json().to_string()));
-            Some(Self {
-                file: file.clone(),
-                method: request.require("method")?.string()?.to_uppercase(),
-                path: request.require("path")?.string()?,
-                query: request
-                    .entries_of("query")
-                    .iter()
-                    .map(|pair| (pair.key().to_owned(), pair.json()))
-                    .collect(),
-                operation: request.string_of("operationName"),
-                variables: request.get("variables").map(|variables| variables.json()),
-                request_body: request.get("body").map(|body| body.json()),
-                status: u16::try_from(code?).ok()?,
-                headers: headers.collect(),
-                body: response.get("body").map(|body| body.json()),
-            })
-        })?;
-        read.ok_or_else(|| Error::new(format!("{file} is no fixture")))
+        }
+        Ok(fixtures)
+    }
+
+    fn read(top: &Field<'_>, file: &str) -> Option<Self> {
+        let (request, response) = (top.require("request"), top.require("response"));
+        let status = response.require("status");
+        let code = status.positive().filter(|code| (200..600).contains(code));
+        if status.is_set() && code.is_none() {
+            status.problem("must be from 200 to 599");
+        }
+        let pairs = |map: Field<'_>| -> Vec<(String, Json)> {
+            map.entries()
+                .iter()
+                .filter_map(|entry| Some((entry.key().into(), entry.json()?)))
+                .collect()
+        };
+        let headers = pairs(response.get("headers"));
+        Some(Self {
+            file: file.into(),
+            method: request.require("method").text()?.to_uppercase(),
+            path: request.require("path").string()?,
+            query: pairs(request.get("query")),
+            operation: request.get("operationName").string(),
+            variables: request.get("variables").json(),
+            request_body: request.get("body").json(),
+            status: u16::try_from(code?).ok()?,
+            headers: headers.into_iter().map(|(name, value)| (name, value.to_string())).collect(),
+            body: response.get("body").json(),
+        })
     }
 
     fn fits(&self, call: &Call) -> bool {
@@ -150,20 +163,16 @@ impl Fixture {
             && holds(&self.request_body, body)
     }
 
-    fn fields(&self) -> usize {
+    /// How many values of a request it states.
+    fn field_count(&self) -> usize {
         fn count(node: Node<'_>) -> usize {
             match node.shape() {
                 Shape::Object(members) => members.into_iter().map(|member| count(member.1)).sum(),
                 _ => 1,
             }
         }
-        self.query.len()
-            + self
-                .variables
-                .iter()
-                .chain(&self.request_body)
-                .map(|json| count(json.node()))
-                .sum::<usize>()
+        let bodies = self.variables.iter().chain(&self.request_body);
+        self.query.len() + bodies.map(|json| count(json.node())).sum::<usize>()
     }
 }
 
@@ -172,7 +181,7 @@ fn is_subset(wanted: Node<'_>, sent: Node<'_>) -> bool {
     match wanted.shape() {
         Shape::Object(members) if sent.raw().starts_with('{') => members
             .into_iter()
-            .all(|(key, value)| sent.get(&key.text()).is_some_and(|own| is_subset(value, own))),
+            .all(|(key, value)| sent.get(&key.text()).is_some_and(|sent| is_subset(value, sent))),
         _ => wanted == sent,
     }
 }

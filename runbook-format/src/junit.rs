@@ -7,8 +7,11 @@ use crate::{Case, Cell, PassKey, Plan, Role, Runbook, RunbookId, State, StepId, 
 /// One `<testcase>`.
 #[derive(Debug, Clone)]
 pub struct Test {
+    /// Its `name`.
     pub name: String,
+    /// Its `classname`.
     pub classname: Option<String>,
+    /// How it ended.
     pub verdict: Verdict,
     /// What the failure or the skip says.
     pub message: String,
@@ -21,8 +24,11 @@ pub struct Test {
 /// From best to worst. Of several tests for one cell, the worst counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
+    /// It has no `<failure>`, `<error>` or `<skipped>`.
     Passed,
+    /// It did not run.
     Skipped,
+    /// It failed, or had an error.
     Failed,
 }
 
@@ -35,13 +41,15 @@ pub struct Mapping {
     pub unmatched: Vec<(String, String)>,
 }
 
-/// `others` says whether a `classname` is the id of another runbook, whose tests are left out.
+/// Gives each cell of `plan` its state from `tests`.
+///
+/// `is_other_runbook` says whether a `classname` is the id of another runbook, whose tests are left out.
 pub fn map(
     runbook: &Runbook,
     plan: &Plan,
     tests: &[Test],
     waived: &[StepId],
-    others: impl Fn(&str) -> bool,
+    is_other_runbook: impl Fn(&str) -> bool,
 ) -> Mapping {
     let passes: HashMap<&PassKey, usize> =
         plan.passes.iter().map(|pass| &pass.key).zip(0..).collect();
@@ -54,15 +62,20 @@ pub fn map(
             .map(RunbookId::as_str)
             .or(test.classname.as_deref())
             .filter(|id| *id != runbook.id.as_str());
-        match place(runbook, plan, &passes, name) {
-            _ if named.is_some_and(&others) => {}
-            _ if named.is_some() && owner.is_some() => unmatched.push((
-                test.name.clone(),
-                "it names a runbook that the project does not have".into(),
-            )),
-            Ok(place) => {
-                let kept = by_cell.entry(place).or_insert(test);
-                *kept = if test.verdict > kept.verdict { test } else { kept };
+        if named.is_some_and(&is_other_runbook) {
+            continue;
+        }
+        if named.is_some() && owner.is_some() {
+            let why = "it names a runbook that the project does not have";
+            unmatched.push((test.name.clone(), why.into()));
+            continue;
+        }
+        match find_cell(runbook, plan, &passes, name) {
+            Ok(cell) => {
+                let worst = by_cell.entry(cell).or_insert(test);
+                if test.verdict > worst.verdict {
+                    *worst = test;
+                }
             }
             Err(why) => unmatched.push((test.name.clone(), why)),
         }
@@ -71,45 +84,53 @@ pub fn map(
     for (index, pass) in plan.passes.iter().enumerate() {
         let mut states: Vec<Option<(State, String)>> = vec![None; runbook.steps.len()];
         for cell in pass.in_run_order(runbook) {
-            let test = by_cell.get(&(index, cell.step));
+            let test = by_cell.get(&(index, cell.step)).copied();
             let reason = test.and_then(|test| test.waived.clone());
             let is_waived = reason.is_some() || waived.contains(&runbook.steps[cell.step].id.value);
             let gate = pass.gate(runbook, cell, is_waived, |step| Some(states[step].as_ref()?.0));
             let pass_blocked = test.is_some_and(|test| test.pass_blocked);
-            states[cell.step] = Some(
-                match (gate.filter(|gate| !pass_blocked || gate.holds_in_blocked_pass()), test) {
-                    (Some(gate), _) => {
-                        (gate.state(), reason.unwrap_or_else(|| pass.reason(runbook, gate)))
-                    }
-                    (None, None) => (State::Blocked, "the report has no test for it".into()),
-                    (None, Some(test)) => match test.verdict {
-                        Verdict::Passed => (State::Passed, String::new()),
-                        Verdict::Failed => (State::Failed, test.message.clone()),
-                        Verdict::Skipped if test.message.is_empty() => {
-                            (State::Blocked, "its test was skipped".into())
-                        }
-                        Verdict::Skipped => (State::Blocked, test.message.clone()),
-                    },
-                },
-            );
+            states[cell.step] = Some(match gate {
+                Some(gate) if !pass_blocked || gate.holds_in_blocked_pass() => {
+                    (gate.state(), reason.unwrap_or_else(|| pass.reason(runbook, gate)))
+                }
+                _ => state_of(test),
+            });
         }
-        let own = states.into_iter().enumerate().filter_map(|(step, state)| Some((step, state?)));
-        cells.extend(own.map(|(step, (state, seen))| (pass.cell_key(runbook, step), state, seen)));
+        for (step, state) in states.into_iter().enumerate() {
+            if let Some((state, seen)) = state {
+                cells.push((pass.cell_key(runbook, step), state, seen));
+            }
+        }
     }
     Mapping { cells, unmatched }
 }
 
-/// The runbook id before `::`, and the rest. Left in, `aws.s30-x::S01` would read as S30.
-fn split_id<'n>(name: &'n str, own: &RunbookId) -> (Option<RunbookId>, &'n str) {
-    let split = name.match_indices("::").find_map(|(at, _)| {
-        let (id, rest) = (RunbookId::new(name[..at].rsplit([' ', ':']).next()?), &name[at + 2..]);
-        let is_file = [".py", ".js", ".ts", ".rb", ".rs", ".php", ".spec", ".test"]
-            .iter()
-            .any(|end| id.as_str().ends_with(end));
-        let is_id = id == *own || id.is_well_formed() && !is_file && StepId::strip(rest).is_some();
-        is_id.then_some((Some(id), rest))
-    });
-    split.unwrap_or((None, name))
+/// The state that a cell's own test gives it, and what was seen.
+fn state_of(test: Option<&Test>) -> (State, String) {
+    let Some(test) = test else { return (State::Blocked, "the report has no test for it".into()) };
+    match test.verdict {
+        Verdict::Passed => (State::Passed, String::new()),
+        Verdict::Failed => (State::Failed, test.message.clone()),
+        Verdict::Skipped if test.message.is_empty() => {
+            (State::Blocked, "its test was skipped".into())
+        }
+        Verdict::Skipped => (State::Blocked, test.message.clone()),
+    }
+}
+
+/// Splits a test's name into the runbook id before `::`, and the rest. Otherwise the step of
+/// `aws.s30-x::S01` would be read as S30.
+fn split_id<'n>(name: &'n str, this_runbook: &RunbookId) -> (Option<RunbookId>, &'n str) {
+    const FILE_ENDINGS: [&str; 8] = [".py", ".js", ".ts", ".rb", ".rs", ".php", ".spec", ".test"];
+    for (at, _) in name.match_indices("::") {
+        let word = name[..at].rsplit([' ', ':']).next().unwrap_or_default();
+        let (id, rest) = (RunbookId::new(word), &name[at + 2..]);
+        let is_file = FILE_ENDINGS.iter().any(|ending| word.ends_with(ending));
+        if id == *this_runbook || id.is_well_formed() && !is_file && StepId::strip(rest).is_some() {
+            return (Some(id), rest);
+        }
+    }
+    (None, name)
 }
 
 /// The first step id at the start of a word, or after `test` or `test_`.
@@ -122,8 +143,8 @@ fn step_in(name: &str) -> Option<StepId> {
     })
 }
 
-/// The places of the pass and the step that a test's name gives, or why it gives none.
-fn place(
+/// The indices of the pass and the step that a test's name gives, or why it gives none.
+fn find_cell(
     runbook: &Runbook,
     plan: &Plan,
     passes: &HashMap<&PassKey, usize>,
@@ -136,9 +157,9 @@ fn place(
     if plan.passes[pass].cell(step).is_some() {
         return Ok((pass, step));
     }
-    let own = &runbook.steps[step];
+    let limit = &runbook.steps[step].cases;
     let leaves_out =
-        |case: &&Case| !own.cases.is_empty() && own.cases.iter().all(|one| one.value != **case);
+        |case: &&Case| !limit.is_empty() && limit.iter().all(|one| one.value != **case);
     Err(match key.case.as_ref().filter(leaves_out) {
         Some(case) => format!("{id} does not run in {case}"),
         None => format!("{id} does not run{}", key.suffix()),

@@ -8,17 +8,22 @@
 
 mod words;
 
+mod cell;
 pub mod config;
 #[cfg(feature = "command")]
 pub mod coverage;
 #[cfg(feature = "command")]
 pub mod edit;
 mod error;
+mod findings;
 pub mod fixtures;
 #[cfg(feature = "command")]
 pub mod junit;
+mod lint;
+mod load;
 mod plan;
 mod project;
+mod read;
 pub mod record;
 
 pub mod script;
@@ -27,8 +32,9 @@ pub mod syntax;
 mod text;
 mod yaml;
 
+pub use cell::{Cell, PassKey};
 pub use error::Error;
-pub use plan::{Cell, Gate, Pass, PassKey, Plan, PlannedCell};
+pub use plan::{Gate, Plan, PlannedCell, PlannedPass};
 pub use project::{CONFIG_PATH, Project, RunbookFile};
 pub use state::{RunResult, State};
 pub use syntax::{Checked, Runbook};

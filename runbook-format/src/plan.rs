@@ -1,36 +1,23 @@
 //! A runbook's passes and cells, their test names, and the parent rules.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
-use crate::syntax::Step;
-use crate::{Case, Outcome, Project, Role, Runbook, State, StepId, Surface, Viewport};
+use runbook_core::diagnostic::Spanned;
 
-/// What tells one pass of a runbook from another. A part is `None` where it does not apply.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PassKey {
-    pub role: Option<Role>,
-    /// [`Case::once`] for a role that runs once.
-    pub case: Option<Case>,
-    pub viewport: Option<Viewport>,
-}
-
-/// One step in one pass.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Cell {
-    pub step: StepId,
-    pub pass: PassKey,
-}
+use crate::syntax::{RoleLine, Step};
+use crate::{Case, Cell, Outcome, PassKey, Project, Role, Runbook, State, Surface};
 
 /// Every pass of a runbook: by role, then case, then viewport.
 #[derive(Debug, Clone)]
 pub struct Plan {
-    pub passes: Vec<Pass>,
+    /// The passes, in that order.
+    pub passes: Vec<PlannedPass>,
 }
 
-/// One run through the tree.
+/// One run through a runbook's steps, as one role, in one case and at one viewport.
 #[derive(Debug, Clone)]
-pub struct Pass {
+pub struct PlannedPass {
+    /// Its role, case and viewport.
     pub key: PassKey,
     /// The case whose data the pass builds.
     pub data_case: Option<Case>,
@@ -43,10 +30,11 @@ pub struct Pass {
 /// What a step asks of one pass.
 #[derive(Debug, Clone, Copy)]
 pub struct PlannedCell {
-    /// The step's place in the file.
+    /// The step's index in the runbook.
     pub step: usize,
-    /// The place of the role line that applies, among the step's.
+    /// The index of the step's role line that applies.
     pub line: Option<usize>,
+    /// What the role gets from the step.
     pub outcome: Outcome,
     /// The ancestor whose outcome leaves this step nothing to do.
     pub closed_by: Option<usize>,
@@ -55,20 +43,24 @@ pub struct PlannedCell {
 /// Why a cell's own result does not count.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Gate {
+    /// The role cannot sign in to the ui.
     NoAccount,
+    /// A person chose to leave the step out.
     Waived,
-    /// The place of the parent that did not pass.
+    /// The index of the parent that did not pass.
     BlockedBy(usize),
-    /// The place of the ancestor that closed the branch.
+    /// The index of the ancestor that closed the branch.
     ClosedBy(usize),
 }
 
 impl Gate {
-    /// Preconditions that fail block every cell of their pass, whatever its gate, but for a waived one.
+    /// Whether the gate still decides when Preconditions fail. Only a waiver does; every other cell
+    /// of that pass is blocked.
     pub fn holds_in_blocked_pass(self) -> bool {
         self == Self::Waived
     }
 
+    /// The state that the cell gets.
     pub fn state(self) -> State {
         match self {
             Self::NoAccount => State::NoAccount,
@@ -80,6 +72,7 @@ impl Gate {
 }
 
 impl Plan {
+    /// Plans a runbook that has no problems.
     pub fn new(project: &Project, runbook: &Runbook) -> Self {
         fn or_none<T: Clone>(all: &[T]) -> Vec<Option<T>> {
             if all.is_empty() { vec![None] } else { all.iter().cloned().map(Some).collect() }
@@ -94,14 +87,21 @@ impl Plan {
                     && !project.config.accounts.contains_key(role)
             });
             let once = role.as_ref().is_none_or(|role| !per_case.contains(role));
-            for data_case in
-                or_none(&front.cases).into_iter().take(if once { 1 } else { usize::MAX })
-            {
+            let mut data_cases = or_none(&front.cases);
+            if once {
+                data_cases.truncate(1);
+            }
+            for data_case in data_cases {
                 let case = data_case.clone().map(|case| if once { Case::once() } else { case });
                 for viewport in or_none(&front.viewports) {
                     let key = PassKey { role: role.clone(), case: case.clone(), viewport };
                     let cells = cells(runbook, &key);
-                    passes.push(Pass { key, data_case: data_case.clone(), no_account, cells });
+                    passes.push(PlannedPass {
+                        key,
+                        data_case: data_case.clone(),
+                        no_account,
+                        cells,
+                    });
                 }
             }
         }
@@ -110,13 +110,15 @@ impl Plan {
 
     /// Has the roles that run once build the data of `case`, instead of the first.
     pub fn run_once_in(&mut self, case: &Case) {
-        let once =
-            self.passes.iter_mut().filter(|pass| pass.key.case.as_ref().is_some_and(Case::is_once));
-        once.for_each(|pass| pass.data_case = Some(case.clone()));
+        for pass in &mut self.passes {
+            if pass.key.case.as_ref().is_some_and(Case::is_once) {
+                pass.data_case = Some(case.clone());
+            }
+        }
     }
 
     /// Every cell, pass by pass, with the steps in file order.
-    pub fn cells(&self) -> impl Iterator<Item = (&Pass, PlannedCell)> {
+    pub fn cells(&self) -> impl Iterator<Item = (&PlannedPass, PlannedCell)> {
         self.passes.iter().flat_map(|pass| pass.cells().map(move |cell| (pass, cell)))
     }
 }
@@ -140,25 +142,45 @@ fn cells(runbook: &Runbook, key: &PassKey) -> Vec<Option<PlannedCell>> {
     let mut cells: Vec<Option<PlannedCell>> = vec![None; runbook.steps.len()];
     for &index in runbook.tree.order() {
         let step = &runbook.steps[index];
-        if !step.runs_in(key) {
+        if !runs_in(step, key) {
             continue;
         }
-        let line = step.line_for(key);
+        let line = role_line_for(step, key);
         let mut parents = runbook.tree.parents(index).iter().filter_map(|&parent| cells[parent]);
         cells[index] = Some(PlannedCell {
             step: index,
             line,
             outcome: line.map_or(Outcome::Allowed, |line| step.role_lines[line].outcome.value),
-            closed_by: parents.find_map(|parent| {
-                parent.closed_by.or(parent.outcome.closes_branch().then_some(parent.step))
+            closed_by: parents.find_map(|parent| match parent.closed_by {
+                None if parent.outcome.closes_branch() => Some(parent.step),
+                ancestor => ancestor,
             }),
         });
     }
     cells
 }
 
-impl Pass {
-    /// The cell of the step at this place in the file, if the pass has one.
+fn runs_in(step: &Step, pass: &PassKey) -> bool {
+    fn allows<T: PartialEq>(limit: &[Spanned<T>], value: &Option<T>) -> bool {
+        limit.is_empty() || limit.iter().any(|item| Some(&item.value) == value.as_ref())
+    }
+    allows(&step.roles, &pass.role)
+        && allows(&step.cases, &pass.case)
+        && allows(&step.viewports, &pass.viewport)
+}
+
+/// The index of the role line for a pass. One that names the case wins.
+fn role_line_for(step: &Step, pass: &PassKey) -> Option<usize> {
+    let is_for_role = |line: &RoleLine| Some(&line.role.value) == pass.role.as_ref();
+    let names_case =
+        |line: &RoleLine| line.cases.iter().any(|case| Some(&case.value) == pass.case.as_ref());
+    let lines = &step.role_lines;
+    let of_case = lines.iter().position(|line| is_for_role(line) && names_case(line));
+    of_case.or_else(|| lines.iter().position(|line| is_for_role(line) && line.cases.is_empty()))
+}
+
+impl PlannedPass {
+    /// The cell of the step with this index, if the pass has one.
     pub fn cell(&self, step: usize) -> Option<PlannedCell> {
         self.cells[step]
     }
@@ -173,6 +195,7 @@ impl Pass {
         runbook.tree.order().iter().filter_map(|&step| self.cells[step])
     }
 
+    /// The name under which the cell of this step is recorded.
     pub fn cell_key(&self, runbook: &Runbook, step: usize) -> Cell {
         Cell { step: runbook.steps[step].id.value.clone(), pass: self.key.clone() }
     }
@@ -226,48 +249,5 @@ impl PassKey {
     pub fn test_name(&self, step: &Step) -> String {
         let space = if step.title.is_empty() { "" } else { " " };
         [step.id.value.as_str(), space, &step.title, &self.suffix()].concat()
-    }
-
-    /// The end of a test's name, from the space before `as`.
-    pub fn suffix(&self) -> String {
-        let mut suffix = String::new();
-        let case = self.case.as_ref().filter(|case| !case.is_once());
-        suffix.extend(self.role.iter().flat_map(|role| [" as ", role.as_str()]));
-        suffix.extend(case.iter().flat_map(|case| [" in ", case.as_str()]));
-        suffix.extend(self.viewport.iter().flat_map(|viewport| [" @ ", viewport.as_str()]));
-        suffix
-    }
-
-    /// For the head of a column: as `Display`, less the case of a role that runs once.
-    pub fn label(&self) -> String {
-        self.to_string().replace("/*", "")
-    }
-
-    /// Reads what `Display` writes.
-    pub fn parse(key: &str) -> Self {
-        let (rest, viewport) = key.split_once('@').unwrap_or((key, ""));
-        let (role, case) = rest.split_once('/').unwrap_or((rest, ""));
-        let [role, case, viewport] =
-            [role, case, viewport].map(|part| Some(part.trim()).filter(|part| !part.is_empty()));
-        Self {
-            role: role.map(Role::new),
-            case: case.map(Case::new),
-            viewport: viewport.map(Viewport::new),
-        }
-    }
-}
-
-/// `role/case@viewport`, as in `last_run`.
-impl fmt::Display for PassKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.role.iter().try_for_each(|role| write!(f, "{role}"))?;
-        self.case.iter().try_for_each(|case| write!(f, "/{case}"))?;
-        self.viewport.iter().try_for_each(|viewport| write!(f, "@{viewport}"))
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.step, self.pass.suffix())
     }
 }

@@ -3,14 +3,19 @@
 runbook_core::keywords! {
     /// How a cell ended.
     pub State {
+        /// Every check held.
         Passed = "passed",
+        /// A check did not hold.
         Failed = "failed",
         /// Something outside the product is missing.
         Blocked = "blocked",
+        /// A parent step did not pass.
         BlockedByParent = "blocked-by-parent",
+        /// A person chose to leave it out.
         Waived = "waived",
         /// A parent closed the branch for this role.
         NotApplicable = "not-applicable",
+        /// The role cannot sign in to the ui.
         NoAccount = "no-account",
     }
 }
@@ -18,10 +23,13 @@ runbook_core::keywords! {
 runbook_core::keywords! {
     /// What a set of cells adds up to, from best to worst.
     pub RunResult {
+        /// Every cell passed, or had nothing to run.
         Passed = "passed",
         /// A cell is pending.
         Incomplete = "incomplete",
+        /// A cell is blocked, and none failed.
         Blocked = "blocked",
+        /// A cell failed.
         Failed = "failed",
     }
 }
@@ -43,5 +51,11 @@ impl RunResult {
             None => Self::Incomplete,
         });
         results.max().unwrap_or(Self::Passed)
+    }
+
+    /// The result of `planned` cells. Those past the end of `states` are pending.
+    pub(crate) fn of_some(states: impl ExactSizeIterator<Item = State>, planned: usize) -> Self {
+        let at_best = if states.len() < planned { Self::Incomplete } else { Self::Passed };
+        Self::of(states.map(Some)).max(at_best)
     }
 }

@@ -8,8 +8,20 @@ use runbook_core::diagnostic::Span;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Text {
     text: String,
-    /// Where each unbroken run starts: in `text`, and in the file.
-    runs: Vec<(usize, usize)>,
+    stretches: Vec<Stretch>,
+}
+
+/// Where a piece starts that was copied from the file without a gap.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Stretch {
+    in_text: usize,
+    in_file: usize,
+}
+
+impl Stretch {
+    fn offset_in_file(&self, offset_in_text: usize) -> usize {
+        self.in_file + offset_in_text - self.in_text
+    }
 }
 
 impl Text {
@@ -30,8 +42,8 @@ impl Text {
 
     pub(crate) fn span_at(&self, range: Range<usize>) -> Span {
         let in_file = |at: usize| {
-            let run = self.runs.partition_point(|run| run.0 <= at).checked_sub(1);
-            run.map_or(0, |run| self.runs[run].1 + at - self.runs[run].0)
+            let started = self.stretches.partition_point(|stretch| stretch.in_text <= at);
+            self.stretches[..started].last().map_or(0, |stretch| stretch.offset_in_file(at))
         };
         let is_boundary = |at: &usize| self.text.is_char_boundary(*at);
         let range = (0..=range.start).rfind(is_boundary).unwrap_or(0)
@@ -42,27 +54,29 @@ impl Text {
 
     /// Appends `part`, which starts at the byte `at` of the file.
     pub(crate) fn push(&mut self, part: &str, at: usize) {
-        if self.runs.last().is_none_or(|run| run.1 + self.text.len() - run.0 != at) {
-            self.runs.push((self.text.len(), at));
+        let end = self.text.len();
+        if self.stretches.last().is_none_or(|stretch| stretch.offset_in_file(end) != at) {
+            self.stretches.push(Stretch { in_text: end, in_file: at });
         }
         self.text.push_str(part);
     }
 
     /// Appends a line of prose. Outside backticks, spacing is evened out and bold marks drop out.
     pub(crate) fn push_prose(&mut self, line: &str, at: usize) {
-        let mut space = true;
+        let mut needs_space = true;
         let mut rest = line;
         while let Some(first) = rest.chars().next() {
             let length = if first.is_whitespace() {
-                space = true;
+                needs_space = true;
                 first.len_utf8()
             } else if rest.starts_with("**") {
                 2
             } else {
                 let here = at + line.len() - rest.len();
-                if std::mem::take(&mut space) && !self.text.is_empty() {
+                if needs_space && !self.text.is_empty() {
                     self.push(" ", here.saturating_sub(1));
                 }
+                needs_space = false;
                 let length = match first {
                     '`' => {
                         code_span(rest).map_or(backticks(rest), |(_, end)| rest.len() - end.len())
@@ -87,7 +101,7 @@ fn backticks(text: &str) -> usize {
 /// The content of the code span that `text` starts with, and what follows it.
 pub(crate) fn code_span(text: &str) -> Option<(&str, &str)> {
     let width = backticks(text);
-    // Longer marks are not used in earnest, and looking for the end of each would be quadratic.
+    // Nobody opens a span with more backticks, and looking for each end would be quadratic.
     if !(1..=3).contains(&width) {
         return None;
     }
@@ -115,7 +129,7 @@ pub(crate) fn is_note(text: &str) -> bool {
     has_note_label(bare(text))
 }
 
-/// The same where no mark may stand before the word.
+/// Like [`is_note`], but `text` must start with the word itself, not with an emphasis mark.
 pub(crate) fn has_note_label(text: &str) -> bool {
     strip_any_case(text, "note")
         .is_some_and(|rest| rest.trim_start_matches(['*', '_']).starts_with(':'))

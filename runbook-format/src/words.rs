@@ -94,9 +94,13 @@ impl RunbookId {
             return *self.0 == *glob || self.capability() == glob;
         };
         let mut parts = head.split('*');
-        let rest = parts.next().and_then(|first| self.0.strip_prefix(first));
-        rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
-            .is_some_and(|rest| rest.ends_with(last))
+        let first = parts.next().unwrap_or_default();
+        let Some(mut rest) = self.0.strip_prefix(first) else { return false };
+        for part in parts {
+            let Some((_, after)) = rest.split_once(part) else { return false };
+            rest = after;
+        }
+        rest.ends_with(last)
     }
 }
 
@@ -150,7 +154,9 @@ pub(crate) fn suggest<'a, T: AsRef<str> + 'a>(
 keywords! {
     /// Where a runbook is proven.
     pub Surface {
+        /// In a browser.
         Ui = "ui",
+        /// Over HTTP.
         Api = "api",
     }
 }
@@ -158,9 +164,13 @@ keywords! {
 keywords! {
     /// How far a runbook has come.
     pub Status {
+        /// It only holds a name, and is never run.
         Placeholder = "placeholder",
+        /// It has not yet passed in full.
         Draft = "draft",
+        /// It has passed in full.
         Active = "active",
+        /// It runs only when asked for by its id.
         Deprecated = "deprecated",
     }
 }
@@ -168,10 +178,15 @@ keywords! {
 keywords! {
     /// What a role gets from a step.
     pub Outcome {
+        /// The step works as written.
         Allowed = "allowed",
+        /// The role sees the thing, and cannot change it.
         ReadOnly = "read-only",
+        /// The role does not see the thing.
         Hidden = "hidden",
+        /// The role is refused.
         Denied = "denied",
+        /// The step works, with a narrower result.
         Partial = "partial",
     }
 }
@@ -179,7 +194,9 @@ keywords! {
 keywords! {
     /// How a ui runbook reaches its upstream API.
     pub UpstreamMode {
+        /// The real API answers.
         Live = "live",
+        /// Fixtures answer.
         Mocked = "mocked",
     }
 }

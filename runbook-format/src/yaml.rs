@@ -2,81 +2,16 @@
 //!
 //! It is not YAML: `calls: [GET /a/{id}]`, the format's own example, is an error to YAML parsers.
 
-use std::collections::HashSet;
-
 use runbook_core::diagnostic::{Diagnostic, Source, Span};
+use runbook_core::document::{Dialect, Document, Entry, Node, Value};
 use runbook_core::json;
 
 const MAX_DEPTH: usize = 16;
 
-#[derive(Debug, Clone)]
-pub(crate) struct Node {
-    pub(crate) value: Value,
-    pub(crate) span: Span,
-}
-
-#[derive(Debug, Clone)]
-pub(crate) enum Value {
-    Null,
-    Text(String),
-    List(Vec<Node>),
-    Map(Vec<Entry>),
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Entry {
-    pub(crate) key: String,
-    pub(crate) key_span: Span,
-    pub(crate) node: Node,
-}
-
-impl Entry {
-    /// From the key to the end of the value.
-    pub(crate) fn span(&self) -> Span {
-        self.key_span.to(self.node.span)
-    }
-}
-
-impl Node {
-    pub(crate) fn text(&self) -> Option<&str> {
-        match &self.value {
-            Value::Text(text) => Some(text),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn is_null(&self) -> bool {
-        matches!(self.value, Value::Null)
-    }
-
-    pub(crate) fn entries(&self) -> Option<&[Entry]> {
-        match &self.value {
-            Value::Map(entries) => Some(entries),
-            _ => None,
-        }
-    }
-
-    /// The entry of a map under `key`, in any letter case.
-    pub(crate) fn entry(&self, key: &str) -> Option<&Entry> {
-        self.entries()?.iter().find(|entry| entry.key.eq_ignore_ascii_case(key))
-    }
-
-    /// The value under `key`, unless it is null.
-    pub(crate) fn get(&self, key: &str) -> Option<&Node> {
-        self.entry(key).map(|entry| &entry.node).filter(|node| !node.is_null())
-    }
-
-    pub(crate) fn get_text(&self, key: &str) -> Option<&str> {
-        self.get(key)?.text()
-    }
-}
-
-/// A file's frontmatter.
-#[derive(Debug, Clone)]
-pub(crate) struct Document {
-    pub(crate) root: Node,
-    /// The opening `---`.
-    pub(crate) open: Span,
+/// A file's frontmatter, parsed.
+pub(crate) struct Header<'s> {
+    /// Its `opening` is the first `---`.
+    pub(crate) document: Document<'s>,
     /// The line of the closing `---`, with its line end.
     pub(crate) close: Span,
 }
@@ -84,7 +19,7 @@ pub(crate) struct Document {
 type Parsed<T> = Result<T, Diagnostic>;
 
 /// Finds the frontmatter at the top of `source`, and reads it.
-pub(crate) fn frontmatter(source: &Source) -> Parsed<Document> {
+pub(crate) fn frontmatter(source: &Source) -> Parsed<Header<'_>> {
     let mut lines = source.content().trim_start().split_inclusive('\n');
     let first = lines.next().unwrap_or_default();
     let open = source.span(first.trim_end());
@@ -102,15 +37,15 @@ pub(crate) fn frontmatter(source: &Source) -> Parsed<Document> {
         let help = "add a `---` line after its last key";
         return Err(Diagnostic::new(open, "the frontmatter never ends").help(help));
     };
-    let mut parser = Parser { text: &source.text[..close.start], at: source.span(first).end };
+    let mut parser = YamlParser { text: &source.text[..close.start], at: source.span(first).end };
     let root = match parser.next_line() {
         Some(indent) => parser.map(indent, 0)?,
         None => Node { value: Value::Map(Vec::new()), span: open },
     };
-    match parser.next_line() {
-        Some(_) => Err(parser.error("this line is indented less than the first key")),
-        None => Ok(Document { root, open, close }),
+    if parser.next_line().is_some() {
+        return Err(parser.error("this line is indented less than the first key"));
     }
+    Ok(Header { document: Document { source, dialect: Dialect::Yaml, root, opening: open }, close })
 }
 
 /// `text` as a value that reads back the same, also inside `[…]` or `{…}`.
@@ -124,18 +59,19 @@ pub fn scalar(text: &str) -> String {
     if plain { text.to_owned() } else { json::quote(text) }
 }
 
-struct Parser<'s> {
+struct YamlParser<'s> {
     text: &'s str,
     at: usize,
 }
 
+/// What ends an unquoted value.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum ValueEnd {
     Line,
-    Brackets,
+    CommaOrBracket,
 }
 
-impl<'s> Parser<'s> {
+impl<'s> YamlParser<'s> {
     fn rest(&self) -> &'s str {
         &self.text[self.at..]
     }
@@ -180,7 +116,9 @@ impl<'s> Parser<'s> {
 
     fn eat(&mut self, mark: char) -> bool {
         let found = self.rest().starts_with(mark);
-        self.at += usize::from(found);
+        if found {
+            self.at += 1;
+        }
         found
     }
 
@@ -215,9 +153,9 @@ impl<'s> Parser<'s> {
                 self.line_value(depth + 1)?
             };
             span = span.to(node.span);
-            entries.push(Entry { key, key_span, node });
+            entries.push(Entry::new(key, key_span, node));
         }
-        distinct(entries, span)
+        map_without_repeats(entries, span)
     }
 
     fn list(&mut self, indent: usize, depth: usize) -> Parsed<Node> {
@@ -259,7 +197,7 @@ impl<'s> Parser<'s> {
         if matches!(self.rest_of_line().trim_end(), "|" | ">" | "|-" | ">-") {
             return Err(self.error("a value cannot span lines").help("write it after its key"));
         }
-        let node = self.value(Place::Line, depth)?;
+        let node = self.value(ValueEnd::Line, depth)?;
         if !self.at_line_end() {
             let help = "put the whole value in double quotes";
             return Err(self.error("there is text after the end of the value").help(help));
@@ -267,21 +205,27 @@ impl<'s> Parser<'s> {
         Ok(node)
     }
 
-    fn value(&mut self, place: Place, depth: usize) -> Parsed<Node> {
+    fn value(&mut self, value_end: ValueEnd, depth: usize) -> Parsed<Node> {
         self.check_depth(depth)?;
         let start = self.at;
         let value = match self.rest().chars().next() {
-            Some('[') => Value::List(self.bracketed(']', |p| p.value(Place::Brackets, depth + 1))?),
+            Some('[') => Value::List(
+                self.bracketed(']', |parser| parser.value(ValueEnd::CommaOrBracket, depth + 1))?,
+            ),
             Some('{') => {
                 let entries = self.bracketed('}', |parser| {
                     let (key, key_span) = parser.key()?;
                     parser.skip_blanks();
-                    Ok(Entry { key, key_span, node: parser.value(Place::Brackets, depth + 1)? })
+                    Ok(Entry::new(
+                        key,
+                        key_span,
+                        parser.value(ValueEnd::CommaOrBracket, depth + 1)?,
+                    ))
                 })?;
-                return distinct(entries, Span::new(start, self.at));
+                return map_without_repeats(entries, Span::new(start, self.at));
             }
             Some('"' | '\'') => Value::Text(self.quoted()?),
-            _ => match self.plain(place) {
+            _ => match self.plain(value_end) {
                 "" | "~" | "null" | "Null" | "NULL" => Value::Null,
                 text => Value::Text(text.to_owned()),
             },
@@ -313,21 +257,29 @@ impl<'s> Parser<'s> {
     }
 
     /// Brackets that open inside the text are part of it, as in `/deliveries/[id]`.
-    fn plain(&mut self, place: Place) -> &'s str {
-        let mut open = 0_usize;
+    fn plain(&mut self, value_end: ValueEnd) -> &'s str {
+        let mut open_brackets = 0_usize;
         let mut previous = ' ';
-        let end = self.rest().find(|c: char| {
+        let mut text = self.rest();
+        for (at, c) in text.char_indices() {
             let ends = match c {
                 '\n' => true,
                 '#' => previous.is_whitespace(),
-                ',' | ']' | '}' => place == Place::Brackets && open == 0,
+                ',' | ']' | '}' => value_end == ValueEnd::CommaOrBracket && open_brackets == 0,
                 _ => false,
             };
-            open = (open + usize::from("[{".contains(c))).saturating_sub("]}".contains(c).into());
+            if ends {
+                text = &text[..at];
+                break;
+            }
+            match c {
+                '[' | '{' => open_brackets += 1,
+                ']' | '}' => open_brackets = open_brackets.saturating_sub(1),
+                _ => {}
+            }
             previous = c;
-            ends
-        });
-        let text = self.rest()[..end.unwrap_or(self.rest().len())].trim_end();
+        }
+        let text = text.trim_end();
         self.at += text.len();
         text
     }
@@ -357,13 +309,13 @@ impl<'s> Parser<'s> {
     }
 }
 
-fn distinct(entries: Vec<Entry>, span: Span) -> Parsed<Node> {
-    let mut seen = HashSet::with_capacity(entries.len());
-    match entries.iter().find(|entry| !seen.insert(entry.key.to_ascii_lowercase())) {
-        Some(again) => {
-            let message = format!("frontmatter: the key `{}` appears twice", again.key);
-            Err(Diagnostic::new(again.key_span, message).help("keep one of the two"))
-        }
-        None => Ok(Node { value: Value::Map(entries), span }),
+fn map_without_repeats(entries: Vec<Entry>, span: Span) -> Parsed<Node> {
+    let value = Value::map(entries, Dialect::Yaml);
+    if let Value::Map(entries) = &value
+        && let Some(repeat) = entries.iter().find(|entry| entry.is_repeat)
+    {
+        let message = format!("frontmatter: the key `{}` appears twice", repeat.key);
+        return Err(Diagnostic::new(repeat.key_span, message).help("keep one of the two"));
     }
+    Ok(Node { value, span })
 }

@@ -82,7 +82,7 @@ fn meaning(text: &str) -> Vec<String> {
     let runbook = checked.valid().unwrap_or_else(|error| panic!("{error}"));
     let script = Script::new(&runbook, &Code::default());
     assert!(script.faults(|_| false).is_empty(), "{:?}", script.faults(|_| false));
-    let cell = |(pass, cell): (&runbook_format::Pass, runbook_format::PlannedCell)| {
+    let cell = |(pass, cell): (&runbook_format::PlannedPass, runbook_format::PlannedCell)| {
         let (step, checks) =
             (&script.steps[cell.step], &script.steps[cell.step].expectation(cell).checks);
         let (request, status) =
@@ -182,7 +182,7 @@ fn each_problem_has_its_line() {
             .map(|one| (checked.runbook.source.line(one.span), &one.message))
             .collect();
         assert!(
-            found.iter().any(|(own, text)| *own == line && text.contains(message)),
+            found.iter().any(|(at, text)| *at == line && text.contains(message)),
             "{message}: {found:?}"
         );
     }

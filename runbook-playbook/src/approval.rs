@@ -92,9 +92,11 @@ impl fmt::Display for Request<'_> {
         parts.push(self.playbook.draw_steps());
         let targets: String = self.targets.iter().map(|target| format!("\n  {target}")).collect();
         parts.push(format!("Targets:{targets}{}", self.playbook.policy()));
-        parts.extend(self.failure.map(|why| {
-            format!("This run has FAILED already, since {why}. It would write all the same.")
-        }));
+        if let Some(why) = self.failure {
+            parts.push(format!(
+                "This run has FAILED already, since {why}. It would write all the same."
+            ));
+        }
         f.write_str(&printable(&parts.join("\n\n")))
     }
 }

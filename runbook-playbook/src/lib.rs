@@ -60,9 +60,12 @@
 mod agent;
 mod approval;
 mod book;
+mod builder;
 mod error;
 pub mod evidence;
+mod journal;
 pub mod playbook;
+mod problem;
 mod registry;
 mod run;
 mod terminal;
@@ -71,12 +74,14 @@ mod yaml;
 
 pub use agent::{Agent, Language};
 pub use approval::{Approver, Decision, Request};
-pub use book::{Book, Builder, Handler};
-pub use error::{BoxError, Error, Problem, Result};
+pub use book::Book;
+pub use builder::Builder;
+pub use error::{BoxError, Error, Result};
 pub use evidence::Evidence;
 pub use playbook::{Finding, Playbook};
+pub use problem::Problem;
 pub use registry::{Registered, Registry};
-pub use run::{Approved, Plan, Read, Write};
+pub use run::{Approved, Handler, Plan, Read, Write};
 pub use terminal::Terminal;
 pub use tool::{Command, Tool};
 

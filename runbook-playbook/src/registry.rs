@@ -7,7 +7,7 @@ use runbook_core::files::{self, Lock, Transaction};
 use serde::{Deserialize, Serialize};
 
 use crate::playbook::{SafetyClass, Status};
-use crate::{Agent, Error, Evidence, Playbook};
+use crate::{Error, Playbook, journal};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 256 << 20;
@@ -39,7 +39,7 @@ pub struct Registered {
 }
 
 #[derive(Serialize, Deserialize)]
-struct File<T> {
+struct RegistryFile<T> {
     version: u32,
     playbooks: T,
 }
@@ -50,7 +50,7 @@ impl Registry {
         Self { home: home.into() }
     }
 
-    /// The one that an agent in this folder has unless [`Agent::home`] is set.
+    /// The one that an agent in this folder has unless [`Agent::home`](crate::Agent::home) is set.
     pub fn of_folder(folder: &Path) -> Self {
         Self::at(Self::home_of(folder))
     }
@@ -73,53 +73,55 @@ impl Registry {
         let text = text.trim_start_matches('\u{feff}');
         let refuse = |why: String| Error::Io(files::at(&self.path())(std::io::Error::other(why)));
         let damaged = |why| refuse(format!("it is damaged: {why}"));
-        if serde_json::from_str::<File<serde::de::IgnoredAny>>(text).map_err(damaged)?.version
+        if serde_json::from_str::<RegistryFile<serde::de::IgnoredAny>>(text)
+            .map_err(damaged)?
+            .version
             > VERSION
         {
             return Err(refuse("a newer version of runbook-playbook wrote it".into()));
         }
-        Ok(serde_json::from_str::<File<_>>(text).map_err(damaged)?.playbooks)
+        Ok(serde_json::from_str::<RegistryFile<_>>(text).map_err(damaged)?.playbooks)
     }
 
-    /// The journal of each run, oldest first. [`Evidence::read`] opens one.
+    /// The journal of each run, oldest first. [`Evidence::read`](crate::Evidence::read) opens one.
     pub fn journals(&self) -> Result<Vec<PathBuf>, Error> {
-        Ok(Evidence::journals(&self.home)?)
+        Ok(journal::list(&self.home)?)
     }
 
-    /// A playbook with a file takes the place of the saved candidate that it was made from.
-    pub(crate) fn replace(&self, agent: &Agent) -> Result<(), Error> {
-        let is_replaced = |old: &Registered| {
-            old.agent == agent.name()
-                && (!old.generated
-                    || agent.playbooks().any(|own| own.playbook_id == old.playbook_id))
-        };
-        self.update(is_replaced, agent.playbooks().map(|own| Registered::new(agent, own)).collect())
+    /// Replaces the playbooks of `agent`. Its saved candidates stay, unless a file has their id now.
+    pub(crate) fn replace<'p>(
+        &self,
+        agent: &str,
+        playbooks: impl Iterator<Item = &'p Playbook>,
+    ) -> Result<(), Error> {
+        let new: Vec<_> = playbooks.map(|playbook| Registered::new(agent, playbook)).collect();
+        let is_replaced =
+            |old: &Registered| old.agent == agent && (!old.generated || old.shares_id_with(&new));
+        self.update(is_replaced, &new)
     }
 
-    pub(crate) fn save(&self, agent: &Agent, candidate: &Playbook) -> Result<(), Error> {
+    pub(crate) fn save(&self, agent: &str, candidate: &Playbook) -> Result<(), Error> {
         let new = Registered::new(agent, candidate);
-        self.update(|old| *old == new, vec![new.clone()])
+        self.update(|old| *old == new, std::slice::from_ref(&new))
     }
 
     fn update(
         &self,
         is_replaced: impl Fn(&Registered) -> bool,
-        new: Vec<Registered>,
+        new: &[Registered],
     ) -> Result<(), Error> {
         let _lock = self.lock("registry.lock")?;
         let mut playbooks = self.list()?;
         playbooks.retain(|old| !is_replaced(old));
-        if let Some(taken) =
-            playbooks.iter().find(|old| new.iter().any(|own| own.playbook_id == old.playbook_id))
-        {
+        if let Some(taken) = playbooks.iter().find(|old| old.shares_id_with(new)) {
             let Registered { playbook_id, agent, .. } = taken;
             return Err(Error::Refused(format!(
                 "nothing was registered: the agent `{agent}` has `{playbook_id}` already"
             )));
         }
-        playbooks.extend(new);
+        playbooks.extend_from_slice(new);
         playbooks.sort_by(|a, b| a.playbook_id.cmp(&b.playbook_id));
-        let text = serde_json::to_string_pretty(&File { version: VERSION, playbooks })
+        let text = serde_json::to_string_pretty(&RegistryFile { version: VERSION, playbooks })
             .map_err(std::io::Error::other)?;
         let mut transaction = Transaction::default();
         transaction.write(self.path(), text + "\n");
@@ -133,15 +135,19 @@ impl Registry {
 }
 
 impl Registered {
-    fn new(agent: &Agent, playbook: &Playbook) -> Self {
+    fn new(agent: &str, playbook: &Playbook) -> Self {
         Self {
             playbook_id: playbook.playbook_id.clone(),
-            agent: agent.name(),
+            agent: agent.into(),
             version: playbook.version.clone(),
             status: playbook.status,
             safety_class: playbook.safety_class,
             generated: playbook.is_candidate,
             yaml: playbook.yaml.clone(),
         }
+    }
+
+    fn shares_id_with(&self, others: &[Self]) -> bool {
+        others.iter().any(|other| other.playbook_id == self.playbook_id)
     }
 }

@@ -1,3 +1,5 @@
+//! The approver that asks at the terminal.
+
 use std::io::{self, IsTerminal, Write};
 
 use crate::{Approver, Decision, Request, Result};
@@ -16,11 +18,11 @@ impl Approver for Terminal {
         }
         let identifiers = if request.needs_identifiers() { request.targets.len() } else { 0 };
         let shown = request.to_string();
-        tokio::task::spawn_blocking(move || converse(&shown, identifiers)).await?
+        tokio::task::spawn_blocking(move || ask_person(&shown, identifiers)).await?
     }
 }
 
-fn converse(request: &str, identifiers: usize) -> Result<Decision> {
+fn ask_person(request: &str, identifiers: usize) -> Result<Decision> {
     // Held to the end, so that the questions of two plans do not mix.
     let mut input = io::stdin().lock();
     // From the user's id, which unlike `USER` cannot be set at will.
@@ -32,7 +34,7 @@ fn converse(request: &str, identifiers: usize) -> Result<Decision> {
         write!(io::stderr(), "{question}")?;
         let mut answer = String::new();
         io::BufRead::read_line(&mut input, &mut answer)?;
-        // A line that was never ended was never meant.
+        // Input that ends without Enter is no answer.
         Ok(answer.strip_suffix('\n').unwrap_or_default().trim().to_owned())
     };
     if !ask("Type yes to approve: ")?.eq_ignore_ascii_case("yes") {
@@ -44,7 +46,7 @@ fn converse(request: &str, identifiers: usize) -> Result<Decision> {
     Ok(Decision::approve(user).typed(typed.collect::<io::Result<Vec<_>>>()?))
 }
 
-/// As in a container whose user is in no list.
+/// The name for a user that the system cannot look up, as is common in a container.
 fn unnamed_user() -> String {
     #[cfg(unix)]
     return format!("user {}", rustix::process::getuid().as_raw());

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Local};
 use maud::{Markup, html};
-use runbook_format::{Cell, Checked, Error, Pass, Plan, Project, RunResult, Runbook, State};
+use runbook_format::{Cell, Checked, Error, Plan, PlannedPass, Project, RunResult, Runbook, State};
 use runbook_harness::engine::{CellResult, RunbookResult};
 
 use super::filter::Filter;
@@ -107,7 +107,7 @@ impl Chapter {
         self.outdated.len()
     }
 
-    fn cell(&self, pass: &Pass, step: usize) -> Option<&CellResult> {
+    fn cell(&self, pass: &PlannedPass, step: usize) -> Option<&CellResult> {
         self.cells.get(&pass.cell_key(&self.runbook, step))
     }
 
@@ -142,7 +142,7 @@ impl Chapter {
 
     pub(super) fn render(&self, number: usize, roles: &Filter<'_>, images: &Images<'_>) -> Markup {
         let Runbook { id, front, steps, .. } = &self.runbook;
-        let class = |pass: &Pass| {
+        let class = |pass: &PlannedPass| {
             pass.key.role.as_ref().map(|role| format!("pass {}", roles.class(role.as_str())))
         };
         let anchor = |pass: usize, step: usize| format!("r{number}-{pass}-{step}");
@@ -202,7 +202,7 @@ impl Chapter {
     }
 
     /// The link or file of a step's design: the one for the pass's viewport, else the general one.
-    fn design(&self, pass: &Pass, step: usize) -> Option<&str> {
+    fn design(&self, pass: &PlannedPass, step: usize) -> Option<&str> {
         let name = &self.runbook.steps[step].design.as_ref()?.value;
         let find = |wanted: &str| {
             let (_, reference) = self.runbook.front.design.iter().find(|(key, _)| key == wanted)?;

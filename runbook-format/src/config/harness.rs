@@ -4,51 +4,75 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use http::{HeaderName, Method};
+use runbook_core::document::Field;
 use runbook_core::json::Json;
 
-use super::field::Field;
 use crate::{Role, RunbookId};
 
 /// `harness` in the config.
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
+    /// How each account signs in to the API.
     pub sign_in: BTreeMap<Role, SignIn>,
     /// Accounts whose credentials the app is meant to refuse.
     pub locked_out: Vec<Role>,
     /// Names that every pass can read.
     pub values: BTreeMap<String, Value>,
+    /// The app to start before the run.
     pub app: Option<AppCommand>,
-    /// For one request, and for one function.
+    /// The time limit of one request, and of one function.
     pub timeout: Option<Duration>,
     /// A PEM file of certificate authorities to trust, from the project's root.
     pub ca_file: Option<String>,
+    /// The runbooks that are scheduled differently.
     pub runbooks: BTreeMap<RunbookId, Scheduling>,
+    /// For ui runbooks.
     pub browser: BrowserSettings,
 }
 
 /// `harness.browser`.
 #[derive(Debug, Clone, Default)]
 pub struct BrowserSettings {
+    /// The browser to start, instead of searching for one.
     pub program: Option<String>,
-    /// For one Action or check.
+    /// The time limit of one Action or check.
     pub timeout: Option<Duration>,
     /// Further origins that the browser may go to, such as that of a sign-in service.
     pub origins: Vec<String>,
 }
 
-/// How an account proves who it is. The strings named `…_env` are names of variables.
+/// How an account proves who it is.
 #[derive(Debug, Clone)]
 pub enum SignIn {
-    Bearer { token_env: String },
-    Basic { user_env: String, password_env: String },
-    Header { name: HeaderName, value_env: String },
+    /// `Authorization: Bearer`.
+    Bearer {
+        /// The variable that holds the token.
+        token_env: String,
+    },
+    /// `Authorization: Basic`.
+    Basic {
+        /// The variable that holds the user name.
+        user_env: String,
+        /// The variable that holds the password.
+        password_env: String,
+    },
+    /// Any other header, such as an API key.
+    Header {
+        /// The header's name.
+        name: HeaderName,
+        /// The variable that holds its value.
+        value_env: String,
+    },
+    /// A request that is sent first.
     Login(Login),
 }
 
 /// A request whose reply holds a token or sets a cookie.
 #[derive(Debug, Clone)]
 pub struct Login {
+    /// The request's method.
     pub method: Method,
+    /// Its path and query.
     pub target: String,
     /// A page to get first, for its cookies and its hidden fields.
     pub page: Option<String>,
@@ -65,13 +89,16 @@ pub struct Login {
 /// What a [`Login`] sends.
 #[derive(Debug, Clone)]
 pub enum LoginBody {
+    /// A JSON body.
     Json(Json),
+    /// The names and values of a form.
     Form(Vec<(String, String)>),
 }
 
 /// An entry of `harness.values`.
 #[derive(Debug, Clone)]
 pub enum Value {
+    /// A value that the config states.
     Plain(Json),
     /// A secret, read from this variable.
     Env(String),
@@ -86,6 +113,7 @@ pub struct AppCommand {
     pub ready: Option<String>,
     /// The variables of the dotenv file that it is given.
     pub env: Vec<String>,
+    /// How long it may take to become ready.
     pub timeout: Option<Duration>,
 }
 
@@ -99,6 +127,7 @@ pub struct Scheduling {
 }
 
 impl Settings {
+    /// How the runbook `id` is scheduled.
     pub fn scheduling(&self, id: &RunbookId) -> Scheduling {
         self.runbooks.get(id).copied().unwrap_or_default()
     }
@@ -114,79 +143,93 @@ impl Settings {
             "runbooks",
             "browser",
         ]);
-        let (accounts, values) = (field.entries_of("signIn"), field.entries_of("values"));
-        let runbooks = field.entries_of("runbooks");
-        Self {
-            sign_in: accounts
-                .iter()
-                .filter_map(|a| Some((Role::new(a.key()), sign_in(a)?)))
-                .collect(),
-            locked_out: field
-                .items_of("lockedOut")
-                .iter()
-                .filter_map(Field::string)
-                .map(|name| Role::new(&name))
-                .collect(),
-            values: values.iter().filter_map(|v| Some((v.key().to_owned(), value(v)?))).collect(),
-            app: field.get("app").map(|app| app_command(&app)),
+        let locked_out = field.get("lockedOut").strings();
+        let mut settings = Self {
+            locked_out: locked_out.iter().map(|name| Role::new(name)).collect(),
+            app: app_command(&field.get("app")),
             timeout: timeout(field),
-            ca_file: field.string_of("caFile"),
-            browser: field.get("browser").map(|own| browser(&own)).unwrap_or_default(),
-            runbooks: runbooks.iter().map(|r| (RunbookId::new(r.key()), scheduling(r))).collect(),
+            ca_file: field.get("caFile").string(),
+            browser: browser(&field.get("browser")),
+            ..Self::default()
+        };
+        for entry in field.get("signIn").entries() {
+            if let Some(sign_in) = sign_in(&entry) {
+                settings.sign_in.insert(Role::new(entry.key()), sign_in);
+            }
         }
+        for entry in field.get("values").entries() {
+            if let Some(value) = value(&entry) {
+                settings.values.insert(entry.key().into(), value);
+            }
+        }
+        for entry in field.get("runbooks").entries() {
+            settings.runbooks.insert(RunbookId::new(entry.key()), scheduling(&entry));
+        }
+        settings
     }
 }
 
 fn timeout(field: &Field<'_>) -> Option<Duration> {
-    Some(Duration::from_secs(field.get("timeoutSeconds")?.positive()?.into()))
+    Some(Duration::from_secs(field.get("timeoutSeconds").positive()?.into()))
 }
 
 fn browser(field: &Field<'_>) -> BrowserSettings {
     field.only(&["program", "timeoutSeconds", "origins"]);
-    let origins = field.items_of("origins").iter().filter_map(Field::string).collect();
-    BrowserSettings { program: field.string_of("program"), timeout: timeout(field), origins }
+    BrowserSettings {
+        program: field.get("program").string(),
+        timeout: timeout(field),
+        origins: field.get("origins").strings(),
+    }
 }
 
 fn scheduling(field: &Field<'_>) -> Scheduling {
     field.only(&["serial", "isolated"]);
-    let flag = |key| field.get(key).and_then(|flag| flag.bool()).unwrap_or(false);
-    Scheduling { serial: flag("serial"), isolated: flag("isolated") }
+    Scheduling {
+        serial: field.get("serial").bool().unwrap_or(false),
+        isolated: field.get("isolated").bool().unwrap_or(false),
+    }
 }
 
 /// A command with one of these means something else to a shell, and must be written as a list.
 const SHELL_SIGNS: [char; 13] = ['"', '\'', '\\', '$', '`', '&', '|', ';', '<', '>', '*', '~', '#'];
 
-fn app_command(field: &Field<'_>) -> AppCommand {
+fn app_command(field: &Field<'_>) -> Option<AppCommand> {
+    if !field.is_set() {
+        return None;
+    }
     field.only(&["command", "ready", "env", "timeoutSeconds"]);
-    let command = field.require("command").map_or(Vec::new(), |command| {
-        if let Some(line) = command
-            .json()
-            .node()
-            .as_str()
-            .filter(|line| !line.contains(SHELL_SIGNS) && !line.trim().is_empty())
-        {
-            return line.split_whitespace().map(String::from).collect();
-        }
-        if command.json().node().raw().starts_with('[') && command.items().is_empty() {
-            command.problem("must hold the program, then its arguments");
-        }
-        command.items().iter().filter_map(Field::string).collect()
-    });
-    let env = field.items_of("env").iter().filter_map(Field::string).collect();
-    AppCommand { command, env, ready: field.string_of("ready"), timeout: timeout(field) }
+    Some(AppCommand {
+        command: command_words(&field.require("command")),
+        ready: field.get("ready").string(),
+        env: field.get("env").strings(),
+        timeout: timeout(field),
+    })
+}
+
+fn command_words(field: &Field<'_>) -> Vec<String> {
+    if let Some(line) = field.as_text()
+        && !line.contains(SHELL_SIGNS)
+        && !line.trim().is_empty()
+    {
+        return line.split_whitespace().map(String::from).collect();
+    }
+    if field.is_list() && field.items().is_empty() {
+        field.problem("must hold the program, then its arguments");
+    }
+    field.strings()
 }
 
 fn value(field: &Field<'_>) -> Option<Value> {
-    if !field.is_object() {
-        return Some(Value::Plain(field.json()));
+    if field.is_map() {
+        field.only(&["env"]).require("env").string().map(Value::Env)
+    } else {
+        field.json().map(Value::Plain)
     }
-    field.only(&["env"]);
-    field.require("env")?.string().map(Value::Env)
 }
 
 fn sign_in(field: &Field<'_>) -> Option<SignIn> {
-    let has = |key| field.get(key).is_some();
-    let required = |key| field.require(key)?.string();
+    let has = |key| field.get(key).is_set();
+    let required = |key| field.require(key).string();
     if Role::new(field.key()).is_anonymous() {
         field.problem("cannot be: anonymous never signs in");
         None
@@ -203,7 +246,7 @@ fn sign_in(field: &Field<'_>) -> Option<SignIn> {
         })
     } else if has("header") || has("valueEnv") {
         field.only(&["header", "valueEnv"]);
-        let name = header_name(&field.require("header")?)?;
+        let name = header_name(&field.require("header"))?;
         Some(SignIn::Header { name, value_env: required("valueEnv")? })
     } else {
         let help =
@@ -214,42 +257,48 @@ fn sign_in(field: &Field<'_>) -> Option<SignIn> {
 }
 
 fn header_name(field: &Field<'_>) -> Option<HeaderName> {
-    field.string()?.parse().inspect_err(|_| field.problem("is not a header's name")).ok()
+    let name = field.text()?.parse();
+    if name.is_err() {
+        field.problem("is not a header's name");
+    }
+    name.ok()
 }
 
 fn login(field: &Field<'_>) -> Option<Login> {
     field.only(&["login", "page", "json", "form", "token", "header", "cookie"]);
-    let request = field.get("login")?;
-    let line = request.string()?;
-    let parts = line.trim().split_once(' ').filter(|(_, target)| target.trim().starts_with('/'));
-    let Some((Ok(method), target)) = parts.map(|(m, target)| (m.to_uppercase().parse(), target))
-    else {
+    let request = field.get("login");
+    let Some((method, target)) = method_and_path(request.text()?) else {
         request.problem("must be a method and a path, such as `POST /sessions`");
         return None;
     };
-    let body = match (field.get("json"), field.get("form")) {
-        (Some(_), Some(form)) => {
-            form.problem("cannot stand beside `json`");
-            None
-        }
-        (Some(json), None) => Some(LoginBody::Json(json.json())),
-        (None, Some(form)) => {
-            let pair = |entry: &Field<'_>| Some((entry.key().to_owned(), entry.string()?));
-            Some(LoginBody::Form(form.entries().iter().filter_map(pair).collect()))
-        }
-        (None, None) => None,
-    };
-    let header = field.get("header").and_then(|header| {
-        field.require("token");
-        header_name(&header)
-    });
+    let header = field.get("header");
+    let token = if header.is_set() { field.require("token") } else { field.get("token") };
     Some(Login {
         method,
-        target: target.trim().into(),
-        page: field.string_of("page"),
-        body,
-        token: field.string_of("token"),
-        cookie: field.string_of("cookie"),
-        header,
+        target,
+        page: field.get("page").string(),
+        body: login_body(field),
+        token: token.string(),
+        cookie: field.get("cookie").string(),
+        header: header_name(&header),
     })
+}
+
+fn method_and_path(line: &str) -> Option<(Method, String)> {
+    let (method, path) = line.trim().split_once(' ')?;
+    let (method, path) = (method.to_uppercase().parse().ok()?, path.trim());
+    path.starts_with('/').then(|| (method, path.into()))
+}
+
+fn login_body(login: &Field<'_>) -> Option<LoginBody> {
+    let (json, form) = (login.get("json"), login.get("form"));
+    if !form.is_set() {
+        return json.json().map(LoginBody::Json);
+    }
+    if json.is_set() {
+        form.problem("cannot stand beside `json`");
+        return None;
+    }
+    let pair = |entry: &Field<'_>| Some((entry.key().to_owned(), entry.string()?));
+    Some(LoginBody::Form(form.entries().iter().filter_map(pair).collect()))
 }

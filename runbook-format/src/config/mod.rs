@@ -1,23 +1,27 @@
 //! `runbooks.config.json` and `roles.json`.
 
-pub(crate) mod field;
 mod harness;
+mod json;
 mod roles;
 
 use std::collections::BTreeMap;
 
-use field::Field;
 pub use harness::{
     AppCommand, BrowserSettings, Login, LoginBody, Scheduling, Settings, SignIn, Value,
 };
+use json::name_of;
+pub(crate) use json::read_json;
 pub use roles::{Context, PermissionKey, Registry};
 use runbook_core::diagnostic::Source;
+use runbook_core::document::Field;
 
-use crate::{Error, Role, Surface, UpstreamMode, Viewport};
+use crate::words::suggest;
+use crate::{Error, Role, RunbookId, Surface, UpstreamMode, Viewport};
 
 /// The keys of `runbooks.config.json` that we use. Others are ignored.
 #[derive(Debug, Clone)]
 pub struct Config {
+    /// `stack`.
     pub stack: Stack,
     /// `paths.runbooks`, from the project's root.
     pub runbooks_folder: String,
@@ -29,14 +33,19 @@ pub struct Config {
     pub ui_base_url: Option<String>,
     /// `app.start`: what to run when the ui app is down.
     pub ui_start: Vec<String>,
+    /// `accounts`: how each role signs in to the ui.
     pub accounts: BTreeMap<Role, Account>,
     /// `mcp.secretsFile`.
     pub secrets_file: String,
     /// `roles.enabled`.
     pub tracks_roles: bool,
+    /// `viewports`.
     pub viewports: BTreeMap<Viewport, Size>,
+    /// Whether `design` is set.
     pub has_design: bool,
+    /// `upstream`.
     pub upstream: Option<Upstream>,
+    /// `staleDays`: after how many days a runbook is due for another run.
     pub stale_days: u32,
     /// Our own settings.
     pub harness: Settings,
@@ -45,8 +54,11 @@ pub struct Config {
 runbook_core::keywords! {
     /// Which surfaces a project has.
     pub Stack {
+        /// Only a ui.
         Frontend = "frontend",
+        /// Only an API.
         Backend = "backend",
+        /// Both.
         Fullstack = "fullstack",
     }
 }
@@ -54,30 +66,40 @@ runbook_core::keywords! {
 /// How a role signs in to the ui.
 #[derive(Debug, Clone)]
 pub struct Account {
+    /// The variable that holds the email address.
     pub email_env: Option<String>,
+    /// The variable that holds the password.
     pub password_env: Option<String>,
+    /// The path of the sign-in page.
     pub login_path: Option<String>,
 }
 
 /// A viewport's size, in CSS pixels.
 #[derive(Debug, Clone, Copy)]
 pub struct Size {
+    /// The width.
     pub width: u32,
+    /// The height.
     pub height: u32,
 }
 
 /// The API, in another repository, that the ui calls.
 #[derive(Debug, Clone)]
 pub struct Upstream {
+    /// The mode of a runbook that names none.
     pub mode: UpstreamMode,
+    /// Where the real API is.
     pub base_url: Option<String>,
+    /// The variable from which the app reads the API's URL.
     pub url_env: Option<String>,
+    /// Where the mock listens.
     pub port: u16,
     /// The folder of the fixtures, from the project's root.
     pub fixtures: String,
 }
 
 impl Stack {
+    /// Whether a runbook of this stack may have `surface`.
     pub fn allows(self, surface: Surface) -> bool {
         !matches!((self, surface), (Self::Frontend, Surface::Api) | (Self::Backend, Surface::Ui))
     }
@@ -86,107 +108,124 @@ impl Stack {
 impl Config {
     /// Reads the file. With a `registry`, the accounts must be roles of it.
     pub(crate) fn parse(source: &Source, registry: Option<&Registry>) -> Result<Self, Error> {
-        field::read(source, |top| Self::read(top, registry))
+        read_json(source, |top| Self::read(top, registry))
     }
 
     fn read(top: &Field<'_>, registry: Option<&Registry>) -> Self {
-        if let Some(version) = top.require("version").filter(|version| version.json() != 1) {
+        let version = top.require("version");
+        if version.json().is_some_and(|number| number != 1) {
             version.problem("must be 1");
         }
-        let nested = |outer: &str, inner: &str| top.get(outer)?.get(inner);
-        let text = |outer: &str, inner: &str| nested(outer, inner)?.string();
-        let stack = top.get("stack").map_or(Some(Stack::Frontend), |stack| stack.keyword());
-        for surface in [Surface::Ui, Surface::Api] {
-            if let (Some(tests), Some(stack)) = (nested("tests", surface.as_str()), stack)
-                && !stack.allows(surface)
-            {
-                let help = "set `stack` to frontend for ui, backend for api, or fullstack for both";
-                tests.problem_with_help(format_args!("is outside the {stack} stack"), help);
-            }
-        }
-        let runbooks_folder = text("paths", "runbooks").map_or("docs/runbooks".into(), |folder| {
-            let folder = folder.replace('\\', "/");
-            Some(folder.trim_start_matches("./").trim_end_matches('/'))
-                .filter(|own| !own.is_empty())
-                .unwrap_or(".")
-                .to_owned()
-        });
-        let upstream = top.get("upstream").map(|upstream| {
-            if stack == Some(Stack::Backend) {
-                upstream.problem("is for a ui, which the backend stack does not have");
-            }
-            Upstream::read(&upstream, &runbooks_folder)
-        });
+        let stack = stack(top);
+        let (paths, app) = (top.get("paths"), top.get("app"));
+        let runbooks_folder = runbooks_folder(&paths.get("runbooks"));
+        let accounts = top.get("accounts").entries();
         Self {
-            stack: stack.unwrap_or(Stack::Fullstack),
+            stack,
+            upstream: Upstream::read(&top.get("upstream"), stack, &runbooks_folder),
             runbooks_folder,
-            evidence_folder: text("paths", "evidence").unwrap_or(".runbooks/evidence".into()),
-            api_base_url: nested("tests", "api").and_then(|api| api.string_of("baseUrl")),
-            ui_base_url: text("app", "baseUrl"),
-            ui_start: nested("app", "start").map_or(Vec::new(), |start| {
-                let commands =
-                    start.json().to().or_else(|_| start.json().to().map(|one| vec![one]));
-                commands
-                    .inspect_err(|_| start.problem("must be a command, or a list of them"))
-                    .unwrap_or_default()
-            }),
-            accounts: top.entries_of("accounts").iter().map(|a| account(a, registry)).collect(),
-            secrets_file: text("mcp", "secretsFile").unwrap_or(".env.local".into()),
-            tracks_roles: nested("roles", "enabled").and_then(|on| on.bool()).unwrap_or(false),
-            viewports: top.entries_of("viewports").iter().filter_map(viewport).collect(),
-            has_design: top.get("design").is_some(),
-            upstream,
-            stale_days: top.get("staleDays").and_then(|days| days.positive()).unwrap_or(30),
-            harness: top.get("harness").map(|harness| Settings::read(&harness)).unwrap_or_default(),
+            evidence_folder: paths.get("evidence").text().unwrap_or(".runbooks/evidence").into(),
+            api_base_url: top.get("tests").get("api").get("baseUrl").string(),
+            ui_base_url: app.get("baseUrl").string(),
+            ui_start: start_commands(&app.get("start")),
+            accounts: accounts.iter().map(|entry| account(entry, registry)).collect(),
+            secrets_file: top.get("mcp").get("secretsFile").text().unwrap_or(".env.local").into(),
+            tracks_roles: top.get("roles").get("enabled").bool().unwrap_or(false),
+            viewports: top.get("viewports").entries().iter().filter_map(viewport).collect(),
+            has_design: top.get("design").is_set(),
+            stale_days: top.get("staleDays").positive().unwrap_or(30),
+            harness: Settings::read(&top.get("harness")),
         }
     }
 }
 
-fn account(field: &Field<'_>, registry: Option<&Registry>) -> (Role, Account) {
-    let role = Role::new(field.key());
-    match registry {
-        Some(_) if role.is_anonymous() => field.problem("cannot be: anonymous never signs in"),
-        Some(registry) if !registry.roles().contains(&role) => field.problem_with_help(
-            "is not a role of roles.json",
-            crate::words::suggest(&role, registry.roles()),
-        ),
-        _ => {}
+fn stack(top: &Field<'_>) -> Stack {
+    let field = top.get("stack");
+    // A wrong word is read as the widest stack, so that it causes no further problems.
+    let fallback = if field.is_set() { Stack::Fullstack } else { Stack::Frontend };
+    let stack = field.keyword().unwrap_or(fallback);
+    for surface in [Surface::Ui, Surface::Api] {
+        let tests = top.get("tests").get(surface.as_str());
+        if tests.is_set() && !stack.allows(surface) {
+            let help = "set `stack` to frontend for ui, backend for api, or fullstack for both";
+            tests.problem_with_help(format_args!("is outside the {stack} stack"), help);
+        }
+    }
+    stack
+}
+
+fn runbooks_folder(field: &Field<'_>) -> String {
+    let written = field.text().unwrap_or("docs/runbooks").replace('\\', "/");
+    match written.trim_start_matches("./").trim_end_matches('/') {
+        "" => ".".into(),
+        folder => folder.into(),
+    }
+}
+
+fn start_commands(field: &Field<'_>) -> Vec<String> {
+    if let Some(command) = field.as_text() {
+        return vec![command.into()];
+    }
+    let Some(list) = field.json() else { return Vec::new() };
+    list.to().unwrap_or_else(|_| {
+        field.problem("must be a command, or a list of them");
+        Vec::new()
+    })
+}
+
+fn account(entry: &Field<'_>, registry: Option<&Registry>) -> (Role, Account) {
+    let role = Role::new(entry.key());
+    if let Some(registry) = registry {
+        if role.is_anonymous() {
+            entry.problem("cannot be: anonymous never signs in");
+        } else if !registry.roles().contains(&role) {
+            entry
+                .problem_with_help("is not a role of roles.json", suggest(&role, registry.roles()));
+        }
     }
     let account = Account {
-        email_env: field.string_of("emailEnv"),
-        password_env: field.string_of("passwordEnv"),
-        login_path: field.string_of("loginPath"),
+        email_env: entry.get("emailEnv").string(),
+        password_env: entry.get("passwordEnv").string(),
+        login_path: entry.get("loginPath").string(),
     };
     (role, account)
 }
 
-fn viewport(field: &Field<'_>) -> Option<(Viewport, Size)> {
-    let name = Viewport::new(field.name());
-    let [width, height] = ["width", "height"].map(|side| field.require(side)?.positive());
+fn viewport(entry: &Field<'_>) -> Option<(Viewport, Size)> {
+    let name = Viewport::new(name_of(entry));
+    let (width, height) = (entry.require("width").positive(), entry.require("height").positive());
     Some((name, Size { width: width?, height: height? }))
 }
 
 impl Upstream {
     /// The folder of one runbook's fixtures.
-    pub(crate) fn fixtures_of(&self, id: &crate::RunbookId) -> String {
+    pub(crate) fn fixtures_of(&self, id: &RunbookId) -> String {
         format!("{}/{}", self.fixtures, id.as_str().replace('.', "/"))
     }
 
-    fn read(field: &Field<'_>, runbooks_folder: &str) -> Self {
-        let mode = field.get("mode").and_then(|mode| mode.keyword()).unwrap_or(UpstreamMode::Live);
+    fn read(field: &Field<'_>, stack: Stack, runbooks_folder: &str) -> Option<Self> {
+        if !field.is_set() {
+            return None;
+        }
+        if stack == Stack::Backend {
+            field.problem("is for a ui, which the backend stack does not have");
+        }
+        let mode = field.get("mode").keyword().unwrap_or(UpstreamMode::Live);
         let url_env = match mode {
             UpstreamMode::Mocked => field.require("urlEnv"),
             UpstreamMode::Live => field.get("urlEnv"),
         };
-        let port = field.get("port").and_then(|port| {
-            u16::try_from(port.positive()?).inspect_err(|_| port.problem("is above 65535")).ok()
-        });
-        Self {
-            mode,
-            base_url: field.string_of("baseUrl"),
-            url_env: url_env.and_then(|name| name.string()),
-            port: port.unwrap_or(4010),
-            fixtures: field.string_of("fixtures").unwrap_or(format!("{runbooks_folder}/_fixtures")),
+        let port = u16::try_from(field.get("port").positive().unwrap_or(4010));
+        if port.is_err() {
+            field.get("port").problem("is above 65535");
         }
+        let fixtures = field.get("fixtures").string();
+        Some(Self {
+            mode,
+            base_url: field.get("baseUrl").string(),
+            url_env: url_env.string(),
+            port: port.unwrap_or_default(),
+            fixtures: fixtures.unwrap_or(format!("{runbooks_folder}/_fixtures")),
+        })
     }
 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use runbook_core::diagnostic::Source;
+use runbook_core::document::Field;
 use runbook_core::graph::Graph;
 use unicode_normalization::UnicodeNormalization;
 
-use super::field::{self, Field};
+use super::json::{name_of, read_json};
 use crate::words::{is_kebab_case, suggest};
 use crate::{Case, Error, Role};
 
@@ -25,7 +26,9 @@ pub struct Registry {
 /// A way in which a role's rights depend on the record.
 #[derive(Debug, Clone)]
 pub struct Context {
+    /// Its key under `contexts`.
     pub name: String,
+    /// Its cases, in the file's order.
     pub cases: Vec<Case>,
     keys: Vec<PermissionKey>,
 }
@@ -46,7 +49,8 @@ enum Grant {
 }
 
 impl PermissionKey {
-    /// A feature is free text, so its letter case and the way its accents are stored do not count.
+    /// The key of one feature, or of all with `None`. A feature's letter case and Unicode
+    /// normalization do not count.
     pub fn new(capability: &str, feature: Option<&str>) -> Self {
         let feature = feature.map(str::trim).filter(|feature| !matches!(*feature, "" | "*"));
         let feature = feature.map(|feature| feature.to_lowercase().nfc().collect());
@@ -54,25 +58,22 @@ impl PermissionKey {
     }
 
     fn read(text: &str, field: &Field<'_>) -> Option<Self> {
-        let key = text
-            .split_once('/')
-            .filter(|(capability, feature)| is_kebab_case(capability) && !feature.trim().is_empty())
-            .map(|(capability, feature)| Self::new(capability, Some(feature)));
-        if key.is_none() {
-            let help = "write `<capability>/<feature>` or `<capability>/*`";
-            field.problem_with_help(
-                format_args!("has \"{text}\", which is no permission key"),
-                help,
-            );
+        if let Some((capability, feature)) = text.split_once('/')
+            && is_kebab_case(capability)
+            && !feature.trim().is_empty()
+        {
+            return Some(Self::new(capability, Some(feature)));
         }
-        key
+        let help = "write `<capability>/<feature>` or `<capability>/*`";
+        field.problem_with_help(format_args!("has \"{text}\", which is no permission key"), help);
+        None
     }
 
     fn wildcard(&self) -> Self {
         Self::new(&self.capability, None)
     }
 
-    fn reaches(&self, other: &Self) -> bool {
+    fn covers(&self, other: &Self) -> bool {
         self == other || *self == other.wildcard()
     }
 }
@@ -89,12 +90,14 @@ impl Registry {
         &self.roles
     }
 
+    /// Every context, in the file's order.
     pub fn contexts(&self) -> &[Context] {
         &self.contexts
     }
 
+    /// The context that `key` belongs to.
     pub fn context_of(&self, key: &PermissionKey) -> Option<&Context> {
-        self.contexts.iter().find(|context| context.keys.iter().any(|own| own.reaches(key)))
+        self.contexts.iter().find(|context| context.keys.iter().any(|listed| listed.covers(key)))
     }
 
     /// The roles whose actions on `key` are not the same in all of `cases`.
@@ -127,31 +130,32 @@ impl Registry {
     }
 
     pub(crate) fn parse(source: &Source) -> Result<Self, Error> {
-        field::read(source, Self::read)
+        read_json(source, Self::read)
     }
 
     fn read(top: &Field<'_>) -> Self {
-        match top.require("version").map(|version| (version.json(), version)) {
-            Some((number, version)) if number != 1 && number != 2 => {
-                version.problem("must be 1 or 2")
-            }
-            Some((number, version)) if number == 1 && top.get("contexts").is_some() => {
+        let version = top.require("version");
+        if let Some(number) = version.json() {
+            if number != 1 && number != 2 {
+                version.problem("must be 1 or 2");
+            } else if number == 1 && top.get("contexts").is_set() {
                 version.problem("must be 2 in a file with `contexts`");
             }
-            _ => {}
         }
         let mut registry = Self::default();
-        top.entries_of("contexts").iter().for_each(|context| registry.add_context(context));
+        for context in top.get("contexts").entries() {
+            registry.add_context(&context);
+        }
 
-        let entries = top.entries_of("roles");
+        let entries = top.get("roles").entries();
         if let Some(extra) = entries.get(MAX_ROLES) {
             extra.problem(format_args!("is past the limit of {MAX_ROLES} roles"));
             return registry;
         }
         let mut actions: Vec<String> =
             ["view", "create", "edit", "delete"].map(String::from).into();
-        actions.extend(top.items_of("actions").iter().filter_map(Field::string));
-        registry.roles = entries.iter().map(|role| Role::new(role.name())).collect();
+        actions.extend(top.get("actions").strings());
+        registry.roles = entries.iter().map(|role| Role::new(name_of(role))).collect();
         if !registry.roles.iter().any(Role::is_anonymous) {
             registry.roles.push(Role::anonymous());
         }
@@ -171,12 +175,11 @@ impl Registry {
 
     fn add_context(&mut self, field: &Field<'_>) {
         let mut context =
-            Context { name: field.name().into(), cases: Vec::new(), keys: Vec::new() };
-        for item in field.require("keys").map(|keys| keys.items()).unwrap_or_default() {
-            let Some(key) = item.string().and_then(|key| PermissionKey::read(&key, &item)) else {
-                continue;
-            };
-            let overlaps = |other: &PermissionKey| other.reaches(&key) || key.reaches(other);
+            Context { name: name_of(field).into(), cases: Vec::new(), keys: Vec::new() };
+        for item in field.require("keys").items() {
+            let Some(text) = item.text() else { continue };
+            let Some(key) = PermissionKey::read(text, &item) else { continue };
+            let overlaps = |other: &PermissionKey| other.covers(&key) || key.covers(other);
             if let Some(other) = self.contexts.iter().find(|other| other.keys.iter().any(overlaps))
             {
                 item.problem(format_args!(
@@ -187,22 +190,25 @@ impl Registry {
             context.keys.push(key);
         }
         let cases = field.require("cases");
-        for entry in cases.as_ref().map(Field::entries).unwrap_or_default() {
-            let case = Case::new(entry.name());
+        for entry in cases.entries() {
+            let case = Case::new(name_of(&entry));
             if let Some(other) = self.contexts.iter().find(|other| other.cases.contains(&case)) {
                 entry.problem(format_args!("is also a case of the context {}", other.name));
             }
             context.cases.push(case);
         }
-        if let Some(cases) = cases.filter(|cases| cases.is_object() && context.cases.is_empty()) {
+        if cases.is_map() && context.cases.is_empty() {
             cases.problem("must hold at least one case");
         }
         self.contexts.push(context);
     }
 
+    /// The indices of the roles that `role` inherits from.
     fn parents(&self, role: &Field<'_>) -> Vec<usize> {
-        let parent = |item: &Field<'_>| {
-            let name = Role::new(item.string()?.trim());
+        let mut parents = Vec::new();
+        for item in role.get("inherits").items() {
+            let Some(name) = item.text() else { continue };
+            let name = Role::new(name.trim());
             let parent = self.roles.iter().position(|role| *role == name);
             if role.key() == "anonymous" {
                 item.problem("must be empty: anonymous inherits nothing");
@@ -210,49 +216,52 @@ impl Registry {
                 let message = format!("has \"{name}\", which is no role");
                 item.problem_with_help(message, suggest(&name, &self.roles));
             }
-            parent
-        };
-        role.items_of("inherits").iter().filter_map(parent).collect()
+            parents.extend(parent);
+        }
+        parents
     }
 
     fn grants(&self, role: &Field<'_>, known: &[String]) -> BTreeMap<PermissionKey, Grant> {
-        let entries = role.entries_of("permissions");
-        for origin in role.entries_of("origins") {
+        let entries = role.get("permissions").entries();
+        for origin in role.get("origins").entries() {
             if !entries.iter().any(|entry| entry.key() == origin.key()) {
                 origin.problem("has no entry in `permissions`");
             }
         }
-        let grant = |entry: &Field<'_>| {
-            let key = PermissionKey::read(entry.key(), entry)?;
-            if !entry.is_object() {
-                return Some((key, Grant::Always(actions(entry, known))));
-            }
-            let Some(context) = self.context_of(&key) else {
-                entry.problem("lists actions by case, but belongs to no context");
-                return None;
-            };
-            let by_case = entry.entries().into_iter().map(|of_case| {
-                let case = Case::new(of_case.key().trim());
-                if !context.cases.contains(&case) {
-                    let message = format!("is not a case of {}", context.name);
-                    of_case.problem_with_help(message, suggest(&case, &context.cases));
-                }
-                (case, actions(&of_case, known))
-            });
-            Some((key, Grant::ByCase(by_case.collect())))
+        entries.iter().filter_map(|entry| self.grant(entry, known)).collect()
+    }
+
+    fn grant(&self, entry: &Field<'_>, known: &[String]) -> Option<(PermissionKey, Grant)> {
+        let key = PermissionKey::read(entry.key(), entry)?;
+        if !entry.is_map() {
+            return Some((key, Grant::Always(actions(entry, known))));
+        }
+        let Some(context) = self.context_of(&key) else {
+            entry.problem("lists actions by case, but belongs to no context");
+            return None;
         };
-        entries.iter().filter_map(grant).collect()
+        let mut by_case = BTreeMap::new();
+        for case_entry in entry.entries() {
+            let case = Case::new(case_entry.key().trim());
+            if !context.cases.contains(&case) {
+                let message = format!("is not a case of {}", context.name);
+                case_entry.problem_with_help(message, suggest(&case, &context.cases));
+            }
+            by_case.insert(case, actions(&case_entry, known));
+        }
+        Some((key, Grant::ByCase(by_case)))
     }
 }
 
 fn actions(list: &Field<'_>, known: &[String]) -> Actions {
-    let action = |item: &Field<'_>| {
-        let action = item.string()?;
+    let mut actions = Actions::new();
+    for item in list.items() {
+        let Some(action) = item.string() else { continue };
         if !known.contains(&action) {
             let help = format!("{}; `actions` adds more", suggest(&action, known).replace('?', ""));
             item.problem_with_help(format_args!("has \"{action}\", which is no action"), help);
         }
-        Some(action)
-    };
-    list.items().iter().filter_map(action).collect()
+        actions.insert(action);
+    }
+    actions
 }

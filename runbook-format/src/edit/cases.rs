@@ -7,8 +7,9 @@ use std::fs;
 use runbook_core::diagnostic::{Span, Spanned};
 use runbook_core::spelling::near_miss;
 
-use super::cells::{check_name, put_last_run, rename};
-use super::{Change, editable, registry, whole_lines};
+use super::cells::{check_name, put_last_run, rename_passes};
+use super::change::{Change, editable, whole_lines};
+use super::registry;
 use crate::config::{Context, Registry};
 use crate::record::{Edit, put_entry, summarize};
 use crate::syntax::Bullet;
@@ -16,7 +17,7 @@ use crate::text::splice;
 use crate::words::suggest;
 use crate::{Case, Error, Plan, Project, Runbook, RunbookFile, yaml_scalar};
 
-fn tracked(project: &Project) -> Result<&Registry, Error> {
+fn registry_of(project: &Project) -> Result<&Registry, Error> {
     project.registry.as_ref().ok_or_else(|| Error::new("cases need role tracking (roles.enabled)"))
 }
 
@@ -24,7 +25,7 @@ fn context_with<'r>(registry: &'r Registry, case: &Case) -> Option<&'r Context> 
     registry.contexts().iter().find(|context| context.cases.contains(case))
 }
 
-fn unknown(registry: &Registry, case: &Case) -> Error {
+fn unknown_case(registry: &Registry, case: &Case) -> Error {
     let help = suggest(case, registry.contexts().iter().flat_map(|context| &context.cases));
     Error::new(format!("there is no case \"{case}\"; {help}"))
 }
@@ -40,59 +41,48 @@ fn mentions(runbook: &Runbook) -> impl Iterator<Item = &Spanned<Case>> {
         .chain(&runbook.cleanup)
         .filter_map(|bullet| bullet.case.as_ref());
     let in_review = runbook.front.review.iter().filter_map(|mark| mark.case.as_ref());
-    runbook.front.places.cases.iter().chain(in_review).chain(in_sections).chain(in_steps)
+    runbook.front.spans.cases.iter().chain(in_review).chain(in_sections).chain(in_steps)
 }
 
-/// `roles.json` may have the new name already. If it has the old one, it is changed too.
+/// Renames a case in every runbook, and in `roles.json` unless that has the new name already.
 pub fn rename_case(project: &Project, from: &Case, to: &Case) -> Result<Change, Error> {
     check_name(to.as_str())?;
-    let registry = tracked(project)?;
+    let registry = registry_of(project)?;
     let mut change = Change::default();
     let context = match (context_with(registry, from), context_with(registry, to)) {
         (Some(_), Some(other)) => {
             return Err(Error::new(format!("\"{to}\" is a case of {} already", other.name)));
         }
-        (None, None) => return Err(unknown(registry, from)),
+        (None, None) => return Err(unknown_case(registry, from)),
         (Some(context), None) => {
-            registry::edit_case(project, from, Some(to), &mut change).map(|()| context)?
+            registry::edit_case(project, from, Some(to), &mut change)?;
+            context
         }
         (None, Some(context)) => context,
     };
-    for runbook in editable(project, from.as_str(), |runbook| {
-        runbook.front.context.as_ref() == Some(&context.name)
-    })? {
-        let places = mentions(&runbook).filter(|case| case.value == *from);
-        let mut edits: Vec<Edit> = places
-            .map(|case| {
-                (
-                    case.span,
-                    if case.span.end < runbook.front.places.close.start {
-                        yaml_scalar(to.as_str())
-                    } else {
-                        to.to_string()
-                    },
-                )
-            })
-            .collect();
-        edits.extend(rename(&runbook, |pass| {
-            pass.case.iter_mut().filter(|case| *case == from).for_each(|case| *case = to.clone())
+    let concerned = |runbook: &Runbook| runbook.front.context.as_ref() == Some(&context.name);
+    for runbook in editable(project, from.as_str(), concerned)? {
+        let mut edits = Vec::new();
+        for mention in mentions(&runbook).filter(|case| case.value == *from) {
+            let in_frontmatter = mention.span.end < runbook.front.spans.close.start;
+            let name = if in_frontmatter { yaml_scalar(to.as_str()) } else { to.to_string() };
+            edits.push((mention.span, name));
+        }
+        edits.extend(rename_passes(&runbook, |pass| {
+            if pass.case.as_ref() == Some(from) {
+                pass.case = Some(to.clone());
+            }
         })?);
-        change.edit(
-            &runbook.source.path,
-            &runbook.source.text,
-            splice(&runbook.source.text, edits),
-        );
-        change.moves.extend(
-            fixtures(project, &runbook, from)
-                .into_iter()
-                .map(|folder| (format!("{folder}/+{from}"), format!("{folder}/+{to}"))),
-        );
+        change.edit_runbook(&runbook, edits);
+        for folder in fixture_folders(project, &runbook, from) {
+            change.moves.push((format!("{folder}/+{from}"), format!("{folder}/+{to}")));
+        }
     }
     Ok(change)
 }
 
 /// The folders of a runbook's fixtures that hold one named `+<case>`.
-fn fixtures(project: &Project, runbook: &Runbook, case: &Case) -> Vec<String> {
+fn fixture_folders(project: &Project, runbook: &Runbook, case: &Case) -> Vec<String> {
     let Some(upstream) = &project.config.upstream else { return Vec::new() };
     let mut folders = vec![upstream.fixtures_of(&runbook.id)];
     let mut next = 0;
@@ -107,9 +97,10 @@ fn fixtures(project: &Project, runbook: &Runbook, case: &Case) -> Vec<String> {
     folders
 }
 
-/// A runbook or a step that runs only in that case is left for a person to decide on.
+/// Deletes a case from `roles.json` and from every runbook. A runbook or a step that runs only in
+/// that case is left for a person to decide on.
 pub fn delete_case(project: &Project, case: &Case) -> Result<Change, Error> {
-    let registry = tracked(project)?;
+    let registry = registry_of(project)?;
     let context = context_with(registry, case);
     let mut change = Change::default();
     match context {
@@ -136,10 +127,10 @@ pub fn delete_case(project: &Project, case: &Case) -> Result<Change, Error> {
     };
     let runbooks = editable(project, case.as_str(), concerned)?;
     if context.is_none() && runbooks.is_empty() {
-        return Err(unknown(registry, case));
+        return Err(unknown_case(registry, case));
     }
     for runbook in runbooks {
-        if matches!(&runbook.front.places.cases[..], [only] if only.value == *case) {
+        if matches!(&runbook.front.spans.cases[..], [only] if only.value == *case) {
             change.notes.push(format!("{} runs only in {case}, and was left as it is", runbook.id));
             continue;
         }
@@ -149,11 +140,9 @@ pub fn delete_case(project: &Project, case: &Case) -> Result<Change, Error> {
             text = without_cells(&afterwards, &runbook, text, case);
         }
         change.edit(&runbook.source.path, &runbook.source.text, text);
-        change.notes.extend(
-            fixtures(project, &runbook, case)
-                .iter()
-                .map(|folder| format!("{folder}/+{case} is no longer used")),
-        );
+        for folder in fixture_folders(project, &runbook, case) {
+            change.notes.push(format!("{folder}/+{case} is no longer used"));
+        }
     }
     Ok(change)
 }
@@ -162,10 +151,10 @@ fn without_case(runbook: &Runbook, case: &Case, notes: &mut Vec<String>) -> Vec<
     let text = &runbook.source.text;
     let is_only =
         |list: &[Spanned<Case>]| !list.is_empty() && list.iter().all(|one| one.value == *case);
-    let mut gone = without_item(text, &runbook.front.places.cases, case);
+    let mut cuts = without_item(text, &runbook.front.spans.cases, case);
     for section in [&runbook.preconditions, &runbook.cleanup] {
-        gone.extend(bullets(text, section, |bullet| {
-            bullet.case.as_ref().is_some_and(|own| own.value == *case)
+        cuts.extend(bullets(text, section, |bullet| {
+            bullet.case.as_ref().is_some_and(|named| named.value == *case)
         }));
     }
     for step in &runbook.steps {
@@ -176,56 +165,60 @@ fn without_case(runbook: &Runbook, case: &Case, notes: &mut Vec<String>) -> Vec<
             ));
             continue;
         }
-        gone.extend(without_item(text, &step.cases, case));
+        cuts.extend(without_item(text, &step.cases, case));
         for line in &step.role_lines {
-            gone.extend(if is_only(&line.cases) {
-                vec![whole_lines(text, line.span)]
+            if is_only(&line.cases) {
+                cuts.push(whole_lines(text, line.span));
             } else {
-                without_item(text, &line.cases, case)
-            });
+                cuts.extend(without_item(text, &line.cases, case));
+            }
         }
     }
-    removals(gone)
+    removals(cuts)
 }
 
-/// What to cut from a list of several.
+/// The spans to cut so that a list loses `case`, with one comma or its own line.
 fn without_item(text: &str, list: &[Spanned<Case>], case: &Case) -> Vec<Span> {
     const MARKS: [char; 3] = ['`', '*', '_'];
     let start = |item: &Spanned<Case>| text[..item.span.start].trim_end_matches(MARKS).len();
     let end =
         |item: &Spanned<Case>| text.len() - text[item.span.end..].trim_start_matches(MARKS).len();
     let last_kept = list.iter().rposition(|item| item.value != *case).unwrap_or(0);
-    let places = list.iter().enumerate().filter(|(_, item)| item.value == *case);
-    let cut = |(at, item): (usize, &Spanned<Case>)| {
+    let mut cuts = Vec::new();
+    for (at, item) in list.iter().enumerate().filter(|(_, item)| item.value == *case) {
         let lines = whole_lines(text, item.span);
-        let is_list_item = text[lines.start..item.span.start].trim() == "-";
-        match at < last_kept {
-            _ if is_list_item => lines,
-            true => Span::new(start(item), start(&list[at + 1])),
-            false => Span::new(end(&list[at.saturating_sub(1)]), end(item)),
+        if text[lines.start..item.span.start].trim() == "-" {
+            cuts.push(lines);
+        } else if at < last_kept {
+            cuts.push(Span::new(start(item), start(&list[at + 1])));
+        } else {
+            cuts.push(Span::new(end(&list[at.saturating_sub(1)]), end(item)));
         }
-    };
-    places.map(cut).collect()
+    }
+    cuts
 }
 
 /// The lines of each bullet that is `chosen`, with the bullets inside it.
 fn bullets(text: &str, section: &[Bullet], chosen: impl Fn(&Bullet) -> bool) -> Vec<Span> {
-    let with_inner = |(at, bullet): (usize, &Bullet)| {
+    let mut spans = Vec::new();
+    for (at, bullet) in section.iter().enumerate().filter(|(_, bullet)| chosen(bullet)) {
         let last = section[at + 1..].iter().take_while(|inner| inner.depth > bullet.depth).last();
-        whole_lines(text, bullet.span.to(last.unwrap_or(bullet).span))
-    };
-    section.iter().enumerate().filter(|(_, bullet)| chosen(bullet)).map(with_inner).collect()
+        spans.push(whole_lines(text, bullet.span.to(last.unwrap_or(bullet).span)));
+    }
+    spans
 }
 
-/// Spans that overlap become one.
+/// The edits that remove `spans`, which may overlap.
 fn removals(mut spans: Vec<Span>) -> Vec<Edit> {
     spans.sort();
-    spans.dedup_by(|next, kept| {
-        let overlaps = next.start < kept.end;
-        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
-        overlaps
-    });
-    spans.into_iter().map(|span| (span, String::new())).collect()
+    let mut edits: Vec<Edit> = Vec::new();
+    for span in spans {
+        match edits.last_mut() {
+            Some((last, _)) if span.start < last.end => last.end = last.end.max(span.end),
+            _ => edits.push((span, String::new())),
+        }
+    }
+    edits
 }
 
 /// `text` with a `last_run` that has no cell in `case`, and whose result is that of the rest.
@@ -243,7 +236,7 @@ fn without_cells(project: &Project, before: &Runbook, text: String, case: &Case)
         .filter(|(pass, cell)| !proven.contains(&pass.cell_key(&runbook, cell.step)))
         .count();
     let edit = match kept.len() {
-        0 => put_entry(&runbook, runbook.front.places.last_run_entry, "last_run: null"),
+        0 => put_entry(&runbook, runbook.front.spans.last_run_entry, "last_run: null"),
         count => put_last_run(&runbook, &summarize(kept, count + pending)),
     };
     splice(&runbook.source.text, vec![edit])
@@ -252,18 +245,15 @@ fn without_cells(project: &Project, before: &Runbook, text: String, case: &Case)
 /// Takes `cases`, the `Cases:` lines and the role lines with a case out of the context's runbooks.
 /// If `roles.json` has lost the context already, those are the runbooks with cases and no context.
 pub fn delete_context(project: &Project, name: &str) -> Result<Change, Error> {
-    let registry = tracked(project)?;
+    let registry = registry_of(project)?;
     let exists = registry.contexts().iter().any(|context| context.name == name);
     let concerned = |runbook: &Runbook| match &runbook.front.context {
-        Some(own) => own == name,
+        Some(context) => context == name,
         None => {
-            !exists
-                && (runbook.front.places.cases_entry.is_some()
-                    || runbook
-                        .steps
-                        .iter()
-                        .flat_map(|step| &step.role_lines)
-                        .any(|line| !line.cases.is_empty()))
+            let mut lines = runbook.steps.iter().flat_map(|step| &step.role_lines);
+            let has_cases = runbook.front.spans.cases_entry.is_some()
+                || lines.any(|line| !line.cases.is_empty());
+            !exists && has_cases
         }
     };
     let runbooks = editable(project, "cases", concerned)?;
@@ -276,25 +266,26 @@ pub fn delete_context(project: &Project, name: &str) -> Result<Change, Error> {
     let mut change = Change::default();
     for runbook in runbooks {
         let text = &runbook.source.text;
-        let lines = runbook.steps.iter().flat_map(|step| {
-            step.role_lines
-                .iter()
-                .filter(|line| !line.cases.is_empty())
-                .map(|line| line.span)
-                .chain(step.cases_line)
-        });
-        let mut gone: Vec<Span> = lines
-            .chain(runbook.front.places.cases_entry)
-            .map(|span| whole_lines(text, span))
-            .collect();
-        for section in [&runbook.preconditions, &runbook.cleanup] {
-            gone.extend(bullets(text, section, |bullet| bullet.heads_cases));
+        let mut cuts = Vec::new();
+        if let Some(entry) = runbook.front.spans.cases_entry {
+            cuts.push(whole_lines(text, entry));
         }
-        change.edit(&runbook.source.path, text, splice(text, removals(gone)));
-        let limited = runbook.steps.iter().filter(|step| !step.cases.is_empty());
-        change.notes.extend(limited.map(|step| {
-            format!("{}::{} ran only in some cases, and now always runs", runbook.id, step.id.value)
-        }));
+        for section in [&runbook.preconditions, &runbook.cleanup] {
+            cuts.extend(bullets(text, section, |bullet| bullet.heads_cases));
+        }
+        for step in &runbook.steps {
+            if let Some(line) = step.cases_line {
+                cuts.push(whole_lines(text, line));
+            }
+            for line in step.role_lines.iter().filter(|line| !line.cases.is_empty()) {
+                cuts.push(whole_lines(text, line.span));
+            }
+            if !step.cases.is_empty() {
+                let step = format!("{}::{}", runbook.id, step.id.value);
+                change.notes.push(format!("{step} ran only in some cases, and now always runs"));
+            }
+        }
+        change.edit_runbook(&runbook, removals(cuts));
     }
     if !exists {
         change.notes.push(format!(

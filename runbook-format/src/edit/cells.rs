@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{Change, editable};
+use super::change::{Change, editable};
 use crate::record::{Edit, LastRun, put_entry, whole_last_run};
-use crate::text::splice;
 use crate::words::is_kebab_case;
 use crate::{Error, PassKey, Project, Role, Runbook, RunbookFile};
 
-/// Says of each runbook that it has changed since it ran. One that never ran stays as it is.
+/// Marks the recorded results of each runbook `outdated`. One that never ran stays as it is.
 pub fn mark_outdated(project: &Project, files: &[RunbookFile]) -> Result<Change, Error> {
     let mut change = Change::default();
     for file in files {
@@ -19,13 +18,12 @@ pub fn mark_outdated(project: &Project, files: &[RunbookFile]) -> Result<Change,
             continue;
         };
         let mut last_run = LastRun { outdated: true, ..before.clone() };
-        last_run.cells.iter_mut().for_each(|proof| proof.outdated = true);
-        let edit = (last_run != *before).then(|| put_last_run(&runbook, &last_run));
-        change.edit(
-            &file.path,
-            &runbook.source.text,
-            splice(&runbook.source.text, edit.into_iter().collect()),
-        );
+        for proof in &mut last_run.cells {
+            proof.outdated = true;
+        }
+        if last_run != *before {
+            change.edit_runbook(&runbook, vec![put_last_run(&runbook, &last_run)]);
+        }
     }
     Ok(change)
 }
@@ -35,11 +33,14 @@ pub fn rename_role_cells(project: &Project, from: &Role, to: &Role) -> Result<Ch
     check_name(to.as_str())?;
     let mut change = Change::default();
     for runbook in editable(project, from.as_str(), |_| true)? {
-        let edit = rename(&runbook, |pass| {
-            pass.role.iter_mut().filter(|role| *role == from).for_each(|role| *role = to.clone())
+        let edit = rename_passes(&runbook, |pass| {
+            if pass.role.as_ref() == Some(from) {
+                pass.role = Some(to.clone());
+            }
         })?;
-        let source = &runbook.source;
-        change.edit(&source.path, &source.text, splice(&source.text, edit.into_iter().collect()));
+        if let Some(edit) = edit {
+            change.edit_runbook(&runbook, vec![edit]);
+        }
     }
     Ok(change)
 }
@@ -53,17 +54,19 @@ pub(super) fn check_name(name: &str) -> Result<(), Error> {
 }
 
 pub(super) fn put_last_run(runbook: &Runbook, last_run: &LastRun) -> Edit {
-    put_entry(runbook, runbook.front.places.last_run_entry, &last_run.render())
+    put_entry(runbook, runbook.front.spans.last_run_entry, &last_run.render())
 }
 
-/// The edit that gives cells other passes. Refuses to make one of two.
-pub(super) fn rename(
+/// The edit that renames the passes in `last_run`, if any changes. Refuses to merge two cells.
+pub(super) fn rename_passes(
     runbook: &Runbook,
     rename: impl Fn(&mut PassKey),
 ) -> Result<Option<Edit>, Error> {
     let Some(before) = &runbook.front.last_run else { return Ok(None) };
     let mut last_run = before.clone();
-    last_run.cells.iter_mut().for_each(|proof| rename(&mut proof.cell.pass));
+    for proof in &mut last_run.cells {
+        rename(&mut proof.cell.pass);
+    }
     let mut seen = HashSet::new();
     if let Some(twice) = last_run.cells.iter().find(|proof| !seen.insert(&proof.cell)) {
         let (path, cell) = (&runbook.source.path, &twice.cell);

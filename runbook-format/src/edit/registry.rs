@@ -15,7 +15,7 @@ fn members(node: Option<Node<'_>>) -> Vec<(Node<'_>, Node<'_>)> {
     }
 }
 
-/// With no new name, the case is removed.
+/// Renames the case, or removes it if there is no new name.
 pub(super) fn edit_case(
     project: &Project,
     case: &Case,
@@ -26,29 +26,32 @@ pub(super) fn edit_case(
     let text = files::read(&project.root.join(&path))?;
     let top = Node::parse(text.trim_start_matches('\u{feff}'))
         .map_err(|error| Error::new(format!("{path}: {error}")))?;
-    let of_contexts =
-        members(top.get("contexts")).into_iter().filter_map(|(_, context)| context.get("cases"));
-    let of_roles = members(top.get("roles"))
-        .into_iter()
-        .flat_map(|(_, role)| members(role.get("permissions")))
-        .map(|grant| grant.1);
+    let mut maps_by_case = Vec::new();
+    for (_, context) in members(top.get("contexts")) {
+        maps_by_case.extend(context.get("cases"));
+    }
+    for (_, role) in members(top.get("roles")) {
+        maps_by_case.extend(members(role.get("permissions")).into_iter().map(|(_, grant)| grant));
+    }
     let span = |node: Node<'_>| Span::of(node.raw(), &text);
-    let edits = of_contexts.chain(of_roles).filter_map(|by_case| {
-        let all = members(Some(by_case));
-        let at = all.iter().position(|(key, _)| Case::new(key.text().trim()) == *case)?;
-        let (key, value) = all[at];
-        Some(match (new_name, all.get(at + 1), at.checked_sub(1)) {
-            (Some(name), ..) => (span(key), json::quote(name.as_str())),
-            (None, Some(next), _) => {
-                (Span::new(span(key).start, span(next.0).start), String::new())
-            }
-            (None, None, Some(previous)) => {
-                (Span::new(span(all[previous].1).end, span(value).end), String::new())
-            }
-            (None, None, None) => (span(by_case), "{}".into()),
-        })
-    });
-    change.edit(&path, &text, splice(&text, edits.collect()));
+    let mut edits = Vec::new();
+    for map in maps_by_case {
+        let entries = members(Some(map));
+        let found = entries.iter().position(|(key, _)| Case::new(key.text().trim()) == *case);
+        let Some(at) = found else { continue };
+        let (key, value) = entries[at];
+        // A removed entry takes one comma with it: the one after it, else the one before it.
+        edits.push(if let Some(name) = new_name {
+            (span(key), json::quote(name.as_str()))
+        } else if let Some(&(next_key, _)) = entries.get(at + 1) {
+            (Span::new(span(key).start, span(next_key).start), String::new())
+        } else if let Some(&(_, previous_value)) = entries[..at].last() {
+            (Span::new(span(previous_value).end, span(value).end), String::new())
+        } else {
+            (span(map), "{}".into())
+        });
+    }
+    change.edit(&path, &text, splice(&text, edits));
     Ok(())
 }
 

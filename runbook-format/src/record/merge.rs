@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{LastRun, Proof, Report, Run, put_entry, whole_last_run};
+use super::entry::{put_entry, whole_last_run};
+use super::{LastRun, Proof, Report, Run};
 use crate::text::splice;
 use crate::{Cell, Error, Plan, Project, RunResult, Runbook, State, Status};
 
@@ -38,79 +39,85 @@ pub fn apply(
         )));
     }
     // What an earlier run proved of another text must not promote this one.
-    let earlier: Vec<_> =
-        old.runs.iter().map(|run| Report::of(project, &runbook.id, run)).collect();
+    let old_reports: Vec<_> =
+        old.runs.iter().map(|run| Report::of_run(project, &runbook.id, run)).collect();
     let changed: Vec<bool> =
-        earlier.iter().map(|own| is_of_another_text(own.as_ref(), &digest)).collect();
+        old_reports.iter().map(|report| is_of_another_text(report.as_ref(), &digest)).collect();
     let cells = in_written_order(runbook, plan);
     let rows: HashMap<&Cell, State> =
         report.rows.iter().map(|row| (&row.cell, row.state)).collect();
-    // Shards that have no cell of the runbook leave all of them pending.
-    let is_missed = rows.is_empty() && report.digest.is_some() && mode == Mode::Replace;
-    if !is_missed && !cells.iter().any(|cell| rows.contains_key(cell)) {
+    // Our own report is empty if its shards held no cell of the runbook. All are then pending.
+    let is_empty_run = rows.is_empty() && report.digest.is_some() && mode == Mode::Replace;
+    if !is_empty_run && !cells.iter().any(|cell| rows.contains_key(cell)) {
         return Err(Error::new(format!("no row of {} is a cell of {}", report.name, runbook.id)));
     }
 
-    // A failure, or a mark that asks for another run, gives way only to a later run.
-    let is_undone = |proof: &&Proof| {
-        let ended = earlier[proof.run].as_ref().and_then(|own| own.ended).zip(report.ended);
-        let replaced = rows.get(&proof.cell).map_or(mode == Mode::Replace, |state| !state.is_bad());
-        replaced
-            && ended.is_some_and(|(own, new)| {
-                own > new && proof.state.is_bad() || own >= new && proof.outdated
-            })
-    };
-    if let Some(proof) = old.cells.iter().find(is_undone) {
-        let state = if proof.outdated { "outdated" } else { proof.state.as_str() };
-        return Err(Error::new(format!(
-            "{}::{} has become {state} since this run; run it again",
-            runbook.id, proof.cell
-        )));
+    // An older report must not erase a newer failure, or a newer `outdated` mark.
+    for proof in &old.cells {
+        let old_end = old_reports[proof.run].as_ref().and_then(|report| report.ended);
+        let (Some(old_end), Some(new_end)) = (old_end, report.ended) else { continue };
+        let is_newer =
+            proof.state.is_bad() && old_end > new_end || proof.outdated && old_end >= new_end;
+        let would_erase = match rows.get(&proof.cell) {
+            Some(state) => !state.is_bad(),
+            None => mode == Mode::Replace,
+        };
+        if is_newer && would_erase {
+            let state = if proof.outdated { "outdated" } else { proof.state.as_str() };
+            return Err(Error::new(format!(
+                "{}::{} has become {state} since this run; run it again",
+                runbook.id, proof.cell
+            )));
+        }
     }
 
     let this_run = report.run();
-    let before = old.by_cell();
-    let proofs: Vec<(Proof, &Run)> = (cells.iter())
-        .filter_map(|cell| {
-            let kept = before.get(cell).map(|&proof| {
-                (
-                    Proof { outdated: proof.outdated || changed[proof.run], ..proof.clone() },
-                    &old.runs[proof.run],
-                )
-            });
-            let ran_before =
-                kept.as_ref().is_some_and(|(proof, _)| proof.state != State::NoAccount);
-            match rows.get(cell) {
-                Some(State::NoAccount) if ran_before => kept,
-                Some(&state) => {
-                    Some((Proof { cell: cell.clone(), state, run: 0, outdated: false }, &this_run))
-                }
-                None => kept.filter(|_| mode == Mode::Merge),
-            }
-        })
-        .collect();
+    let old_proofs = old.by_cell();
+    let mut proofs: Vec<(Proof, &Run)> = Vec::new();
+    for cell in &cells {
+        let (old_proof, new_state) = (old_proofs.get(cell).copied(), rows.get(cell).copied());
+        let ran_before = old_proof.is_some_and(|proof| proof.state != State::NoAccount);
+        let keeps_old = match new_state {
+            Some(state) => state == State::NoAccount && ran_before,
+            None => mode == Mode::Merge,
+        };
+        if keeps_old && let Some(proof) = old_proof {
+            let outdated = proof.outdated || changed[proof.run];
+            proofs.push((Proof { outdated, ..proof.clone() }, &old.runs[proof.run]));
+        } else if let Some(state) = new_state {
+            proofs.push((Proof { cell: cell.clone(), state, run: 0, outdated: false }, &this_run));
+        }
+    }
     let mut last_run = summarize(proofs, cells.len());
     if last_run.runs.is_empty() {
-        Run { date: last_run.date, commit: last_run.commit, report: last_run.report } = this_run;
+        last_run.date = this_run.date;
+        last_run.commit = this_run.commit;
+        last_run.report = this_run.report;
     }
 
-    let places = &runbook.front.places;
+    let spans = &runbook.front.spans;
     let mut edits = Vec::new();
-    let kept = old.runs.iter().zip(&earlier).filter(|(run, _)| last_run.runs.contains(run));
-    let cleanup_failed =
-        kept.flat_map(|(_, own)| own).chain([report]).any(|own| own.cleanup_failed);
+    let mut cleanup_failed = report.cleanup_failed;
+    for (run, old_report) in old.runs.iter().zip(&old_reports) {
+        if last_run.runs.contains(run)
+            && let Some(old_report) = old_report
+        {
+            cleanup_failed |= old_report.cleanup_failed;
+        }
+    }
     if runbook.front.status == Status::Draft && promotes(&last_run) && !cleanup_failed {
-        edits.push(match places.status {
+        edits.push(match spans.status {
             Some(value) => (value, Status::Active.to_string()),
-            None => put_entry(runbook, places.status_entry, "status: active"),
+            None => put_entry(runbook, spans.status_entry, "status: active"),
         });
     }
-    edits.push(put_entry(runbook, places.last_run_entry, &last_run.render()));
+    edits.push(put_entry(runbook, spans.last_run_entry, &last_run.render()));
     Ok(splice(&runbook.source.text, edits))
 }
 
 impl Project {
-    /// Like [`Project::read`], with `last_run` as it holds for today's text. It is not for writing back.
+    /// Like [`Project::read`], but marks as outdated the cells that ran on an earlier text, and
+    /// counts new cells as pending. The result is for showing, not for writing back.
     #[cfg(feature = "command")]
     pub fn read_as_of_now(&self, file: &crate::RunbookFile) -> crate::Checked {
         let mut checked = self.read(file);
@@ -120,7 +127,7 @@ impl Project {
         let changed: Vec<bool> = last_run
             .runs
             .iter()
-            .map(|run| is_of_another_text(Report::of(self, id, run).as_ref(), &digest))
+            .map(|run| is_of_another_text(Report::of_run(self, id, run).as_ref(), &digest))
             .collect();
         for proof in &mut last_run.cells {
             proof.outdated |= changed[proof.run];
@@ -140,16 +147,18 @@ impl Project {
 }
 
 fn is_of_another_text(report: Option<&Report>, digest: &str) -> bool {
-    report.and_then(|own| own.digest.as_ref()).is_some_and(|own| own != digest)
+    report.and_then(|report| report.digest.as_ref()).is_some_and(|ran| ran != digest)
 }
 
 /// By step in file order, then by pass.
 fn in_written_order(runbook: &Runbook, plan: &Plan) -> Vec<Cell> {
-    let of_step = |step| {
-        let passes = plan.passes.iter().filter(move |pass| pass.cell(step).is_some());
-        passes.map(move |pass| pass.cell_key(runbook, step))
-    };
-    (0..runbook.steps.len()).flat_map(of_step).collect()
+    let mut cells = Vec::new();
+    for step in 0..runbook.steps.len() {
+        for pass in plan.passes.iter().filter(|pass| pass.cell(step).is_some()) {
+            cells.push(pass.cell_key(runbook, step));
+        }
+    }
+    cells
 }
 
 /// The `last_run` that holds `proofs`, out of `planned` cells.
@@ -164,12 +173,12 @@ pub(crate) fn summarize(proofs: Vec<(Proof, &Run)>, planned: usize) -> LastRun {
     let cells: Vec<Proof> = proofs.iter().map(number).collect();
     let runs: Vec<Run> = by_name.into_values().cloned().collect();
     let Run { date, commit, report } = runs.last().cloned().unwrap_or_default();
-    let pending = (cells.len() < planned).then_some(None);
+    let result = RunResult::of_some(cells.iter().map(|proof| proof.state), planned);
     LastRun {
         date,
         oldest: runs.first().and_then(|run| run.date.clone()),
         commit,
-        result: Some(RunResult::of(cells.iter().map(|proof| Some(proof.state)).chain(pending))),
+        result: Some(result),
         report,
         outdated: cells.iter().any(|proof| proof.outdated),
         runs,

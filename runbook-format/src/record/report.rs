@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, TimeDelta};
 use runbook_core::diagnostic::{Diagnostic, Source};
+use runbook_core::document::{Field, Problems};
 use runbook_core::{files, json};
 
 use super::Run;
@@ -22,24 +23,30 @@ pub struct Report {
     pub name: String,
     /// `YYYY-MM-DD HH:MM`.
     pub date: String,
+    /// The commit that was tested.
     pub commit: Option<String>,
+    /// Its branch.
     pub branch: Option<String>,
     /// Whether the run left cells out.
     pub partial: bool,
     /// [`Runbook::digest`] of the text that ran. The plugin's reports have none.
     pub digest: Option<String>,
-    /// When the run ended, exactly. Ours too.
+    /// When the run ended, exactly. The plugin's reports do not say.
     pub ended: Option<DateTime<FixedOffset>>,
+    /// One for each cell of the run.
     pub rows: Vec<Row>,
-    /// A draft stays one then, since each run would leave data behind.
+    /// Whether Cleanup failed. A draft is then not promoted, since each run would leave data behind.
     pub cleanup_failed: bool,
+    /// What else the reader should know.
     pub notes: Vec<String>,
 }
 
 /// One cell of a [`Report`].
 #[derive(Debug, Clone)]
 pub struct Row {
+    /// Which cell.
     pub cell: Cell,
+    /// How it ended.
     pub state: State,
     /// Every difference, or the reason for the state.
     pub seen: String,
@@ -72,7 +79,7 @@ impl Report {
     }
 
     /// The report of an earlier run, if that is still there.
-    pub(super) fn of(project: &Project, id: &RunbookId, run: &Run) -> Option<Self> {
+    pub(super) fn of_run(project: &Project, id: &RunbookId, run: &Run) -> Option<Self> {
         let path = project.root.join(&project.config.runbooks_folder).join(run.report.as_ref()?);
         Self::parse(&Source::new("", files::read(&path).ok()?), "", id).ok()
     }
@@ -88,48 +95,41 @@ impl Report {
     /// Reads a report of the runbook `id`: its frontmatter and its table.
     pub fn parse(source: &Source, name: &str, id: &RunbookId) -> Result<Self, Error> {
         let refuse = |problem: Diagnostic| Error::in_file(source, &[problem]);
-        let document = yaml::frontmatter(source).map_err(refuse)?;
-        let top = &document.root;
-        let at = |key: &str| top.get(key).map_or(document.open, |node| node.span);
-        let of_runbook = top
-            .get_text("runbook")
-            .map_or(name.ends_with(&format!("-{id}")), |own| own == id.as_str());
-        if !of_runbook {
-            return Err(refuse(Diagnostic::new(
-                at("runbook"),
-                format!("this is not a report of {id}"),
-            )));
+        let header = yaml::frontmatter(source).map_err(refuse)?;
+        // Other tools write reports too, so a value of another type counts as missing.
+        let ignored = Problems::default();
+        let top = Field::top(&header.document, &ignored);
+        let text = |key: &str| top.get(key).as_text();
+        let problem = |key: &str, message: &str| Diagnostic::new(top.get(key).span(), message);
+
+        let is_of_runbook = match text("runbook") {
+            Some(written) => written == id.as_str(),
+            None => name.ends_with(&format!("-{id}")),
+        };
+        if !is_of_runbook {
+            return Err(refuse(problem("runbook", &format!("this is not a report of {id}"))));
         }
-        let date = top.get_text("date").unwrap_or(name);
+        let date = text("date").unwrap_or(name);
         if date.get(..10).is_none_or(|day| day.parse::<NaiveDate>().is_err()) {
-            return Err(refuse(
-                Diagnostic::new(at("date"), "the report has no date")
-                    .help("write `date: YYYY-MM-DD HH:MM`"),
-            ));
+            let help = "write `date: YYYY-MM-DD HH:MM`";
+            return Err(refuse(problem("date", "the report has no date").help(help)));
         }
-        let rows = table(source, &source.text[document.close.end..]).map_err(refuse)?;
-        let is_bad =
-            top.get_text("result").and_then(|word| word.parse().ok()) >= Some(RunResult::Blocked);
+        let rows = read_table(source, &source.text[header.close.end..]).map_err(refuse)?;
+        let result = text("result").and_then(|word| word.parse().ok());
+        let is_bad = matches!(result, Some(RunResult::Blocked | RunResult::Failed));
         if is_bad && !rows.iter().any(|row| row.state.is_bad()) {
-            return Err(refuse(Diagnostic::new(
-                at("result"),
-                "no row of the table gives this result",
-            )));
+            return Err(refuse(problem("result", "no row of the table gives this result")));
         }
         Ok(Self {
             name: name.to_owned(),
             date: date.to_owned(),
-            commit: top.get_text("commit").map(String::from),
-            branch: top.get_text("branch").map(String::from),
-            partial: top
-                .get_text("partial")
-                .is_some_and(|flag| !flag.eq_ignore_ascii_case("false")),
-            digest: top.get_text("digest").map(String::from),
-            ended: top.get_text("ended").and_then(|time| DateTime::parse_from_rfc3339(time).ok()),
+            commit: text("commit").map(String::from),
+            branch: text("branch").map(String::from),
+            partial: text("partial").is_some_and(|flag| !flag.eq_ignore_ascii_case("false")),
+            digest: text("digest").map(String::from),
+            ended: text("ended").and_then(|time| DateTime::parse_from_rfc3339(time).ok()),
             rows,
-            cleanup_failed: top
-                .get_text("cleanup")
-                .is_some_and(|word| word.eq_ignore_ascii_case("failed")),
+            cleanup_failed: text("cleanup").is_some_and(|word| word.eq_ignore_ascii_case("failed")),
             notes: Vec::new(),
         })
     }
@@ -147,9 +147,10 @@ impl Report {
             |case: &&Case| !self.partial || passes().any(|pass| pass.case.as_ref() == Some(case));
         let cases =
             distinct(runbook.front.cases.iter().filter(ran).map(|case| Some(case.as_str())));
-        let pending = (!self.partial && self.rows.len() < plan.cells().count()).then_some(None);
+        let planned = if self.partial { self.rows.len() } else { plan.cells().count() };
+        let result = RunResult::of_some(self.rows.iter().map(|row| row.state), planned);
         let null = || "null".to_owned();
-        let keys = [
+        let mut keys = vec![
             ("runbook", runbook.id.to_string()),
             ("run", self.name.clone()),
             ("date", self.date.clone()),
@@ -164,15 +165,12 @@ impl Report {
             ("roles", format!("[{}]", roles.join(", "))),
             ("cases", format!("[{}]", cases.join(", "))),
             ("viewports", format!("[{}]", viewports.join(", "))),
-            (
-                "result",
-                RunResult::of(self.rows.iter().map(|row| Some(row.state)).chain(pending))
-                    .to_string(),
-            ),
+            ("result", result.to_string()),
         ];
-        let cleanup = self.cleanup_failed.then(|| ("cleanup", "failed".to_owned()));
-        let keys: String =
-            keys.iter().chain(&cleanup).map(|(key, value)| format!("{key}: {value}\n")).collect();
+        if self.cleanup_failed {
+            keys.push(("cleanup", "failed".into()));
+        }
+        let keys: String = keys.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
         format!(
             "---\n{keys}---\n\n# Run {}\n\n{}{}",
             self.name,
@@ -200,24 +198,24 @@ impl Report {
         ];
         let used: Vec<_> = COLUMNS
             .iter()
-            .filter(|column| self.rows.iter().any(|row| column.1(row).is_some()))
+            .filter(|(_, value)| self.rows.iter().any(|row| value(row).is_some()))
             .collect();
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-        let mut text = line(used.iter().map(|column| column.0.to_owned()).collect());
+        let mut text = line(used.iter().map(|(title, _)| title.to_string()).collect());
         text += &format!("|{}\n", "---|".repeat(used.len()));
         for row in &self.rows {
-            text += &line(used.iter().map(|column| column.1(row).unwrap_or_default()).collect());
+            text += &line(used.iter().map(|(_, value)| value(row).unwrap_or_default()).collect());
         }
         text
     }
 
     fn render_sections(&self) -> String {
-        let of = |state| self.rows.iter().filter(move |row| row.state == state);
+        let rows_in = |state| self.rows.iter().filter(move |row| row.state == state);
         let bullets = |state| {
-            of(state).map(|row| format!("\n- {}: {}", row.cell, escape(&row.seen))).collect()
+            rows_in(state).map(|row| format!("\n- {}: {}", row.cell, escape(&row.seen))).collect()
         };
         let mut failures = String::new();
-        for row in of(State::Failed) {
+        for row in rows_in(State::Failed) {
             let text = if row.detail.is_empty() { &row.seen } else { &row.detail };
             let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
             let fence = "`".repeat(3.max(longest + 1));
@@ -241,7 +239,8 @@ impl Report {
     }
 }
 
-/// Text that stays text, on one line. The plugin does not know `\|`, so that is an entity.
+/// Escapes Markdown, and puts the text on one line. `|` becomes an entity, since the plugin does
+/// not understand `\|`.
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
@@ -258,7 +257,7 @@ fn escape(text: &str) -> String {
 }
 
 /// The rows of the first table that has the columns Step and State.
-fn table(source: &Source, body: &str) -> Result<Vec<Row>, Diagnostic> {
+fn read_table(source: &Source, body: &str) -> Result<Vec<Row>, Diagnostic> {
     fn cells(line: &str) -> Vec<&str> {
         line.trim().trim_start_matches('|').split('|').map(str::trim).collect()
     }
@@ -269,7 +268,7 @@ fn table(source: &Source, body: &str) -> Result<Vec<Row>, Diagnostic> {
     let header = lines
         .by_ref()
         .map(cells)
-        .find(|header| column(header, "Step").and(column(header, "State")).is_some());
+        .find(|header| column(header, "Step").is_some() && column(header, "State").is_some());
     let Some(header) = header else {
         return Err(Diagnostic::new(
             source.span(&body[..0]),
@@ -288,14 +287,15 @@ fn table(source: &Source, body: &str) -> Result<Vec<Row>, Diagnostic> {
         let values = cells(line);
         let value = |name: &str| {
             let text = *values.get(column(&header, name)?)?;
-            Some(if text.trim_matches(['`', '\\']) == "*" { "*" } else { bare(text) })
-                .filter(|text| !matches!(*text, "" | "-" | "—"))
+            if text.trim_matches(['`', '\\']) == "*" {
+                return Some("*");
+            }
+            Some(bare(text)).filter(|text| !matches!(*text, "" | "-" | "—"))
         };
         let refuse = |message: String| Diagnostic::new(source.span(line.trim()), message);
-        let step = value("Step")
-            .and_then(StepId::strip)
-            .ok_or_else(|| refuse("this row names no step".into()))?
-            .0;
+        let Some((step, _)) = value("Step").and_then(StepId::strip) else {
+            return Err(refuse("this row names no step".into()));
+        };
         let word = value("State").unwrap_or_default();
         let state =
             word.parse().map_err(|help| refuse(format!("\"{word}\" is no state")).help(help))?;

@@ -32,7 +32,9 @@ pub use statuses::Statuses;
 pub use template::{BUILT_IN, Piece, Template, is_built_in};
 
 use crate::syntax::{Part, Step};
-use crate::{Case, Outcome, Pass, PlannedCell, Role, Runbook, StepId, Surface, Text, UpstreamMode};
+use crate::{
+    Case, Outcome, PlannedCell, PlannedPass, Role, Runbook, StepId, Surface, Text, UpstreamMode,
+};
 
 /// What the functions and the attribute of a runbook's module say. The default is no code.
 #[derive(Debug, Clone, Default)]
@@ -209,7 +211,7 @@ impl Script {
     }
 
     /// What keeps a whole pass from running.
-    pub fn faults_of(&self, pass: &Pass) -> impl Iterator<Item = &Fault> {
+    pub fn faults_of(&self, pass: &PlannedPass) -> impl Iterator<Item = &Fault> {
         let applies = |case: &Option<Case>| case.is_none() || *case == pass.data_case;
         self.faults.iter().filter(move |(case, _)| applies(case)).map(|(_, fault)| fault)
     }

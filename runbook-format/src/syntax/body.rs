@@ -1,134 +1,101 @@
-//! Hands each stretch of the body to the section or step that its heading starts.
+//! What stands below the frontmatter: steps, and the bullets of Preconditions and Cleanup.
 
 use runbook_core::diagnostic::{Span, Spanned};
-use runbook_core::text::on_one_line;
 
-use super::markdown::{self, Element, Line};
-use super::step::{self, Dialect};
-use super::{Findings, MAX_STEPS, Runbook, section};
-use crate::text::{bare, is_note, strip_any_case};
-use crate::{Project, StepId};
+use crate::{Case, Outcome, Role, StepId, Text, Viewport};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Section {
-    Preconditions,
-    Steps,
-    Cleanup,
-    /// Goal and Not covered, which may show requests that are never sent.
-    Prose,
-    Unknown,
+/// A step as its file states it.
+#[derive(Debug, Clone)]
+pub struct Step {
+    /// The id in its heading.
+    pub id: Spanned<StepId>,
+    /// The rest of its heading.
+    pub title: String,
+    /// `Parents:`.
+    pub parents: Vec<Spanned<StepId>>,
+    /// `Roles:`. Empty if it runs for every role of the runbook.
+    pub roles: Vec<Spanned<Role>>,
+    /// `Cases:`. Empty if it runs in every case of the runbook.
+    pub cases: Vec<Spanned<Case>>,
+    /// `Viewports:`. Empty if it runs at every viewport of the runbook.
+    pub viewports: Vec<Spanned<Viewport>>,
+    /// `As:`.
+    pub account: Option<Spanned<Role>>,
+    /// `Endpoint:`.
+    pub endpoint: Option<String>,
+    /// `Page:`.
+    pub page: Option<Spanned<String>>,
+    /// `Design:`.
+    pub design: Option<Spanned<String>>,
+    /// What stands above `Expected:`: the request or the Actions, and any other text.
+    pub before: Vec<Part>,
+    /// What all roles have in common.
+    pub expected: Vec<Part>,
+    /// The label `Expected:`.
+    pub expected_label: Option<Span>,
+    /// What differs for single roles.
+    pub role_lines: Vec<RoleLine>,
+    /// The whole `Cases:` line.
+    pub(crate) cases_line: Option<Span>,
 }
 
-impl Section {
-    fn named(title: &str) -> Self {
-        let letters: String = title.chars().filter(|c| c.is_alphabetic()).collect();
-        match letters.to_lowercase().as_str() {
-            "preconditions" | "precondition" => Self::Preconditions,
-            "steps" => Self::Steps,
-            "cleanup" => Self::Cleanup,
-            "goal" | "notcovered" => Self::Prose,
-            _ => Self::Unknown,
-        }
-    }
+/// `- <role> in <cases>: <outcome>. <text>`.
+#[derive(Debug, Clone)]
+pub struct RoleLine {
+    /// The role that it is for.
+    pub role: Spanned<Role>,
+    /// The cases after `in`. Empty if it is for every case that the step runs.
+    pub cases: Vec<Spanned<Case>>,
+    /// What the role gets.
+    pub outcome: Spanned<Outcome>,
+    /// What follows the keyword.
+    pub parts: Vec<Part>,
+    /// From its marker to the end of its text and blocks.
+    pub span: Span,
 }
 
-pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &mut Findings) {
-    let Runbook { source, front, steps, preconditions, cleanup, strays, .. } = runbook;
-    let dialect = Dialect { surface: front.surface, tracks_roles: project.config.tracks_roles };
-    let elements = markdown::scan(source, front.places.close.end, found);
-    let mut section = Section::Unknown;
-    for stretch in elements.chunk_by(|_, next| !matches!(next, Element::Heading(..))) {
-        let mut content = stretch;
-        let mut under_a_step = false;
-        if let [Element::Heading(level, line), rest @ ..] = stretch {
-            content = rest;
-            let title = line.trimmed()[*level..].trim();
-            if let Some((id, title)) = step_heading(*level, line, title, found) {
-                if steps.len() == MAX_STEPS {
-                    let message =
-                        format!("the runbook has more than the limit of {MAX_STEPS} steps");
-                    return found.problem(id.span, message, "split it into several flows");
-                }
-                section = Section::Steps;
-                steps.push(step::read(id, title, content, dialect, found));
-                continue;
-            }
-            let after_step = section == Section::Steps && !steps.is_empty();
-            let is_notes = strip_any_case(bare(title), "note").is_some();
-            match Section::named(title) {
-                Section::Unknown if after_step && !is_notes => under_a_step = true,
-                _ if after_step && *level > 2 => under_a_step = !is_notes,
-                Section::Unknown if *level > 2 => {}
-                named => section = named,
-            }
-        }
-        match section {
-            Section::Preconditions => preconditions.extend(section::read(content)),
-            Section::Cleanup => cleanup.extend(section::read(content)),
-            Section::Steps | Section::Unknown | Section::Prose => {}
-        }
-        strays.extend(stray(content, section, under_a_step));
-    }
+/// A list item with its code blocks, or a paragraph outside any list.
+#[derive(Debug, Clone)]
+pub struct Bullet {
+    /// Its text and code blocks. Under `Cases:`, they start after the case's name.
+    pub parts: Vec<Part>,
+    /// How many bullets it stands inside.
+    pub depth: usize,
+    /// Whether this is the `Cases:` line itself.
+    pub heads_cases: bool,
+    /// The case, if this is its line under `Cases:`.
+    pub case: Option<Spanned<Case>>,
+    /// From its marker to its last line, less the bullets inside it.
+    pub span: Span,
 }
 
-fn step_heading(
-    level: usize,
-    line: &Line<'_>,
-    title: &str,
-    found: &mut Findings,
-) -> Option<(Spanned<StepId>, String)> {
-    let start = title.trim_start_matches(['*', '_', '`']);
-    let Some((id, rest)) = StepId::strip(start) else {
-        let rest =
-            start.strip_prefix(['S', 's']).and_then(|r| r.strip_prefix(|c: char| c.is_numeric()));
-        if rest.is_some_and(|rest| rest.starts_with(['.', ':'])) {
-            let help = "a step's id is `S` and two or more digits, as in `### S01. <title>`";
-            found.problem(line.span(), "this heading is not quite a step's", help);
-        }
-        return None;
-    };
-    if rest.starts_with(char::is_alphanumeric) {
-        found.problem(
-            line.span(),
-            "this heading is not quite a step's",
-            format!("write `### {id}. <title>`"),
-        );
-        return None;
-    }
-    let span = line.span_of(&start[..id.as_str().len()]);
-    let clean = format!("### {id}.");
-    if level != 3 || !line.trimmed().starts_with(&clean) {
-        found.respell(span, &format!("{clean} <title>"));
-    }
-    let rest = if start.len() == title.len() {
-        rest.into()
+/// A piece of a step or of a bullet.
+#[derive(Debug, Clone)]
+pub enum Part {
+    /// A paragraph or a list item.
+    Prose(Text),
+    /// A code block.
+    Block(Block),
+}
+
+/// A fenced code block.
+#[derive(Debug, Clone)]
+pub struct Block {
+    /// The word after the fence, in lower case.
+    pub language: String,
+    /// The lines less the fence's indent, joined by `\n`, with none at the end.
+    pub content: Text,
+    /// The opening fence.
+    pub fence: Span,
+    /// From the opening fence to the closing one.
+    pub whole: Span,
+}
+
+/// The roles, cases or viewports of a step: its `limit` if it has one, else those of the runbook.
+pub(crate) fn limited_to<'a, T>(limit: &'a [Spanned<T>], of_runbook: &'a [T]) -> Vec<&'a T> {
+    if limit.is_empty() {
+        of_runbook.iter().collect()
     } else {
-        rest.replacen(&title[..title.len() - start.len()], "", 1)
-    };
-    let rest = rest.trim_start().trim_start_matches(['.', ':', ')', '-', '–', '—']);
-    Some((Spanned::new(id, span), on_one_line(rest)))
-}
-
-/// The first thing outside a step that would pass unchecked: a sign of a step whose heading was
-/// not understood, or any text that a further heading cut off from the step above.
-fn stray(content: &[Element<'_>], section: Section, under_a_step: bool) -> Option<Span> {
-    let outside = matches!(section, Section::Steps | Section::Unknown);
-    let among_steps = section == Section::Steps;
-    let mut in_note = false;
-    content.iter().find_map(|element| match element {
-        Element::Block(_, block) => (under_a_step
-            || outside && (block.language == "http" || among_steps && block.language == "json"))
-            .then_some(block.fence),
-        Element::Line(line) => {
-            let starts = |label| strip_any_case(bare(line.content()), label).is_some();
-            in_note = in_note && line.item().is_none() || is_note(line.content());
-            let expects = bare(line.trimmed()).starts_with("Expected:");
-            let checks = outside && (starts("Read-back:") || step::role_line(line).is_some());
-            (expects || checks || under_a_step && !in_note).then(|| line.span())
-        }
-        Element::Break | Element::Heading(..) => {
-            in_note = false;
-            None
-        }
-    })
+        limit.iter().map(|item| &item.value).collect()
+    }
 }

@@ -7,7 +7,7 @@ use runbook_format::config::Scheduling;
 use runbook_format::script::Script;
 use runbook_format::syntax::{Bullet, Part};
 use runbook_format::{
-    Checked, Error, Pass, Plan, PlannedCell, Project, Runbook, Surface, UpstreamMode,
+    Checked, Error, Plan, PlannedCell, PlannedPass, Project, Runbook, Surface, UpstreamMode,
 };
 
 use super::{Run, Variables, names};
@@ -65,9 +65,12 @@ impl Entry {
     }
 
     /// A job for each pass in which `selects` takes a cell.
-    pub fn jobs(self: &Arc<Self>, mut selects: impl FnMut(&Pass, PlannedCell) -> bool) -> Vec<Job> {
+    pub fn jobs(
+        self: &Arc<Self>,
+        mut selects: impl FnMut(&PlannedPass, PlannedCell) -> bool,
+    ) -> Vec<Job> {
         let script = Arc::new(OnceLock::new());
-        let job = |(index, pass): (usize, &Pass)| {
+        let job = |(index, pass): (usize, &PlannedPass)| {
             let selected: Vec<_> =
                 pass.in_run_order(&self.runbook).filter(|&cell| selects(pass, cell)).collect();
             (!selected.is_empty()).then(|| Job {
@@ -81,7 +84,7 @@ impl Entry {
     }
 
     /// `<runbook id>::S01 <title> as <role> in <case> @ <viewport>`.
-    pub fn test_name(&self, pass: &Pass, step: usize) -> String {
+    pub fn test_name(&self, pass: &PlannedPass, step: usize) -> String {
         [self.runbook.id.as_str(), "::", &pass.key.test_name(&self.runbook.steps[step])].concat()
     }
 
@@ -182,7 +185,7 @@ fn is_only_prose(bullets: &[Bullet]) -> bool {
 }
 
 impl Job {
-    pub fn plan(&self) -> &Pass {
+    pub fn plan(&self) -> &PlannedPass {
         &self.entry.plan.passes[self.pass]
     }
 }

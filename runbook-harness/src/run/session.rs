@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use runbook_core::lock;
 use runbook_format::script::{self, Checks, Expectation, Pattern, Script};
-use runbook_format::{Pass, PlannedCell, Role};
+use runbook_format::{PlannedCell, PlannedPass, Role};
 
 use super::names::Binding;
 use super::trail::Trail;
@@ -61,7 +61,7 @@ impl Session {
         })
     }
 
-    pub(crate) fn pass(&self) -> &Pass {
+    pub(crate) fn pass(&self) -> &PlannedPass {
         &self.entry.plan.passes[self.pass]
     }
 

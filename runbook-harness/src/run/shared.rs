@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use runbook_core::secrets::{Secrets, names_a_secret};
 use runbook_format::config::{SignIn, Value};
-use runbook_format::{Pass, Project, Role};
+use runbook_format::{PlannedPass, Project, Role};
 use tokio::sync::watch;
 
 use super::app::App;
@@ -25,7 +25,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The command that runs one cell again, given its step's place.
-pub type Rerun = Box<dyn Fn(&Entry, &Pass, usize) -> Vec<String> + Send + Sync>;
+pub type Rerun = Box<dyn Fn(&Entry, &PlannedPass, usize) -> Vec<String> + Send + Sync>;
 
 /// What the command line says. It wins over the environment, the code and the config.
 pub struct Options {

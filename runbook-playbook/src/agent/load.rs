@@ -5,11 +5,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use runbook_core::diagnostic::{Diagnostic, Source, Spanned};
+use runbook_core::document::Problems;
 use runbook_core::files;
 use runbook_core::spelling::near_miss;
 
 use super::settings::{self, DOMAINS};
-use crate::playbook::{self, Parsed};
+use crate::playbook::{self, ParsedPlaybook};
 use crate::{Agent, Error, Playbook, Problem, Registry, yaml};
 
 /// Folders below this depth are not searched, which also ends a loop of symlinks.
@@ -17,12 +18,12 @@ const MAX_DEPTH: usize = 6;
 
 /// The playbook files that have been read.
 #[derive(Default)]
-struct Found {
+struct PlaybookFiles {
     valid: Vec<(PathBuf, Playbook)>,
     problems: Vec<Problem>,
     files_by_id: BTreeMap<String, String>,
     /// Whether some file's id could not be read, and so might be any.
-    has_nameless: bool,
+    has_unknown_id: bool,
 }
 
 impl Agent {
@@ -33,20 +34,27 @@ impl Agent {
         let given = path.as_ref();
         let file = if given.is_dir() { given.join("agent.yaml") } else { given.to_owned() };
         let source = Source::new(file.display().to_string(), files::read(&file)?);
-        let (settings, mut own_problems) = yaml::read(&source, settings::read);
-        let domains = settings
-            .as_ref()
-            .map_or_else(|| DOMAINS.map(String::from).into(), |own| own.domains.clone());
-        let owned_ids = settings.as_ref().map_or(&[][..], |own| &own.owned_ids);
+        let agent_problems = Problems::default();
+        let settings = yaml::read(&source, &agent_problems, settings::read);
+        let (domains, owned_ids) = match &settings {
+            Some(settings) => (settings.domains.clone(), settings.owned_ids.as_slice()),
+            None => (DOMAINS.map(String::from).into(), &[][..]),
+        };
 
-        let mut found = Found::default();
+        // If the agent's file is wrong, its list may be too, so no playbook is held against that.
+        let trusted_ids = if agent_problems.is_empty() { Some(owned_ids) } else { None };
+        let mut found = PlaybookFiles::default();
         for playbook in search(file.parent().unwrap_or(&file), 0)? {
-            // Where the list itself is wrong, no playbook is blamed for missing from it.
-            found.read(&playbook, &domains, own_problems.is_empty().then_some(owned_ids))?;
+            found.read(&playbook, &domains, trusted_ids)?;
         }
-        own_problems.extend(owned_ids.iter().filter_map(|id| found.miss(id)));
-        let problems = [Problem::all(&source, own_problems), found.problems].concat();
-        let settings = settings.filter(|_| problems.is_empty()).ok_or(Error::Invalid(problems))?;
+        for id in owned_ids {
+            found.check_exists(id, &agent_problems);
+        }
+        let problems = [Problem::all(&source, agent_problems), found.problems].concat();
+        let settings = match settings {
+            Some(settings) if problems.is_empty() => settings,
+            _ => return Err(Error::Invalid(problems)),
+        };
 
         let path = std::path::absolute(&file)?;
         let folder = path.parent().unwrap_or(&path).canonicalize()?;
@@ -58,12 +66,13 @@ impl Agent {
             home: Registry::home_of(&folder),
             folder,
         };
-        agent.owned = found.valid.into_iter().map(|(file, own)| (file, agent.adopt(own))).collect();
+        agent.owned =
+            found.valid.into_iter().map(|(file, playbook)| (file, agent.adopt(playbook))).collect();
         Ok(agent)
     }
 }
 
-impl Found {
+impl PlaybookFiles {
     fn read(
         &mut self,
         file: &Path,
@@ -75,21 +84,22 @@ impl Found {
             Ok(text) => Source::new(&name, text),
             Err(error) => {
                 self.problems.push(Problem::unreadable(&name, &error));
-                self.has_nameless = true;
+                self.has_unknown_id = true;
                 return Ok(());
             }
         };
-        let Parsed { id, playbook } = playbook::parse(&source, domains);
-        self.has_nameless |= id.is_none();
-        let misplaced = id.and_then(|Spanned { value: id, span }| {
-            let message = match self.files_by_id.insert(id.clone(), name) {
-                Some(other) => format!("{other} has the id `{id}` too"),
-                None if owned_ids?.iter().any(|own| own.value == id) => return None,
-                None => format!("`{id}` is not among the agent's `owned_playbook_ids`"),
+        let ParsedPlaybook { id, playbook } = playbook::parse(&source, domains);
+        self.has_unknown_id |= id.is_none();
+        if let Some(Spanned { value: id, span }) = id {
+            let mut report = |message: String| {
+                self.problems.push(Problem::new(&source, Diagnostic::new(span, message)))
             };
-            Some(Diagnostic::new(span, message))
-        });
-        self.problems.extend(Problem::all(&source, Vec::from_iter(misplaced)));
+            if let Some(other) = self.files_by_id.insert(id.clone(), name) {
+                report(format!("{other} has the id `{id}` too"));
+            } else if owned_ids.is_some_and(|ids| ids.iter().all(|owned| owned.value != id)) {
+                report(format!("`{id}` is not among the agent's `owned_playbook_ids`"));
+            }
+        }
         match playbook {
             Ok(playbook) => self.valid.push((std::path::absolute(file)?, playbook)),
             Err(problems) => self.problems.extend(problems),
@@ -97,15 +107,16 @@ impl Found {
         Ok(())
     }
 
-    fn miss(&self, Spanned { value: id, span }: &Spanned<String>) -> Option<Diagnostic> {
-        let help = near_miss(id, self.files_by_id.keys().map(String::as_str)).map_or_else(
-            || format!("write it in playbooks/{id}/playbook.yaml"),
-            |meant| format!("did you mean `{meant}`?"),
-        );
-        let is_missing = !self.has_nameless && !self.files_by_id.contains_key(id);
-        is_missing.then(|| {
-            Diagnostic::new(*span, format!("no playbook.yaml has the id `{id}`")).help(help)
-        })
+    fn check_exists(&self, Spanned { value: id, span }: &Spanned<String>, problems: &Problems) {
+        if self.has_unknown_id || self.files_by_id.contains_key(id) {
+            return;
+        }
+        let help = match near_miss(id, self.files_by_id.keys().map(String::as_str)) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => format!("write it in playbooks/{id}/playbook.yaml"),
+        };
+        problems
+            .push(Diagnostic::new(*span, format!("no playbook.yaml has the id `{id}`")).help(help));
     }
 }
 

@@ -6,13 +6,11 @@ mod settings;
 use std::path::PathBuf;
 
 use runbook_core::diagnostic::Source;
-use runbook_core::files;
-use runbook_core::spelling::suggest;
 pub use settings::Language;
 use settings::Settings;
 
 use crate::playbook::{self, Status};
-use crate::{Builder, Error, Finding, Playbook, Registry};
+use crate::{Error, Finding, Playbook, Registry};
 
 /// An `agent.yaml` and the playbooks that it owns, with no problem in any of them.
 #[derive(Debug, Clone)]
@@ -61,66 +59,27 @@ impl Agent {
     /// The active playbooks for a finding: of its folder, and of the candidates that it has saved.
     pub fn matching(&self, finding: &Finding) -> Result<Vec<Playbook>, Error> {
         let all = self.playbooks().cloned().chain(self.saved()?);
-        Ok(all.filter(|own| own.status == Status::Active && own.is_for(finding)).collect())
-    }
-
-    /// Starts to give code to one of its playbooks, or to a candidate that it has saved.
-    pub fn playbook(&self, id: &str) -> Result<Builder, Error> {
-        if let Some((file, playbook)) = self.owned.iter().find(|(_, own)| own.playbook_id == id) {
-            return Ok(Builder::new(self.clone(), playbook.clone(), Some(file.clone())));
-        }
-        let saved = self.saved()?;
-        match saved.iter().find(|own| own.playbook_id == id) {
-            Some(playbook) => Ok(Builder::new(self.clone(), playbook.clone(), None)),
-            None => {
-                let help =
-                    suggest(id, self.playbooks().chain(&saved).map(|own| own.playbook_id.as_str()));
-                Err(Error::Refused(format!("{} has no playbook `{id}`; {help}", self.source.path)))
-            }
-        }
-    }
-
-    /// Like [`Agent::playbook`], for the text of a generated `playbook.yaml`. The approver is shown all of
-    /// it. It is registered only by [`Book::save`](crate::Book::save).
-    pub fn candidate(&self, yaml: &str) -> Result<Builder, Error> {
-        if !self.settings.can_generate_candidate {
-            return Err(Error::Refused(format!(
-                "{} does not have `can_generate_candidate: true`",
-                self.source.path
-            )));
-        }
-        if yaml.len() as u64 > files::MAX_TEXT_BYTES {
-            return Err(Error::Refused(format!(
-                "the candidate is larger than {} MiB",
-                files::MAX_TEXT_BYTES >> 20
-            )));
-        }
-        let playbook = self.parse("the candidate", yaml)?;
-        let id = &playbook.playbook_id;
-        if self.playbooks().any(|own| own.playbook_id == *id)
-            || self.registry().list()?.iter().any(|own| own.playbook_id == *id)
-        {
-            return Err(Error::Refused(format!(
-                "a candidate cannot take the id of the playbook `{id}`"
-            )));
-        }
-        Ok(Builder::new(self.clone(), Playbook { is_candidate: true, ..playbook }, None))
+        Ok(all
+            .filter(|playbook| playbook.status == Status::Active && playbook.is_for(finding))
+            .collect())
     }
 
     /// Puts its playbooks into the registry, in place of those that it had there: all of them, or none.
     pub fn register(&self) -> Result<(), Error> {
-        self.registry().replace(self)
+        self.registry().replace(&self.name(), self.playbooks())
     }
 
-    fn parse(&self, name: &str, yaml: &str) -> Result<Playbook, Error> {
+    pub(crate) fn parse(&self, name: &str, yaml: &str) -> Result<Playbook, Error> {
         let parsed = playbook::parse(&Source::new(name, yaml), &self.settings.domains);
         Ok(self.adopt(parsed.playbook.map_err(Error::Invalid)?))
     }
 
-    /// The agent's own context is built before any of its playbooks writes.
+    /// Adds the agent's context builders to a playbook that writes.
     fn adopt(&self, mut playbook: Playbook) -> Playbook {
-        let writes = playbook.writes();
-        for builder in self.settings.context.declared_context_builders.iter().filter(|_| writes) {
+        if !playbook.writes() {
+            return playbook;
+        }
+        for builder in &self.settings.context.declared_context_builders {
             if !playbook.context.declared_context_builders.contains(builder) {
                 playbook.context.declared_context_builders.push(builder.clone());
             }
@@ -128,9 +87,14 @@ impl Agent {
         playbook
     }
 
-    fn saved(&self) -> Result<Vec<Playbook>, Error> {
-        let all = self.registry().list()?;
-        let own = all.iter().filter(|own| own.generated && own.agent == self.name());
-        own.map(|own| self.parse(&format!("the saved {}", own.playbook_id), &own.yaml)).collect()
+    /// The candidates that it has saved in the registry.
+    pub(crate) fn saved(&self) -> Result<Vec<Playbook>, Error> {
+        let mut saved = Vec::new();
+        for entry in self.registry().list()? {
+            if entry.generated && entry.agent == self.name() {
+                saved.push(self.parse(&format!("the saved {}", entry.playbook_id), &entry.yaml)?);
+            }
+        }
+        Ok(saved)
     }
 }

@@ -6,25 +6,25 @@ use runbook_core::diagnostic::printable;
 use runbook_core::json::Node;
 use runbook_core::stored::pretty;
 
-use super::{Approval, Call, Ending, Evidence, State, StepState};
+use super::{Approval, Call, Ending, Evidence, Reading, State, StepState};
 
 impl Evidence {
     /// How it ended and why, how much it may have written, and where its journal is.
     pub fn summary(&self) -> String {
         let why = self.why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
         let mut lines = vec![format!("{} {}{why}", self.header.playbook_id, self.outcome)];
-        let endings =
-            self.steps.iter().filter_map(|step| Some((&step.step_id, step.ending.as_ref()?)));
-        let failed = endings.filter(|(_, ending)| ending.state == StepState::Failed);
-        lines.extend(failed.map(|(step, ending)| indent(&format!("{step} {}", verdict(ending)))));
-        let unread = self
-            .after_state
-            .iter()
-            .flat_map(|state| &state.0)
-            .filter(|own| own.ending.state == StepState::Failed);
-        lines.extend(unread.map(|own| {
-            indent(&format!("for the after-state, {} {}", own.name, verdict(&own.ending)))
-        }));
+        for step in &self.steps {
+            if let Some(ending) = &step.ending
+                && ending.state == StepState::Failed
+            {
+                lines.push(indent(&format!("{} {}", step.step_id, verdict(ending))));
+            }
+        }
+        for Reading { name, ending } in self.after_state.iter().flat_map(|state| &state.0) {
+            if ending.state == StepState::Failed {
+                lines.push(indent(&format!("for the after-state, {name} {}", verdict(ending))));
+            }
+        }
         lines.push(match self.writes().count() {
             0 => "No write tool was called.".to_owned(),
             1 => "1 call of a write tool.".to_owned(),
@@ -66,15 +66,13 @@ fn approval_line(Approval { approved, by, at, approver, typed, .. }: &Approval) 
 
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reading = |own: &super::Reading| {
-            let output = own.ending.output.as_ref().and_then(|json| Node::parse(json.get()).ok());
-            indent(&format!(
-                "{}: {}",
-                own.name,
-                output.map_or_else(|| verdict(&own.ending), pretty)
-            ))
-        };
-        f.write_str(&printable(&self.0.iter().map(reading).collect::<Vec<_>>().join("\n")))
+        let mut lines = Vec::new();
+        for Reading { name, ending } in &self.0 {
+            let output = ending.output.as_ref().and_then(|json| Node::parse(json.get()).ok());
+            let shown = output.map_or_else(|| verdict(ending), pretty);
+            lines.push(indent(&format!("{name}: {shown}")));
+        }
+        f.write_str(&printable(&lines.join("\n")))
     }
 }
 

@@ -15,7 +15,9 @@ impl Playbook {
     pub(crate) fn draw_steps(&self) -> String {
         let mut under = vec![Vec::new(); self.steps.len()];
         let mut rank = vec![0; self.steps.len()];
-        self.graph.order().iter().enumerate().for_each(|(at, &step)| rank[step] = at);
+        for (at, &step) in self.graph.order().iter().enumerate() {
+            rank[step] = at;
+        }
         let mut tops = Vec::new();
         for &step in self.graph.order().iter().filter(|&&step| !self.steps[step].is_rollback) {
             under[step].extend(self.rollback_of(step));
@@ -25,35 +27,46 @@ impl Playbook {
             }
         }
         let mut lines = Vec::new();
-        let mut open: Vec<_> =
+        let mut to_draw: Vec<_> =
             tops.into_iter().rev().map(|step| (step, None, String::new(), String::new())).collect();
-        while let Some((step, above, first, rest)) = open.pop() {
-            lines.push(format!("{first}{}", self.line(step, above)));
+        while let Some((step, above, prefix, child_prefix)) = to_draw.pop() {
+            lines.push(format!("{prefix}{}", self.line(step, above)));
             for (from_last, &inner) in under[step].iter().rev().enumerate() {
                 let (branch, stem) =
                     if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-                let stem = if rest.chars().count() < MAX_INDENT { stem } else { "" };
-                open.push((inner, Some(step), format!("{rest}{branch}"), format!("{rest}{stem}")));
+                let stem = if child_prefix.chars().count() < MAX_INDENT { stem } else { "" };
+                to_draw.push((
+                    inner,
+                    Some(step),
+                    format!("{child_prefix}{branch}"),
+                    format!("{child_prefix}{stem}"),
+                ));
             }
         }
         lines.join("\n")
     }
 
-    fn line(&self, place: usize, above: Option<usize>) -> String {
-        let step = &self.steps[place];
-        let others = self.graph.parents(place).iter().filter(|&&parent| Some(parent) != above);
+    fn line(&self, index: usize, above: Option<usize>) -> String {
+        let step = &self.steps[index];
+        let others = self.graph.parents(index).iter().filter(|&&parent| Some(parent) != above);
         let others: Vec<&str> = others.map(|&parent| &*self.steps[parent].step_id).collect();
         let is_write = step.access == Access::Write && !step.is_rollback;
-        let notes = [
-            Some(step.access.to_string()),
-            step.needs_approval.then(|| "needs approval".into()),
-            (!others.is_empty()).then(|| format!("also after {}", others.join(" and "))),
-            (step.on_failure != OnFailure::Abort && !step.is_rollback)
-                .then(|| format!("on failure {}", step.on_failure)),
-            (!step.required && !step.is_rollback).then(|| "not required".into()),
-            (is_write && step.rollback_step.is_none()).then(|| "no rollback".into()),
-        ];
-        let notes: Vec<String> = notes.into_iter().flatten().collect();
+        let mut notes = vec![step.access.to_string()];
+        if step.needs_approval {
+            notes.push("needs approval".into());
+        }
+        if !others.is_empty() {
+            notes.push(format!("also after {}", others.join(" and ")));
+        }
+        if step.on_failure != OnFailure::Abort && !step.is_rollback {
+            notes.push(format!("on failure {}", step.on_failure));
+        }
+        if !step.required && !step.is_rollback {
+            notes.push("not required".into());
+        }
+        if is_write && step.rollback_step.is_none() {
+            notes.push("no rollback".into());
+        }
         let description =
             step.description.as_deref().map(|text| format!(": {}", on_one_line(text)));
         let lead = if step.is_rollback { "if it fails, " } else { "" };
@@ -75,13 +88,16 @@ impl Playbook {
 
     /// The blast radius and the prohibited actions, each after a line break.
     pub(crate) fn policy(&self) -> String {
-        let radius = self
-            .blast_radius
-            .filter(|_| self.writes())
-            .map(|radius| format!("\nBlast radius: {radius}"));
-        let prohibited = (!self.prohibited_actions.is_empty())
-            .then(|| format!("\nProhibited: {}", self.prohibited_actions.join(", ")));
-        radius.into_iter().chain(prohibited).collect()
+        let mut text = String::new();
+        if self.writes()
+            && let Some(radius) = self.blast_radius
+        {
+            text += &format!("\nBlast radius: {radius}");
+        }
+        if !self.prohibited_actions.is_empty() {
+            text += &format!("\nProhibited: {}", self.prohibited_actions.join(", "));
+        }
+        text
     }
 }
 

@@ -1,12 +1,15 @@
 //! From the text of a `playbook.yaml` to its model, but for the steps.
 
 use runbook_core::diagnostic::{Diagnostic, Source, Spanned};
+use runbook_core::document::{Field, Problems};
 use runbook_core::spelling::suggest;
 
-use super::steps::{self, Limits};
-use super::*;
-use crate::Problem;
-use crate::yaml::{self, Field, Section};
+use super::steps::{self, StepRules};
+use super::{
+    BlastRadius, Context, Owner, Playbook, ReadNames, SafetyClass, Step, TriggerConditions,
+    TriggerType,
+};
+use crate::{Problem, yaml};
 
 const KEYS: [&str; 15] = [
     "schema_version",
@@ -28,66 +31,68 @@ const KEYS: [&str; 15] = [
 
 runbook_core::keywords! { OutputType { ExecutionRecord = "execution_record", } }
 
-pub(crate) struct Parsed {
-    /// There is one even where the rest is wrong, so that its file is not also called missing.
+pub(crate) struct ParsedPlaybook {
+    /// Given even if the rest is wrong, so that the agent does not also report the playbook missing.
     pub(crate) id: Option<Spanned<String>>,
     pub(crate) playbook: Result<Playbook, Vec<Problem>>,
 }
 
 /// `domains` are those of the agent.
-pub(crate) fn parse(source: &Source, domains: &[String]) -> Parsed {
-    let (read, problems) = yaml::read(source, |top| {
-        let top = top.required().section(&KEYS);
-        let id = top.required("playbook_id").name();
-        (playbook(&top, id.as_ref(), domains, source), id)
+pub(crate) fn parse(source: &Source, domains: &[String]) -> ParsedPlaybook {
+    let problems = Problems::default();
+    let read = yaml::read(source, &problems, |top| {
+        let id = top.only(&KEYS).require("playbook_id").name();
+        (playbook(top, id.as_ref(), domains, source), id)
     });
     let (playbook, id) = read.unwrap_or_default();
-    let playbook =
-        playbook.filter(|_| problems.is_empty()).ok_or_else(|| Problem::all(source, problems));
-    Parsed { id, playbook }
+    let playbook = match playbook {
+        Some(playbook) if problems.is_empty() => Ok(playbook),
+        _ => Err(Problem::all(source, problems)),
+    };
+    ParsedPlaybook { id, playbook }
 }
 
 /// Everything is read before the first `?`, so that every problem is found.
 fn playbook(
-    top: &Section<'_>,
+    top: &Field<'_>,
     id: Option<&Spanned<String>>,
     domains: &[String],
     source: &Source,
 ) -> Option<Playbook> {
-    let schema = top.required("schema_version");
-    if schema.text().is_some_and(|version| version != "1") {
+    let schema = top.require("schema_version");
+    if schema.string().is_some_and(|version| version != "1") {
         schema.problem("must be 1");
     }
-    let name = top.required("name").text();
+    let name = top.require("name").string();
     if name.as_ref().is_some_and(|name| !is_words(name, '-')) {
         top.get("name").problem("must be in kebab case, such as `lock-public-storage`");
     }
     let [display_name, purpose, description] =
-        ["display_name", "purpose", "description"].map(|key| top.required(key).text());
-    let status = top.required("status").keyword();
-    let owner = top.required("owner").section(&["team", "contact"]);
-    let [team, contact] = ["team", "contact"].map(|key| owner.required(key).text());
+        ["display_name", "purpose", "description"].map(|key| top.require(key).string());
+    let status = top.require("status").keyword();
+    let owner = top.require("owner").only(&["team", "contact"]);
+    let [team, contact] = ["team", "contact"].map(|key| owner.require(key).string());
 
-    let class = top.required("classification").section(&[
+    let class = top.require("classification").only(&[
         "domain",
         "trigger_type",
         "trigger_conditions",
         "safety_class",
     ]);
     let domain = domain(top, &class, id, domains);
-    let trigger_type = class.required("trigger_type").keyword();
+    let trigger_type = class.require("trigger_type").keyword();
     let trigger_conditions = trigger_conditions(&class, trigger_type);
-    let safety_class = class.required("safety_class").keyword();
+    let safety_class = class.require("safety_class").keyword();
 
     let context = context(top.get("context"));
-    let [reading, writing] = tool_classes(top.required("tool_access"), safety_class);
-    let policy = top.get("policy").section(&[
+    let [reading, writing] = tool_classes(top.require("tool_access"), safety_class);
+    let policy = top.get("policy").only(&[
         "requires_human_review_for",
         "blast_radius",
         "prohibited_actions",
     ]);
-    let prohibited_actions = values(policy.get("prohibited_actions").names());
-    let limits = Limits {
+    let prohibited_actions = policy.get("prohibited_actions").name_values();
+    let rules = StepRules {
         safety_class,
         class_field: class.get("safety_class"),
         reading: &reading,
@@ -95,18 +100,17 @@ fn playbook(
         prohibited: &prohibited_actions,
         reviewed: policy.get("requires_human_review_for"),
     };
-    let (steps, graph) = steps::read(&top.required("steps"), &limits);
+    let (steps, graph) = steps::read(&top.require("steps"), &rules);
     let blast_radius = blast_radius(top, &policy, safety_class, &steps);
 
-    let evidence = top.get("evidence").section(&["captures", "output_type"]);
+    let evidence = top.get("evidence").only(&["captures", "output_type"]);
     let captures = evidence.get("captures").items().iter().filter_map(Field::keyword).collect();
     evidence.get("output_type").keyword::<OutputType>();
-    let version = top.get("versioning").section(&["version"]).get("version");
-    let version = version.text().inspect(|text| {
-        if !text.chars().all(|c| c.is_ascii_alphanumeric() || ".-+_".contains(c)) {
-            version.problem("must look like 1.0.0");
-        }
-    });
+    let version = top.get("versioning").only(&["version"]).get("version");
+    let fits_version = |c: char| c.is_ascii_alphanumeric() || ".-+_".contains(c);
+    if version.text().is_some_and(|text| !text.chars().all(fits_version)) {
+        version.problem("must look like 1.0.0");
+    }
 
     Some(Playbook {
         playbook_id: id?.value.clone(),
@@ -127,15 +131,11 @@ fn playbook(
         blast_radius,
         prohibited_actions,
         captures,
-        version,
+        version: version.string(),
         is_candidate: false,
         graph: graph?,
         yaml: source.text.clone(),
     })
-}
-
-fn values(names: Vec<Spanned<String>>) -> Vec<String> {
-    names.into_iter().map(|name| name.value).collect()
 }
 
 /// Words of small letters and digits, with one `joint` between them.
@@ -147,117 +147,111 @@ fn is_words(text: &str, joint: char) -> bool {
 }
 
 fn domain(
-    top: &Section<'_>,
-    class: &Section<'_>,
+    top: &Field<'_>,
+    class: &Field<'_>,
     id: Option<&Spanned<String>>,
     domains: &[String],
 ) -> Option<String> {
-    let field = class.required("domain");
-    let domain = field.text().map(|domain| domain.to_lowercase());
+    let field = class.require("domain");
+    let domain = field.string().map(|domain| domain.to_lowercase());
     let is_known = domain.as_ref().is_some_and(|domain| domains.contains(domain));
-    if let Some(domain) = domain.as_ref().filter(|_| !is_known) {
+    if let Some(domain) = &domain
+        && !is_known
+    {
         let help = suggest(domain, domains.iter().map(String::as_str))
             + " (`domains` in agent.yaml adds more)";
         field.report(
             Diagnostic::new(field.span(), format!("there is no domain `{domain}`")).help(help),
         );
     }
-    let parts = id?.value.split_once('.');
-    match parts.filter(|(own, name)| is_words(own, '_') && is_words(&name.replace('-', "_"), '_')) {
-        None => top
-            .get("playbook_id")
-            .problem("must be `domain.name` in small letters, such as `security.lock_storage`"),
-        Some((own, _)) if is_known && Some(own) != domain.as_deref() => {
-            top.get("playbook_id")
-                .problem(format_args!("must start with its domain, `{}`", domain.as_ref()?));
-        }
-        Some(_) => {}
+    let (prefix, name) = id?.value.split_once('.').unwrap_or_default();
+    let id_field = top.get("playbook_id");
+    if !is_words(prefix, '_') || !is_words(&name.replace('-', "_"), '_') {
+        id_field.problem("must be `domain.name` in small letters, such as `security.lock_storage`");
+    } else if let Some(domain) = &domain
+        && is_known
+        && prefix != domain
+    {
+        id_field.problem(format_args!("must start with its domain, `{domain}`"));
     }
     domain
 }
 
 fn trigger_conditions(
-    class: &Section<'_>,
+    class: &Field<'_>,
     trigger: Option<TriggerType>,
 ) -> Option<TriggerConditions> {
     let mut field = class.get("trigger_conditions");
     match trigger {
-        Some(TriggerType::Finding) => field = field.required(),
+        Some(TriggerType::Finding) => field = class.require("trigger_conditions"),
         Some(other) if field.is_set() => {
             field.problem(format_args!("would be ignored with `trigger_type: {other}`"))
         }
         _ => {}
     }
-    let conditions = field.section(&["finding_category", "severity"]);
+    let conditions = field.only(&["finding_category", "severity"]);
     let severity = conditions.get("severity").items().iter().filter_map(Field::keyword).collect();
     Some(TriggerConditions {
-        finding_category: conditions.required("finding_category").name()?.value,
+        finding_category: conditions.require("finding_category").name()?.value,
         severity,
     })
 }
 
 /// The section `context`, which an agent has too.
 pub(crate) fn context(field: Field<'_>) -> Context {
-    let context = field.section(&[
+    let context = field.only(&[
         "context_descriptions",
         "supported_context_types",
         "declared_context_builders",
     ]);
     Context {
-        context_descriptions: context
-            .get("context_descriptions")
-            .items()
-            .iter()
-            .filter_map(Field::text)
-            .collect(),
-        supported_context_types: values(context.get("supported_context_types").names()),
-        declared_context_builders: values(context.get("declared_context_builders").names()),
+        context_descriptions: context.get("context_descriptions").strings(),
+        supported_context_types: context.get("supported_context_types").name_values(),
+        declared_context_builders: context.get("declared_context_builders").name_values(),
     }
 }
 
-/// Those that read, and those that write.
+/// The allowed classes of the tools that read, and of those that write.
 fn tool_classes(field: Field<'_>, safety_class: Option<SafetyClass>) -> [Vec<String>; 2] {
-    let access = field.section(&["readonly_tools", "write_tools"]);
+    let access = field.only(&["readonly_tools", "write_tools"]);
     let reading =
-        access.get("readonly_tools").section(&["allowed_tool_classes", "execution_locations"]);
-    let writing = access.get("write_tools").section(&[
+        access.get("readonly_tools").only(&["allowed_tool_classes", "execution_locations"]);
+    let writing = access.get("write_tools").only(&[
         "allowed_tool_classes",
         "execution_locations",
         "requires_human_approval",
     ]);
-    if writing.get("requires_human_approval").flag() == Some(false) {
+    if writing.get("requires_human_approval").bool() == Some(false) {
         writing
             .get("requires_human_approval")
             .problem("is always true: every write needs an approval");
     }
     let [reading, writing] = [reading, writing].map(|tools| {
-        let places = tools.get("execution_locations");
-        let names = places.names();
+        let locations = tools.get("execution_locations");
+        let names = locations.names();
         if !names.is_empty()
-            && !names.iter().any(|place| place.value.eq_ignore_ascii_case("client"))
+            && !names.iter().any(|location| location.value.eq_ignore_ascii_case("client"))
         {
-            places.problem("must have `client`: tools run in your own program");
+            locations.problem("must have `client`: tools run in your own program");
         }
-        tools.required("allowed_tool_classes").names()
+        tools.require("allowed_tool_classes").names()
     });
     for class in &writing {
-        let why = match safety_class {
-            Some(SafetyClass::Advisory) => {
-                "an advisory playbook has no tools that write".to_owned()
-            }
-            _ if reading.iter().any(|other| other.value.eq_ignore_ascii_case(&class.value)) => {
-                format!("the class `{}` cannot both only read and write", class.value)
-            }
-            _ => continue,
+        let why = if safety_class == Some(SafetyClass::Advisory) {
+            "an advisory playbook has no tools that write".to_owned()
+        } else if reading.iter().any(|other| other.value.eq_ignore_ascii_case(&class.value)) {
+            format!("the class `{}` cannot both only read and write", class.value)
+        } else {
+            continue;
         };
         access.get("write_tools").report(Diagnostic::new(class.span, why));
     }
-    [values(reading), values(writing)]
+    [reading, writing].map(|names| names.into_iter().map(|name| name.value).collect())
 }
 
 fn blast_radius(
-    top: &Section<'_>,
-    policy: &Section<'_>,
+    top: &Field<'_>,
+    policy: &Field<'_>,
     safety_class: Option<SafetyClass>,
     steps: &[Step],
 ) -> Option<BlastRadius> {
@@ -265,39 +259,25 @@ fn blast_radius(
         ["restarts_required", "downtime_expected", "reversible", "rollback_available"];
     let mut field = policy.get("blast_radius");
     if safety_class.is_some_and(|class| class != SafetyClass::Advisory) {
-        top.required("policy");
-        field = field.required();
+        top.require("policy");
+        field = policy.require("blast_radius");
     }
-    let radius = field.section(&KEYS);
-    let [restarts, downtime, reversible, rollback] = KEYS.map(|key| radius.required(key).flag());
+    let radius = field.only(&KEYS);
+    let [restarts, downtime, reversible, rollback] = KEYS.map(|key| radius.require(key).bool());
     let is_advisory = safety_class == Some(SafetyClass::Advisory);
     let has_rollback = steps.iter().any(|step| step.rollback_step.is_some());
-    let rules = [
-        (
-            "restarts_required",
-            is_advisory && restarts == Some(true),
-            "cannot be true where nothing is written",
-        ),
-        (
-            "downtime_expected",
-            is_advisory && downtime == Some(true),
-            "cannot be true where nothing is written",
-        ),
-        (
-            "reversible",
-            safety_class == Some(SafetyClass::Remediation) && reversible == Some(false),
-            "is false, so the safety class is `destructive`, not `remediation`",
-        ),
-        (
-            "rollback_available",
-            !is_advisory && !has_rollback && rollback == Some(true),
-            "is true, but no step has a `rollback_step`",
-        ),
-    ];
-    rules
-        .into_iter()
-        .filter(|rule| rule.1)
-        .for_each(|(key, _, what)| radius.get(key).problem(what));
+    for (key, value) in [("restarts_required", restarts), ("downtime_expected", downtime)] {
+        if is_advisory && value == Some(true) {
+            radius.get(key).problem("cannot be true where nothing is written");
+        }
+    }
+    if safety_class == Some(SafetyClass::Remediation) && reversible == Some(false) {
+        let why = "is false, so the safety class is `destructive`, not `remediation`";
+        radius.get("reversible").problem(why);
+    }
+    if !is_advisory && !has_rollback && rollback == Some(true) {
+        radius.get("rollback_available").problem("is true, but no step has a `rollback_step`");
+    }
     Some(BlastRadius {
         restarts_required: restarts?,
         downtime_expected: downtime?,

@@ -10,16 +10,18 @@ use runbook_core::secrets::Secrets;
 use runbook_core::stored::{Digest, canonical};
 
 use super::schedule::Schedule;
-use super::{Ends, Shared};
-use crate::book::Parts;
-use crate::evidence::{Approval, Event, Header, Journal, Outcome, Phase, State};
+use super::state::{Results, Run};
+use super::{Definition, Handlers};
+use crate::evidence::{Approval, Header, Outcome, Phase, State};
+use crate::journal::{self, Event, Journal};
 use crate::{Approver, Decision, Error, Evidence, Finding, Request};
 
 /// A run that has read the before-state, and has written nothing. Dropping it leaves it at that.
 #[must_use]
 pub struct Plan {
-    run: Arc<Shared>,
-    before: Ends,
+    run: Arc<Run>,
+    handlers: Arc<Handlers>,
+    before: Results,
     shown: State,
     shown_targets: Vec<String>,
     /// Why it has failed already, although no step aborted it.
@@ -32,18 +34,19 @@ pub struct Approved(Plan);
 
 impl Plan {
     pub(crate) async fn make(
-        book: Arc<Parts>,
+        definition: Arc<Definition>,
+        handlers: Arc<Handlers>,
         mut targets: Vec<String>,
         finding: Option<Finding>,
     ) -> Result<Self, Error> {
-        let (agent, playbook) = (&book.agent, &book.playbook);
+        let (agent, playbook) = (&definition.agent, &definition.playbook);
         let refuse = |why: String| {
             Err(Error::Refused(format!("{} does not run: {why}", playbook.playbook_id)))
         };
         if !agent.settings.can_trigger {
             return refuse(format!("{} has `can_trigger: false`", agent.source.path));
         }
-        if let Some(file) = book.changed_file() {
+        if let Some(file) = definition.changed_file() {
             return refuse(format!("{file} has changed since it was loaded"));
         }
         if targets.is_empty() && playbook.writes() {
@@ -77,35 +80,34 @@ impl Plan {
             agent: agent.name(),
             playbook_id: playbook.playbook_id.clone(),
             safety_class: playbook.safety_class,
-            generated: book.file.is_none(),
+            generated: definition.file.is_none(),
             targets: masked(&targets),
-            finding: finding.map(|own| Finding { resources: masked(&own.resources), ..own }),
+            finding: finding
+                .map(|finding| Finding { resources: masked(&finding.resources), ..finding }),
             yaml: secrets.mask(&playbook.yaml),
         };
         let journal = Journal::create(&agent.registry().home, header)?;
-        let run = Arc::new(Shared { book: book.clone(), id, targets, journal, secrets });
+        let run = Arc::new(Run { definition: definition.clone(), id, targets, journal, secrets });
 
-        let observed = Schedule::observe(&run, Phase::Plan).await;
+        let observed = Schedule::observe(&run, &handlers, Phase::Plan).await;
         let (failure, aborted, before) =
-            (observed.failure(), observed.aborted.is_some(), observed.ends);
+            (observed.failure(), observed.aborted.is_some(), observed.results);
         let shown = run.state(&before);
         run.journal.write(Event::BeforeState { state: shown.clone() })?;
-        match failure {
-            Some(why) if aborted => Err(run.end(Outcome::Failed, why)),
-            failure => {
-                // Only a password inside it is masked: the approver must see what a target is.
-                let shown_targets =
-                    run.targets.iter().map(|target| Secrets::default().scrub(target)).collect();
-                Ok(Self { run, before, shown, shown_targets, failure })
-            }
+        if aborted && let Some(why) = failure {
+            return Err(run.fail(Outcome::Failed, why));
         }
+        // Mask only a password inside a target: the approver must see what the target is.
+        let shown_targets =
+            run.targets.iter().map(|target| Secrets::default().scrub(target)).collect();
+        Ok(Self { run, handlers, before, shown, shown_targets, failure })
     }
 
     /// What an approver will be shown.
     pub fn request(&self) -> Request<'_> {
         Request {
             run: &self.run.id,
-            playbook: &self.run.book.playbook,
+            playbook: &self.run.definition.playbook,
             targets: &self.shown_targets,
             before_state: &self.shown,
             failure: self.failure.as_deref(),
@@ -121,32 +123,28 @@ impl Plan {
         let decision = approver.decide(&request).await;
         let decision = decision.unwrap_or_else(|error| Decision::refuse("", with_causes(&*error)));
         let refusal = request.refusal(&decision).map(|why| run.secrets.mask(&why));
+        // Wrong input could be anything, even a password, so only an approval records it.
+        let typed = if refusal.is_none() { decision.typed } else { Vec::new() };
         let approval = Approval {
             approved: refusal.is_none(),
             by: decision.by,
-            at: crate::evidence::now(),
+            at: journal::now(),
             approver: std::any::type_name::<A>().to_owned(),
-            // What was typed wrongly could be anything, a password too.
-            typed: decision
-                .typed
-                .iter()
-                .filter(|_| refusal.is_none())
-                .map(|text| run.secrets.mask(text))
-                .collect(),
+            typed: typed.iter().map(|text| run.secrets.mask(text)).collect(),
             covers: self.digest(),
         };
         run.journal.write(Event::Decided { approval })?;
         match refusal {
-            Some(why) => Err(run.end(Outcome::NotApproved, why)),
+            Some(why) => Err(run.fail(Outcome::NotApproved, why)),
             None => Ok(Approved(self)),
         }
     }
 
     fn digest(&self) -> String {
-        let Shared { book, targets, secrets, .. } = &*self.run;
+        let Run { definition, targets, secrets, .. } = &*self.run;
         let state = Json::of(&self.shown).map(|json| canonical(json.node()));
         let parts = [
-            secrets.mask(&book.playbook.yaml),
+            secrets.mask(&definition.playbook.yaml),
             secrets.mask(&targets.join("\n")),
             state.unwrap_or_default(),
         ];
@@ -161,26 +159,28 @@ impl Approved {
     /// Every end but success is an [`Error::Unsuccessful`], with the evidence. One run of a home executes
     /// at a time. If this future is dropped, the steps stop where they are, and nothing is rolled back.
     pub async fn execute(self) -> Result<Evidence, Error> {
-        let Plan { run, before, failure, .. } = self.0;
-        if !run.book.playbook.needs_approval() {
+        let Plan { run, handlers, before, failure, .. } = self.0;
+        if !run.definition.playbook.needs_approval() {
             return run.conclude(Outcome::Failed, failure);
         }
-        let registry = run.book.agent.registry();
+        let registry = run.definition.agent.registry();
         let lock = tokio::task::spawn_blocking(move || registry.lock("execute.lock"));
         let _lock = lock.await.map_err(std::io::Error::other)??;
 
-        let now = Schedule::observe(&run, Phase::Recheck).await;
-        let differences = run.differences(&before, &now.ends).join(", ");
-        let changed = run
-            .book
-            .changed_file()
-            .or((!differences.is_empty()).then(|| format!("the before-state ({differences})")));
+        let now = Schedule::observe(&run, &handlers, Phase::Recheck).await;
+        let differences = run.differences(&before, &now.results).join(", ");
+        let mut changed = run.definition.changed_file();
+        if changed.is_none() && !differences.is_empty() {
+            changed = Some(format!("the before-state ({differences})"));
+        }
         if let Some(what) = changed {
-            return Err(run.end(Outcome::Changed, format!("{what} is no longer what was approved")));
+            return Err(
+                run.fail(Outcome::Changed, format!("{what} is no longer what was approved"))
+            );
         }
 
-        let done = Schedule::execute(&run, before.clone()).await;
-        let after = Schedule::observe(&run, Phase::After).await.ends;
+        let done = Schedule::execute(&run, &handlers, before.clone()).await;
+        let after = Schedule::observe(&run, &handlers, Phase::After).await.results;
         run.journal.write(Event::AfterState { state: run.state(&after) }).map_err(|error| {
             let what = "the run stopped there, with no rollback; the journal names each write that may have happened";
             std::io::Error::new(error.kind(), format!("{error}; {what}"))
@@ -193,21 +193,26 @@ impl Approved {
     }
 }
 
-impl Shared {
+impl Run {
     fn close(&self, outcome: Outcome, why: Option<String>) -> Result<Evidence, Error> {
         self.journal
             .write(Event::Ended { outcome, why: why.map(|why| self.secrets.mask(&why)) })?;
         self.journal.evidence()
     }
 
-    fn end(&self, outcome: Outcome, why: String) -> Error {
-        self.close(outcome, Some(why))
-            .map_or_else(|error| error, |evidence| Error::Unsuccessful(evidence.into()))
+    /// Ends the run without success.
+    fn fail(&self, outcome: Outcome, why: String) -> Error {
+        match self.close(outcome, Some(why)) {
+            Ok(evidence) => Error::Unsuccessful(evidence.into()),
+            Err(error) => error,
+        }
     }
 
-    /// `outcome` is for a failure.
+    /// Ends the run: with `outcome` if there is a `failure`, and else with success.
     fn conclude(&self, outcome: Outcome, failure: Option<String>) -> Result<Evidence, Error> {
-        failure
-            .map_or_else(|| self.close(Outcome::Succeeded, None), |why| Err(self.end(outcome, why)))
+        match failure {
+            Some(why) => Err(self.fail(outcome, why)),
+            None => self.close(Outcome::Succeeded, None),
+        }
     }
 }

@@ -9,21 +9,22 @@ use runbook_core::spelling::suggest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{End, Ends, Shared};
-use crate::evidence::{Event, Phase};
+use super::state::{Results, Run, StepResult};
+use crate::evidence::Phase;
+use crate::journal::Event;
 use crate::playbook::{Access, Step};
 use crate::tool::Action;
 use crate::{Error, Tool};
 
 /// What a read step or a context builder gets. It reaches only the tools that read.
 pub struct Read {
-    pub(super) run: Arc<Shared>,
+    pub(super) run: Arc<Run>,
     pub(super) phase: Phase,
     pub(super) name: String,
     /// `None` for a context builder.
-    pub(super) place: Option<usize>,
-    /// What had ended when it started, and is sure to.
-    pub(super) seen: Ends,
+    pub(super) index: Option<usize>,
+    /// The results that it may read.
+    pub(super) seen: Results,
     /// A call that was not allowed fails the step, even if its code carries on.
     pub(super) refusal: OnceLock<String>,
 }
@@ -40,14 +41,18 @@ impl Read {
     /// The output of a step that it depends on, or after the approval of any in the before-state.
     /// It is an error if that step failed or was skipped.
     pub fn output<T: DeserializeOwned>(&self, step_id: &str) -> Result<T, Error> {
-        let end =
-            self.run.book.playbook.place(step_id).and_then(|place| self.seen.steps.get(&place));
-        read_end(step_id, end.ok_or("is no step that this one depends on"))
+        let result = self
+            .run
+            .definition
+            .playbook
+            .step_index(step_id)
+            .and_then(|index| self.seen.steps.get(&index));
+        output_of(step_id, result.ok_or("is no step that this one depends on"))
     }
 
     /// What a context builder gave.
     pub fn context<T: DeserializeOwned>(&self, name: &str) -> Result<T, Error> {
-        read_end(name, self.seen.contexts.get(name).ok_or("is no context that has been built"))
+        output_of(name, self.seen.contexts.get(name).ok_or("is no context that has been built"))
     }
 
     /// Calls a read tool. A read step has those of its class, and other code has all.
@@ -66,11 +71,11 @@ impl Read {
     }
 
     fn step(&self) -> Option<&Step> {
-        self.place.map(|place| &self.run.book.playbook.steps[place])
+        self.index.map(|index| &self.run.definition.playbook.steps[index])
     }
 
     fn permit(&self, access: Access, name: &str) -> Result<&Tool, String> {
-        let (playbook, tools) = (&self.run.book.playbook, &self.run.book.tools);
+        let (playbook, tools) = (&self.run.definition.playbook, &self.run.definition.tools);
         if playbook.prohibits(name) {
             return Err(format!("`{name}` is a prohibited action"));
         }
@@ -80,18 +85,24 @@ impl Read {
                 suggest(name, tools.keys().map(String::as_str))
             )
         })?;
-        match self.step() {
-            _ if tool.access != access => {
-                Err(format!("`{name}` is a {} tool, and no {access} tool", tool.access))
-            }
-            _ if playbook.prohibits(&tool.class) => {
-                Err(format!("`{}` is a prohibited action", tool.class))
-            }
-            Some(step) if step.access == access && step.tool_class != tool.class => Err(format!(
+        if tool.access != access {
+            return Err(format!("`{name}` is a {} tool, and no {access} tool", tool.access));
+        }
+        if playbook.prohibits(&tool.class) {
+            return Err(format!("`{}` is a prohibited action", tool.class));
+        }
+        if let Some(step) = self.step()
+            && step.access == access
+            && step.tool_class != tool.class
+        {
+            return Err(format!(
                 "`{name}` is of the class `{}`, and this step has `{}`",
                 tool.class, step.tool_class
-            )),
-            _ => self.refusal.get().map_or(Ok(tool), |earlier| Err(earlier.clone())),
+            ));
+        }
+        match self.refusal.get() {
+            Some(earlier) => Err(earlier.clone()),
+            None => Ok(tool),
         }
     }
 
@@ -139,29 +150,40 @@ impl Read {
                 Action::Command(command) => command.run(&words, &self.run.secrets).await,
                 Action::Function(function) => function(arguments).await,
             };
-            if let (true, Ok(output)) = (tool.gives_secret, &result) {
+            if tool.gives_secret
+                && let Ok(output) = &result
+            {
                 self.run.secrets.add_json(output.node());
             }
-            let end = result.map_or_else(
-                |error| End::Failed(with_causes(&*error)),
-                |output| End::Succeeded(output.into()),
-            );
-            self.run.journal.write(Event::Returned { call, ending: self.run.ending(&end) })?;
-            match end {
-                End::Succeeded(output) => {
+            let result = match result {
+                Ok(output) => StepResult::Succeeded(output.into()),
+                Err(error) => StepResult::Failed(with_causes(&*error)),
+            };
+            self.run.journal.write(Event::Returned { call, ending: self.run.ending(&result) })?;
+            match result {
+                StepResult::Succeeded(output) => {
                     output.to().map_err(|why| format!("`{name}` gives another result: {why}"))
                 }
-                End::Failed(why) | End::Skipped(why) => Err(format!("`{name}`: {why}")),
+                StepResult::Failed(why) | StepResult::Skipped(why) => {
+                    Err(format!("`{name}`: {why}"))
+                }
             }
             .map_err(|why| Error::Tool(self.run.secrets.mask(&why)))
         }
     }
 }
 
-fn read_end<T: DeserializeOwned>(name: &str, end: Result<&End, &str>) -> Result<T, Error> {
-    let output = end.map_err(String::from).and_then(|end| match end {
-        End::Succeeded(output) => output.to().map_err(|why| format!("gave another output: {why}")),
-        End::Failed(_) | End::Skipped(_) => Err("has no output, since it did not succeed".into()),
+fn output_of<T: DeserializeOwned>(
+    name: &str,
+    result: Result<&StepResult, &str>,
+) -> Result<T, Error> {
+    let output = result.map_err(String::from).and_then(|result| match result {
+        StepResult::Succeeded(output) => {
+            output.to().map_err(|why| format!("gave another output: {why}"))
+        }
+        StepResult::Failed(_) | StepResult::Skipped(_) => {
+            Err("has no output, since it did not succeed".into())
+        }
     });
     output.map_err(|why| Error::Tool(format!("`{name}` {why}")))
 }

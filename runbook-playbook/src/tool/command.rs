@@ -15,8 +15,8 @@ use crate::{BoxError, Result};
 
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 const SHOWN_ERROR_BYTES: usize = 2000;
-/// For what is still in the pipes of a program that has ended.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+/// How long to go on reading the pipes of a program that has ended.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const SHELLS: [&str; 11] =
     ["sh", "bash", "dash", "zsh", "ksh", "ash", "csh", "fish", "cmd", "powershell", "pwsh"];
 
@@ -56,7 +56,7 @@ impl Command {
         Self { timeout, ..self }
     }
 
-    /// Why a value could come to be read as code.
+    /// Why the command is unsafe, if a filled-in value could be run as code.
     pub(crate) fn fault(&self) -> Option<&'static str> {
         let is_filled =
             |word: &String| pieces(word).iter().any(|piece| matches!(piece, Piece::Name(_)));
@@ -87,7 +87,7 @@ impl Command {
             let mut text = String::new();
             for piece in pieces(word) {
                 match piece {
-                    Piece::Text(own) => text += own,
+                    Piece::Text(literal) => text += literal,
                     Piece::Name(name) => {
                         let value = arguments.node().get(name);
                         let value = value.filter(|value| {
@@ -145,7 +145,7 @@ impl Command {
             tokio::select! {
                 drained = &mut pipes => drained.map(drop)?,
                 // A service that it has started may hold the pipes open.
-                _ = child.wait() => timeout(LAST_WORDS, pipes).await.map_or(Ok(()), |drained| drained.map(drop))?,
+                _ = child.wait() => timeout(DRAIN_TIMEOUT, pipes).await.map_or(Ok(()), |drained| drained.map(drop))?,
             }
             Ok::<_, BoxError>(child.wait().await?)
         };
@@ -161,7 +161,9 @@ impl Command {
                 return Err(error);
             }
         };
-        watchdog.into_iter().for_each(Watchdog::dismiss);
+        if let Some(watchdog) = watchdog {
+            watchdog.dismiss();
+        }
         if !status.success() {
             let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
             return Err(format!(
@@ -193,7 +195,7 @@ fn script_end(shell: &str, arguments: &[String]) -> usize {
     }
 }
 
-/// The place of the script among a shell's arguments, if it is given one with `-c` or the like.
+/// The index of the script among a shell's arguments, if it is given one with `-c` or the like.
 fn script_in(arguments: &[String]) -> Option<usize> {
     let is_switch = |word: &String| {
         let word = word.to_lowercase();

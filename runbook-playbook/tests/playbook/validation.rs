@@ -20,7 +20,7 @@ fn breaks(file: &str, old: &str, new: &str, at: &str, message: &str) {
     let all = problems(folder.write(file, &text));
     let problem = all
         .iter()
-        .find(|own| own.message.contains(message))
+        .find(|problem| problem.message.contains(message))
         .unwrap_or_else(|| panic!("{new:?}: {all:#?}"));
     assert!(problem.file.ends_with(file), "{problem}");
     assert!(text.lines().nth(problem.line - 1).unwrap().contains(at), "{at:?}: {problem}");
@@ -259,8 +259,10 @@ fn all_problems_of_all_files_come_at_once_in_order() {
         .edit(FILE, "on: [close]", "on: [clos]")
         .edit(FILE, "reversible", "reversable");
     let all = problems(&folder);
-    let places: Vec<_> =
-        all.iter().map(|own| (own.file.rsplit('/').next().unwrap(), own.line)).collect();
+    let places: Vec<_> = all
+        .iter()
+        .map(|problem| (problem.file.rsplit('/').next().unwrap(), problem.line))
+        .collect();
     assert_eq!(
         places,
         [
@@ -364,7 +366,7 @@ proptest! {
             text.splice(at.min(text.len())..text.len().min(at + length), new.chars());
         }
         let text = String::from_iter(text);
-        for problem in problems(package().write(FILE, &text)).iter().filter(|own| own.file.ends_with(FILE)) {
+        for problem in problems(package().write(FILE, &text)).iter().filter(|problem| problem.file.ends_with(FILE)) {
             prop_assert!((1..=text.split('\n').count()).contains(&problem.line));
         }
     }

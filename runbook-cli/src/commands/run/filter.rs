@@ -1,7 +1,7 @@
 //! Which cells run.
 
 use runbook_format::syntax::Step;
-use runbook_format::{Case, Error, Pass, PlannedCell, Role, StepId, Surface, Viewport};
+use runbook_format::{Case, Error, PlannedCell, PlannedPass, Role, StepId, Surface, Viewport};
 use runbook_harness::engine::{Entry, Job};
 
 use crate::exit::Result;
@@ -40,7 +40,7 @@ fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
 }
 
 impl Filter {
-    pub(super) fn takes(&self, entry: &Entry, pass: &Pass, cell: PlannedCell) -> bool {
+    pub(super) fn takes(&self, entry: &Entry, pass: &PlannedPass, cell: PlannedCell) -> bool {
         fn among<T: PartialEq>(wanted: &[T], own: Option<&T>) -> bool {
             wanted.is_empty() || own.is_some_and(|own| wanted.contains(own))
         }

@@ -3,14 +3,16 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use runbook_core::{files, lock};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Approval, Call, Ending, Evidence, Header, Outcome, Phase, State, StepRecord, now};
 use crate::Error;
+use crate::evidence::{
+    Approval, Call, Ending, Evidence, Header, Outcome, Phase, State, StepRecord,
+};
 use crate::playbook::Access;
 
 const VERSION: u32 = 1;
@@ -72,14 +74,34 @@ pub(crate) enum Event {
 
 pub(crate) struct Journal {
     path: PathBuf,
-    pen: Mutex<Pen>,
+    writer: Mutex<Writer>,
 }
 
-struct Pen {
+struct Writer {
     file: File,
-    /// The first error. A line that follows half of one could not be read, so none is written.
+    /// The first error. It may have left half a line, so nothing is written after it.
     broken: Option<String>,
     calls: usize,
+}
+
+impl Writer {
+    fn append(&mut self, event: Event) -> io::Result<()> {
+        if let Some(why) = &self.broken {
+            return Err(io::Error::other(why.clone()));
+        }
+        // A sync is slow, and also covers the lines before it, so only these events wait for one.
+        let needs_sync = matches!(
+            event,
+            Event::Started(_)
+                | Event::Call { access: Access::Write, .. }
+                | Event::Decided { .. }
+                | Event::Ended { .. }
+        );
+        let mut line = serde_json::to_vec(&Line { version: VERSION, at: now(), event })?;
+        line.push(b'\n');
+        self.file.write_all(&line)?;
+        if needs_sync { self.file.sync_data() } else { Ok(()) }
+    }
 }
 
 impl Journal {
@@ -90,59 +112,41 @@ impl Journal {
         let unnamed = path.with_extension("tmp");
         let mut options = File::options();
         options.append(true).create_new(true);
-        // It tells where a system is weak.
+        // Only its owner may read it, since it can show where a system is weak.
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let file = fs::create_dir_all(&folder)
             .and_then(|()| options.open(&unnamed))
             .map_err(files::at(&folder))?;
-        let journal = Self { path, pen: Mutex::new(Pen { file, broken: None, calls: 0 }) };
+        let journal = Self { path, writer: Mutex::new(Writer { file, broken: None, calls: 0 }) };
         journal.write(Event::Started(header))?;
         fs::rename(&unnamed, &journal.path).map_err(files::at(&unnamed))?;
         // So that a power cut does not lose the name.
         #[cfg(unix)]
         for folder in [&folder, home] {
-            File::open(folder).and_then(|own| own.sync_all()).map_err(files::at(folder))?;
+            File::open(folder).and_then(|opened| opened.sync_all()).map_err(files::at(folder))?;
         }
         Ok(journal)
     }
 
-    fn pen(&self) -> MutexGuard<'_, Pen> {
-        lock(&self.pen)
-    }
-
     pub(crate) fn write(&self, event: Event) -> io::Result<()> {
-        self.append(&mut self.pen(), event)
+        self.append(&mut lock(&self.writer), event)
     }
 
     /// Writes the event for the next call, and gives that call's number.
     pub(crate) fn begin_call(&self, event: impl FnOnce(usize) -> Event) -> io::Result<usize> {
-        let mut pen = self.pen();
-        let call = pen.calls;
-        pen.calls += 1;
-        self.append(&mut pen, event(call)).map(|()| call)
+        let mut writer = lock(&self.writer);
+        let call = writer.calls;
+        writer.calls += 1;
+        self.append(&mut writer, event(call)).map(|()| call)
     }
 
-    fn append(&self, pen: &mut Pen, event: Event) -> io::Result<()> {
-        let append = || {
-            // A sync also covers all before it, and nothing but a write has to wait for one.
-            let is_urgent = match &event {
-                Event::Call { access, .. } => *access == Access::Write,
-                event => {
-                    matches!(event, Event::Started(_) | Event::Decided { .. } | Event::Ended { .. })
-                }
-            };
-            if let Some(why) = &pen.broken {
-                return Err(io::Error::other(why.clone()));
-            }
-            let mut line = serde_json::to_vec(&Line { version: VERSION, at: now(), event })?;
-            line.push(b'\n');
-            pen.file.write_all(&line)?;
-            if is_urgent { pen.file.sync_data() } else { Ok(()) }
-        };
-        append()
-            .inspect_err(|error| pen.broken = Some(error.to_string()))
-            .map_err(files::at(&self.path))
+    fn append(&self, writer: &mut Writer, event: Event) -> io::Result<()> {
+        let result = writer.append(event);
+        if let Err(error) = &result {
+            writer.broken = Some(error.to_string());
+        }
+        result.map_err(files::at(&self.path))
     }
 
     pub(crate) fn evidence(&self) -> Result<Evidence, Error> {
@@ -150,19 +154,20 @@ impl Journal {
     }
 }
 
-impl Evidence {
-    pub(crate) fn journals(home: &Path) -> io::Result<Vec<PathBuf>> {
-        let folder = home.join("evidence");
-        let entries = match folder.read_dir() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => entries.map_err(files::at(&folder))?,
-        };
-        let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
-        paths.sort();
-        Ok(paths)
-    }
+/// The journals under `home`, oldest first.
+pub(crate) fn list(home: &Path) -> io::Result<Vec<PathBuf>> {
+    let folder = home.join("evidence");
+    let entries = match folder.read_dir() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.map_err(files::at(&folder))?,
+    };
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+    paths.sort();
+    Ok(paths)
+}
 
+impl Evidence {
     /// Reads a journal. A last line that was cut short is left out: what it announced did not start.
     pub fn read(journal: impl AsRef<Path>) -> Result<Self, Error> {
         let path = journal.as_ref();
@@ -187,7 +192,7 @@ impl Evidence {
             match (&mut evidence, event) {
                 (None, Event::Started(header)) => evidence = Some(Self::new(path, header, at)),
                 (Some(evidence), event) => evidence
-                    .take(at, event)
+                    .apply(at, event)
                     .ok_or_else(|| refuse("an entry before this one is missing"))?,
                 (None, _) => return Err(refuse("the start of the journal is missing")),
             }
@@ -212,18 +217,21 @@ impl Evidence {
         }
     }
 
-    /// `None` if the event cannot follow those so far.
-    fn take(&mut self, at: String, event: Event) -> Option<()> {
-        let is_own = |phase| matches!(phase, Phase::Plan | Phase::Execute);
+    /// Adds an event. `None` if it cannot follow those so far.
+    fn apply(&mut self, at: String, event: Event) -> Option<()> {
+        let is_recorded = |phase| matches!(phase, Phase::Plan | Phase::Execute);
         match event {
             Event::Started(_) => return None,
-            Event::StepStarted { phase, step } if is_own(phase) => {
+            Event::StepStarted { phase, step } if is_recorded(phase) => {
                 self.steps.push(StepRecord { step_id: step, ending: None })
             }
-            Event::StepEnded { phase, step, ending } if is_own(phase) => {
-                match self.steps.iter_mut().rfind(|own| own.step_id == step && own.ending.is_none())
+            Event::StepEnded { phase, step, ending } if is_recorded(phase) => {
+                match self
+                    .steps
+                    .iter_mut()
+                    .rfind(|record| record.step_id == step && record.ending.is_none())
                 {
-                    Some(own) => own.ending = Some(ending),
+                    Some(record) => record.ending = Some(ending),
                     None => self.steps.push(StepRecord { step_id: step, ending: Some(ending) }),
                 }
             }
@@ -252,4 +260,8 @@ impl Evidence {
         }
         Some(())
     }
+}
+
+pub(crate) fn now() -> String {
+    chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }

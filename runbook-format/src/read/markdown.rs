@@ -7,40 +7,25 @@ use std::borrow::Cow;
 
 use runbook_core::diagnostic::{Source, Span};
 
-use super::Findings;
+use crate::findings::Findings;
+use crate::syntax::{Block, Part};
 use crate::text::{Text, code_span};
-
-/// A piece of a step or of a bullet.
-#[derive(Debug, Clone)]
-pub enum Part {
-    /// A paragraph or a list item.
-    Prose(Text),
-    Block(Block),
-}
-
-/// A fenced code block.
-#[derive(Debug, Clone)]
-pub struct Block {
-    /// The word after the fence, in lower case.
-    pub language: String,
-    /// The lines less the fence's indent, joined by `\n`, with none at the end.
-    pub content: Text,
-    /// The opening fence.
-    pub fence: Span,
-    /// From the opening fence to the closing one.
-    pub whole: Span,
-}
 
 pub(super) enum Element<'s> {
     /// An empty line, or `---`.
     Break,
-    Heading(usize, Line<'s>),
+    Heading {
+        level: usize,
+        line: Line<'s>,
+    },
     Line(Line<'s>),
-    /// With its indent.
-    Block(usize, Block),
+    Block {
+        indent: usize,
+        block: Block,
+    },
 }
 
-/// A line of text, in which spaces stand where its comments did.
+/// A line of text, with its HTML comments replaced by spaces.
 pub(super) struct Line<'s> {
     text: Cow<'s, str>,
     start: usize,
@@ -83,9 +68,10 @@ impl Line<'_> {
         self.span_of(self.trimmed())
     }
 
-    /// Adds a slice of this line to the last of `parts` if that is `open`, else as a new paragraph.
-    pub(super) fn add_to(&self, parts: &mut Vec<Part>, part: &str, open: bool) {
-        if !(open && matches!(parts.last(), Some(Part::Prose(_)))) {
+    /// Adds a slice of this line to `parts`: to the last paragraph if it `continues` that, else as
+    /// a new one.
+    pub(super) fn add_to(&self, parts: &mut Vec<Part>, part: &str, continues: bool) {
+        if !(continues && matches!(parts.last(), Some(Part::Prose(_)))) {
             parts.push(Part::Prose(Text::default()));
         }
         if let Some(Part::Prose(prose)) = parts.last_mut() {
@@ -99,14 +85,16 @@ fn indent(line: &str) -> usize {
 }
 
 /// The elements of `source` from the byte `from` on.
-pub(super) fn scan<'s>(source: &'s Source, from: usize, found: &mut Findings) -> Vec<Element<'s>> {
+pub(super) fn scan<'s>(source: &'s Source, from: usize, found: &Findings) -> Vec<Element<'s>> {
     let mut elements = Vec::new();
     let mut comment = None;
     let mut lines = source.text[from..].lines();
     while let Some(raw) = lines.next() {
-        if let Some(fence) = fence(raw).filter(|_| comment.is_none()) {
-            elements
-                .push(Element::Block(indent(raw), block(source, raw, fence, &mut lines, found)));
+        if comment.is_none()
+            && let Some(fence) = fence(raw)
+        {
+            let block = block(source, raw, fence, &mut lines, found);
+            elements.push(Element::Block { indent: indent(raw), block });
             continue;
         }
         let start = source.span(raw).start;
@@ -117,7 +105,7 @@ pub(super) fn scan<'s>(source: &'s Source, from: usize, found: &mut Findings) ->
         elements.push(if text.is_empty() || ['-', '*', '_'].into_iter().any(is_rule) {
             Element::Break
         } else if level > 1 || level == 1 && text[1..].starts_with(char::is_whitespace) {
-            Element::Heading(level, line)
+            Element::Heading { level, line }
         } else {
             Element::Line(line)
         });
@@ -143,12 +131,12 @@ fn fence(line: &str) -> Option<&str> {
 fn block<'s>(
     source: &'s Source,
     opening: &'s str,
-    run: &str,
+    marks: &str,
     lines: &mut impl Iterator<Item = &'s str>,
-    found: &mut Findings,
+    found: &Findings,
 ) -> Block {
     let margin = opening.chars().take_while(|c| c.is_whitespace()).count();
-    let language = opening.trim()[run.len()..].split_whitespace().next().unwrap_or_default();
+    let language = opening.trim()[marks.len()..].split_whitespace().next().unwrap_or_default();
     let mut block = Block {
         language: language.to_lowercase(),
         content: Text::default(),
@@ -158,9 +146,9 @@ fn block<'s>(
     let mut previous_end = None;
     for line in lines {
         block.whole = block.whole.to(source.span(line));
-        match fence(line).filter(|other| other.starts_with(run)) {
+        match fence(line).filter(|other| other.starts_with(marks)) {
             Some(closing) if closing == line.trim() => return block,
-            // The next block opens here: read on, and whole steps would vanish into this one.
+            // Another block opens here, so this one was never closed. Stop before it swallows steps.
             Some(_) => break,
             None => {}
         }
@@ -175,12 +163,12 @@ fn block<'s>(
     found.problem(
         block.fence,
         "this code block never ends",
-        format!("close it with a line of {run}"),
+        format!("close it with a line of {marks}"),
     );
     block
 }
 
-/// `open` is where the comment started that runs on from an earlier line.
+/// Replaces HTML comments by spaces. `open` is the start of a comment that has not ended yet.
 fn without_comments<'s>(line: &'s str, start: usize, open: &mut Option<usize>) -> Cow<'s, str> {
     if open.is_none() && !line.contains("<!--") {
         return line.into();
@@ -190,7 +178,11 @@ fn without_comments<'s>(line: &'s str, start: usize, open: &mut Option<usize>) -
         let rest = &line[kept.len()..];
         if open.is_some() || rest.starts_with("<!--") {
             let end = rest.find("-->");
-            *open = end.is_none().then(|| open.unwrap_or(start + kept.len()));
+            if end.is_some() {
+                *open = None;
+            } else if open.is_none() {
+                *open = Some(start + kept.len());
+            }
             kept.push_str(&" ".repeat(end.map_or(rest.len(), |end| end + 3)));
         } else {
             let length =

@@ -1,0 +1,27 @@
+//! From the text of a runbook to its [`syntax`](crate::syntax) model.
+
+mod body;
+mod frontmatter;
+mod markdown;
+mod section;
+mod step;
+mod tree;
+
+use runbook_core::diagnostic::Diagnostic;
+
+use crate::findings::Findings;
+use crate::{Project, Runbook, yaml};
+
+/// Fills an empty runbook from its source. Fails if the frontmatter cannot be parsed, since the
+/// body cannot be understood without it.
+pub(crate) fn fill(
+    project: &Project,
+    runbook: &mut Runbook,
+    found: &Findings,
+) -> Result<(), Diagnostic> {
+    let header = yaml::frontmatter(&runbook.source)?;
+    runbook.front = frontmatter::read(project, &runbook.id, &header, found);
+    body::read(project, runbook, found);
+    runbook.tree = tree::build(runbook, found);
+    Ok(())
+}

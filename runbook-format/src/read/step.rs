@@ -1,0 +1,330 @@
+//! One step: its labelled lines, its text and its role lines.
+
+use runbook_core::diagnostic::{Span, Spanned};
+
+use super::markdown::{Element, Line};
+use crate::findings::Findings;
+use crate::syntax::{Part, RoleLine, Step};
+use crate::text::{bare, is_note, strip_any_case};
+use crate::words::Keyword;
+use crate::{Case, Outcome, Role, StepId, Surface, Viewport};
+
+/// What decides which labels count, and which are plain text.
+#[derive(Clone, Copy)]
+pub(super) struct LabelRules {
+    pub(super) surface: Surface,
+    pub(super) tracks_roles: bool,
+}
+
+runbook_core::keywords! {
+    /// The word before the colon in a line such as `Parents: S01`.
+    Label {
+        Parents = "Parents",
+        Requirement = "Requirement",
+        Roles = "Roles",
+        Cases = "Cases",
+        Viewports = "Viewports",
+        As = "As",
+        Endpoint = "Endpoint",
+        Page = "Page",
+        Design = "Design",
+        Request = "Request",
+        Actions = "Actions",
+        Expected = "Expected",
+    }
+}
+
+/// Where the next line of text goes.
+#[derive(Clone, Copy, PartialEq)]
+enum Destination {
+    Before,
+    Expected,
+    /// The last role line, whose marker has this indent.
+    RoleLine(usize),
+    /// The next line goes on with this label's list.
+    List(Label),
+}
+
+struct StepReader<'a> {
+    step: Step,
+    rules: LabelRules,
+    found: &'a Findings,
+    seen: Vec<Label>,
+    destination: Destination,
+    /// Where text goes that is under no role line.
+    common: Destination,
+    /// Whether the next line goes on with the last paragraph.
+    in_paragraph: bool,
+    /// Whether the plugin would take a role line here.
+    after_expected: bool,
+    /// Whether the step writes its labels as list items.
+    labels_in_bullets: bool,
+}
+
+pub(super) fn read(
+    id: Spanned<StepId>,
+    title: String,
+    content: &[Element<'_>],
+    rules: LabelRules,
+    found: &Findings,
+) -> Step {
+    let step = Step {
+        id,
+        title,
+        parents: Vec::new(),
+        roles: Vec::new(),
+        cases: Vec::new(),
+        viewports: Vec::new(),
+        account: None,
+        endpoint: None,
+        page: None,
+        design: None,
+        before: Vec::new(),
+        expected: Vec::new(),
+        expected_label: None,
+        role_lines: Vec::new(),
+        cases_line: None,
+    };
+    let mut reader = StepReader {
+        step,
+        rules,
+        found,
+        seen: Vec::new(),
+        destination: Destination::Before,
+        common: Destination::Before,
+        in_paragraph: false,
+        after_expected: false,
+        labels_in_bullets: false,
+    };
+    for element in content {
+        match element {
+            Element::Line(line) => reader.line(line),
+            Element::Block { indent, block } => {
+                reader.leave_role_line_unless(*indent, reader.announces_block());
+                reader.parts(block.whole).push(Part::Block(block.clone()));
+                reader.in_paragraph = false;
+            }
+            Element::Break | Element::Heading { .. } => reader.in_paragraph = false,
+        }
+    }
+    // A run keeps every runbook in memory, and most of these lists hold one or two items.
+    let Step { parents, before, expected, .. } = &mut reader.step;
+    parents.shrink_to_fit();
+    before.shrink_to_fit();
+    expected.shrink_to_fit();
+    reader.step
+}
+
+impl StepReader<'_> {
+    fn line(&mut self, line: &Line<'_>) {
+        if let Some((label, written, value)) = self.labelled_line(line) {
+            return self.add_labelled_line(line, label, written, value);
+        }
+        if self.rules.tracks_roles
+            && let Some(role_line) = role_line(line)
+        {
+            return self.add_role_line(line, role_line);
+        }
+        if self.in_paragraph
+            && let Destination::List(label) = self.destination
+        {
+            return self.add_value(line, label, line.content());
+        }
+        let continues = self.in_paragraph && line.item().is_none();
+        let is_read_back = strip_any_case(bare(line.content()), "Read-back:").is_some();
+        let is_note = is_note(line.content());
+        if is_note {
+            self.after_expected = false;
+        }
+        self.leave_role_line_unless(line.indent(), continues);
+        line.add_to(
+            self.parts(line.span()),
+            line.content(),
+            continues && !is_note && !is_read_back,
+        );
+        self.in_paragraph = true;
+    }
+
+    /// As in Markdown, text after a gap belongs to a bullet only if it is indented.
+    fn leave_role_line_unless(&mut self, indent: usize, belongs: bool) {
+        if matches!(self.destination, Destination::RoleLine(marker) if indent <= marker && !belongs)
+        {
+            self.destination = self.common;
+        }
+    }
+
+    fn announces_block(&self) -> bool {
+        let last = self.step.role_lines.last().and_then(|line| line.parts.last());
+        let Some(Part::Prose(text)) = last else { return false };
+        [":", "with", "exactly"].iter().any(|end| text.as_str().ends_with(end))
+    }
+
+    /// The list that the next part goes into. A role line grows to the end of `span`.
+    fn parts(&mut self, span: Span) -> &mut Vec<Part> {
+        match (self.destination, self.step.role_lines.last_mut()) {
+            (Destination::RoleLine(_), Some(line)) => {
+                line.span = line.span.to(span);
+                &mut line.parts
+            }
+            _ if self.common == Destination::Expected => &mut self.step.expected,
+            _ => &mut self.step.before,
+        }
+    }
+
+    /// The label, its text as written, and the value.
+    fn labelled_line<'l>(&self, line: &'l Line<'_>) -> Option<(Label, &'l str, &'l str)> {
+        let (written, value) = line.content().split_once(':')?;
+        let word = bare(written);
+        let label =
+            Label::WORDS.iter().find(|known| known.eq_ignore_ascii_case(word))?.parse().ok()?;
+        let applies = match label {
+            Label::Roles | Label::Cases => self.rules.tracks_roles,
+            Label::Page | Label::Design | Label::Actions => self.rules.surface == Surface::Ui,
+            _ => true,
+        };
+        if !applies || self.describes_reply(line, label, word, value) {
+            return None;
+        }
+        // `**Parents:** S01` closes its bold after the colon.
+        let marks = &written[..written.len() - written.trim_start_matches(['*', '_']).len()];
+        let value = value.strip_prefix(marks).unwrap_or(value);
+        Some((label, written, value.trim()))
+    }
+
+    /// Under `Expected:`, lines such as `- roles: admin` and `endpoint: /a` are claims about the
+    /// reply, just as `- status: paid` is.
+    fn describes_reply(&self, line: &Line<'_>, label: Label, word: &str, value: &str) -> bool {
+        if self.common != Destination::Expected {
+            return false;
+        }
+        let is_exact = word == label.as_str();
+        if line.item().is_some() && !(self.labels_in_bullets && is_exact) {
+            return true;
+        }
+        let is_sentence = value.split(',').any(|item| item.split_whitespace().count() > 2);
+        matches!(label, Label::Requirement | Label::Endpoint) && (!is_exact || is_sentence)
+    }
+
+    fn add_labelled_line(&mut self, line: &Line<'_>, label: Label, written: &str, value: &str) {
+        let span = line.span_of(written);
+        if written != label.as_str() || line.item().is_some() {
+            self.found.warn_of_spelling(span, &format!("{label}:"));
+        }
+        if self.seen.contains(&label) {
+            let message = format!("{}: there are two `{label}:` lines", self.step.id.value);
+            self.found.problem(span, message, "join them, or start another step with its heading");
+        }
+        self.seen.push(label);
+        self.labels_in_bullets |= line.item().is_some();
+        self.after_expected = label == Label::Expected;
+        match label {
+            Label::Expected => {
+                self.step.expected_label = Some(span);
+                self.common = Destination::Expected;
+            }
+            Label::Request | Label::Actions => self.common = Destination::Before,
+            Label::Cases => self.step.cases_line = Some(line.span()),
+            _ => {}
+        }
+        self.add_value(line, label, value);
+    }
+
+    fn add_value(&mut self, line: &Line<'_>, label: Label, value: &str) {
+        let text = bare(bare(value).trim_end_matches('.'));
+        let single = (!is_nothing(text)).then(|| Spanned::new(text.to_owned(), line.span_of(text)));
+        (self.destination, self.in_paragraph) = (self.common, false);
+        let step = &mut self.step;
+        match label {
+            Label::Parents => step.parents.extend(list(line, value, StepId::new)),
+            Label::Roles => step.roles.extend(list(line, value, Role::new)),
+            Label::Viewports => step.viewports.extend(list(line, value, Viewport::new)),
+            Label::Cases => {
+                step.cases.extend(list(line, value, Case::new));
+                step.cases_line = step.cases_line.map(|first| first.to(line.span()));
+            }
+            Label::As => {
+                step.account = single.map(|name| Spanned::new(Role::new(&name.value), name.span))
+            }
+            Label::Requirement => {}
+            Label::Endpoint => step.endpoint = single.map(|endpoint| endpoint.value),
+            Label::Page => step.page = single,
+            Label::Design => step.design = single,
+            Label::Request | Label::Actions | Label::Expected => {
+                if !value.is_empty() {
+                    line.add_to(self.parts(line.span()), value, false);
+                    self.in_paragraph = true;
+                }
+            }
+        }
+        let is_list =
+            matches!(label, Label::Parents | Label::Roles | Label::Cases | Label::Viewports);
+        if is_list && (value.is_empty() || value.ends_with(',') || line.item() == Some(value)) {
+            (self.destination, self.in_paragraph) = (Destination::List(label), true);
+        }
+    }
+
+    fn add_role_line(&mut self, line: &Line<'_>, role_line: RoleLine) {
+        let (role, outcome) = (&role_line.role, role_line.outcome);
+        let written = |span: Span| {
+            line.trimmed().get(span.start - line.span().start..span.end - line.span().start)
+        };
+        let clean = line.trimmed().starts_with(&format!("- {}", role.value))
+            && written(outcome.span) == Some(outcome.value.as_str());
+        if !clean {
+            self.found
+                .warn_of_spelling(line.span(), &format!("- {}: {}.", role.value, outcome.value));
+        } else if !self.after_expected {
+            let help = "put role lines right under `Expected:`, and any `Note:` after them";
+            self.found.warn(
+                line.span(),
+                "the runbooks plugin will not read a role line here",
+                help,
+            );
+        }
+        self.step.role_lines.push(role_line);
+        (self.destination, self.in_paragraph) = (Destination::RoleLine(line.indent()), true);
+    }
+}
+
+fn is_nothing(word: &str) -> bool {
+    word.is_empty() || word.eq_ignore_ascii_case("none")
+}
+
+fn list<T>(line: &Line<'_>, text: &str, new: fn(&str) -> T) -> Vec<Spanned<T>> {
+    let words = text.trim_end_matches('.').split(',').map(bare).filter(|word| !is_nothing(word));
+    words.map(|word| Spanned::new(new(word), line.span_of(word))).collect()
+}
+
+pub(super) fn role_line(line: &Line<'_>) -> Option<RoleLine> {
+    let (head, tail) = line.item()?.split_once(':')?;
+    let head = bare(head);
+    let (role, cases) = head.split_once(char::is_whitespace).unwrap_or((head, ""));
+    let cases = match cases.trim_start() {
+        "" => Vec::new(),
+        cases => {
+            list(line, strip_any_case(cases, "in")?.strip_prefix(char::is_whitespace)?, Case::new)
+        }
+    };
+    let tail = tail.trim_start_matches(|c: char| c.is_whitespace() || "*_`".contains(c));
+    let (word, rest) = Outcome::WORDS.iter().find_map(|word| {
+        let rest = strip_any_case(tail, word)?;
+        (!rest.starts_with(|c: char| c.is_alphanumeric() || c == '-')).then_some((*word, rest))
+    })?;
+    let role = bare(role);
+    if role.eq_ignore_ascii_case("note") {
+        return None;
+    }
+    let mut parts = Vec::new();
+    line.add_to(
+        &mut parts,
+        rest.trim_start_matches(['*', '_', '`']).trim_start_matches(['.', ',', ':', ';']),
+        false,
+    );
+    Some(RoleLine {
+        role: Spanned::new(Role::new(role), line.span_of(role)),
+        cases,
+        outcome: Spanned::new(word.parse().ok()?, line.span_of(&tail[..word.len()])),
+        parts,
+        span: line.span(),
+    })
+}

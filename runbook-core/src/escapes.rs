@@ -1,13 +1,14 @@
-//! The ways in which a character can be written in a URL, in JSON and in XML.
+//! The ways in which a character can be written in a URL, JSON, XML or a byte string.
 
 /// Each character that `text` could start with, and what follows it.
 pub(crate) fn readings(text: &str) -> impl Iterator<Item = (char, &str)> {
     let mut characters = text.chars();
     let first = characters.next();
     let escaped = match first {
-        Some('%') => [percent_escape(text, "%"), percent_escape(text, "%25")],
+        Some('%') => [byte_escapes(text, "%"), byte_escapes(text, "%25")],
         Some('+') => [Some((' ', &text[1..])), None],
         Some('&') => [entity(text), None],
+        Some('\\') => [byte_escapes(text, r"\x"), byte_escapes(text, r"\\x")],
         _ => [None, None],
     };
     // JSON quoted inside JSON doubles the backslashes each time.
@@ -48,7 +49,8 @@ fn hex(text: &str, digits: usize) -> Option<(u16, &str)> {
     Some((u16::from_str_radix(number, 16).ok()?, rest))
 }
 
-fn percent_escape<'t>(mut text: &'t str, mark: &str) -> Option<(char, &'t str)> {
+/// One character whose UTF-8 bytes are each written as `mark` and two hex digits.
+fn byte_escapes<'t>(mut text: &'t str, mark: &str) -> Option<(char, &'t str)> {
     let mut bytes = Vec::new();
     while bytes.len() < 4 {
         let (byte, rest) = hex(text.strip_prefix(mark)?, 2)?;

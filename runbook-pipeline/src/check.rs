@@ -48,12 +48,13 @@ impl Check {
     }
 
     pub(crate) fn masked(&self, secrets: &Secrets) -> Self {
-        let items = self.offending.iter().filter_map(|item| Json::parse(item).ok());
-        items.for_each(|item| drop(secrets.hide_in("", item.node())));
+        for item in &self.offending {
+            secrets.find_in_text(item);
+        }
         Self {
             name: secrets.mask(&self.name),
             passed: self.passed,
-            reason: self.reason.as_ref().map(|reason| secrets.scrub(reason)),
+            reason: self.reason.as_ref().map(|reason| secrets.find_and_mask(reason)),
             offending: self
                 .offending
                 .iter()

@@ -63,7 +63,7 @@ impl Scope {
 
     fn show<O: Serialize>(&self, output: &O) -> Result<Json, Error> {
         let json = json_of(output, "output")?;
-        self.run.secrets.hide_in("output", json.node());
+        self.run.secrets.find_in_json(json.node());
         self.node.state().output = Some(json.clone());
         Ok(json)
     }

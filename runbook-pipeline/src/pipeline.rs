@@ -235,7 +235,7 @@ impl Settings {
             |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let base = host.base.or_else(|| variable("CARGO_MANIFEST_DIR")).unwrap_or_default();
         let folder = self.folder.clone().or_else(|| variable("RUNBOOKS_RECORDINGS"));
-        let environment = host.secrets.hide_environment();
+        let environment = host.secrets.credentials_in_environment();
         Arc::new(Shared {
             store: Store::new(base.join(folder.unwrap_or("recordings".into())), cache),
             catalog: Catalog::new(self.listed.clone()),

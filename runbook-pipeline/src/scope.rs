@@ -3,8 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use runbook_core::lock;
-use runbook_core::secrets::Secrets;
-use runbook_core::stored::Credential;
+use runbook_core::secrets::{Credential, Secrets};
 
 use crate::cache::Store;
 use crate::catalog::Catalog;
@@ -38,7 +37,7 @@ impl Scope {
     pub(crate) fn blame(&self, mut error: Error) -> Error {
         if error.path.is_empty() {
             error.path.clone_from(&self.node.path);
-            error.message = self.run.secrets.scrub(&error.message);
+            error.message = self.run.secrets.find_and_mask(&error.message);
         }
         if error.kind.fails_the_run() {
             lock(&self.run.fatal).get_or_insert_with(|| error.clone());

@@ -1,6 +1,7 @@
 //! The same JSON value, written another way.
 
 use crate::json::{self, Json, Node, Shape};
+use crate::secrets::Secrets;
 
 /// One text for all spellings of a value's spacing, escapes and order of keys.
 pub fn canonical(node: Node<'_>) -> String {
@@ -41,6 +42,11 @@ fn indented(node: Node<'_>, line_start: &str) -> String {
         }
         _ => node.raw().to_owned(),
     }
+}
+
+/// A copy that is still JSON, with every known secret masked.
+pub fn mask_json(node: Node<'_>, secrets: &Secrets) -> Json {
+    map_text(node, &|text| secrets.mask(text))
 }
 
 /// `change` gets each key, string and number as text. A number that it changes becomes a string.

@@ -1,9 +1,7 @@
 //! JSON values on their way into a file that people read and keep.
 
-mod credentials;
 mod digest;
 mod layout;
 
-pub use credentials::Credential;
 pub use digest::Digest;
-pub use layout::{canonical, map_text, pretty};
+pub use layout::{canonical, map_text, mask_json, pretty};

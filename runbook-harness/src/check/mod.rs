@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use place::Place;
 use runbook_core::diagnostic::{Diagnostic, Span};
 use runbook_core::json::Node;
-use runbook_core::secrets::is_sensitive;
+use runbook_core::secrets::is_secret_name;
 use runbook_format::script::{Checks, Pattern, Piece, Template};
 
 use crate::error::Kind;
@@ -147,7 +147,7 @@ impl Judge<'_, '_> {
 
     fn take(&mut self, name: &str, value: Node<'_>) {
         if self.is_pending(name) {
-            if is_sensitive(name) {
+            if is_secret_name(name) {
                 self.names.secrets().add_json(value);
             }
             self.captured.push((name.to_owned(), value.to_json()));

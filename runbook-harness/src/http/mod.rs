@@ -12,7 +12,7 @@ mod target;
 pub(crate) use client::Client;
 pub(crate) use credentials::Account;
 pub use credentials::Credentials;
-pub(crate) use leaks::{find_in_request, find_in_response, find_in_text};
+pub(crate) use leaks::{find_in_request, find_in_response};
 pub use request::Request;
 #[cfg(feature = "ui")]
 pub(crate) use response::Reply;

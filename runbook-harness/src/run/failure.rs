@@ -7,7 +7,6 @@ use runbook_format::{Runbook, State};
 use super::{Session, Trail};
 use crate::Error;
 use crate::error::Kind;
-use crate::http::find_in_text;
 
 /// Past this many differences, each gets one line and no caret.
 const WITH_CARET: usize = 5;
@@ -24,7 +23,7 @@ impl Failure {
         // The lines that are shown may hold a password that was never sent.
         let text = &session.entry.runbook.source.text;
         for finding in &error.findings {
-            find_in_text(&text[finding.span.lines_in(text).range()], &session.run.secrets);
+            session.run.secrets.find_in_text(&text[finding.span.lines_in(text).range()]);
         }
         let trail = &mut session.memory().trail;
         let (log, trajectories) = (trail.log.clone(), trail.trajectories.clone());

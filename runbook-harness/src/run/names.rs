@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use runbook_core::keywords::Keyword;
-use runbook_core::secrets::{Secrets, is_sensitive};
+use runbook_core::secrets::{Secrets, is_secret_name};
 use runbook_core::spelling::near_miss;
 use runbook_format::script::{BUILT_IN, Template, Type, is_built_in};
 use runbook_format::{Case, Role};
@@ -160,10 +160,10 @@ impl Names<'_> {
 
     fn insert(&mut self, name: &str, binding: Binding) -> Result {
         reserved(name)?;
-        if is_sensitive(name) {
+        if is_secret_name(name) {
             self.session.run.secrets.add_json(binding.value.node());
         }
-        self.session.run.secrets.find_in(binding.value.node());
+        self.session.run.secrets.find_in_json(binding.value.node());
         self.memory.bindings.insert(name.to_owned(), binding);
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use runbook_core::secrets::{Secrets, names_a_secret};
+use runbook_core::secrets::{Secrets, is_secret_name};
 use runbook_format::config::{SignIn, Value};
 use runbook_format::{PlannedPass, Project, Role};
 use tokio::sync::watch;
@@ -99,7 +99,7 @@ impl Run {
         let from_variable = |name: &str, origin| Outside {
             value: variables.require(name).map(|text| text.as_str().into()),
             origin,
-            secret: !is_user(name) || names_a_secret(name),
+            secret: !is_user(name) || is_secret_name(name),
         };
         let plain =
             |value: &Json, origin| Outside { value: Ok(value.clone()), origin, secret: false };
@@ -124,11 +124,11 @@ impl Run {
             names::reserved(name).map_err(|error| {
                 runbook_format::Error::new(format!("{}: `<{name}>`: {error}", outside.origin))
             })?;
-            if let Ok(value) = &outside.value
-                && (names_a_secret(name)
-                    || matches!(settings.values.get(name), Some(Value::Env(_))))
-            {
-                secrets.add(&value.text());
+            if let Ok(value) = &outside.value {
+                secrets.find_in_variable(name, &value.text());
+                if matches!(settings.values.get(name), Some(Value::Env(_))) {
+                    secrets.add(&value.text());
+                }
             }
         }
         variables.hide_in(&secrets);

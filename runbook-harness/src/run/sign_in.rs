@@ -3,7 +3,7 @@
 use reqwest::header::CONTENT_TYPE;
 use runbook_core::escapes::decode_entities;
 use runbook_core::json::{self, Node};
-use runbook_core::secrets::{SHORT, names_a_secret};
+use runbook_core::secrets::{SHORT, is_secret_name};
 use runbook_format::Role;
 use runbook_format::config::{Login, LoginBody, SignIn};
 use runbook_format::script::Template;
@@ -83,7 +83,7 @@ pub(super) async fn log_in(login: &Login, role: &Role, session: &Session) -> Res
         let is_user = ["user", "email", "login", "name"]
             .iter()
             .any(|word| key.to_lowercase().ends_with(word));
-        let is_secret = !is_user || text.names().chain([key]).any(names_a_secret);
+        let is_secret = !is_user || text.names().chain([key]).any(is_secret_name);
         if is_secret && (text.as_text().is_none() || filled.len() >= SHORT && filled != "password")
         {
             session.run.secrets.add(&filled);

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 
-use percent_encoding::percent_decode_str;
-use runbook_core::secrets::{Secrets, names_a_secret};
+use runbook_core::secrets::Secrets;
 use runbook_core::{files, json};
 use runbook_format::Project;
 use runbook_format::config::Account;
@@ -57,13 +56,7 @@ impl Variables {
     /// Hides what looks like a secret in the dotenv file, whether or not a runbook reads it.
     pub(super) fn hide_in(&self, secrets: &Secrets) {
         for (name, value) in &self.in_file {
-            match reqwest::Url::parse(value).ok().filter(|url| url.has_host()) {
-                Some(url) => secrets.add(
-                    &percent_decode_str(url.password().unwrap_or_default()).decode_utf8_lossy(),
-                ),
-                None if names_a_secret(name) || value.len() >= 12 => secrets.add(value),
-                None => {}
-            }
+            secrets.find_in_variable(name, value);
         }
     }
 

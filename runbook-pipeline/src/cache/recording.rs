@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Identity;
-use super::hidden::Needs;
+use super::hidden::NeededSecrets;
 use super::nested::Nested;
 use crate::Telemetry;
 
@@ -27,7 +27,7 @@ pub(super) struct Recording {
     pub(super) output: Value,
     /// The secrets that a replay puts back into the output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) secrets: Option<Needs>,
+    pub(super) secrets: Option<NeededSecrets>,
     pub(super) telemetry: Telemetry,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) calls: Vec<Nested>,

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use runbook_core::json::Json;
-use runbook_core::secrets::MASK;
-use runbook_core::stored::{Credential, Digest};
+use runbook_core::secrets::{Credential, MASK};
+use runbook_core::stored::{Digest, mask_json};
 
-use super::hidden::{self, Hidden};
+use super::hidden::{self, Hidden, SecretSources};
 use super::nested::{Nested, Standing};
 use super::recording::{Recording, Replay};
 use super::store::Place;
@@ -50,10 +50,12 @@ impl<'s> Slot<'s> {
             (state.input, state.is_volatile) = (Some(input.clone()), policy == Policy::Volatile);
             state.maker.clone()
         };
-        let mut credentials = scope.run.secrets.hide_in("input", input.node());
+        let mut credentials = scope.run.secrets.credentials_in_json("input", input.node());
         if let Some(Maker { identity, config }) = maker.as_deref() {
             credentials.extend(
-                config.iter().flat_map(|config| scope.run.secrets.hide_in("config", config.node())),
+                config.iter().flat_map(|config| {
+                    scope.run.secrets.credentials_in_json("config", config.node())
+                }),
             );
             store.note_start(&identity.unit);
         }
@@ -101,7 +103,7 @@ impl<'s> Slot<'s> {
             self.policy == Policy::Costly && self.seen.is_none() && self.scope.node.delegates();
         let Some((maker, place)) = self.target.as_ref().filter(|_| is_due) else { return Ok(()) };
         let config =
-            self.scope.run.secrets.mask_json(maker.config.as_ref().unwrap_or(&self.input).node());
+            mask_json(maker.config.as_ref().unwrap_or(&self.input).node(), &self.scope.run.secrets);
         let _lock = store.lock()?;
         store.write(
             place,
@@ -115,8 +117,12 @@ impl<'s> Slot<'s> {
         )
     }
 
-    fn at_hand(&self) -> Vec<&Credential> {
-        self.credentials.iter().chain(&self.scope.run.environment).collect()
+    fn secret_sources(&self) -> SecretSources<'_> {
+        SecretSources {
+            credentials: self.credentials.iter().chain(&self.scope.run.environment).collect(),
+            input: &self.input,
+            config: self.target.as_ref().and_then(|(maker, _)| maker.config.as_ref()),
+        }
     }
 
     /// The output to replay, or `None` if the code is to run. `fits` says whether its type takes one.
@@ -177,15 +183,17 @@ impl<'s> Slot<'s> {
             }
             Replay::Output => {}
         }
-        let output =
-            match hidden::restore(&recording.output.0, recording.secrets.as_ref(), &self.at_hand())
-            {
-                Ok(output) if fits(&output) => output,
-                Ok(_) => {
-                    return nothing("the type of the output has changed since it was recorded");
-                }
-                Err(why) => return nothing(&why),
-            };
+        let output = match hidden::restore(
+            &recording.output.0,
+            recording.secrets.as_ref(),
+            &self.secret_sources(),
+        ) {
+            Ok(output) if fits(&output) => output,
+            Ok(_) => {
+                return nothing("the type of the output has changed since it was recorded");
+            }
+            Err(why) => return nothing(&why),
+        };
         let (node, trial) = (&self.scope.node, Node::beside(&self.scope.node));
         match Nested::review(&recording.calls, &trial, &self.scope.run).await? {
             Standing::Changed(why) => return Ok(Use::Nothing(why)),
@@ -208,7 +216,7 @@ impl<'s> Slot<'s> {
     }
 
     fn what_changed(&self, identity: &Identity, place: &Place) -> String {
-        let input = self.scope.run.secrets.mask_json(self.input.node());
+        let input = mask_json(self.input.node(), &self.scope.run.secrets);
         let others = self.scope.run.store.beside(place);
         let others =
             others.filter(|other| other.turn.as_deref() == self.turn && other.input.0 == input);
@@ -241,9 +249,12 @@ impl<'s> Slot<'s> {
             present.replay == Replay::Output && Some(present.outcome()) != self.seen
         });
         let earlier = earlier.and_then(|earlier| {
-            let output =
-                hidden::restore(&earlier.output.0, earlier.secrets.as_ref(), &self.at_hand())
-                    .ok()?;
+            let output = hidden::restore(
+                &earlier.output.0,
+                earlier.secrets.as_ref(),
+                &self.secret_sources(),
+            )
+            .ok()?;
             Some((earlier.outcome(), output))
         });
         let outcome = earlier.as_ref().map_or_else(|| recording.outcome(), |earlier| earlier.0);
@@ -263,12 +274,12 @@ impl<'s> Slot<'s> {
         // An output that rests on a handled error would replay that error for ever.
         let is_settled = node.is_settled() && (self.turn.is_some() || !node.has_volatile_call());
         let (replay, output, secrets) =
-            match is_settled.then(|| hidden::hide(output, &self.at_hand(), &run.secrets)) {
-                Some(Hidden::Whole(output, needs)) => (Replay::Output, output, needs),
+            match is_settled.then(|| hidden::hide(output, &self.secret_sources(), &run.secrets)) {
+                Some(Hidden::Restorable { output, needs }) => (Replay::Output, output, needs),
                 Some(Hidden::Lossy(output)) => (Replay::Never, output, None),
                 None => (Replay::Calls, Json::null(), None),
             };
-        let mask = |json: &Json| run.secrets.mask_json(json.node());
+        let mask = |json: &Json| mask_json(json.node(), &run.secrets);
         let config = config.as_ref().map_or_else(Json::null, mask);
         let mut recording =
             Recording::new(identity.clone(), config, mask(&self.input), replay, output);

@@ -2,6 +2,7 @@
 
 mod cache;
 mod composing;
+mod echo;
 mod nesting;
 mod recordings;
 mod secrets;

@@ -83,3 +83,12 @@ async fn a_secret_is_found_inside_a_text_too() {
     let shown = format!("{:?}", folder.record(&failing, ()).await);
     assert!(!shown.contains("zq7"), "{shown}");
 }
+
+/// That release found other secrets in this input than we do today, and numbered them differently.
+#[tokio::test]
+async fn a_recording_of_the_first_release_gets_its_secrets_back() {
+    let recorded = Pipeline::of(echo::echo()).recordings("tests/recordings-0.1.0");
+    let run = recorded.cache(Cache::Replay).run(echo::input()).await;
+    assert!(run.trajectory.cache_hit, "{}", run.trajectory);
+    assert_eq!(run.output.unwrap(), echo::input());
+}

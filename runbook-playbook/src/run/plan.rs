@@ -68,8 +68,8 @@ impl Plan {
         targets.retain(|target| seen.insert(target.clone()));
 
         let secrets = Secrets::default();
-        secrets.hide_environment();
-        let masked = |all: &[String]| all.iter().map(|text| secrets.scrub(text)).collect();
+        secrets.credentials_in_environment();
+        let masked = |all: &[String]| all.iter().map(|text| secrets.find_and_mask(text)).collect();
         let id = format!(
             "{}-{:06x}",
             chrono::Utc::now().format("%Y%m%dT%H%M%S%.3fZ"),
@@ -99,7 +99,7 @@ impl Plan {
         }
         // Mask only a password inside a target: the approver must see what the target is.
         let shown_targets =
-            run.targets.iter().map(|target| Secrets::default().scrub(target)).collect();
+            run.targets.iter().map(|target| Secrets::default().find_and_mask(target)).collect();
         Ok(Self { run, handlers, before, shown, shown_targets, failure })
     }
 

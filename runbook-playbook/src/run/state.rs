@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use runbook_core::json::Json;
 use runbook_core::secrets::Secrets;
+use runbook_core::stored::mask_json;
 use serde_json::value::RawValue;
 
 use super::Definition;
@@ -39,8 +40,8 @@ pub(super) struct Results {
 impl Run {
     /// `value` with its secrets masked. Credentials found in it are masked everywhere from now on.
     pub(super) fn shown(&self, value: &Json) -> Box<RawValue> {
-        self.secrets.hide_in("", value.node());
-        serde_json::value::to_raw_value(&self.secrets.mask_json(value.node())).unwrap_or_default()
+        self.secrets.find_in_json(value.node());
+        serde_json::value::to_raw_value(&mask_json(value.node(), &self.secrets)).unwrap_or_default()
     }
 
     pub(super) fn ending(&self, result: &StepResult) -> Ending {
@@ -49,7 +50,7 @@ impl Run {
             StepResult::Failed(why) => (StepState::Failed, None, Some(why)),
             StepResult::Skipped(why) => (StepState::Skipped, None, Some(why)),
         };
-        Ending { state, output, error: error.map(|why| self.secrets.scrub(why)) }
+        Ending { state, output, error: error.map(|why| self.secrets.find_and_mask(why)) }
     }
 
     /// Each reading under its name: the contexts, and then the steps.

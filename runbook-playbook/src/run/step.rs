@@ -144,7 +144,7 @@ impl Read {
                 tool: name.to_owned(),
                 access,
                 arguments: shown,
-                command: words.iter().map(|word| self.run.secrets.scrub(word)).collect(),
+                command: words.iter().map(|word| self.run.secrets.find_and_mask(word)).collect(),
             })?;
             let result = match &tool.action {
                 Action::Command(command) => command.run(&words, &self.run.secrets).await,

@@ -168,7 +168,7 @@ impl Command {
             let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
             return Err(format!(
                 "{program} ended with {status}: {}",
-                secrets.excerpt(&secrets.scrub(said.trim()), SHOWN_ERROR_BYTES)
+                secrets.excerpt(&secrets.find_and_mask(said.trim()), SHOWN_ERROR_BYTES)
             )
             .into());
         }

@@ -1,0 +1,92 @@
+//! Replaces known secrets in a text, however they are encoded there.
+
+use std::collections::{BTreeSet, HashSet};
+use std::ops::Bound;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+
+use crate::escapes::readings;
+
+/// What stands in a secret's place.
+pub const MASK: &str = "***";
+
+/// A shorter secret is masked only as a whole word, or the text around it could not be read.
+pub const SHORT: usize = 6;
+
+/// A server may quote only the start of a secret, and end it with one of these.
+const ELLIPSES: [&str; 3] = ["...", "…", "**"];
+
+/// Such a start is masked if it has this many bytes.
+const SHORTEST_CUT: usize = 8;
+
+/// `text` with `secrets` masked, cut after about `limit` bytes.
+pub(super) fn excerpt(secrets: &BTreeSet<String>, text: &str, limit: usize) -> String {
+    let may_start = first_bytes(secrets);
+    let mut masked = String::new();
+    let mut hidden_to = 0;
+    for (at, character) in text.char_indices() {
+        if masked.len() >= limit && at >= hidden_to {
+            return format!("{masked}… ({} bytes in all)", text.len());
+        }
+        let is_candidate = may_start[usize::from(text.as_bytes()[at])];
+        let end = if is_candidate { longest_secret(secrets, text, at) } else { None };
+        if at >= hidden_to {
+            match end {
+                Some(_) => masked.push_str(MASK),
+                None => masked.push(character),
+            }
+        }
+        // Secrets may overlap, so the search goes on inside one.
+        hidden_to = hidden_to.max(end.unwrap_or(0));
+    }
+    masked
+}
+
+/// The bytes with which a secret can start, escaped or not. Most of a text has none of them.
+fn first_bytes(secrets: &BTreeSet<String>) -> [bool; 256] {
+    const FEW: usize = 64;
+    let mut may_start = [secrets.len() > FEW; 256];
+    let escapes = b"%+&\\".iter().copied();
+    for byte in secrets.iter().take(FEW).filter_map(|secret| secret.bytes().next()).chain(escapes) {
+        may_start[usize::from(byte)] = true;
+    }
+    may_start
+}
+
+/// The base64 characters that the secret alone decides, at each of its three alignments.
+pub(super) fn in_base64(secret: &str) -> impl Iterator<Item = String> {
+    let forms = (0..3).flat_map(|lead| [(lead, &STANDARD_NO_PAD), (lead, &URL_SAFE_NO_PAD)]);
+    forms.filter_map(|(lead, alphabet)| {
+        let bytes = [&[0; 2][..lead], secret.as_bytes()].concat();
+        let core = alphabet.encode(&bytes)[(lead * 8).div_ceil(6)..bytes.len() * 8 / 6].to_owned();
+        (core.len() >= SHORT).then_some(core)
+    })
+}
+
+/// Where the longest secret ends that starts at `start`. Encoders differ in what they escape, so
+/// every reading of the text is followed for as long as some secret begins with it.
+fn longest_secret(secrets: &BTreeSet<String>, text: &str, start: usize) -> Option<usize> {
+    let after_word = text[..start].ends_with(char::is_alphanumeric);
+    let (mut longest, mut read) = (None, String::new());
+    let mut tried = HashSet::new();
+    let mut open: Vec<_> = readings(&text[start..]).map(|reading| (0, reading)).collect();
+    while let Some((length, (character, rest))) = open.pop() {
+        read.truncate(length);
+        read.push(character);
+        let next =
+            secrets.range::<str, _>((Bound::Included(read.as_str()), Bound::Unbounded)).next();
+        let Some(next) = next.filter(|next| next.starts_with(&read)) else { continue };
+        let in_word = after_word || rest.starts_with(char::is_alphanumeric);
+        let is_whole = next.len() == read.len() && (read.len() >= SHORT || !in_word);
+        let is_cut = read.len() >= SHORTEST_CUT && ELLIPSES.iter().any(|end| rest.starts_with(end));
+        if is_whole || is_cut {
+            longest = longest.max(Some(text.len() - rest.len()));
+        }
+        // A run of backslashes can be read in many ways that end alike. Follow each end once.
+        if character != '\\' || tried.insert((next.as_ptr(), read.len(), rest.len())) {
+            open.extend(readings(rest).map(|reading| (read.len(), reading)));
+        }
+    }
+    longest
+}

@@ -30,7 +30,7 @@ impl Span {
         Self::new(self.start, last.end)
     }
 
-    /// The whole lines of `text` that it touches, less the last `\n`.
+    /// The whole lines of `text` that it touches, without the last `\n`.
     pub fn lines_in(self, text: &str) -> Self {
         let start = text[..self.start].rfind('\n').map_or(0, |at| at + 1);
         Self::new(start, text[self.end..].find('\n').map_or(text.len(), |at| self.end + at))
@@ -97,7 +97,7 @@ impl Source {
         Self { path: path.into(), text: text.into() }
     }
 
-    /// The text less its byte order mark.
+    /// The text without its byte order mark.
     pub fn content(&self) -> &str {
         self.text.strip_prefix('\u{feff}').unwrap_or(&self.text)
     }
@@ -142,15 +142,15 @@ impl Source {
 
 /// `text` with its control characters escaped, so that it cannot steer a terminal or break XML.
 pub fn printable(text: &str) -> String {
-    let unfit = |c: char| {
+    let is_unsafe = |c: char| {
         c.is_control() && !matches!(c, '\n' | '\t')
             || matches!(c, '\u{fffe}' | '\u{ffff}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    let mut fit = String::with_capacity(text.len());
+    let mut escaped = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        if unfit(c) { fit.extend(c.escape_default()) } else { fit.push(c) }
+        if is_unsafe(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
     }
-    fit
+    escaped
 }
 
 /// An error's message, and then that of each of its causes.

@@ -23,7 +23,8 @@ pub fn decode_entities(mut text: &str) -> String {
     let mut decoded = String::new();
     while let Some(at) = text.find('&') {
         let (character, rest) = entity(&text[at..]).unwrap_or(('&', &text[at + 1..]));
-        decoded.extend(text[..at].chars().chain([character]));
+        decoded.push_str(&text[..at]);
+        decoded.push(character);
         text = rest;
     }
     decoded + text

@@ -82,7 +82,7 @@ impl Transaction {
 
     /// Makes the writes in the order given, and then the moves.
     pub fn commit(self) -> io::Result<()> {
-        let staged = self.writes.iter().map(|(path, text)| Staged::new(path, text.as_bytes()));
+        let staged = self.writes.iter().map(|(path, text)| StagedFile::new(path, text.as_bytes()));
         let staged = staged.collect::<io::Result<Vec<_>>>()?;
         let (mut written, mut moved) = (0, 0);
         let mut change = || {
@@ -100,32 +100,39 @@ impl Transaction {
             Ok(())
         };
         change().inspect_err(|_| {
-            self.moves[..moved].iter().rev().for_each(|(from, to)| drop(fs::rename(to, from)));
-            staged[..written].iter().rev().for_each(Staged::undo);
+            for (from, to) in self.moves[..moved].iter().rev() {
+                let _ = fs::rename(to, from);
+            }
+            for file in staged[..written].iter().rev() {
+                file.undo();
+            }
         })
     }
 }
 
-struct Staged {
+/// A file's new text, written beside it and not yet renamed into place.
+struct StagedFile {
     target: PathBuf,
     temporary: PathBuf,
     before: Option<Vec<u8>>,
 }
 
-impl Staged {
+impl StagedFile {
     fn new(path: &Path, bytes: &[u8]) -> io::Result<Self> {
         let (target, before) = match fs::canonicalize(path) {
             Ok(target) => (target, Some(fs::read(path).map_err(at(path))?)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => (path.to_owned(), None),
             Err(error) => return Err(at(path)(error)),
         };
-        let staged = Self { temporary: beside(&target), target, before };
+        let staged = Self { temporary: temporary_path(&target), target, before };
         staged.fill(bytes).map_err(at(path))?;
         Ok(staged)
     }
 
     fn fill(&self, bytes: &[u8]) -> io::Result<()> {
-        self.target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        if let Some(folder) = self.target.parent() {
+            fs::create_dir_all(folder)?;
+        }
         let mut file = File::create(&self.temporary)?;
         if self.before.is_some() {
             file.set_permissions(fs::metadata(&self.target)?.permissions())?;
@@ -138,7 +145,7 @@ impl Staged {
         fs::rename(&self.temporary, &self.target).map_err(at(&self.target))
     }
 
-    /// The caller reports the error that led here, which says more than one from undoing would.
+    /// Errors are ignored: the caller reports the one that made it undo.
     fn undo(&self) {
         let _ = match &self.before {
             Some(before) => self.fill(before).and_then(|()| self.put_in_place()),
@@ -147,13 +154,13 @@ impl Staged {
     }
 }
 
-impl Drop for Staged {
+impl Drop for StagedFile {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.temporary);
     }
 }
 
-/// The name is the same each time, so the next write takes away what a crash left.
-fn beside(path: &Path) -> PathBuf {
+/// The name is fixed, so the next write replaces a temporary file that a crash left behind.
+fn temporary_path(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.tmp", path.file_name().unwrap_or_default().display()))
 }

@@ -17,7 +17,7 @@ pub struct Graph {
 pub struct Cycle(pub Vec<usize>);
 
 impl Cycle {
-    /// The way round, as in `a → b → a`.
+    /// The cycle as text, such as `a → b → a`.
     pub fn path<'n>(&self, name_of: impl Fn(usize) -> &'n str) -> String {
         self.0
             .iter()
@@ -36,8 +36,10 @@ impl Graph {
     /// If a parent is not a node.
     pub fn new(parents: Vec<Vec<usize>>) -> Result<Self, Cycle> {
         let mut children = vec![Vec::new(); parents.len()];
-        for (node, of_node) in parents.iter().enumerate() {
-            of_node.iter().for_each(|&parent| children[parent].push(node));
+        for (node, its_parents) in parents.iter().enumerate() {
+            for &parent in its_parents {
+                children[parent].push(node);
+            }
         }
         let mut waiting: Vec<usize> = parents.iter().map(Vec::len).collect();
         let mut ready: BinaryHeap<_> =
@@ -81,16 +83,16 @@ impl Graph {
     }
 }
 
-/// A node that never became ready has a parent like it, so following those must come round.
+/// A node that is still waiting has a parent that is waiting too, so following those leads into a cycle.
 fn cycle_above(start: usize, parents: &[Vec<usize>], waiting: &[usize]) -> Cycle {
-    let mut place = vec![None; parents.len()];
+    let mut index_in_path = vec![None; parents.len()];
     let mut path = Vec::new();
     let mut node = start;
     loop {
-        if let Some(first) = place[node] {
+        if let Some(first) = index_in_path[node] {
             return Cycle(path.split_off(first));
         }
-        place[node] = Some(path.len());
+        index_in_path[node] = Some(path.len());
         path.push(node);
         node = parents[node].iter().copied().find(|&parent| waiting[parent] > 0).unwrap_or(node);
     }

@@ -6,17 +6,19 @@
 pub fn near_miss<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let word_length = word.chars().count();
-    candidates
-        .into_iter()
-        .filter_map(|candidate| {
-            let length = candidate.chars().count();
-            let allowed = (length / 4).min(2);
-            let edits = (length.abs_diff(word_length) <= allowed)
-                .then(|| strsim::osa_distance(&word, &candidate.to_lowercase()))?;
-            (edits <= allowed).then_some((edits, candidate))
-        })
-        .min()
-        .map(|(_, candidate)| candidate)
+    let mut near = Vec::new();
+    for candidate in candidates {
+        let length = candidate.chars().count();
+        let allowed = (length / 4).min(2);
+        if length.abs_diff(word_length) > allowed {
+            continue;
+        }
+        let edits = strsim::osa_distance(&word, &candidate.to_lowercase());
+        if edits <= allowed {
+            near.push((edits, candidate));
+        }
+    }
+    near.into_iter().min().map(|(_, candidate)| candidate)
 }
 
 /// The help for an unknown `word`: its near miss, else the choices.

@@ -111,7 +111,9 @@ fn json_keeps_what_a_float_would_lose() {
 #[test]
 fn a_cut_leaves_no_part_of_a_secret_and_overlaps_are_covered() {
     let secrets = Secrets::default();
-    ["abcdefgh", "efghijkl", "pin"].iter().for_each(|secret| secrets.add(secret));
+    for secret in ["abcdefgh", "efghijkl", "pin"] {
+        secrets.add(secret);
+    }
     assert_eq!(secrets.mask("abcdefghijkl, pin, spine"), "***, ***, spine");
     assert_eq!(secrets.excerpt("xx abcdefgh and more", 5), "xx ***… (20 bytes in all)");
 }

@@ -1,3 +1,5 @@
+//! A borrowed view of a JSON value.
+
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
@@ -6,8 +8,13 @@ use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Error, Json, MAX_DEPTH, Number, split_strings, unescape};
+use super::error::Error;
+use super::number::Number;
+use super::strings::{split_strings, unescape};
 use crate::diagnostic::Span;
+
+/// The deepest nesting of arrays and objects that is read.
+pub const MAX_DEPTH: usize = 128;
 
 /// A value inside checked JSON text. Nothing below it is built until [`Node::shape`] asks.
 #[derive(Debug, Clone, Copy)]
@@ -64,7 +71,7 @@ impl<'a> Node<'a> {
             }
             Some(b'{') => Shape::Object(
                 serde_json::Deserializer::from_str(raw)
-                    .deserialize_map(Members)
+                    .deserialize_map(MembersVisitor)
                     .unwrap_or_default(),
             ),
             Some(b't') => Shape::Bool(true),
@@ -113,11 +120,6 @@ impl<'a> Node<'a> {
         }
         text
     }
-
-    /// A copy that owns its text.
-    pub fn to_json(self) -> Json {
-        Json(self.0.to_owned())
-    }
 }
 
 impl PartialEq for Node<'_> {
@@ -154,9 +156,9 @@ fn check_depth(text: &str) -> Result<(), Error> {
     Ok(())
 }
 
-struct Members;
+struct MembersVisitor;
 
-impl<'a> Visitor<'a> for Members {
+impl<'a> Visitor<'a> for MembersVisitor {
     type Value = Vec<(Node<'a>, Node<'a>)>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,3 +1,5 @@
+//! Exact comparison of JSON numbers.
+
 use std::cmp::Ordering;
 
 /// A JSON number, compared by its exact value: `1` equals `1.0` and `10e-1`.

@@ -125,7 +125,8 @@ fn search_cookies(cookies: &str, found: Found<'_>) -> bool {
             continue;
         }
         let is_secret = if NameKind::of(name) >= NameKind::Token {
-            !is_non_value(value) && !(is_number(value) && value.len() < PIN_DIGITS)
+            let is_switch = is_number(value) && value.len() < PIN_DIGITS;
+            !is_switch && !is_non_value(value)
         } else {
             value.len() >= SHORT && !pieces(value).all(is_word)
         };

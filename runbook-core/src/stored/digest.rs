@@ -1,3 +1,5 @@
+//! Hashes that name and check stored values.
+
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -8,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 pub struct Digest(u128);
 
 impl Digest {
-    /// Of several parts. It matters where each ends.
+    /// The digest of several parts. `["ab", "c"]` and `["a", "bc"]` give different ones.
     pub fn of(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
         let mut hash = Sha256::new();
         for part in parts {
@@ -18,7 +20,7 @@ impl Digest {
         Self(hash.finalize().iter().take(16).fold(0, |all, &byte| all << 8 | u128::from(byte)))
     }
 
-    /// Of a text file, alike however git checked it out.
+    /// The digest of a text file, whatever its line ends and byte order mark.
     pub fn of_text(text: &str) -> Self {
         Self::of([text.trim_start_matches('\u{feff}').replace("\r\n", "\n")])
     }

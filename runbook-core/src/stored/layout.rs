@@ -27,9 +27,11 @@ pub fn pretty(node: Node<'_>) -> String {
 
 fn indented(node: Node<'_>, line_start: &str) -> String {
     let inner = format!("{line_start}  ");
-    let enclose = |open, items: Vec<String>, close| match items.is_empty() {
-        true => format!("{open}{close}"),
-        false => format!("{open}{inner}{}{line_start}{close}", items.join(&format!(",{inner}"))),
+    let enclose = |open, items: Vec<String>, close| {
+        if items.is_empty() {
+            return format!("{open}{close}");
+        }
+        format!("{open}{inner}{}{line_start}{close}", items.join(&format!(",{inner}")))
     };
     match node.shape() {
         Shape::Array(items) => {

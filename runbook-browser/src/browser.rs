@@ -14,7 +14,7 @@ use runbook_core::lock;
 use runbook_core::process::Group;
 use tempfile::TempDir;
 
-use crate::{Error, Page, PageOptions, Result};
+use crate::{Error, Result};
 
 const PROGRAMS: [&str; 7] = [
     "chromium",
@@ -36,7 +36,7 @@ const FLAGS: [&str; 19] = [
     "--disable-extensions",
     "--password-store=basic",
     "--use-mock-keychain",
-    // It is to speak to the app, and to nothing else.
+    // Chromium should send requests to the app alone.
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -45,7 +45,7 @@ const FLAGS: [&str; 19] = [
     "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,SpareRendererForSitePerProcess,RenderDocument,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI",
     // chromiumoxide waits for every frame, and a lazy one might never load.
     "--blink-settings=lazyLoadEnabled=false",
-    // It would keep a process for each page that was left.
+    // This cache would keep a process for each page that was left.
     "--disable-back-forward-cache",
     // Many pages run at once, and none is in front.
     "--disable-background-timer-throttling",
@@ -59,9 +59,9 @@ const LONGEST_CALL: Duration = Duration::from_secs(30);
 
 /// A running Chromium with a fresh profile. Its clones share it.
 #[derive(Clone)]
-pub struct Browser(Arc<Shared>);
+pub struct Browser(Arc<Connection>);
 
-struct Shared {
+struct Connection {
     inner: chromiumoxide::Browser,
     /// The process stops before its profile is removed.
     process: Mutex<Option<(Group, TempDir)>>,
@@ -72,16 +72,18 @@ struct Shared {
 impl Browser {
     /// Starts `program`, or the first Chromium on `PATH`.
     pub async fn launch(program: Option<&Path>) -> Result<Self> {
-        let program = find(program)?;
-        let refuse = |why: &dyn std::fmt::Display| {
+        let program = find_program(program)?;
+        let cannot_start = |why: &dyn std::fmt::Display| {
             Error::Browser(format!("cannot start {}: {why}", program.display()))
         };
         let profile = tempfile::Builder::new()
             .prefix("runbook-chromium-")
             .tempdir()
-            .map_err(|error| refuse(&error))?;
-        let mut process = spawn(&program, profile.path()).map_err(|error| refuse(&error))?;
-        let address = address(&mut process, profile.path()).await.map_err(|why| refuse(&why))?;
+            .map_err(|error| cannot_start(&error))?;
+        let mut process = spawn(&program, profile.path()).map_err(|error| cannot_start(&error))?;
+        let address = websocket_address(&mut process, profile.path())
+            .await
+            .map_err(|why| cannot_start(&why))?;
         // Each call has a limit of its own, so the handler's only needs to be longer.
         let config = HandlerConfig {
             ignore_https_errors: false,
@@ -90,24 +92,19 @@ impl Browser {
         };
         let (inner, mut handler) = chromiumoxide::Browser::connect_with_config(address, config)
             .await
-            .map_err(|error| refuse(&error))?;
+            .map_err(|error| cannot_start(&error))?;
         let gone = Arc::new(AtomicBool::new(false));
-        let flag = gone.clone();
+        let gone_in_task = gone.clone();
         tokio::spawn(async move {
             while let Some(Ok(())) = handler.next().await {}
-            flag.store(true, Ordering::Relaxed);
+            gone_in_task.store(true, Ordering::Relaxed);
         });
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(Connection {
             inner,
             process: Mutex::new(Some((process, profile))),
             gone,
             hung: AtomicBool::new(false),
         })))
-    }
-
-    /// A page with cookies and storage of its own.
-    pub async fn page(&self, options: PageOptions) -> Result<Page> {
-        Page::new(self.clone(), options).await
     }
 
     /// Ends every process of the browser, and removes its profile.
@@ -119,32 +116,32 @@ impl Browser {
         &self.0.inner
     }
 
-    /// Gives a call its time, and tells a browser that has failed from a page that has.
+    /// Awaits `call` for at most `limit`. The outer error is a timeout or a dead browser, and the
+    /// inner one is the call's.
     pub(crate) async fn call<T>(
         &self,
         limit: Duration,
         call: impl Future<Output = chromiumoxide::Result<T>>,
     ) -> Result<chromiumoxide::Result<T>> {
-        self.check()?;
+        self.check_alive()?;
         let limit = limit.min(LONGEST_CALL);
         match tokio::time::timeout(limit, call).await {
             Ok(Err(CdpError::Timeout)) | Err(_) => {
                 let answers = tokio::time::timeout(limit, self.0.inner.version()).await.is_ok();
                 self.0.hung.fetch_or(!answers, Ordering::Relaxed);
-                self.check()
-                    .and(Err(Error::Page(format!("the page did not answer within {limit:?}"))))
+                self.check_alive()?;
+                Err(Error::Page(format!("the page did not answer within {limit:?}")))
             }
             Ok(done) => {
-                if done.is_ok() {
-                    Ok(done)
-                } else {
-                    self.check().map(|()| done)
+                if done.is_err() {
+                    self.check_alive()?;
                 }
+                Ok(done)
             }
         }
     }
 
-    fn check(&self) -> Result {
+    fn check_alive(&self) -> Result {
         if self.0.gone.load(Ordering::Relaxed) {
             Err(Error::Browser("the browser has crashed or was killed".into()))
         } else if self.0.hung.load(Ordering::Relaxed) {
@@ -155,24 +152,32 @@ impl Browser {
     }
 }
 
-fn find(program: Option<&Path>) -> Result<PathBuf> {
-    match program {
-        Some(program) => which::which(program).map_err(|_| Error::Browser(format!("there is no program {}", program.display()))),
-        None => PROGRAMS.iter().find_map(|name| which::which(name).ok()).ok_or_else(|| {
-            Error::Browser("there is no Chromium on PATH; install one, as with `apt install chromium` or `brew install --cask google-chrome`".into())
-        }),
+fn find_program(program: Option<&Path>) -> Result<PathBuf> {
+    if let Some(program) = program {
+        return which::which(program)
+            .map_err(|_| Error::Browser(format!("there is no program {}", program.display())));
     }
+    for name in PROGRAMS {
+        if let Ok(path) = which::which(name) {
+            return Ok(path);
+        }
+    }
+    Err(Error::Browser(
+        "there is no Chromium on PATH; install one, as with `apt install chromium` or \
+         `brew install --cask google-chrome`"
+            .into(),
+    ))
 }
 
 fn spawn(program: &Path, profile: &Path) -> std::io::Result<Group> {
     let mut command = Command::new(program);
     command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display()));
-    // As root it starts no other way. The new folder's owner is who we are.
+    // As root, Chromium starts only without its sandbox. The new folder's owner is our user.
     #[cfg(unix)]
     if std::os::unix::fs::MetadataExt::uid(&profile.metadata()?) == 0 {
         command.arg("--no-sandbox");
     }
-    // So that what it writes beside its profile goes with that.
+    // Its other files go into the profile too, so that they are removed with it.
     command.envs(["TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, profile)));
     command
         .stdin(Stdio::null())
@@ -182,7 +187,10 @@ fn spawn(program: &Path, profile: &Path) -> std::io::Result<Group> {
 }
 
 /// Chromium writes the port and the path of its WebSocket into the profile once it listens.
-async fn address(process: &mut Group, profile: &Path) -> std::result::Result<String, String> {
+async fn websocket_address(
+    process: &mut Group,
+    profile: &Path,
+) -> std::result::Result<String, String> {
     let start = Instant::now();
     loop {
         let written = fs::read_to_string(profile.join("DevToolsActivePort")).unwrap_or_default();
@@ -192,10 +200,10 @@ async fn address(process: &mut Group, profile: &Path) -> std::result::Result<Str
             return Ok(format!("ws://127.0.0.1:{port}{}", path.trim()));
         }
         if let Some(status) = process.ended().map_err(|error| error.to_string())? {
-            let said = fs::read_to_string(profile.join("stderr")).unwrap_or_default();
+            let stderr = fs::read_to_string(profile.join("stderr")).unwrap_or_default();
             return Err(format!(
                 "it ended ({status}): {}",
-                said.trim().lines().last().unwrap_or_default()
+                stderr.trim().lines().last().unwrap_or_default()
             ));
         }
         if start.elapsed() > START_TIMEOUT {

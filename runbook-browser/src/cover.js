@@ -7,7 +7,7 @@
 (job) => {
   const covers = Symbol.for("covers");
   /** @type {(root: Document | ShadowRoot) => Element[]} */
-  const below = (root) => [...root.querySelectorAll("*")].flatMap((own) => [own, ...(own.shadowRoot ? below(own.shadowRoot) : [])]);
+  const below = (root) => [...root.querySelectorAll("*")].flatMap((child) => [child, ...(child.shadowRoot ? below(child.shadowRoot) : [])]);
   /** @type {(element: Element) => string} */
   const textOf = (element) =>
     element.matches("input:not([type=password]), textarea")

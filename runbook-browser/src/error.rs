@@ -1,3 +1,5 @@
+//! The driver's errors.
+
 use std::fmt;
 
 /// What the driver's functions return.

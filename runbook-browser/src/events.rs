@@ -16,6 +16,7 @@ use chromiumoxide::cdp::js_protocol::runtime::{
 use futures_util::StreamExt;
 use runbook_core::lock;
 use runbook_core::text::is_below;
+use serde_json::Value;
 use tokio::task::AbortHandle;
 
 use crate::PageOptions;
@@ -23,44 +24,53 @@ use crate::PageOptions;
 const KEPT_LINES: usize = 50;
 
 #[derive(Default)]
-pub(crate) struct Seen {
+pub(crate) struct EventLog {
     pub(crate) console: Vec<String>,
+    /// The URLs of the requests that were stopped.
     pub(crate) refused: Vec<String>,
 }
 
 pub(crate) struct Events {
-    seen: Arc<Mutex<Seen>>,
+    log: Arc<Mutex<EventLog>>,
     task: AbortHandle,
 }
 
 fn describe(object: &RemoteObject) -> String {
-    let value = object
-        .value
-        .as_ref()
-        .map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
-    value.or_else(|| object.description.clone()).unwrap_or_default()
+    match &object.value {
+        Some(Value::String(text)) => text.clone(),
+        Some(value) => value.to_string(),
+        None => object.description.clone().unwrap_or_default(),
+    }
 }
 
-/// Lets a request go out, or stops it. `refuse` is told before the page is.
-async fn answer(
+fn keep(lines: &mut Vec<String>, line: String) {
+    if lines.len() < KEPT_LINES {
+        lines.push(line);
+    }
+}
+
+/// Lets a request go out, or stops it. A refusal is logged before the page learns of it.
+async fn filter_request(
     page: &chromiumoxide::Page,
     paused: &EventRequestPaused,
     options: &PageOptions,
-    refuse: impl Fn(String),
+    log: &Mutex<EventLog>,
 ) {
     let (id, url) = (paused.request_id.clone(), &paused.request.url);
     let is_document = paused.resource_type == ResourceType::Document;
     let is_forbidden = options.forbidden.iter().any(|prefix| is_below(url, prefix));
-    let leaves = is_document && !options.origins.iter().any(|origin| is_below(url, origin));
-    if !is_forbidden && !leaves {
-        return drop(page.execute(ContinueRequestParams::new(id)).await);
+    let leaves_the_app = is_document && !options.origins.iter().any(|origin| is_below(url, origin));
+    if !is_forbidden && !leaves_the_app {
+        let _ = page.execute(ContinueRequestParams::new(id)).await;
+        return;
     }
     // A frame from elsewhere stays empty, which need not concern the test.
     if is_forbidden || paused.frame_id.as_ref() == page.target_id().as_ref() {
-        refuse(url.clone());
+        keep(&mut lock(log).refused, url.clone());
     }
     if !is_document {
-        return drop(page.execute(FailRequestParams::new(id, ErrorReason::Aborted)).await);
+        let _ = page.execute(FailRequestParams::new(id, ErrorReason::Aborted)).await;
+        return;
     }
     // After an aborted navigation chromiumoxide starts no other, so this one gets an empty page,
     // which may not even ask for its icon.
@@ -68,7 +78,7 @@ async fn answer(
     empty.response_headers =
         Some(vec![HeaderEntry::new("Content-Security-Policy", "default-src 'none'")]);
     empty.body = Some(String::new().into());
-    drop(page.execute(empty).await);
+    let _ = page.execute(empty).await;
 }
 
 impl Events {
@@ -89,36 +99,38 @@ impl Events {
         page.execute(fetch::EnableParams::builder().patterns(forbidden.chain([documents])).build())
             .await?;
 
-        let seen = Arc::new(Mutex::new(Seen::default()));
-        let (page, own) = (page.clone(), seen.clone());
-        let note = move |list: fn(&mut Seen) -> &mut Vec<String>, line: String| {
-            let mut seen = lock(&own);
-            if list(&mut seen).len() < KEPT_LINES {
-                list(&mut seen).push(line);
-            }
-        };
+        let log = Arc::new(Mutex::new(EventLog::default()));
+        let (page, task_log) = (page.clone(), log.clone());
         // A command fails here only when its page or request has gone.
         let task = tokio::spawn(async move {
             loop {
                 tokio::select! {
-                    Some(paused) = requests.next() => answer(&page, &paused, &options, |url| note(|seen| &mut seen.refused, url)).await,
-                    Some(_) = dialogs.next() => drop(page.execute(HandleJavaScriptDialogParams::new(true)).await),
-                    Some(call) = calls.next() => if call.r#type == ConsoleApiCalledType::Error {
-                        note(|seen| &mut seen.console, call.args.iter().map(describe).collect::<Vec<_>>().join(" "));
-                    },
+                    Some(paused) = requests.next() => {
+                        filter_request(&page, &paused, &options, &task_log).await;
+                    }
+                    Some(_) = dialogs.next() => {
+                        let _ = page.execute(HandleJavaScriptDialogParams::new(true)).await;
+                    }
+                    Some(call) = calls.next() => {
+                        if call.r#type == ConsoleApiCalledType::Error {
+                            let arguments: Vec<_> = call.args.iter().map(describe).collect();
+                            keep(&mut lock(&task_log).console, arguments.join(" "));
+                        }
+                    }
                     Some(thrown) = exceptions.next() => {
                         let details = &thrown.exception_details;
-                        note(|seen| &mut seen.console, details.exception.as_ref().map_or(details.text.clone(), describe));
+                        let line = details.exception.as_ref().map_or(details.text.clone(), describe);
+                        keep(&mut lock(&task_log).console, line);
                     }
                     else => break,
                 }
             }
         });
-        Ok(Self { seen, task: task.abort_handle() })
+        Ok(Self { log, task: task.abort_handle() })
     }
 
-    pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
-        lock(&self.seen)
+    pub(crate) fn log(&self) -> MutexGuard<'_, EventLog> {
+        lock(&self.log)
     }
 }
 

@@ -83,8 +83,8 @@ function nameFromContent(node, named) {
   if (!(node instanceof Element) || node.matches("[aria-hidden=true], script, style, input, select, textarea")) return "";
   const { display, visibility } = getComputedStyle(node);
   if (display === "none" || visibility === "hidden") return "";
-  const own = node !== named && (node.getAttribute("aria-label") || node.getAttribute("alt"));
-  const text = own || childrenOf(node).map((child) => nameFromContent(child, named)).join("");
+  const label = node !== named && (node.getAttribute("aria-label") || node.getAttribute("alt"));
+  const text = label || childrenOf(node).map((child) => nameFromContent(child, named)).join("");
   return /^(inline|contents)$/.test(display) ? text : ` ${text} `;
 }
 
@@ -157,14 +157,14 @@ function under(roots, text, kind) {
     (other.tagName === title.tagName || (title.matches(HEADING) && other.matches(HEADING) && other.tagName < title.tagName)));
   /** @type {(parts: Node[]) => boolean} */
   const hasControl = (parts) => !kind || elementsIn(parts).some((element) => element !== title && element.matches(KINDS[kind].selector) && faceOf(element));
-  let own = title;
-  while (own.parentElement && own.parentElement !== document.body && !hasPeer(own.parentElement)) own = own.parentElement;
+  let section = title;
+  while (section.parentElement && section.parentElement !== document.body && !hasPeer(section.parentElement)) section = section.parentElement;
   /** @type {Node[]} */
-  let parts = [own];
-  for (let next = own.nextSibling; next && !(next instanceof Element && hasPeer(next)); next = next.nextSibling) parts.push(next);
+  let parts = [section];
+  for (let next = section.nextSibling; next && !(next instanceof Element && hasPeer(next)); next = next.nextSibling) parts.push(next);
   // A label may head a whole panel, whose fields have labels too. A heading never reaches past its peers.
-  while (!hasControl(parts) && title.matches("label") && own.parentElement && parts.length === 1) parts = [(own = own.parentElement)];
-  return !hasControl(parts) && title.matches("label") && own.parentElement ? [own.parentElement] : parts;
+  while (!hasControl(parts) && title.matches("label") && section.parentElement && parts.length === 1) parts = [(section = section.parentElement)];
+  return !hasControl(parts) && title.matches("label") && section.parentElement ? [section.parentElement] : parts;
 }
 
 /** @type {(scopes: Scope[], kind?: Kind) => Node[]} */

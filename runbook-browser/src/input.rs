@@ -21,7 +21,7 @@ impl Page {
         if let Some(point) = self.ask("toggle", json!([control, checked]), self.timeout()).await? {
             self.click_at(point).await?;
         }
-        self.expect(&Condition::Checked(control.clone(), checked)).await
+        self.expect(&Condition::Checked { control: control.clone(), is_checked: checked }).await
     }
 
     /// Replaces what a field holds, key by key.
@@ -64,7 +64,8 @@ impl Page {
         self.ask::<bool>("login", json!(["password"]), self.timeout()).await?;
         self.type_text(password).await?;
         self.press("Enter").await?;
-        self.ask::<Value>("signedIn", json!([]), self.timeout()).await.map(drop)
+        self.ask::<Value>("signedIn", json!([]), self.timeout()).await?;
+        Ok(())
     }
 
     async fn click_at(&self, (x, y): (f64, f64)) -> Result {
@@ -85,8 +86,9 @@ impl Page {
         for character in text.chars().map(String::from) {
             // A character that the US layout lacks still gets its events, with no key code.
             let definition = get_key_definition(&character);
-            let text = definition.and_then(|own| own.text).unwrap_or(&character);
-            self.key(definition.map_or(&character, |own| own.key), Some(text), definition).await?;
+            let text = definition.and_then(|known| known.text).unwrap_or(&character);
+            self.send_key(definition.map_or(&character, |known| known.key), Some(text), definition)
+                .await?;
         }
         Ok(())
     }
@@ -94,11 +96,14 @@ impl Page {
     async fn press_key(&self, name: &str) -> Result {
         let definition = get_key_definition(name)
             .ok_or_else(|| Error::Page(format!("there is no key {name}")))?;
-        let text = definition.text.or((definition.key.len() == 1).then_some(definition.key));
-        self.key(definition.key, text, Some(definition)).await
+        let mut text = definition.text;
+        if text.is_none() && definition.key.len() == 1 {
+            text = Some(definition.key);
+        }
+        self.send_key(definition.key, text, Some(definition)).await
     }
 
-    async fn key(
+    async fn send_key(
         &self,
         key: &str,
         text: Option<&str>,
@@ -113,8 +118,8 @@ impl Page {
             self.send(DispatchKeyEventParams {
                 key: Some(key.into()),
                 text: text.map(String::from),
-                code: definition.map(|own| own.code.into()),
-                windows_virtual_key_code: definition.map(|own| own.key_code),
+                code: definition.map(|known| known.code.into()),
+                windows_virtual_key_code: definition.map(|known| known.key_code),
                 ..DispatchKeyEventParams::new(kind)
             })
             .await?;

@@ -1,6 +1,6 @@
 //! A plain Chromium driver, which knows nothing of runbooks.
 //!
-//! A [`Browser`] gives isolated [`Page`]s. A page finds a [`Control`] by the name that a user
+//! A [`Browser`] holds isolated [`Page`]s. A page finds a [`Control`] by the name that a user
 //! sees, and waits until it can act on it, or until a [`Condition`] holds.
 //!
 //! To test a web app, depend on `runbook-harness` with its feature `ui` instead.
@@ -11,10 +11,12 @@ mod browser;
 mod error;
 mod events;
 mod input;
+mod options;
 mod page;
 mod query;
 
 pub use browser::Browser;
 pub use error::{Error, Result};
-pub use page::{Page, PageError, PageOptions, Place};
-pub use query::{Condition, Control, Kind, Scope};
+pub use options::PageOptions;
+pub use page::{Page, PageError, PageState};
+pub use query::{Condition, Control, ControlKind, Region};

@@ -23,30 +23,17 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::events::Events;
-use crate::{Browser, Condition, Error, Result};
+use crate::{Browser, Condition, Error, PageOptions, Result};
 
 const LIBRARY: &str = concat!(include_str!("find.js"), include_str!("query.js"));
 const COVER: &str = include_str!("cover.js");
-const PAUSE: Duration = Duration::from_millis(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(30);
 
 /// Longer than the usual delay or debounce of a page.
-const CALM: Duration = Duration::from_millis(500);
+const CALM_TIME: Duration = Duration::from_millis(500);
 
 /// The least time for the browser's own work, which is slow when many pages start at once.
-const PATIENCE: Duration = Duration::from_secs(10);
-
-/// What a [`Page`] is like.
-#[derive(Debug, Clone)]
-pub struct PageOptions {
-    /// The width and height of the viewport.
-    pub size: (u32, u32),
-    /// For how long an action or a condition is waited for.
-    pub timeout: Duration,
-    /// The origins that it may go to.
-    pub origins: Vec<String>,
-    /// The URLs below which it may ask for nothing.
-    pub forbidden: Vec<String>,
-}
+const MIN_BROWSER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Something that went wrong in a page.
 #[derive(Debug, Clone, Deserialize)]
@@ -60,7 +47,7 @@ pub struct PageError {
 /// Where a page is, and how it has loaded.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Place {
+pub struct PageState {
     /// The address.
     pub url: String,
     /// The status of the document, or 0 where none arrived.
@@ -69,7 +56,7 @@ pub struct Place {
     pub errors: Vec<PageError>,
     /// When the browser set out for this document, in Unix milliseconds.
     pub since: f64,
-    /// Whether it shows no text at all.
+    /// Whether it shows no text at chromium.
     pub is_blank: bool,
 }
 
@@ -88,30 +75,34 @@ pub struct Page {
     context: BrowserContextId,
     events: Events,
     /// When it was last opened or acted on.
-    acted: Mutex<Instant>,
+    last_action: Mutex<Instant>,
     timeout: Duration,
 }
 
 impl Page {
-    pub(crate) async fn new(browser: Browser, options: PageOptions) -> Result<Self> {
+    /// Opens a blank tab, with cookies and storage of its own.
+    pub async fn new(browser: &Browser, options: PageOptions) -> Result<Self> {
+        let browser = browser.clone();
         let (timeout, (width, height)) = (options.timeout, options.size);
         let start = async {
-            let all = browser.inner();
-            let context = all.create_browser_context(CreateBrowserContextParams::default()).await?;
+            let chromium = browser.inner();
+            let context =
+                chromium.create_browser_context(CreateBrowserContextParams::default()).await?;
             let no_downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
-            all.execute(SetDownloadBehaviorParams {
-                browser_context_id: Some(context.clone()),
-                ..no_downloads
-            })
-            .await?;
+            chromium
+                .execute(SetDownloadBehaviorParams {
+                    browser_context_id: Some(context.clone()),
+                    ..no_downloads
+                })
+                .await?;
             let target = CreateTargetParams {
                 browser_context_id: Some(context.clone()),
                 ..CreateTargetParams::new("about:blank")
             };
-            let inner = all.new_page(target).await?;
+            let inner = chromium.new_page(target).await?;
             inner.execute(SetDeviceMetricsOverrideParams::new(width, height, 1, false)).await?;
-            // chromiumoxide holds a service worker for a debugger, so it never starts. That is as well
-            // where some requests are forbidden, since a worker's would not be seen.
+            // chromiumoxide pauses each service worker for a debugger, so none starts. Keep it so
+            // where some requests are forbidden, because we would not see a worker's requests.
             if options.forbidden.is_empty() {
                 inner.execute(SetAutoAttachParams::new(false, false)).await?;
             }
@@ -121,18 +112,28 @@ impl Page {
                 .await?;
             Ok((Events::start(&inner, options).await?, inner, context))
         };
-        let started = browser.call(timeout.max(PATIENCE) * 2, start).await?;
+        let started = browser.call(timeout.max(MIN_BROWSER_TIMEOUT) * 2, start).await?;
         let (events, inner, context) = started
             .map_err(|error| Error::Browser(format!("the browser gave no page: {error}")))?;
-        Ok(Self { browser, inner, context, events, acted: Mutex::new(Instant::now()), timeout })
+        Ok(Self {
+            browser,
+            inner,
+            context,
+            events,
+            last_action: Mutex::new(Instant::now()),
+            timeout,
+        })
     }
 
     /// Closes the tab, and drops its cookies and storage.
     pub async fn close(&self) {
-        // A browser that cannot do this is stopped as a whole.
+        // An error is ignored: stopping the browser removes the context too.
         let _ = self
             .browser
-            .call(PATIENCE, self.browser.inner().dispose_browser_context(self.context.clone()))
+            .call(
+                MIN_BROWSER_TIMEOUT,
+                self.browser.inner().dispose_browser_context(self.context.clone()),
+            )
             .await;
     }
 
@@ -148,18 +149,15 @@ impl Page {
             Err(error) => return Err(error),
         };
         self.check_bounds()?;
-        match failure.filter(|why| {
-            !why.contains("ERR_HTTP_RESPONSE_CODE_FAILURE") && !why.contains("ERR_INVALID_AUTH")
-        }) {
-            Some(why)
-                if why.contains("ERR_CONNECTION_REFUSED")
-                    || why.contains("ERR_NAME_NOT")
-                    || why.contains("ERR_CERT") =>
-            {
-                Err(Error::Unreachable(format!("cannot open {url}: {why}")))
-            }
-            Some(why) => Err(Error::Page(format!("cannot open {url}: {why}"))),
-            None => self.settle().await,
+        let Some(why) = failure else { return self.settle().await };
+        let is_one_of = |codes: &[&str]| codes.iter().any(|code| why.contains(code));
+        if is_one_of(&["ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH"]) {
+            // The server answered, with an error status.
+            self.settle().await
+        } else if is_one_of(&["ERR_CONNECTION_REFUSED", "ERR_NAME_NOT", "ERR_CERT"]) {
+            Err(Error::Unreachable(format!("cannot open {url}: {why}")))
+        } else {
+            Err(Error::Page(format!("cannot open {url}: {why}")))
         }
     }
 
@@ -171,30 +169,25 @@ impl Page {
         self.settle().await
     }
 
-    /// Where the page is, once it has loaded.
-    pub async fn place(&self) -> Result<Place> {
-        self.ask("place", json!([]), self.timeout).await
+    /// The page's address, status and errors, once it has loaded.
+    pub async fn state(&self) -> Result<PageState> {
+        self.ask("state", json!([]), self.timeout).await
     }
 
     /// Waits until `condition` holds.
     pub async fn expect(&self, condition: &Condition) -> Result {
-        self.see(condition, self.timeout).await
+        self.wait_until(condition, self.timeout).await
     }
 
     /// Like [`Page::expect`], but waits only for the page to load.
     pub async fn expect_now(&self, condition: &Condition) -> Result {
-        self.see(condition, Duration::ZERO).await
+        self.wait_until(condition, Duration::ZERO).await
     }
 
-    async fn see(&self, condition: &Condition, wait: Duration) -> Result {
-        let mut asked = json!(condition);
-        let parts = match asked["of"].take() {
-            Value::Array(parts) => parts,
-            one => vec![one],
-        };
-        self.ask::<Value>(asked["is"].as_str().unwrap_or_default(), parts.into(), wait)
-            .await
-            .map(drop)
+    async fn wait_until(&self, condition: &Condition, wait: Duration) -> Result {
+        let (question, arguments) = condition.question();
+        self.ask::<Value>(question, arguments, wait).await?;
+        Ok(())
     }
 
     /// The value of a JavaScript expression. A promise is waited for.
@@ -211,8 +204,8 @@ impl Page {
             &format!("({expression}) ? {{ value: null }} : {{ notYet: {not_yet} }}"),
             self.timeout,
         )
-        .await
-        .map(drop)
+        .await?;
+        Ok(())
     }
 
     /// The viewport as a PNG. The texts and fields that `is_secret` picks are left blank in it.
@@ -236,12 +229,12 @@ impl Page {
 
     /// The console's errors since the last call.
     pub fn take_console(&self) -> Vec<String> {
-        std::mem::take(&mut self.events.seen().console)
+        std::mem::take(&mut self.events.log().console)
     }
 
     /// Fails if the page has tried to go where it may not.
     pub fn check_bounds(&self) -> Result {
-        match std::mem::take(&mut self.events.seen().refused).first() {
+        match std::mem::take(&mut self.events.log().refused).first() {
             Some(url) => {
                 Err(Error::Page(format!("the page tried to reach {url}, which is out of bounds")))
             }
@@ -253,20 +246,22 @@ impl Page {
     /// back our questions, so the second is answered by the new page.
     pub(crate) async fn settle(&self) -> Result {
         self.ask::<Value>("frames", json!([]), self.timeout).await?;
-        self.place().await?;
-        *lock(&self.acted) = Instant::now();
+        self.state().await?;
+        *lock(&self.last_action) = Instant::now();
         self.check_bounds()
     }
 
-    /// Gives what the last action put on a timer its time to come, before an absence is believed.
+    /// Waits for timers that the last action may have started. Call it before checking an absence.
     pub async fn calm_down(&self) {
-        let acted = *lock(&self.acted);
-        tokio::time::sleep(CALM.saturating_sub(acted.elapsed())).await;
+        let last_action = *lock(&self.last_action);
+        tokio::time::sleep(CALM_TIME.saturating_sub(last_action.elapsed())).await;
     }
 
     pub(crate) async fn send<C: Command>(&self, command: C) -> Result<C::Response> {
-        let done =
-            self.browser.call(self.timeout.max(PATIENCE), self.inner.execute(command)).await?;
+        let done = self
+            .browser
+            .call(self.timeout.max(MIN_BROWSER_TIMEOUT), self.inner.execute(command))
+            .await?;
         done.map(|response| response.result).map_err(|error| Error::Page(error.to_string()))
     }
 
@@ -274,11 +269,11 @@ impl Page {
     pub(crate) async fn ask<T: DeserializeOwned>(
         &self,
         question: &str,
-        parts: Value,
+        arguments: Value,
         wait: Duration,
     ) -> Result<T> {
         self.poll(
-            &format!("(() => {{ {LIBRARY}; return ask({}, {parts}); }})()", json!(question)),
+            &format!("(() => {{ {LIBRARY}; return ask({}, {arguments}); }})()", json!(question)),
             wait,
         )
         .await
@@ -291,7 +286,7 @@ impl Page {
     async fn poll<T: DeserializeOwned>(&self, expression: &str, wait: Duration) -> Result<T> {
         let start = Instant::now();
         loop {
-            // An error is what a question gets when its page is replaced under it.
+            // A question fails if the page navigates meanwhile, so an error is retried too.
             let answer = self
                 .evaluate(expression)
                 .await?
@@ -302,34 +297,35 @@ impl Page {
                         .map_err(|error| Error::Page(error.to_string()));
                 }
                 Ok(Answer::NotYet(why)) => (why, wait),
-                Ok(Answer::Loading(why)) | Err(why) => (why, self.timeout.max(PATIENCE)),
+                Ok(Answer::Loading(why)) | Err(why) => (why, self.timeout.max(MIN_BROWSER_TIMEOUT)),
             };
             self.check_bounds()?;
             if start.elapsed() >= limit {
                 return Err(Error::Page(why));
             }
-            tokio::time::sleep(PAUSE).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
+    /// The inner error is the page's, such as an exception, and may pass if asked again.
     async fn evaluate(&self, expression: &str) -> Result<std::result::Result<Value, String>> {
         let command = EvaluateParams {
             await_promise: Some(true),
             return_by_value: Some(true),
             ..EvaluateParams::new(expression)
         };
-        Ok(
-            match self.browser.call(self.timeout.max(PATIENCE), self.inner.execute(command)).await?
-            {
-                Ok(response) => match response.result.exception_details {
-                    Some(details) => Err(details
-                        .exception
-                        .and_then(|thrown| thrown.description)
-                        .unwrap_or(details.text)),
-                    None => Ok(response.result.result.value.unwrap_or_default()),
-                },
-                Err(error) => Err(error.to_string()),
-            },
-        )
+        let done = self
+            .browser
+            .call(self.timeout.max(MIN_BROWSER_TIMEOUT), self.inner.execute(command))
+            .await?;
+        let evaluated = match done {
+            Ok(response) => response.result,
+            Err(error) => return Ok(Err(error.to_string())),
+        };
+        if let Some(details) = evaluated.exception_details {
+            let description = details.exception.and_then(|thrown| thrown.description);
+            return Ok(Err(description.unwrap_or(details.text)));
+        }
+        Ok(Ok(evaluated.result.value.unwrap_or_default()))
     }
 }

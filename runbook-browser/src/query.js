@@ -78,13 +78,13 @@ async function pointOn(element, what) {
   await nextFrame();
   need(middle().join() === [x, y].join(), () => `${what} keeps moving`);
   const hit = /** @type {Document} */ (face.getRootNode()).elementFromPoint(x, y);
-  need([face, ...labelsOf(element)].some((own) => own.contains(hit)), () => `${what} is ${hit ? `covered by a <${hit.localName}>` : "off the screen"}`);
+  need([face, ...labelsOf(element)].some((part) => part.contains(hit)), () => `${what} is ${hit ? `covered by a <${hit.localName}>` : "off the screen"}`);
   return [x, y];
 }
 
 /** Each throws `NotYet` until it holds. @type {Record<string, (...parts: any[]) => unknown>} */
 const QUESTIONS = {
-  place: () => ({ url: location.href, status: statusOf(), errors: watched.errors, since: performance.timeOrigin, isBlank: !tidy(visibleText(document.body)) }),
+  state: () => ({ url: location.href, status: statusOf(), errors: watched.errors, since: performance.timeOrigin, isBlank: !tidy(visibleText(document.body)) }),
   frames: async () => (await nextFrame(), await nextFrame(), null),
 
   shows: (/** @type {string} */ text, /** @type {Scope[]} */ scopes) =>

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use runbook_browser::{Control, Kind};
+use runbook_browser::{Control, ControlKind};
 use runbook_format::Role;
 use runbook_format::script::{self, Effect, ui};
 use serde::de::DeserializeOwned;
@@ -51,7 +51,12 @@ impl Page {
     /// Clicks the one button or link of this name.
     pub async fn click(&self, name: &str) -> Result {
         self.note_change();
-        Ok(self.tab.page.click(&Control::named(name, Kind::Clickable)).await.map_err(Fault)?)
+        Ok(self
+            .tab
+            .page
+            .click(&Control::named(name, ControlKind::Clickable))
+            .await
+            .map_err(Fault)?)
     }
 
     /// Replaces what the one field of this name holds.
@@ -60,7 +65,7 @@ impl Page {
         Ok(self
             .tab
             .page
-            .type_in(&Control::named(field, Kind::Textbox), text)
+            .type_in(&Control::named(field, ControlKind::Textbox), text)
             .await
             .map_err(Fault)?)
     }
@@ -79,7 +84,7 @@ impl Page {
 
     /// The address.
     pub async fn url(&self) -> Result<String> {
-        Ok(self.tab.page.place().await.map_err(Fault)?.url)
+        Ok(self.tab.page.state().await.map_err(Fault)?.url)
     }
 
     /// The value of a JavaScript expression. A promise is waited for.

@@ -1,7 +1,7 @@
 //! The built-in Actions and checks, with their names filled in, on a page.
 
 use reqwest::Url;
-use runbook_browser::{Condition, Control, Kind, PageError, Place, Scope};
+use runbook_browser::{Condition, Control, ControlKind, PageError, PageState, Region};
 use runbook_core::lock;
 use runbook_format::Outcome;
 use runbook_format::script::Template;
@@ -48,15 +48,15 @@ impl Page {
                 let path = path.ok_or_else(|| Error::blocked("there is no `Page:` to open"))?;
                 return self.go_to(&self.address(path)?).await;
             }
-            Action::Click(own) => page.click(&self.control(own, Kind::Clickable)?).await,
+            Action::Click(own) => page.click(&self.control(own, ControlKind::Clickable)?).await,
             Action::Type(text, own) => {
-                page.type_in(&self.control(own, Kind::Textbox)?, &self.text(text)?).await
+                page.type_in(&self.control(own, ControlKind::Textbox)?, &self.text(text)?).await
             }
             Action::Select(text, own) => {
-                page.select(&self.control(own, Kind::List)?, &self.text(text)?).await
+                page.select(&self.control(own, ControlKind::List)?, &self.text(text)?).await
             }
             Action::Tick(own, on) => {
-                page.set_checked(&self.control(own, Kind::Checkbox)?, *on).await
+                page.set_checked(&self.control(own, ControlKind::Checkbox)?, *on).await
             }
             Action::Press(key) => page.press(key).await,
             Action::Reload => page.reload().await,
@@ -86,8 +86,8 @@ impl Page {
         self.check_loaded(sight).await
     }
 
-    pub(super) async fn check_status(&self) -> Result<Place> {
-        let place = self.tab.page.place().await.map_err(Fault)?;
+    pub(super) async fn check_status(&self) -> Result<PageState> {
+        let place = self.tab.page.state().await.map_err(Fault)?;
         match place.status {
             500.. => Err(Error::failed(format!("the page came with status {}", place.status))),
             _ => Ok(place),
@@ -155,14 +155,20 @@ impl Page {
                     .map(|text| Ok(condition(self.text(text)?, self.scopes(scopes)?)))
                     .collect();
             }
-            Sight::Appears(own, true) => Condition::Appears(self.control(own, Kind::Any)?),
-            Sight::Appears(own, false) => Condition::Missing(self.control(own, Kind::Any)?),
+            Sight::Appears(own, true) => Condition::Appears(self.control(own, ControlKind::Any)?),
+            Sight::Appears(own, false) => Condition::Missing(self.control(own, ControlKind::Any)?),
             Sight::Heading(text) => Condition::Heading(self.text(text)?),
             Sight::Holds(own, text) => {
-                Condition::Holds(self.control(own, Kind::Field)?, self.text(text)?)
+                Condition::Holds(self.control(own, ControlKind::Field)?, self.text(text)?)
             }
-            Sight::Checked(own, on) => Condition::Checked(self.control(own, Kind::Checkbox)?, *on),
-            Sight::Disabled(own, on) => Condition::Disabled(self.control(own, Kind::Any)?, *on),
+            Sight::Checked(own, on) => Condition::Checked {
+                control: self.control(own, ControlKind::Checkbox)?,
+                is_checked: *on,
+            },
+            Sight::Disabled(own, on) => Condition::Disabled {
+                control: self.control(own, ControlKind::Any)?,
+                is_disabled: *on,
+            },
             Sight::At(path) => Condition::At(self.address(path)?.into()),
             Sight::Sends(..) | Sight::SendsNo(_) => {
                 return Err(Error::blocked("only a step's own text can say what the page sends"));
@@ -175,22 +181,22 @@ impl Page {
         self.session.names(|names| names.fill(template))
     }
 
-    fn control(&self, control: &ui::Control, of_verb: Kind) -> Result<Control> {
+    fn control(&self, control: &ui::Control, of_verb: ControlKind) -> Result<Control> {
         let kind = match (control.noun, of_verb) {
-            (Some(Noun::Clickable), _) => Kind::Clickable,
-            (Some(Noun::Checkbox), _) => Kind::Checkbox,
-            (Some(Noun::Field), Kind::Any | Kind::Clickable) => Kind::Field,
+            (Some(Noun::Clickable), _) => ControlKind::Clickable,
+            (Some(Noun::Checkbox), _) => ControlKind::Checkbox,
+            (Some(Noun::Field), ControlKind::Any | ControlKind::Clickable) => ControlKind::Field,
             _ => of_verb,
         };
         let name = control.name.as_ref().map(|name| self.text(name)).transpose()?;
-        Ok(Control { name, kind, scopes: self.scopes(&control.scopes)? })
+        Ok(Control { name, kind, regions: self.scopes(&control.scopes)? })
     }
 
-    fn scopes(&self, scopes: &[ui::Scope]) -> Result<Vec<Scope>> {
+    fn scopes(&self, scopes: &[ui::Scope]) -> Result<Vec<Region>> {
         let filled = scopes.iter().map(|scope| match scope {
-            ui::Scope::Under(text) => self.text(text).map(Scope::Under),
-            ui::Scope::Row(text) => self.text(text).map(Scope::Row),
-            ui::Scope::Dialog => Ok(Scope::Dialog),
+            ui::Scope::Under(text) => self.text(text).map(Region::Under),
+            ui::Scope::Row(text) => self.text(text).map(Region::Row),
+            ui::Scope::Dialog => Ok(Region::Dialog),
         });
         filled.collect()
     }

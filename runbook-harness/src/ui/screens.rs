@@ -96,7 +96,9 @@ impl Screens {
             Some(tab) => tab.clone(),
             None => {
                 let browser = session.run.chromium.get(&session.run).await?;
-                let page = browser.page(options(session, &seat)?).await.map_err(Fault)?;
+                let page = runbook_browser::Page::new(browser, options(session, &seat)?)
+                    .await
+                    .map_err(Fault)?;
                 let tab = Tab { page, changed_by: Mutex::default(), signed_in: OnceCell::new() };
                 tabs.entry(seat.clone()).or_insert(Arc::new(tab)).clone()
             }
@@ -165,7 +167,7 @@ async fn sign_in(session: &Session, page: &runbook_browser::Page, role: &Role) -
     session.run.secrets.add(&password);
     let url = session.ui_url()?.join(account.login_path.as_deref().unwrap_or("/"))?;
     open(session, page, url.as_str()).await?;
-    let status = page.place().await.map_or(200, |place| place.status);
+    let status = page.state().await.map_or(200, |place| place.status);
     // A form may come with a 401, so the status only explains a failure.
     page.sign_in(&user, &password).await.map_err(|error| match status {
         200..400 => Fault(error).into(),

@@ -52,11 +52,12 @@ impl Parse for Waiver {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let step: Ident = input.parse()?;
         let reason = input.parse::<Token![=]>().and_then(|_| input.parse::<LitStr>()).ok();
-        let missing = || {
-            syn::Error::new(step.span(), format!("a waiver needs its reason: `{step} = \"why\"`"))
-        };
-        let reason =
-            reason.filter(|reason| !reason.value().trim().is_empty()).ok_or_else(missing)?;
-        Ok(Self { step, reason })
+        match reason {
+            Some(reason) if !reason.value().trim().is_empty() => Ok(Self { step, reason }),
+            _ => {
+                let message = format!("a waiver needs its reason: `{step} = \"why\"`");
+                Err(syn::Error::new(step.span(), message))
+            }
+        }
     }
 }

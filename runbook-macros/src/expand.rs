@@ -1,5 +1,7 @@
 //! `#[runbook]`. The output does not grow with the cells: the harness plans them as it starts.
 
+use std::path::{Path, PathBuf};
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use runbook_format::{Case, Checked, RunbookFile, RunbookId};
@@ -13,22 +15,26 @@ pub(crate) fn runbook(arguments: TokenStream, item: TokenStream) -> TokenStream 
     let mut module = match syn::parse2::<ItemMod>(item.clone()) {
         Ok(module) if module.content.is_some() => module,
         Ok(module) => {
-            return with_item(&module, "the module's content must stand here, in braces", &item);
+            return error_and_item(
+                &module,
+                "the module's content must stand here, in braces",
+                &item,
+            );
         }
         // While its content is being typed, the compiler's own message is the better one.
         Err(error) if item.clone().into_iter().any(|token| token.to_string() == "mod") => {
             return error.into_compile_error();
         }
-        Err(_) => return with_item(&item, "`#[runbook]` goes on a module: `mod name {}`", &item),
+        Err(_) => {
+            return error_and_item(&item, "`#[runbook]` goes on a module: `mod name {}`", &item);
+        }
     };
     let mut errors = Vec::new();
     let Some((_, items)) = &mut module.content else { return item };
     let functions = functions::take(items, &mut errors);
-    let read = syn::parse2::<Arguments>(arguments)
-        .and_then(|arguments| Ok((read(&arguments)?, arguments)));
     let mut added = TokenStream::new();
-    match read {
-        Ok(((root, file, checked), arguments)) => {
+    match read_runbook(arguments) {
+        Ok(AttachedRunbook { arguments, root, file, checked }) => {
             validate::module(&checked, &arguments, &functions, &mut errors);
             added.extend(case_enum(&checked.runbook.front.cases));
             added.extend(marker(&file.id, arguments.id.span()));
@@ -40,37 +46,50 @@ pub(crate) fn runbook(arguments: TokenStream, item: TokenStream) -> TokenStream 
     }
     items.push(Item::Verbatim(added));
     // The module still comes out, so that one mistake gives one error.
-    let unused = (!errors.is_empty()).then(|| quote!(#[allow(unused)]));
+    let unused = if errors.is_empty() { quote!() } else { quote!(#[allow(unused)]) };
     let errors = errors.into_iter().map(Error::into_compile_error);
     quote!(#unused #module #(#errors)*)
 }
 
-fn with_item(at: &impl ToTokens, message: &str, item: &TokenStream) -> TokenStream {
+fn error_and_item(at: &impl ToTokens, message: &str, item: &TokenStream) -> TokenStream {
     let error = Error::new_spanned(at, message).into_compile_error();
     quote!(#error #[allow(unused)] #item)
 }
 
-fn read(arguments: &Arguments) -> syn::Result<(std::path::PathBuf, RunbookFile, Checked)> {
-    let found = project::load().and_then(|project| {
-        let file = project.file(&RunbookId::new(&arguments.id.value()))?;
-        let checked = project.read(&file);
-        Ok((project.root, file, checked))
-    });
-    found.map_err(|error| Error::new(arguments.id.span(), error))
+/// The runbook that `#[runbook(…)]` names.
+struct AttachedRunbook {
+    arguments: Arguments,
+    /// The project's folder.
+    root: PathBuf,
+    file: RunbookFile,
+    checked: Checked,
 }
 
-/// Fails without `main!`, and for a runbook's second module. `runbooks!` looks for it too.
+fn read_runbook(arguments: TokenStream) -> syn::Result<AttachedRunbook> {
+    let arguments: Arguments = syn::parse2(arguments)?;
+    let at_id = |error| Error::new(arguments.id.span(), error);
+    let project = project::load().map_err(at_id)?;
+    let file = project.file(&RunbookId::new(&arguments.id.value())).map_err(at_id)?;
+    let checked = project.read(&file);
+    Ok(AttachedRunbook { arguments, root: project.root, file, checked })
+}
+
+/// Defines the constant that tells `runbooks!` of this module. It does not compile without `main!`,
+/// or if the runbook has a second module.
 fn marker(id: &RunbookId, span: Span) -> TokenStream {
-    let (kind, constant) = (project::marker_type(span), project::marker_constant(id));
+    let (marker, constant) = (project::marker_type(span), project::marker_constant(id));
     quote_spanned! {span=>
         #[allow(dead_code, non_upper_case_globals)]
-        impl crate::#kind {
+        impl crate::#marker {
             pub(crate) const #constant: bool = true;
         }
     }
 }
 
-fn case_enum(cases: &[Case]) -> Option<TokenStream> {
+fn case_enum(cases: &[Case]) -> TokenStream {
+    if cases.is_empty() {
+        return TokenStream::new();
+    }
     let mut variants: Vec<Ident> = Vec::new();
     for case in cases {
         let words = case.as_str().split('-').filter(|word| !word.is_empty());
@@ -83,23 +102,21 @@ fn case_enum(cases: &[Case]) -> Option<TokenStream> {
         }
         variants.push(Ident::new(&name, Span::call_site()));
     }
-    (!cases.is_empty()).then(|| {
-        quote! {
-            /// The cases of the runbook.
-            #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-            #[allow(dead_code, non_camel_case_types, unreachable_pub)]
-            pub enum Case { #(#variants),* }
+    quote! {
+        /// The cases of the runbook.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[allow(dead_code, non_camel_case_types, unreachable_pub)]
+        pub enum Case { #(#variants),* }
 
-            #[allow(dead_code)]
-            impl Case {
-                const ALL: &[Self] = &[#(Self::#variants),*];
-            }
+        #[allow(dead_code)]
+        impl Case {
+            const ALL: &[Self] = &[#(Self::#variants),*];
         }
-    })
+    }
 }
 
 fn registration(
-    root: &std::path::Path,
+    root: &Path,
     file: &RunbookFile,
     arguments: &Arguments,
     functions: &[Function],
@@ -111,11 +128,13 @@ fn registration(
         let (name, call) = (&function.name, call(function));
         let closure = quote_spanned!(name.span()=> |__pass, __state, __call| #call);
         match &function.purpose {
-            Purpose::Preconditions => start = quote_spanned!(name.span()=> with_preconditions(|__pass, __call| #call)),
+            Purpose::Preconditions => {
+                start = quote_spanned!(name.span()=> with_preconditions(|__pass, __call| #call));
+            }
             Purpose::Cleanup => calls.push(quote!(cleanup(#closure))),
             Purpose::Step(step) => calls.push(quote!(step(::core::stringify!(#step), #closure))),
             Purpose::Covers(text, _) => {
-                let takes_block = function.parameters.iter().any(|parameter| matches!(parameter, Parameter::Block));
+                let takes_block = function.takes_block();
                 calls.push(quote!(covers(#text, #takes_block, #closure)));
             }
             Purpose::Placeholder(text) => calls.push(quote_spanned! {name.span()=>
@@ -123,12 +142,16 @@ fn registration(
             }),
         }
     }
-    calls.extend(arguments.isolated.then(|| quote!(isolated())));
-    calls.extend(arguments.notes.iter().map(|note| quote!(note(#note))));
-    calls.extend(arguments.waivers.iter().map(|waiver| {
+    if arguments.isolated {
+        calls.push(quote!(isolated()));
+    }
+    for note in &arguments.notes {
+        calls.push(quote!(note(#note)));
+    }
+    for waiver in &arguments.waivers {
         let (step, reason) = (waiver.step.to_string(), &waiver.reason);
-        quote!(waive(#step, #reason))
-    }));
+        calls.push(quote!(waive(#step, #reason)));
+    }
     let (id, file) = (file.id.as_str(), project::embed(root, &file.path));
     let module = if functions.is_empty() && calls.is_empty() {
         quote!(<#private::Module as ::core::default::Default>::default)

@@ -4,15 +4,25 @@ use proc_macro2::Span;
 use quote::ToTokens;
 use runbook_format::script::Quote;
 use syn::spanned::Spanned;
-use syn::{Attribute, Block, Error, FnArg, Ident, Item, LitStr, Pat, Signature, Type, UseTree};
+use syn::{
+    Attribute, Block, Error, FnArg, Ident, Item, LitStr, Pat, PatType, Signature, Type, UseTree,
+};
 
+/// A function of the module, with one of our attributes.
 pub(crate) struct Function {
     pub(crate) name: Ident,
     pub(crate) purpose: Purpose,
-    /// Those after the pass.
+    /// The parameters after `&Pass`.
     pub(crate) parameters: Vec<Parameter>,
 }
 
+impl Function {
+    pub(crate) fn takes_block(&self) -> bool {
+        self.parameters.iter().any(|parameter| matches!(parameter, Parameter::Block))
+    }
+}
+
+/// Which attribute a function has, with its argument.
 pub(crate) enum Purpose {
     Preconditions,
     Cleanup,
@@ -24,7 +34,9 @@ pub(crate) enum Purpose {
 pub(crate) enum Parameter {
     /// The `{param}` at this place in the quote.
     Value(usize),
+    /// The code block that follows the covered text.
     Block,
+    /// The case of the pass.
     Case(Span),
     /// What `#[preconditions]` returns.
     State(Span),
@@ -34,7 +46,7 @@ pub(crate) enum Parameter {
 pub(crate) fn take(items: &mut [Item], errors: &mut Vec<Error>) -> Vec<Function> {
     let mut functions = Vec::new();
     for item in items {
-        let (attributes, name, written) = match item {
+        let (attributes, name, definition) = match item {
             Item::Fn(function) => (
                 &mut function.attrs,
                 Some(function.sig.ident.clone()),
@@ -44,21 +56,29 @@ pub(crate) fn take(items: &mut [Item], errors: &mut Vec<Error>) -> Vec<Function>
             _ => continue,
         };
         for attribute in attributes.extract_if(.., |attribute| is_ours(attribute)) {
-            let function = purpose(&attribute).and_then(|purpose| {
-                let name = name.clone().ok_or_else(|| {
-                    Error::new_spanned(&attribute, "this `use` must name one function")
-                })?;
-                let parameters = match (written, &purpose) {
-                    (Some((signature, body)), _) => parameters(signature, body, &purpose, errors),
-                    // A shared function cannot be seen from here, so it takes the values in order.
-                    (None, Purpose::Covers(_, quote)) => {
-                        (0..quote.parameters().count()).map(Parameter::Value).collect()
-                    }
-                    (None, _) => Vec::new(),
-                };
-                Ok(Function { name, purpose, parameters })
-            });
-            functions.extend(function.map_err(|error| errors.push(error)));
+            let purpose = match purpose(&attribute) {
+                Ok(purpose) => purpose,
+                Err(error) => {
+                    errors.push(error);
+                    continue;
+                }
+            };
+            let Some(name) = name.clone() else {
+                errors.push(Error::new_spanned(&attribute, "this `use` must name one function"));
+                continue;
+            };
+            let parameters = match (definition, &purpose) {
+                (Some((signature, body)), _) => {
+                    check_not_empty(&name, body, &purpose, errors);
+                    parameters(signature, &purpose, errors)
+                }
+                // A shared function cannot be seen from here, so it takes the values in order.
+                (None, Purpose::Covers(_, quote)) => {
+                    (0..quote.parameters().count()).map(Parameter::Value).collect()
+                }
+                (None, _) => Vec::new(),
+            };
+            functions.push(Function { name, purpose, parameters });
         }
     }
     functions
@@ -98,39 +118,33 @@ fn purpose(attribute: &Attribute) -> syn::Result<Purpose> {
     }
 }
 
-fn parameters(
-    signature: &Signature,
-    body: &Block,
-    purpose: &Purpose,
-    errors: &mut Vec<Error>,
-) -> Vec<Parameter> {
-    let mut refuse = |span: Span, message: String| errors.push(Error::new(span, message));
-    let name = &signature.ident;
-    if matches!(purpose, Purpose::Covers(..) | Purpose::Step(_) | Purpose::Placeholder(_))
-        && is_empty(body)
-    {
-        refuse(
-            name.span(),
-            format!(
-                "`{name}` checks nothing, so it would always pass; text that needs no check is a `Note:`"
-            ),
+fn check_not_empty(name: &Ident, body: &Block, purpose: &Purpose, errors: &mut Vec<Error>) {
+    let is_a_check =
+        matches!(purpose, Purpose::Covers(..) | Purpose::Step(_) | Purpose::Placeholder(_));
+    if is_a_check && is_empty(body) {
+        let message = format!(
+            "`{name}` checks nothing, so it would always pass; text that needs no check is a `Note:`"
         );
+        errors.push(Error::new(name.span(), message));
     }
+}
+
+fn parameters(signature: &Signature, purpose: &Purpose, errors: &mut Vec<Error>) -> Vec<Parameter> {
+    if let Purpose::Placeholder(_) = purpose {
+        return Vec::new();
+    }
+    let name = &signature.ident;
     let mut inputs = signature.inputs.iter().filter_map(|input| match input {
         FnArg::Typed(input) => Some(input),
         FnArg::Receiver(_) => None,
     });
     let first = inputs.next();
-    if let Purpose::Placeholder(_) = purpose {
-        return Vec::new();
-    }
-    if first.is_none_or(|first| {
-        !matches!(&*first.ty, Type::Reference(_)) || type_name(&first.ty) != "Pass"
-    }) {
-        refuse(
-            first.map_or(name.span(), Spanned::span),
-            "the first parameter must be `&Pass` or `&mut Pass`".into(),
-        );
+    let takes_pass = first.is_some_and(|first| {
+        matches!(*first.ty, Type::Reference(_)) && type_name(&first.ty) == "Pass"
+    });
+    if !takes_pass {
+        let span = first.map_or(name.span(), Spanned::span);
+        errors.push(Error::new(span, "the first parameter must be `&Pass` or `&mut Pass`"));
         return Vec::new();
     }
     let values: Vec<&str> = match purpose {
@@ -139,41 +153,51 @@ fn parameters(
     };
     let mut parameters = Vec::new();
     for input in inputs {
-        let own = match &*input.pat {
-            Pat::Ident(pattern) => pattern.ident.to_string().trim_start_matches("r#").to_owned(),
-            _ => String::new(),
-        };
-        let is_reference =
-            matches!(&*input.ty, Type::Reference(_)) && type_name(&input.ty) != "str";
-        parameters.push(match values.iter().position(|value| *value == own) {
-            Some(index) => Parameter::Value(index),
-            None if own == "block" && matches!(purpose, Purpose::Covers(..)) => Parameter::Block,
-            None if type_name(&input.ty) == "Case" && !is_reference => Parameter::Case(input.ty.span()),
-            None if is_reference && !matches!(purpose, Purpose::Preconditions) => Parameter::State(input.ty.span()),
-            None => {
-                let choices = "a `{param}` of `#[covers]`, a `Case`, or a reference to what `#[preconditions]` returns";
-                refuse(input.span(), format!("nothing gives `{own}` a value: after the pass, a parameter is {choices}"));
-                continue;
-            }
-        });
+        match parameter(input, purpose, &values) {
+            Ok(parameter) => parameters.push(parameter),
+            Err(error) => errors.push(error),
+        }
     }
     for (index, value) in values.iter().enumerate() {
-        if !parameters
-            .iter()
-            .any(|parameter| matches!(parameter, Parameter::Value(own) if *own == index))
-        {
+        let takes_it =
+            |parameter: &Parameter| matches!(*parameter, Parameter::Value(taken) if taken == index);
+        if !parameters.iter().any(takes_it) {
             let message = format!(
                 "`{name}` has no parameter `{value}`, so that value would pass unchecked; for plain braces write `{{{{{value}}}}}`"
             );
-            refuse(name.span(), message);
+            errors.push(Error::new(name.span(), message));
         }
     }
     parameters
 }
 
+/// What one parameter after the pass gets. `values` are the `{param}`s of the function's quote.
+fn parameter(input: &PatType, purpose: &Purpose, values: &[&str]) -> syn::Result<Parameter> {
+    let name = match &*input.pat {
+        Pat::Ident(pattern) => pattern.ident.to_string().trim_start_matches("r#").to_owned(),
+        _ => String::new(),
+    };
+    let is_reference = matches!(&*input.ty, Type::Reference(_)) && type_name(&input.ty) != "str";
+    if let Some(index) = values.iter().position(|value| *value == name) {
+        Ok(Parameter::Value(index))
+    } else if name == "block" && matches!(purpose, Purpose::Covers(..)) {
+        Ok(Parameter::Block)
+    } else if type_name(&input.ty) == "Case" && !is_reference {
+        Ok(Parameter::Case(input.ty.span()))
+    } else if is_reference && !matches!(purpose, Purpose::Preconditions) {
+        Ok(Parameter::State(input.ty.span()))
+    } else {
+        let message = format!(
+            "nothing gives `{name}` a value: after the pass, a parameter is a `{{param}}` of \
+             `#[covers]`, a `Case`, or a reference to what `#[preconditions]` returns"
+        );
+        Err(Error::new(input.span(), message))
+    }
+}
+
 /// The last name of a type, through any reference.
-fn type_name(kind: &Type) -> String {
-    match kind {
+fn type_name(written: &Type) -> String {
+    match written {
         Type::Reference(reference) => type_name(&reference.elem),
         Type::Group(group) => type_name(&group.elem),
         Type::Path(path) => {

@@ -14,10 +14,10 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<T
         return Err(Error::new_spanned(arguments, "this attribute takes no arguments"));
     }
     let function: ItemFn = syn::parse2(item)?;
-    let is_libtests = |attribute: &&syn::Attribute| {
+    let needs_libtest = |attribute: &&syn::Attribute| {
         ["ignore", "should_panic"].iter().any(|name| attribute.path().is_ident(name))
     };
-    if let Some(attribute) = function.attrs.iter().find(is_libtests) {
+    if let Some(attribute) = function.attrs.iter().find(needs_libtest) {
         return Err(Error::new_spanned(
             attribute,
             "only libtest knows this; put the test in a target of its own",
@@ -39,7 +39,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<T
 }
 
 /// An error for each of libtest's tests in the crate whose root is `file`.
-pub(crate) fn that_would_vanish(file: &Path) -> Vec<String> {
+pub(crate) fn find_libtest_tests(file: &Path) -> Vec<String> {
     let mut errors = Vec::new();
     search_file(file, file.parent().unwrap_or(Path::new("")), 0, &mut errors);
     errors
@@ -49,7 +49,9 @@ pub(crate) fn that_would_vanish(file: &Path) -> Vec<String> {
 fn search_file(file: &Path, folder: &Path, depth: usize, errors: &mut Vec<String>) {
     let text = std::fs::read_to_string(file).unwrap_or_default();
     // The compiler reports a file that is missing or has a bracket open.
-    if let (Ok(tokens), true) = (text.trim_start_matches('\u{feff}').parse(), depth < MAX_DEPTH) {
+    if depth < MAX_DEPTH
+        && let Ok(tokens) = text.trim_start_matches('\u{feff}').parse()
+    {
         search(tokens, file, folder, depth, errors);
     }
 }
@@ -82,7 +84,9 @@ fn search(tokens: TokenStream, file: &Path, folder: &Path, depth: usize, errors:
                         name.unwrap_or_default(),
                         file.display(),
                     ));
-                } else if let (true, Some(value)) = (path.starts_with("path="), inside.last()) {
+                } else if path.starts_with("path=")
+                    && let Some(value) = inside.last()
+                {
                     path_attribute =
                         syn::parse2::<LitStr>(value.clone().into()).ok().map(|text| text.value());
                 }
@@ -94,12 +98,17 @@ fn search(tokens: TokenStream, file: &Path, folder: &Path, depth: usize, errors:
                         search(content.stream(), file, &inner, depth, errors)
                     }
                     (_, Some(path)) => {
-                        let own = file.with_file_name(path);
-                        search_file(&own, own.parent().unwrap_or(folder), depth + 1, errors);
+                        let module_file = file.with_file_name(path);
+                        search_file(
+                            &module_file,
+                            module_file.parent().unwrap_or(folder),
+                            depth + 1,
+                            errors,
+                        );
                     }
                     (_, None) => {
-                        for own in [inner.with_extension("rs"), inner.join("mod.rs")] {
-                            search_file(&own, &inner, depth + 1, errors);
+                        for module_file in [inner.with_extension("rs"), inner.join("mod.rs")] {
+                            search_file(&module_file, &inner, depth + 1, errors);
                         }
                     }
                 }

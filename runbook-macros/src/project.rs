@@ -20,7 +20,8 @@ pub(crate) fn embed(root: &Path, path: &str) -> TokenStream {
     quote!(::runbook_harness::__private::File { path: #path, text: ::core::include_str!(#full) })
 }
 
-/// The type that `main!` defines. Without `main!`, its name is the error message.
+/// The type that `main!` defines. Without `main!` the compiler reports it as missing, so its name
+/// says what to do.
 pub(crate) fn marker_type(span: Span) -> Ident {
     Ident::new("EndThisFileWithRunbookHarnessMain", span)
 }

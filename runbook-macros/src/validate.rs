@@ -1,6 +1,5 @@
-//! Holds a module against its runbook, and finds every problem in one go.
+//! Checks a module against its runbook, and finds every problem in one go.
 
-use proc_macro2::Span;
 use runbook_core::diagnostic::Diagnostic;
 use runbook_core::spelling::suggest;
 use runbook_format::script::{Code, Covers, Quote, Remedy, Script};
@@ -10,28 +9,35 @@ use syn::{Error, Ident, LitStr};
 use crate::attribute::Arguments;
 use crate::functions::{Function, Parameter, Purpose};
 
-/// What is wrong with a runbook and `code`, each problem ready to print.
-pub(crate) fn problems(checked: &Checked, code: &Code, waived: &[StepId]) -> (Vec<String>, Script) {
+/// What is wrong with a runbook and the code behind it, each problem ready to print.
+pub(crate) fn problems(checked: &Checked, script: &Script, waived: &[StepId]) -> Vec<String> {
     let runbook = &checked.runbook;
-    let script = Script::new(runbook, code);
-    let mut problems: Vec<Diagnostic> = checked.problems.clone();
-    if problems.is_empty() {
-        problems.extend(runbook.nothing_to_run());
+    let mut problems: Vec<(Diagnostic, Option<&Remedy>)> = Vec::new();
+    for problem in &checked.problems {
+        problems.push((problem.clone(), None));
     }
-    let faults = script.faults(|step| waived.contains(&runbook.steps[step].id.value));
-    let mut all: Vec<(Diagnostic, Option<&Remedy>)> =
-        problems.into_iter().map(|problem| (problem, None)).collect();
-    all.extend(faults.into_iter().map(|fault| (fault.diagnostic.clone(), fault.remedy.as_ref())));
-    all.sort_by_key(|(problem, _)| problem.span);
-    let rendered = all.iter().map(|(problem, remedy)| match remedy {
-        Some(remedy) => {
-            format!("{}:\n\n{}\n", runbook.source.render(problem), remedy.function(&remedy.name()))
+    if problems.is_empty()
+        && let Some(problem) = runbook.nothing_to_run()
+    {
+        problems.push((problem, None));
+    }
+    for fault in script.faults(|step| waived.contains(&runbook.steps[step].id.value)) {
+        problems.push((fault.diagnostic.clone(), fault.remedy.as_ref()));
+    }
+    problems.sort_by_key(|(problem, _)| problem.span);
+
+    let mut messages = Vec::new();
+    for (problem, remedy) in problems {
+        let mut message = runbook.source.render(&problem);
+        if let Some(remedy) = remedy {
+            message += &format!(":\n\n{}\n", remedy.function(&remedy.name()));
         }
-        None => runbook.source.render(problem),
-    });
-    (rendered.collect(), script)
+        messages.push(message);
+    }
+    messages
 }
 
+/// Adds an error for each rule that a module breaks.
 pub(crate) fn module(
     checked: &Checked,
     arguments: &Arguments,
@@ -39,106 +45,151 @@ pub(crate) fn module(
     errors: &mut Vec<Error>,
 ) {
     let runbook = &checked.runbook;
-    let mut code = Code::default();
-    let (mut covers, mut notes, mut placeholders) = (Vec::new(), Vec::new(), Vec::new());
-    let mut refuse = |span: Span, message: String| errors.push(Error::new(span, message));
-    for Function { name, purpose, parameters } in functions {
-        let again = match purpose {
-            Purpose::Preconditions => std::mem::replace(&mut code.has_preconditions, true)
-                .then(|| "#[preconditions]".into()),
-            Purpose::Cleanup => {
-                std::mem::replace(&mut code.has_cleanup, true).then(|| "#[cleanup]".into())
-            }
-            Purpose::Step(step) => {
-                let id = StepId::new(&step.to_string());
-                unknown_step(runbook, step)
-                    .into_iter()
-                    .for_each(|message| refuse(step.span(), message));
-                let again = code.by_hand.contains(&id).then(|| format!("#[step({id})]"));
-                code.by_hand.push(id);
-                again
-            }
-            Purpose::Covers(text, quote) => {
-                let takes_block =
-                    parameters.iter().any(|parameter| matches!(parameter, Parameter::Block));
-                code.covers.push(Covers { quote: quote.clone(), takes_block });
-                covers.push(text);
-                None
-            }
-            Purpose::Placeholder(text) => {
-                unusable_placeholder(runbook, text)
-                    .into_iter()
-                    .for_each(|message| refuse(text.span(), message));
-                let again = placeholders
-                    .contains(&text.value())
-                    .then(|| format!("#[placeholder({:?})]", text.value()));
-                placeholders.push(text.value());
-                again
-            }
-        };
-        again.into_iter().for_each(|what: String| {
-            refuse(name.span(), format!("the module has a `{what}` function already"))
-        });
+    for (index, function) in functions.iter().enumerate() {
+        match &function.purpose {
+            Purpose::Step(step) => check_step_exists(runbook, step, errors),
+            Purpose::Placeholder(text) => check_placeholder(runbook, text, errors),
+            Purpose::Preconditions | Purpose::Cleanup | Purpose::Covers(..) => {}
+        }
+        check_not_repeated(function, &functions[..index], errors);
     }
-    for parameter in functions.iter().flat_map(|function| &function.parameters) {
-        match *parameter {
-            Parameter::State(span) if !code.has_preconditions => {
-                refuse(span, "this would be what `#[preconditions]` returns, but the module has no such function".into());
-            }
-            Parameter::Case(span) if runbook.front.cases.is_empty() => {
-                refuse(span, format!("{} has no cases", runbook.id))
-            }
-            _ => {}
+    let mut code = code_of(functions);
+    for function in functions {
+        for parameter in &function.parameters {
+            check_parameter(runbook, &code, parameter, errors);
         }
     }
-    for note in &arguments.notes {
+    let notes = add_notes(&mut code, &arguments.notes, errors);
+    let mut waived = Vec::new();
+    for waiver in &arguments.waivers {
+        check_step_exists(runbook, &waiver.step, errors);
+        waived.push(step_id(&waiver.step));
+    }
+
+    let script = Script::new(runbook, &code);
+    for problem in problems(checked, &script, &waived) {
+        errors.push(Error::new(arguments.id.span(), problem));
+    }
+    check_quotes_are_found(runbook, &script, functions, &notes, errors);
+}
+
+fn step_id(step: &Ident) -> StepId {
+    StepId::new(&step.to_string())
+}
+
+/// What the script needs to know of a module's functions.
+fn code_of(functions: &[Function]) -> Code {
+    let mut code = Code::default();
+    for function in functions {
+        match &function.purpose {
+            Purpose::Preconditions => code.has_preconditions = true,
+            Purpose::Cleanup => code.has_cleanup = true,
+            Purpose::Step(step) => code.by_hand.push(step_id(step)),
+            Purpose::Covers(_, quote) => {
+                code.covers
+                    .push(Covers { quote: quote.clone(), takes_block: function.takes_block() });
+            }
+            Purpose::Placeholder(_) => {}
+        }
+    }
+    code
+}
+
+/// Gives the notes that are valid, in the order of `code.notes`.
+fn add_notes<'n>(code: &mut Code, notes: &'n [LitStr], errors: &mut Vec<Error>) -> Vec<&'n LitStr> {
+    let mut added = Vec::new();
+    for note in notes {
         match Quote::new(&note.value()) {
             Ok(quote) => {
                 code.notes.push(quote);
-                notes.push(note);
+                added.push(note);
             }
-            Err(why) => refuse(note.span(), why),
+            Err(why) => errors.push(Error::new(note.span(), why)),
         }
     }
-    for waiver in &arguments.waivers {
-        unknown_step(runbook, &waiver.step)
-            .into_iter()
-            .for_each(|message| refuse(waiver.step.span(), message));
-    }
-
-    let waived: Vec<StepId> =
-        arguments.waivers.iter().map(|waiver| StepId::new(&waiver.step.to_string())).collect();
-    let (problems, script) = problems(checked, &code, &waived);
-    problems.into_iter().for_each(|problem| refuse(arguments.id.span(), problem));
-    if !runbook.steps.is_empty() {
-        let unmatched = script.unmatched_covers.iter().map(|&index| covers[index]);
-        for text in unmatched.chain(script.unmatched_notes.iter().map(|&index| notes[index])) {
-            let places = "notes, Preconditions, steps that a `#[step]` runs, and text that a longer quote takes";
-            refuse(
-                text.span(),
-                format!(
-                    "no claim of {} has this text\nit is not looked for in {places}",
-                    runbook.source.path
-                ),
-            );
-        }
-    }
+    added
 }
 
-fn unknown_step(runbook: &Runbook, step: &Ident) -> Option<String> {
-    let id = StepId::new(&step.to_string());
+fn check_step_exists(runbook: &Runbook, step: &Ident, errors: &mut Vec<Error>) {
+    let id = step_id(step);
+    // A runbook without steps has an error of its own.
+    if runbook.steps.is_empty() || runbook.step_index(&id).is_some() {
+        return;
+    }
     let ids = runbook.steps.iter().map(|step| step.id.value.as_str());
-    (!runbook.steps.is_empty() && runbook.step_index(&id).is_none()).then(|| {
-        format!("{} has no step {step}; {}", runbook.source.path, suggest(id.as_str(), ids))
-    })
+    let message =
+        format!("{} has no step {step}; {}", runbook.source.path, suggest(id.as_str(), ids));
+    errors.push(Error::new(step.span(), message));
 }
 
-fn unusable_placeholder(runbook: &Runbook, text: &LitStr) -> Option<String> {
+fn check_placeholder(runbook: &Runbook, text: &LitStr, errors: &mut Vec<Error>) {
     let name = text.value();
-    if runbook_format::script::is_built_in(&name) {
-        return Some(format!("`<{name}>` is built in"));
-    }
     let written = format!("<{name}>");
-    (!runbook.source.text.contains(&written))
-        .then(|| format!("{} has no `{written}`", runbook.source.path))
+    if runbook_format::script::is_built_in(&name) {
+        errors.push(Error::new(text.span(), format!("`{written}` is built in")));
+    } else if !runbook.source.text.contains(&written) {
+        errors.push(Error::new(text.span(), format!("{} has no `{written}`", runbook.source.path)));
+    }
+}
+
+fn check_not_repeated(function: &Function, earlier: &[Function], errors: &mut Vec<Error>) {
+    let Some(attribute) = unique_attribute(&function.purpose) else { return };
+    if earlier.iter().any(|other| unique_attribute(&other.purpose).as_ref() == Some(&attribute)) {
+        let message = format!("the module has a `{attribute}` function already");
+        errors.push(Error::new(function.name.span(), message));
+    }
+}
+
+/// The attribute as it is written, if only one function of a module may have it.
+fn unique_attribute(purpose: &Purpose) -> Option<String> {
+    match purpose {
+        Purpose::Preconditions => Some("#[preconditions]".into()),
+        Purpose::Cleanup => Some("#[cleanup]".into()),
+        Purpose::Step(step) => Some(format!("#[step({})]", step_id(step))),
+        Purpose::Placeholder(text) => Some(format!("#[placeholder({:?})]", text.value())),
+        Purpose::Covers(..) => None,
+    }
+}
+
+fn check_parameter(runbook: &Runbook, code: &Code, parameter: &Parameter, errors: &mut Vec<Error>) {
+    match *parameter {
+        Parameter::State(span) if !code.has_preconditions => {
+            let message = "this would be what `#[preconditions]` returns, but the module has no such function";
+            errors.push(Error::new(span, message));
+        }
+        Parameter::Case(span) if runbook.front.cases.is_empty() => {
+            errors.push(Error::new(span, format!("{} has no cases", runbook.id)));
+        }
+        _ => {}
+    }
+}
+
+/// Each `#[covers]` and each note must quote a claim of the runbook.
+fn check_quotes_are_found(
+    runbook: &Runbook,
+    script: &Script,
+    functions: &[Function],
+    notes: &[&LitStr],
+    errors: &mut Vec<Error>,
+) {
+    if runbook.steps.is_empty() {
+        return;
+    }
+    let mut covers = Vec::new();
+    for function in functions {
+        if let Purpose::Covers(text, _) = &function.purpose {
+            covers.push(text);
+        }
+    }
+    let message = format!(
+        "no claim of {} has this text\nit is not looked for in notes, Preconditions, \
+         steps that a `#[step]` runs, and text that a longer quote takes",
+        runbook.source.path
+    );
+    for &index in &script.unmatched_covers {
+        errors.push(Error::new(covers[index].span(), &message));
+    }
+    for &index in &script.unmatched_notes {
+        errors.push(Error::new(notes[index].span(), &message));
+    }
 }

@@ -5,7 +5,7 @@
 
 use proc_macro::{Delimiter, TokenStream, TokenTree};
 
-/// Tokens that are read from a text have no place, so this is put in the runner's.
+/// Tokens parsed from a string have no line and column, so this word is inserted before the runner.
 const MARK: &str = "__the_runner_stands_here";
 
 /// `runner` is the first token of the runner, and `text` that of its file.
@@ -23,33 +23,54 @@ pub(crate) fn function(text: &str, runner: &TokenTree) -> Option<String> {
         return None;
     }
     let marked = format!("{} {MARK} {}", &text[..at], &text[at..]);
-    search(marked.parse().ok()?, true)?
+    match search(marked.parse().ok()?, false) {
+        Mark::InFunction { constructor } => constructor,
+        Mark::Absent | Mark::OutsideFunctions => None,
+    }
 }
 
-/// `None` if the mark is not in `tokens`. `free` says whether a function here needs no `Self::`.
-fn search(tokens: TokenStream, free: bool) -> Option<Option<String>> {
+/// Where the mark stands in some tokens.
+enum Mark {
+    Absent,
+    OutsideFunctions,
+    /// `constructor` is the name of the innermost free `fn() -> Unit<…>` around it.
+    InFunction {
+        constructor: Option<String>,
+    },
+}
+
+/// With `holds_methods`, the tokens are the body of an `impl` or a `trait`.
+fn search(tokens: TokenStream, holds_methods: bool) -> Mark {
     // What stands before the next block, since the last item ended.
     let mut head: Vec<String> = Vec::new();
     for token in tokens {
         match token {
-            TokenTree::Ident(word) if word.to_string() == MARK => return Some(None),
+            TokenTree::Ident(word) if word.to_string() == MARK => return Mark::OutsideFunctions,
             TokenTree::Punct(sign) if sign.as_char() == ';' => head.clear(),
             TokenTree::Group(group) => {
-                let has = |word: &str| head.iter().any(|own| own == word);
+                let has = |keyword: &str| head.iter().any(|word| word == keyword);
                 let is_block = group.delimiter() == Delimiter::Brace;
-                let holds_methods = is_block && (has("impl") || has("trait")) && !has("fn");
-                match search(group.stream(), !holds_methods) {
-                    Some(_) if is_block && has("fn") && !free => return Some(None),
-                    Some(None) if is_block && has("fn") => return Some(constructor(&head)),
-                    Some(found) => return Some(found),
-                    None if is_block => head.clear(),
-                    None => head.push(if group.stream().is_empty() { "()" } else { "(…)" }.into()),
+                let is_function = is_block && has("fn");
+                let is_impl = is_block && !is_function && (has("impl") || has("trait"));
+                match search(group.stream(), is_impl) {
+                    Mark::Absent if is_block => head.clear(),
+                    Mark::Absent if group.stream().is_empty() => head.push("()".into()),
+                    Mark::Absent => head.push("(…)".into()),
+                    _ if is_function && holds_methods => {
+                        return Mark::InFunction { constructor: None };
+                    }
+                    Mark::OutsideFunctions | Mark::InFunction { constructor: None }
+                        if is_function =>
+                    {
+                        return Mark::InFunction { constructor: constructor(&head) };
+                    }
+                    found => return found,
                 }
             }
             other => head.push(other.to_string()),
         }
     }
-    None
+    Mark::Absent
 }
 
 fn constructor(head: &[String]) -> Option<String> {
@@ -57,6 +78,6 @@ fn constructor(head: &[String]) -> Option<String> {
     let (before, signature) = head.split_at(head.iter().position(|&word| word == "fn")?);
     let ["fn", name, "()", "-", ">", returned @ ..] = signature else { return None };
     let returned = returned.split(|&word| word == "<").next()?;
-    (returned.last() == Some(&"Unit") && !returned.contains(&"&") && !before.contains(&"async"))
-        .then(|| (*name).to_owned())
+    let returns_a_unit = returned.last() == Some(&"Unit") && !returned.contains(&"&");
+    if returns_a_unit && !before.contains(&"async") { Some((*name).to_owned()) } else { None }
 }

@@ -1,5 +1,7 @@
 //! The compile-time half of `runbook_pipeline::unit!`. Use it from there.
 
+#![warn(missing_docs)]
+
 mod enclosing;
 
 use proc_macro::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
@@ -19,7 +21,9 @@ pub fn locate(input: TokenStream) -> TokenStream {
     let file = span.local_file().unwrap_or_default();
     // An editor, or a doctest, may have no file to show.
     let text = std::fs::read_to_string(&file).unwrap_or_else(|_| runner.to_string());
-    if let Some(name) = named_elsewhere(&runner, &text).filter(|_| file.is_file()) {
+    if file.is_file()
+        && let Some(name) = named_elsewhere(&runner, &text)
+    {
         let message = format!(
             "`{name}` is not in this file, so an edit of it would not record the unit anew; move the `unit!` \
              beside it, or call it from a closure and add `.source(include_str!(\"its_file.rs\"))`"
@@ -27,11 +31,13 @@ pub fn locate(input: TokenStream) -> TokenStream {
         let error = format!("::core::compile_error!({message:?})")
             .parse::<TokenStream>()
             .unwrap_or_default();
-        let mut error: Vec<TokenTree> = error.into_iter().collect();
-        error.iter_mut().for_each(|token| token.set_span(span));
-        return error.into_iter().collect();
+        let mut tokens: Vec<TokenTree> = error.into_iter().collect();
+        for token in &mut tokens {
+            token.set_span(span);
+        }
+        return tokens.into_iter().collect();
     }
-    // The place tells apart two units of one name in one file.
+    // The line and column tell apart two units of one name in one file.
     let source = Digest::of([
         Digest::of_text(&text).to_string(),
         format!("{}:{}", span.line(), span.column()),
@@ -43,12 +49,14 @@ pub fn locate(input: TokenStream) -> TokenStream {
         vec![Literal::string(&source.to_string()).into(), Literal::string(&stem).into()];
     // With this span, a local variable of the same name does not hide the function.
     let span = Span::mixed_site();
-    arguments.extend(function.map(|name| match name.strip_prefix("r#") {
-        Some(raw) => Ident::new_raw(raw, span).into(),
-        None => Ident::new(&name, span).into(),
-    }));
+    if let Some(name) = function {
+        arguments.push(match name.strip_prefix("r#") {
+            Some(raw) => Ident::new_raw(raw, span).into(),
+            None => Ident::new(&name, span).into(),
+        });
+    }
     let mut call: Vec<TokenTree> = callback.stream().into_iter().collect();
-    // The callback ends in its own first arguments.
+    // The callback's last token is its first argument, which goes inside the parentheses.
     let first = call.pop().into_iter();
     call.push(Group::new(Delimiter::Parenthesis, first.chain(arguments).collect()).into());
     call.into_iter().collect()
@@ -57,16 +65,17 @@ pub fn locate(input: TokenStream) -> TokenStream {
 /// The runner, if it is a path to a function that the file does not define.
 fn named_elsewhere(runner: &TokenTree, text: &str) -> Option<String> {
     let path: String = runner.to_string().split_whitespace().collect();
-    let name = path
-        .rsplit("::")
-        .next()
-        .filter(|_| path.chars().all(|c| c.is_alphanumeric() || "_:".contains(c)))?;
+    if !path.chars().all(|c| c.is_alphanumeric() || "_:".contains(c)) {
+        return None;
+    }
+    let name = path.rsplit("::").next()?;
     let words: Vec<&str> = text
         .split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|word| !word.is_empty())
         .collect();
-    let is_here = words.windows(2).any(|pair| matches!(pair, ["fn" | "let", own] if *own == name));
-    (!is_here).then_some(path)
+    let is_here =
+        words.windows(2).any(|pair| matches!(pair, ["fn" | "let", defined] if *defined == name));
+    if is_here { None } else { Some(path) }
 }
 
 fn first_token(token: TokenTree) -> TokenTree {

@@ -1,3 +1,5 @@
+//! The result of checking a unit's output.
+
 use std::fmt;
 
 use runbook_core::json::Json;
@@ -70,7 +72,9 @@ impl fmt::Display for Check {
             return write!(f, "the check \"{}\" passed", self.name);
         }
         write!(f, "the check \"{}\" failed", self.name)?;
-        self.reason.iter().try_for_each(|reason| write!(f, ": {reason}"))?;
+        if let Some(reason) = &self.reason {
+            write!(f, ": {reason}")?;
+        }
         let (shown, rest) = self.offending.split_at(self.offending.len().min(SHOWN_ITEMS));
         match (shown.len(), rest.len()) {
             (0, _) => Ok(()),

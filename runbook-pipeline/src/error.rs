@@ -50,9 +50,12 @@ impl ErrorKind {
         Error { kind: self, path: String::new(), message: message.to_string() }
     }
 
-    /// An error of ours that comes back through a runner's `?` stays as it was.
+    /// Gives `error` this kind. An [`Error`] that a runner has passed on with `?` keeps its own.
     pub(crate) fn wrap(self, error: BoxError) -> Error {
-        error.downcast().map_or_else(|error| self.because(with_causes(&*error)), |ours| *ours)
+        match error.downcast::<Error>() {
+            Ok(passed_on) => *passed_on,
+            Err(error) => self.because(with_causes(&*error)),
+        }
     }
 }
 

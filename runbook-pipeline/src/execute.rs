@@ -1,4 +1,4 @@
-//! One call from start to end: admit, replay or run, check, record.
+//! One call from start to end: validate, replay or run, check, record.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -9,18 +9,18 @@ use runbook_core::json::Json;
 use runbook_core::lock;
 use serde::Serialize;
 
-use crate::cache::{Policy, Slot};
-use crate::catalog::is_file_name;
+use crate::cache::{CacheEntry, CachePolicy};
 use crate::error::panicked;
 use crate::json::{json_of, must_read_back, read_back};
-use crate::scope::Scope;
+use crate::scope::CallScope;
+use crate::site::is_file_name;
 use crate::{Check, Config, Ctx, Data, Error, ErrorKind, Part, Result, Status, Unit};
 
 /// Calls nested deeper are taken for a unit that calls itself without end.
 const MAX_DEPTH: usize = 32;
 
-impl Scope {
-    fn boundary(&self) -> Result<(), Error> {
+impl CallScope {
+    fn check_may_continue(&self) -> Result<(), Error> {
         if self.run.cancellation.is_cancelled() {
             return Err(ErrorKind::Cancelled.because("the run was cancelled"));
         }
@@ -33,145 +33,188 @@ impl Scope {
         lock(&self.run.fatal).clone().map_or(Ok(()), Err)
     }
 
-    /// Sees `work` to its end, and writes that into the trajectory. It comes boxed: a debug build
-    /// would copy it into each frame, at every level of nesting.
-    async fn conclude<O>(&self, work: impl Future<Output = Result<O, Error>>) -> Result<O, Error> {
-        let result = guarded(async { self.boundary().map(|()| work)?.await }).await;
-        let result = result.map_err(|error| self.blame(error));
+    /// Awaits `work`, and writes how it ended into the trajectory. Pass it boxed, or a debug build
+    /// copies the future into each stack frame, at every level of nesting.
+    async fn run_to_end<O>(
+        &self,
+        work: impl Future<Output = Result<O, Error>>,
+    ) -> Result<O, Error> {
+        let result = catch_panic(async {
+            self.check_may_continue()?;
+            work.await
+        })
+        .await;
+        let result = result.map_err(|error| self.locate_error(error));
         let status = match &result {
             Ok(_) => Status::Passed,
             Err(error) if error.kind == ErrorKind::Cancelled => Status::Cancelled,
             Err(_) => Status::Failed,
         };
-        let own_error = result.as_ref().err().filter(|error| error.path == self.node.path);
-        if own_error
+        let error_here = result.as_ref().err().filter(|error| error.path == self.node.path);
+        if error_here
             .is_some_and(|error| matches!(error.kind, ErrorKind::InvalidOutput | ErrorKind::Check))
         {
-            self.run.store.reject_turns(&self.node);
+            self.run.cache.store.reject_turns(&self.node);
         }
-        self.node.end(status, own_error.map(|error| error.message.clone()));
+        self.node.end(status, error_here.map(|error| error.message.clone()));
         result
     }
 
-    fn accept(&self, checks: Vec<Check>) -> Result<(), Error> {
-        let failed = checks.iter().filter(|check| !check.passed);
-        let failed: Vec<_> =
-            failed.map(|check| check.masked(&self.run.secrets).to_string()).collect();
+    /// Puts `checks` into the trajectory, and fails if one of them has.
+    fn note_checks(&self, checks: Vec<Check>) -> Result<(), Error> {
+        let mut failed = Vec::new();
+        for check in checks.iter().filter(|check| !check.passed) {
+            failed.push(check.masked(self.secrets()).to_string());
+        }
         self.node.state().checks = checks;
         if failed.is_empty() { Ok(()) } else { Err(ErrorKind::Check.because(failed.join("\n"))) }
     }
 
-    fn show<O: Serialize>(&self, output: &O) -> Result<Json, Error> {
+    fn note_output<O: Serialize>(&self, output: &O) -> Result<Json, Error> {
         let json = json_of(output, "output")?;
-        self.run.secrets.find_in_json(json.node());
+        self.secrets().find_in_json(json.node());
         self.node.state().output = Some(json.clone());
         Ok(json)
     }
 
-    /// The one way through the cache, for a unit and for a turn.
-    async fn through<O: Data>(
+    /// Replays a unit or a turn, or else awaits `produce` and records its output.
+    async fn replay_or_run<O: Data>(
         &self,
-        mut slot: Slot<'_>,
+        mut entry: CacheEntry<'_>,
         produce: impl Future<Output = Result<O>>,
-        judge: Option<&dyn Judge<O>>,
+        unit: Option<&dyn CheckOutput<O>>,
     ) -> Result<O, Error> {
-        let approve = async |output: O| {
-            let json = self.show(&output)?;
-            if let Some(judge) = judge {
-                self.accept(judge.judge(&output).await?)?;
+        let checked = async |output: O| {
+            let json = self.note_output(&output)?;
+            if let Some(unit) = unit {
+                self.note_checks(unit.check_output(&output).await?)?;
             }
             Ok::<_, Error>((output, json))
         };
-        if let Some(output) = slot.replay(&|json| read_back::<O>(json).is_some()).await? {
-            return Ok(approve(must_read_back(&output)?).await?.0);
+        if let Some(output) = entry.replay(&|json| read_back::<O>(json).is_some()).await? {
+            return Ok(checked(must_read_back(&output)?).await?.0);
         }
         let output = produce.await;
-        slot.vouch()?;
+        entry.record_delegation()?;
         let output = output.map_err(|error| ErrorKind::Failed.wrap(error))?;
         // A runner that saw the cancellation may have returned what it had so far.
-        self.boundary()?;
+        self.check_may_continue()?;
         // The caller gets what a replay will give, so that all runs agree.
-        let output = match slot.keeps_output() {
-            true => must_read_back(&self.show(&output)?)?,
-            false => output,
+        let output = if entry.keeps_output() {
+            must_read_back(&self.note_output(&output)?)?
+        } else {
+            output
         };
-        let (output, json) = approve(output).await?;
-        match slot.record(&json)? {
-            Some(earlier) => Ok(approve(must_read_back(&earlier)?).await?.0),
+        let (output, json) = checked(output).await?;
+        match entry.record(&json)? {
+            Some(earlier) => Ok(checked(must_read_back(&earlier)?).await?.0),
             None => Ok(output),
         }
     }
 }
 
 /// A unit's validators and checks, whatever its input and config.
-trait Judge<O>: Sync {
-    fn judge<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>>;
+trait CheckOutput<O>: Sync {
+    fn check_output<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>>;
 }
 
-impl<I: Data, O: Data, C: Config> Judge<O> for Unit<I, O, C> {
-    fn judge<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>> {
-        Box::pin(Unit::judge(self, output))
+impl<I: Data, O: Data, C: Config> CheckOutput<O> for Unit<I, O, C> {
+    fn check_output<'a>(&'a self, output: &'a O) -> BoxFuture<'a, Result<Vec<Check>, Error>> {
+        Box::pin(Unit::check_output(self, output))
     }
 }
 
+impl<C> Ctx<C> {
+    /// Runs `unit`, or replays it.
+    pub async fn call<I: Data, O: Data, UnitConfig: Config>(
+        &self,
+        unit: &Unit<I, O, UnitConfig>,
+        input: I,
+    ) -> Result<O, Error> {
+        call(&self.scope, unit, input).await
+    }
+
+    /// Records one turn of a loop, and replays it in later runs without calling `turn`.
+    ///
+    /// `label` is a file name, used once in a call of the unit, such as `turn-2`. `input` must hold all
+    /// that the result depends on: it is in the key, with the unit's config and source. A turn is
+    /// recorded whether or not its unit is deterministic.
+    pub async fn cached<T: Data>(
+        &self,
+        label: &str,
+        input: impl Serialize,
+        turn: impl AsyncFnOnce(&Self) -> Result<T>,
+    ) -> Result<T, Error> {
+        let input = json_of(&input, "input");
+        let scope = self.scope.enter(label, Part::Turn);
+        let work = async {
+            let usage_error = |why| Err(ErrorKind::Usage.because(why));
+            let unit_info = self.scope.node.state().unit_info.clone();
+            if unit_info.is_none() {
+                return usage_error(
+                    "`cached` belongs in a `unit!`, whose source is part of the key",
+                );
+            }
+            if !is_file_name(label) {
+                return usage_error(
+                    "a turn's label has 1 to 64 letters, digits, `-`, `_` and inner `.`",
+                );
+            }
+            if !self.scope.node.state().labels.insert(label.to_owned()) {
+                return usage_error(
+                    "this label was used already; give each turn its own, such as `turn-2`",
+                );
+            }
+            scope.node.state().unit_info = unit_info;
+            let entry = CacheEntry::new(
+                &scope.run.cache,
+                &scope.node,
+                CachePolicy::Recorded,
+                Some(label),
+                input?,
+            );
+            let cx = Ctx { scope: scope.clone(), config: self.config.clone() };
+            Box::pin(scope.replay_or_run(entry, Box::pin(async { turn(&cx).await }), None)).await
+        };
+        scope.run_to_end(Box::pin(work)).await
+    }
+}
+
+/// Runs `unit` as a new call under `caller`.
 pub(crate) async fn call<I: Data, O: Data, C: Config>(
-    caller: &Scope,
+    caller: &CallScope,
     unit: &Unit<I, O, C>,
     input: I,
 ) -> Result<O, Error> {
-    run(caller.enter(&unit.name, Part::Unit(unit.kind)), unit, input, unit.policy(false)).await
+    run(caller.enter(&unit.name, Part::Unit(unit.kind)), unit, input, unit.policy()).await
 }
 
-/// Runs `unit` as the call that `scope` is.
+/// Runs `unit` in `scope`, which has been entered for it.
 pub(crate) fn run<I: Data, O: Data, C: Config>(
-    scope: Scope,
+    scope: CallScope,
     unit: &Unit<I, O, C>,
     input: I,
-    policy: Policy,
+    policy: CachePolicy,
 ) -> BoxFuture<'_, Result<O, Error>> {
     Box::pin(async move {
         let work = async {
             let json = json_of(&input, "input")?;
-            scope.node.state().maker =
-                unit.source.map(|_| unit.maker().map(Arc::new)).transpose()?;
-            let slot = Slot::new(&scope, policy, None, json.clone());
-            unit.admit(&input)?;
-            slot.check_traceable()?;
+            if unit.source.is_some() {
+                scope.node.state().unit_info = Some(Arc::new(unit.info()?));
+            }
+            let entry = CacheEntry::new(&scope.run.cache, &scope.node, policy, None, json.clone());
+            unit.check_input(&input)?;
+            entry.check_traceable()?;
             let cx = Ctx { scope: scope.clone(), config: unit.config.clone() };
             let produce = Box::pin(async { (unit.runner)(input, &cx).await });
-            Box::pin(scope.through(slot, produce, Some(unit))).await
+            Box::pin(scope.replay_or_run(entry, produce, Some(unit))).await
         };
-        scope.conclude(Box::pin(work)).await
+        scope.run_to_end(Box::pin(work)).await
     })
 }
 
-pub(crate) async fn turn<T: Data, C>(
-    caller: &Ctx<C>,
-    label: &str,
-    input: Result<Json, Error>,
-    turn: impl AsyncFnOnce(&Ctx<C>) -> Result<T>,
+pub(crate) async fn catch_panic<T>(
+    work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
-    let scope = caller.scope.enter(label, Part::Turn);
-    let work = async {
-        let refuse = |why| Err(ErrorKind::Usage.because(why));
-        let maker = caller.scope.node.state().maker.clone();
-        if maker.is_none() {
-            return refuse("`cached` belongs in a `unit!`, whose source is part of the key");
-        }
-        if !is_file_name(label) {
-            return refuse("a turn's label has 1 to 64 letters, digits, `-`, `_` and inner `.`");
-        }
-        if !caller.scope.node.state().labels.insert(label.to_owned()) {
-            return refuse("this label was used already; give each turn its own, such as `turn-2`");
-        }
-        scope.node.state().maker = maker;
-        let slot = Slot::new(&scope, Policy::Recorded, Some(label), input?);
-        let cx = Ctx { scope: scope.clone(), config: caller.config.clone() };
-        Box::pin(scope.through(slot, Box::pin(async { turn(&cx).await }), None)).await
-    };
-    scope.conclude(Box::pin(work)).await
-}
-
-pub(crate) async fn guarded<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| Err(panicked(&*panic)))
 }

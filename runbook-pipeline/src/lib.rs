@@ -46,11 +46,17 @@ mod case;
 mod catalog;
 mod check;
 mod ctx;
+mod data;
+mod erased;
 mod error;
 mod execute;
+mod identity;
 mod json;
+mod kind;
 mod pipeline;
+mod run;
 mod scope;
+mod site;
 mod stability;
 mod trajectory;
 mod unit;
@@ -59,12 +65,15 @@ pub use cache::Cache;
 pub use case::Case;
 pub use check::Check;
 pub use ctx::Ctx;
+pub use data::{Config, Data};
 pub use error::{BoxError, Error, ErrorKind, Result};
-pub use pipeline::{Pipeline, Run};
+pub use kind::Kind;
+pub use pipeline::Pipeline;
+pub use run::Run;
 pub use stability::{Sample, Stability};
 pub use tokio_util::sync::CancellationToken;
 pub use trajectory::{Call, Part, Status, Telemetry, Tokens, Totals};
-pub use unit::{Config, Data, Kind, Runner, Unit};
+pub use unit::{Runner, Unit};
 
 /// All that a file of units needs.
 pub mod prelude {
@@ -73,9 +82,9 @@ pub mod prelude {
 
 /// What `runbook-harness` runs pipelines with. Not a stable interface.
 #[doc(hidden)]
-pub mod engine {
+pub mod host {
     pub use crate::case::Suite;
-    pub use crate::pipeline::Host;
+    pub use crate::run::Host;
 }
 
 /// What [`unit!`] expands to. Not a stable interface.
@@ -84,5 +93,7 @@ pub mod __private {
     pub use inventory;
     pub use runbook_pipeline_macros::locate;
 
-    pub use crate::catalog::{Site, erase};
+    pub use crate::catalog::FoundUnit;
+    pub use crate::erased::erase;
+    pub use crate::site::Site;
 }

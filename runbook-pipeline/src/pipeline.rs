@@ -1,72 +1,17 @@
-//! An entry point, and what surrounds each of its runs.
+//! An entry point, and the methods that set it up and run it.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use futures_util::future::{BoxFuture, Either, select};
-use runbook_core::lock;
-use runbook_core::secrets::Secrets;
-
-use crate::cache::Store;
-use crate::catalog::{Catalog, Erased, erase};
-use crate::execute::{self};
-use crate::scope::{Scope, Shared};
-use crate::trajectory::Node;
-use crate::{
-    Cache, Call, CancellationToken, Config, Ctx, Data, Error, ErrorKind, Part, Result, Runner,
-    Status, Unit,
-};
-
-type Hook = dyn Fn(PathBuf) -> BoxFuture<'static, Result> + Send + Sync;
+use crate::erased::erase;
+use crate::run::{Host, Run, RunSettings};
+use crate::{Cache, CancellationToken, Config, Ctx, Data, Error, Result, Runner, Unit, execute};
 
 /// Composes units by calling them. Each run gives an output and a trajectory.
 #[must_use]
 pub struct Pipeline<I, O, C = ()> {
     pub(crate) entry: Unit<I, O, C>,
-    pub(crate) settings: Settings,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Settings {
-    folder: Option<PathBuf>,
-    cache: Option<Cache>,
-    pub(crate) listed: Vec<Erased>,
-    before: Vec<Arc<Hook>>,
-    after: Vec<Arc<Hook>>,
-}
-
-impl Settings {
-    pub(crate) fn without_hooks(&self) -> Self {
-        Self { before: Vec::new(), after: Vec::new(), ..self.clone() }
-    }
-
-    pub(crate) fn cache(&self) -> Result<Cache, Error> {
-        self.cache.clone().map_or_else(Cache::from_environment, Ok)?.checked()
-    }
-}
-
-/// What the program around a run gives it.
-#[derive(Default)]
-pub struct Host {
-    /// The package's folder.
-    pub base: Option<PathBuf>,
-    /// The run masks these too, and adds its own.
-    pub secrets: Arc<Secrets>,
-    /// As for [`Pipeline::run_until`].
-    pub cancellation: CancellationToken,
-    /// Ends, with the reason, when the run is to be given up. The after-all hooks still run.
-    pub deadline: Option<BoxFuture<'static, String>>,
-}
-
-/// What came of running a pipeline.
-#[derive(Debug)]
-#[non_exhaustive]
-#[must_use = "its output may be an error"]
-pub struct Run<O> {
-    /// The output, or the first error that no caller handled or may handle.
-    pub output: Result<O, Error>,
-    /// The tree of its calls.
-    pub trajectory: Call,
+    pub(crate) settings: RunSettings,
 }
 
 impl<I: Data, O: Data> Pipeline<I, O> {
@@ -75,23 +20,22 @@ impl<I: Data, O: Data> Pipeline<I, O> {
     where
         F: AsyncFnOnce(I, &Ctx) -> Result<O> + for<'a> Runner<'a, I, O, ()>,
     {
-        Self::of(Unit::unplaced(name, (), runner))
+        Self::of(Unit::without_source(name, (), runner))
     }
 }
 
 impl<I: Data, O: Data, C: Config> Pipeline<I, O, C> {
     /// A pipeline that is one call of `unit`.
     pub fn of(unit: Unit<I, O, C>) -> Self {
-        Self::with(unit, Settings::default())
-    }
-
-    pub(crate) fn with(entry: Unit<I, O, C>, settings: Settings) -> Self {
-        Self { entry, settings }
+        Self { entry: unit, settings: RunSettings::default() }
     }
 
     /// Lists a unit that [`unit!`](crate::unit!) cannot find, or one with another config. It can then
     /// be called by name, and its cases are tests.
-    pub fn unit<In: Data, Out: Data, Own: Config>(mut self, unit: Unit<In, Out, Own>) -> Self {
+    pub fn unit<In: Data, Out: Data, UnitConfig: Config>(
+        mut self,
+        unit: Unit<In, Out, UnitConfig>,
+    ) -> Self {
         self.settings.listed.push(erase(unit));
         self
     }
@@ -175,83 +119,13 @@ impl<I: Data, O: Data, C: Config> Pipeline<I, O, C> {
             .await
     }
 
+    /// Like [`Pipeline::run`], inside a program such as the harness.
     #[doc(hidden)]
     pub async fn run_in(&self, host: Host, input: I) -> Run<O> {
-        self.start(host, input, false).await
+        let entry = &self.entry;
+        let call = |scope| execute::run(scope, entry, input, entry.policy());
+        self.settings.run(host, &entry.name, entry.root_part(), call).await
     }
-
-    pub(crate) async fn start(&self, mut host: Host, input: I, is_under_test: bool) -> Run<O> {
-        let Self { entry, settings } = self;
-        let (deadline, cache) = (host.deadline.take(), settings.cache());
-        let part = entry.source.map_or(Part::Pipeline, |_| Part::Unit(entry.kind));
-        let run = settings.shared(host, cache.clone().unwrap_or(Cache::Replay));
-        let scope = Scope { run, node: Node::root(&entry.name, part) };
-
-        let work = Box::pin(async {
-            cache?;
-            for hook in &settings.before {
-                run_hook(&**hook, "before_all", &scope).await?;
-            }
-            execute::run(scope.clone(), entry, input, entry.policy(is_under_test)).await
-        });
-        let mut output =
-            match select(work, deadline.unwrap_or(Box::pin(std::future::pending()))).await {
-                Either::Left((output, _)) => output,
-                Either::Right((why, _)) => Err(ErrorKind::Failed.because(why)),
-            };
-        if let Some(fatal) = lock(&scope.run.fatal).clone() {
-            output = Err(fatal);
-        }
-        for hook in &settings.after {
-            output = match (output, run_hook(&**hook, "after_all", &scope).await) {
-                (output, Ok(())) => output,
-                (Ok(_), Err(error)) => Err(error),
-                (Err(first), Err(then)) => {
-                    Err(Error { message: format!("{}\n{then}", first.message), ..first })
-                }
-            };
-        }
-        let output = output.map_err(|error| {
-            let error = scope.blame(error);
-            Error { message: scope.run.secrets.mask(&error.message), ..error }
-        });
-        if output.is_err() {
-            scope.run.store.drop_rejected();
-        }
-        let mut trajectory = scope.node.to_call(&scope.run.secrets);
-        if let Err(error) = &output
-            && trajectory.status != Status::Cancelled
-        {
-            trajectory.status = Status::Failed;
-            trajectory.remark = (error.path == scope.node.path).then(|| error.message.clone());
-        }
-        Run { output, trajectory }
-    }
-}
-
-impl Settings {
-    fn shared(&self, host: Host, cache: Cache) -> Arc<Shared> {
-        let variable =
-            |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let base = host.base.or_else(|| variable("CARGO_MANIFEST_DIR")).unwrap_or_default();
-        let folder = self.folder.clone().or_else(|| variable("RUNBOOKS_RECORDINGS"));
-        let environment = host.secrets.credentials_in_environment();
-        Arc::new(Shared {
-            store: Store::new(base.join(folder.unwrap_or("recordings".into())), cache),
-            catalog: Catalog::new(self.listed.clone()),
-            secrets: host.secrets,
-            environment,
-            cancellation: host.cancellation,
-            fatal: Mutex::default(),
-        })
-    }
-}
-
-async fn run_hook(hook: &Hook, name: &str, scope: &Scope) -> Result<(), Error> {
-    let folder = scope.run.store.folder.clone();
-    let done =
-        execute::guarded(async { hook(folder).await.map_err(|why| ErrorKind::Failed.wrap(why)) });
-    done.await.map_err(|error| error.kind.because(format_args!("{name}: {error}")))
 }
 
 impl<I: Data, O: Data, C: Config> Unit<I, O, C> {

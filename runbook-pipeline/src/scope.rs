@@ -1,43 +1,57 @@
-//! What the calls of a run share, and one place among them.
+//! What the calls of a run share, and one call's position among them.
 
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::BoxFuture;
+use runbook_core::json::Json;
 use runbook_core::lock;
-use runbook_core::secrets::{Credential, Secrets};
+use runbook_core::secrets::Secrets;
 
-use crate::cache::Store;
-use crate::catalog::Catalog;
-use crate::trajectory::Node;
+use crate::cache::CacheContext;
+use crate::trajectory::CallNode;
 use crate::{CancellationToken, Error, Part};
 
 /// What all the calls of a run share.
-pub(crate) struct Shared {
-    pub(crate) store: Store,
-    pub(crate) catalog: Catalog,
-    pub(crate) secrets: Arc<Secrets>,
-    pub(crate) environment: Vec<Credential>,
+pub(crate) struct RunState {
+    pub(crate) cache: CacheContext,
+    pub(crate) by_name: Arc<dyn CallByName>,
     pub(crate) cancellation: CancellationToken,
     /// The first error that no caller may handle.
     pub(crate) fatal: Mutex<Option<Error>>,
 }
 
-/// A place in a run.
-#[derive(Clone)]
-pub(crate) struct Scope {
-    pub(crate) run: Arc<Shared>,
-    pub(crate) node: Arc<Node>,
+/// Calls a unit that is chosen at run time.
+pub(crate) trait CallByName: Send + Sync {
+    fn call<'a>(
+        &'a self,
+        caller: &'a CallScope,
+        name: &'a str,
+        input: Json,
+    ) -> BoxFuture<'a, Result<Json, Error>>;
 }
 
-impl Scope {
+/// One call, and the run that it belongs to.
+#[derive(Clone)]
+pub(crate) struct CallScope {
+    pub(crate) run: Arc<RunState>,
+    pub(crate) node: Arc<CallNode>,
+}
+
+impl CallScope {
+    /// The scope of a call that this one makes.
     pub(crate) fn enter(&self, name: &str, part: Part) -> Self {
-        Self { run: self.run.clone(), node: self.node.add(name, part) }
+        Self { run: self.run.clone(), node: self.node.add_child(name, part) }
     }
 
-    /// Places an error here, unless it has a place.
-    pub(crate) fn blame(&self, mut error: Error) -> Error {
+    pub(crate) fn secrets(&self) -> &Secrets {
+        &self.run.cache.secrets
+    }
+
+    /// Gives `error` this call's path, unless it has one from a call further down.
+    pub(crate) fn locate_error(&self, mut error: Error) -> Error {
         if error.path.is_empty() {
             error.path.clone_from(&self.node.path);
-            error.message = self.run.secrets.find_and_mask(&error.message);
+            error.message = self.secrets().find_and_mask(&error.message);
         }
         if error.kind.fails_the_run() {
             lock(&self.run.fatal).get_or_insert_with(|| error.clone());

@@ -23,7 +23,7 @@ pub struct Stability<O> {
 pub struct Sample<O> {
     /// Its output and telemetry.
     pub run: Run<O>,
-    /// The mean of its output's similarity to each other run's, from 0 to 1. An error is like nothing.
+    /// The mean of its output's similarity to each other run's, from 0 to 1. For an error it is 0.
     pub similarity: f64,
 }
 
@@ -79,9 +79,11 @@ impl<I: Data + Clone, O: Data, C: Config> Pipeline<I, O, C> {
             (Some(a), Some(b), None) => similarity(&a.1, &b.1),
             _ => 0.0,
         };
-        let to_others =
-            |own| mean((0..runs).filter(|&other| other != own).map(|other| between(own, other)));
-        let similarities: Vec<f64> = (0..runs).map(to_others).collect();
+        let mut similarities = Vec::new();
+        for run in 0..runs {
+            let others = (0..runs).filter(|&other| other != run);
+            similarities.push(mean(others.map(|other| between(run, other))));
+        }
         let samples =
             done.into_iter().zip(similarities).map(|(run, similarity)| Sample { run, similarity });
         Ok(Stability { samples: samples.collect(), threshold: self.entry.outlier_threshold })

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
 use runbook_core::stored::Digest;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 
-use crate::cache::{Identity, Maker, Policy};
-use crate::catalog::Site;
-use crate::{Check, Ctx, Error, ErrorKind, Result};
+use crate::cache::CachePolicy;
+use crate::identity::{Identity, UnitInfo};
+use crate::site::Site;
+use crate::{Check, Config, Ctx, Data, Error, ErrorKind, Kind, Part, Result};
 
 /// Makes a [`Unit`] from an async closure or function that takes the input and a `&`[`Ctx`].
 ///
@@ -50,26 +49,17 @@ macro_rules! __site {
         $crate::__site!([$file] $source $file $($function)?)
     };
     ([$name:literal] $source:literal $file:literal $($function:ident)?) => {{
-        const SITE: $crate::__private::Site =
-            $crate::__private::Site::new($name, $source, &[$(|| $crate::__private::erase($function()))?]);
-        $crate::__private::inventory::submit!(SITE);
+        const SITE: $crate::__private::Site = $crate::__private::Site::new($name, $source);
+        $crate::__private::inventory::submit! {
+            $crate::__private::FoundUnit::new(SITE, &[$(|| $crate::__private::erase($function()))?])
+        }
         SITE
     }};
 }
 
-/// An input or an output: any serde type that can cross threads. It is the unit's schema.
-pub trait Data: Serialize + DeserializeOwned + Send + Sync + 'static {}
-
-impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Data for T {}
-
-/// A unit's settings. They are part of the key of each recording.
-pub trait Config: Serialize + Send + Sync + 'static {}
-
-impl<T: Serialize + Send + Sync + 'static> Config for T {}
-
 /// An async closure or function whose future is `Send`. It is cloned for each call.
 ///
-/// Rust has no shorter way to ask that of a future that borrows its argument.
+/// The trait exists because `AsyncFnOnce` cannot require that its future is `Send`.
 pub trait Runner<'a, I, O, C: 'a>:
     FnOnce(I, &'a Ctx<C>) -> Self::Future + Clone + Send + Sync + 'static
 {
@@ -85,24 +75,7 @@ where
     type Future = Fut;
 }
 
-/// What a unit does. Only `Llm` changes how it runs.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    /// Brings data in.
-    Input,
-    /// Gives data a structure.
-    Parse,
-    /// Asks a model. It is not deterministic unless it says so.
-    Llm,
-    /// Computes from data.
-    #[default]
-    Derive,
-    /// Judges an output.
-    Eval,
-}
-
-type Run<I, O, C> = dyn for<'a> Fn(I, &'a Ctx<C>) -> BoxFuture<'a, Result<O>> + Send + Sync;
+type BoxedRunner<I, O, C> = dyn for<'a> Fn(I, &'a Ctx<C>) -> BoxFuture<'a, Result<O>> + Send + Sync;
 type Validate<T> = dyn Fn(&T) -> Result + Send + Sync;
 pub(crate) type Checks<O> = dyn Fn(&O) -> BoxFuture<'static, Vec<Check>> + Send + Sync;
 type Similarity<O> = dyn Fn(&O, &O) -> f64 + Send + Sync;
@@ -115,7 +88,7 @@ pub struct Unit<I, O, C = ()> {
     pub(crate) source: Option<&'static str>,
     pub(crate) kind: Kind,
     pub(crate) config: Arc<C>,
-    pub(crate) runner: Arc<Run<I, O, C>>,
+    pub(crate) runner: Arc<BoxedRunner<I, O, C>>,
     deterministic: Option<bool>,
     version: Option<String>,
     types: Option<Digest>,
@@ -123,31 +96,32 @@ pub struct Unit<I, O, C = ()> {
     input_validators: Vec<Arc<Validate<I>>>,
     output_validators: Vec<Arc<Validate<O>>>,
     pub(crate) checks: Vec<Arc<Checks<O>>>,
-    pub(crate) cases: Vec<Arc<Example<I, O>>>,
+    pub(crate) cases: Vec<Arc<UnitCase<I, O>>>,
     pub(crate) outlier_threshold: f64,
     pub(crate) similarity: Option<Arc<Similarity<O>>>,
 }
 
 /// A case, before it is tied to a way of running it.
-pub(crate) struct Example<I, O> {
+pub(crate) struct UnitCase<I, O> {
     pub(crate) name: String,
     /// Tells apart two cases of one name.
-    pub(crate) place: &'static Location<'static>,
+    pub(crate) location: &'static Location<'static>,
     pub(crate) input: Box<dyn Fn() -> I + Send + Sync>,
     pub(crate) expectation: Option<Arc<Checks<O>>>,
 }
 
 impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
+    /// What [`unit!`] calls.
     #[doc(hidden)]
     pub fn __at<F>(site: Site, config: C, runner: F) -> Self
     where
         F: AsyncFnOnce(I, &Ctx<C>) -> Result<O> + for<'a> Runner<'a, I, O, C>,
     {
         let types = type_arguments(std::any::type_name::<F>());
-        Self { source: Some(site.source), types, ..Self::unplaced(site.name, config, runner) }
+        Self { source: Some(site.source), types, ..Self::without_source(site.name, config, runner) }
     }
 
-    pub(crate) fn unplaced(
+    pub(crate) fn without_source(
         name: &str,
         config: C,
         runner: impl for<'a> Runner<'a, I, O, C>,
@@ -181,7 +155,7 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         Self { kind, ..self }
     }
 
-    /// Another config than the one that it was made with.
+    /// Replaces the config that it was made with.
     pub fn config(self, config: C) -> Self {
         Self { config: Arc::new(config), ..self }
     }
@@ -236,7 +210,7 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         mut self,
         checks: impl Fn(&O) -> All + Send + Sync + 'static,
     ) -> Self {
-        self.checks.push(ready(checks));
+        self.checks.push(boxed_checks(checks));
         self
     }
 
@@ -259,7 +233,7 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     where
         I: Clone,
     {
-        self.example(name, input, None)
+        self.add_case(name, input, None)
     }
 
     /// Like [`Unit::case`], and the output is `expected`.
@@ -271,26 +245,25 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     {
         let expectation = move |output: &O| {
             let check = Check::new("the output is as expected", *output == expected);
+            if check.passed {
+                return [check];
+            }
             let wanted =
                 Json::of(&expected).map_or_else(|why| why.message, |json| format!("{json:?}"));
-            [if check.passed {
-                check
-            } else {
-                check.reason(format!("expected {wanted}")).offending([output])
-            }]
+            [check.reason(format!("expected {wanted}")).offending([output])]
         };
-        self.example(name, input, Some(ready(expectation)))
+        self.add_case(name, input, Some(boxed_checks(expectation)))
     }
 
     #[track_caller]
-    fn example(mut self, name: &str, input: I, expectation: Option<Arc<Checks<O>>>) -> Self
+    fn add_case(mut self, name: &str, input: I, expectation: Option<Arc<Checks<O>>>) -> Self
     where
         I: Clone,
     {
         let input = Box::new(move || input.clone());
-        self.cases.push(Arc::new(Example {
+        self.cases.push(Arc::new(UnitCase {
             name: name.to_owned(),
-            place: Location::caller(),
+            location: Location::caller(),
             input,
             expectation,
         }));
@@ -307,31 +280,46 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         Self { similarity: Some(Arc::new(measure)), ..self }
     }
 
-    pub(crate) fn maker(&self) -> Result<Maker, Error> {
+    pub(crate) fn info(&self) -> Result<UnitInfo, Error> {
         let config = crate::json::json_of(&*self.config, "config")?;
         let source = self.source.unwrap_or_default();
         let version = self.version.as_deref();
         let identity = Identity::new(&self.name, source, &config, version, &self.more_sources);
-        Ok(Maker { identity: Identity { types: self.types, ..identity }, config: Some(config) })
+        Ok(UnitInfo { identity: Identity { types: self.types, ..identity }, config: Some(config) })
     }
 
-    /// A unit under test runs, so that its case is about today's code.
-    pub(crate) fn policy(&self, is_under_test: bool) -> Policy {
-        match self.deterministic {
-            _ if self.source.is_none() => Policy::Live,
-            Some(false) => Policy::Volatile,
-            _ if self.is_deterministic() && !is_under_test => Policy::Recorded,
-            _ if self.kind == Kind::Llm => Policy::Costly,
-            _ => Policy::Live,
+    /// What the cache does about a call of it.
+    pub(crate) fn policy(&self) -> CachePolicy {
+        if self.source.is_some() && self.is_deterministic() {
+            return CachePolicy::Recorded;
+        }
+        self.policy_under_test()
+    }
+
+    /// Its own output is not replayed in one of its cases, so that the case tests today's code.
+    pub(crate) fn policy_under_test(&self) -> CachePolicy {
+        if self.source.is_none() {
+            CachePolicy::Live
+        } else if self.deterministic == Some(false) {
+            CachePolicy::Volatile
+        } else if self.kind == Kind::Llm {
+            CachePolicy::Costly
+        } else {
+            CachePolicy::Live
         }
     }
 
-    pub(crate) fn admit(&self, input: &I) -> Result<(), Error> {
+    /// What it stands as at the root of a trajectory.
+    pub(crate) fn root_part(&self) -> Part {
+        if self.source.is_some() { Part::Unit(self.kind) } else { Part::Pipeline }
+    }
+
+    pub(crate) fn check_input(&self, input: &I) -> Result<(), Error> {
         validate(&self.input_validators, input, ErrorKind::InvalidInput, "input")
     }
 
-    /// What the checks find in an output that is valid.
-    pub(crate) async fn judge(&self, output: &O) -> Result<Vec<Check>, Error> {
+    /// Runs the validators, and then gives what the checks find.
+    pub(crate) async fn check_output(&self, output: &O) -> Result<Vec<Check>, Error> {
         validate(&self.output_validators, output, ErrorKind::InvalidOutput, "output")?;
         let mut found = Vec::new();
         for checks in &self.checks {
@@ -341,28 +329,32 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     }
 }
 
-/// Of a runner in a generic function, whose instances share a source. The paths of the types are left
-/// out, since they differ between compilers.
+/// The digest of the type arguments in a runner's type name. It tells apart the instances of a generic
+/// function, which share a source. Paths are left out, since they differ between compilers.
 fn type_arguments(runner: &str) -> Option<Digest> {
     let arguments = &runner[runner.find('<')?..runner.rfind('>')?];
     let pieces = arguments.split_inclusive(|c: char| !c.is_alphanumeric() && !"_:".contains(c));
     Some(Digest::of(pieces.filter_map(|path| path.rsplit("::").next())))
 }
 
-fn ready<O, All: IntoIterator<Item = Check>>(
+fn boxed_checks<O, All: IntoIterator<Item = Check>>(
     checks: impl Fn(&O) -> All + Send + Sync + 'static,
 ) -> Arc<Checks<O>> {
     Arc::new(move |output| Box::pin(std::future::ready(checks(output).into_iter().collect())))
 }
 
 fn validate<T>(
-    all: &[Arc<Validate<T>>],
+    validators: &[Arc<Validate<T>>],
     value: &T,
     kind: ErrorKind,
     what: &str,
 ) -> Result<(), Error> {
-    let refused = all.iter().try_for_each(|validate| validate(value));
-    refused.map_err(|why| kind.because(format_args!("the {what} is invalid: {}", kind.wrap(why))))
+    for validator in validators {
+        if let Err(why) = validator(value) {
+            return Err(kind.because(format_args!("the {what} is invalid: {}", kind.wrap(why))));
+        }
+    }
+    Ok(())
 }
 
 impl<I, O, C> Clone for Unit<I, O, C> {

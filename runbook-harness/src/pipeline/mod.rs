@@ -6,8 +6,8 @@ use std::time::Instant;
 use runbook_core::diagnostic::printable;
 use runbook_core::text::on_one_line;
 use runbook_format::{RunbookId, State};
-use runbook_pipeline::engine::Host;
-pub(crate) use runbook_pipeline::engine::Suite;
+use runbook_pipeline::host::Host;
+pub(crate) use runbook_pipeline::host::Suite;
 use runbook_pipeline::{Call, Config, Data, Pipeline, Unit};
 
 use crate::code::on_own_thread;

@@ -6,10 +6,10 @@ use runbook_core::text::line_at;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Identity;
 use super::hidden::NeededSecrets;
-use super::nested::Nested;
+use super::nested::NestedCall;
 use crate::Telemetry;
+use crate::identity::Identity;
 
 const VERSION: u32 = 1;
 
@@ -20,17 +20,18 @@ pub(super) struct Recording {
     pub(super) made_by: Identity,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) turn: Option<String>,
-    /// Masked, like the input. They are for the reader: the key has the real ones.
-    pub(super) config: Value,
-    pub(super) input: Value,
+    /// The config and the input are masked, and only for people to read. The key is made from the
+    /// real values.
+    pub(super) config: StoredJson,
+    pub(super) input: StoredJson,
     pub(super) replay: Replay,
-    pub(super) output: Value,
+    pub(super) output: StoredJson,
     /// The secrets that a replay puts back into the output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) secrets: Option<NeededSecrets>,
     pub(super) telemetry: Telemetry,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(super) calls: Vec<Nested>,
+    pub(super) calls: Vec<NestedCall>,
 }
 
 /// What a later run does with a recording.
@@ -46,15 +47,15 @@ pub(super) enum Replay {
 }
 
 /// JSON as it was written.
-pub(super) struct Value(pub(super) Json);
+pub(super) struct StoredJson(pub(super) Json);
 
-impl Serialize for Value {
+impl Serialize for StoredJson {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.0.serialize(serializer)
     }
 }
 
-impl<'de> Deserialize<'de> for Value {
+impl<'de> Deserialize<'de> for StoredJson {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = <&RawValue>::deserialize(deserializer)?;
         Json::parse(raw.get()).map(Self).map_err(serde::de::Error::custom)
@@ -73,17 +74,17 @@ impl Recording {
             version: VERSION,
             made_by,
             turn: None,
-            config: Value(config),
-            input: Value(input),
+            config: StoredJson(config),
+            input: StoredJson(input),
             replay,
-            output: Value(output),
+            output: StoredJson(output),
             secrets: None,
             telemetry: Telemetry::default(),
             calls: Vec::new(),
         }
     }
 
-    /// Of what a caller can come to depend on, which leaves out how long it took.
+    /// The digest of what a caller may depend on. It leaves out the telemetry.
     pub(super) fn outcome(&self) -> Digest {
         let mut calls: Vec<String> =
             self.calls.iter().map(|call| call.outcome().to_string()).collect();
@@ -114,14 +115,17 @@ impl Recording {
         if version > Some(VERSION) {
             return Err("was written by a newer version of runbook-pipeline".into());
         }
-        if node.get("checksum").is_none_or(|own| own.text() != checksum(key, node).to_string()) {
+        if node
+            .get("checksum")
+            .is_none_or(|stored| stored.text() != checksum(key, node).to_string())
+        {
             return Err("is damaged: its content or its name is not what was recorded".into());
         }
         serde_json::from_str(text).map_err(|why| format!("is damaged: {why}"))
     }
 }
 
-/// A formatter or a checkout may lay the file out anew, and this stays.
+/// It ignores spacing and the order of members, which a formatter or a checkout may change.
 fn checksum(key: Digest, recording: Node<'_>) -> Digest {
     let Shape::Object(members) = recording.shape() else { return key };
     let members = members.into_iter().filter(|(name, _)| name.text() != "checksum");

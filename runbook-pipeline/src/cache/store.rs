@@ -1,8 +1,8 @@
 //! The folder of recordings, as one run uses it.
 
 use std::collections::{HashMap, HashSet};
+use std::io;
 use std::io::ErrorKind::NotFound;
-use std::io::{self};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,29 +12,29 @@ use runbook_core::lock;
 use runbook_core::stored::Digest;
 
 use super::recording::Recording;
-use crate::trajectory::Node;
+use crate::trajectory::{CallNode, RecordingRef};
 use crate::{Cache, Error, ErrorKind, Part};
 
 const MAX_BYTES: u64 = 64 << 20;
 
-pub(crate) struct Store {
+pub(crate) struct RecordingStore {
     pub(crate) folder: PathBuf,
     pub(crate) cache: Cache,
     /// Whether the unit of [`Cache::From`] has started.
     reached: AtomicBool,
-    /// What this run has recorded. Even a run that records anew replays that.
+    /// The keys that this run has recorded. They replay even in a run that records anew.
     fresh: Mutex<HashSet<Digest>>,
     /// The turns behind an output that was refused. Each has its file, if this run wrote that.
     rejected: Mutex<HashMap<Digest, Option<PathBuf>>>,
 }
 
 /// Where one recording stands.
-pub(super) struct Place {
+pub(super) struct RecordingFile {
     pub(super) key: Digest,
     pub(super) path: PathBuf,
 }
 
-impl Store {
+impl RecordingStore {
     pub(crate) fn new(folder: PathBuf, cache: Cache) -> Self {
         Self {
             folder,
@@ -45,9 +45,9 @@ impl Store {
         }
     }
 
-    pub(super) fn place(&self, unit: &str, turn: Option<&str>, key: Digest) -> Place {
+    pub(super) fn file(&self, unit: &str, turn: Option<&str>, key: Digest) -> RecordingFile {
         let label = turn.map(|label| format!("{label}.")).unwrap_or_default();
-        Place { key, path: self.folder.join(unit).join(format!("{label}{key}.json")) }
+        RecordingFile { key, path: self.folder.join(unit).join(format!("{label}{key}.json")) }
     }
 
     pub(super) fn starts_from(&self, unit: &str) -> bool {
@@ -62,38 +62,41 @@ impl Store {
         lock(&self.fresh).contains(&key)
     }
 
-    pub(super) fn is_due(&self, key: Digest) -> bool {
+    pub(super) fn must_record_anew(&self, key: Digest) -> bool {
         self.reached.load(Ordering::SeqCst) && !self.is_fresh(key)
             || lock(&self.rejected).contains_key(&key)
     }
 
-    /// To ask again must be to ask anew. The turns stay for now: if the run goes on to succeed, its
-    /// replay has to take the same way.
-    pub(crate) fn reject_turns(&self, unit: &Node) {
-        for turn in unit
-            .children()
-            .iter()
-            .filter(|child| child.part == Part::Turn && self.cache != Cache::Replay)
-        {
-            let Some((key, _)) = turn.state().recording else { continue };
-            let own = lock(&self.fresh)
-                .remove(&key)
-                .then(|| self.place(&unit.name, Some(&turn.name), key).path);
-            lock(&self.rejected).entry(key).or_insert(own);
+    /// Makes the next call of each of `unit`'s turns run again, after its output was refused. The
+    /// files stay for now: if the run still succeeds, its replay needs them to take the same path.
+    pub(crate) fn reject_turns(&self, unit: &CallNode) {
+        if self.cache == Cache::Replay {
+            return;
+        }
+        for turn in unit.children().iter().filter(|child| child.part == Part::Turn) {
+            let Some(RecordingRef { key, .. }) = turn.state().recording else { continue };
+            let mut written_file = None;
+            if lock(&self.fresh).remove(&key) {
+                written_file = Some(self.file(&unit.name, Some(&turn.name), key).path);
+            }
+            lock(&self.rejected).entry(key).or_insert(written_file);
         }
     }
 
-    /// After a run that failed, or the next would replay the failure. Its error says more than one here would.
+    /// Deletes the rejected turns after a failed run, or the next run would replay the failure.
     pub(crate) fn drop_rejected(&self) {
-        lock(&self.rejected).values().flatten().for_each(|path| drop(std::fs::remove_file(path)));
+        for path in lock(&self.rejected).values().flatten() {
+            // The run's own error is the one to report.
+            let _ = std::fs::remove_file(path);
+        }
     }
 
-    pub(super) fn read(&self, place: &Place) -> Result<Option<Recording>, Error> {
-        let parsed = match files::read_at_most(&place.path, MAX_BYTES) {
+    pub(super) fn read(&self, file: &RecordingFile) -> Result<Option<Recording>, Error> {
+        let parsed = match files::read_at_most(&file.path, MAX_BYTES) {
             Err(error) if error.kind() == NotFound => return Ok(None),
             Err(error) => Err(format!("cannot read the recording {error}")),
-            Ok(text) => Recording::parse(&text, place.key)
-                .map_err(|why| format!("the recording {} {why}", place.path.display())),
+            Ok(text) => Recording::parse(&text, file.key)
+                .map_err(|why| format!("the recording {} {why}", file.path.display())),
         };
         parsed.map(Some).map_err(|why| {
             ErrorKind::Recording.because(format_args!(
@@ -116,13 +119,13 @@ impl Store {
         take().map_err(cannot_record)
     }
 
-    pub(super) fn write(&self, place: &Place, recording: &Recording) -> Result<(), Error> {
-        let text = recording.to_text(place.key).map_err(cannot_record)?;
+    pub(super) fn write(&self, file: &RecordingFile, recording: &Recording) -> Result<(), Error> {
+        let text = recording.to_text(file.key).map_err(cannot_record)?;
         if text.len() as u64 > MAX_BYTES {
             return Err(cannot_record(format_args!("it is larger than {} MiB", MAX_BYTES >> 20)));
         }
         let mut transaction = Transaction::default();
-        transaction.write(&place.path, text);
+        transaction.write(&file.path, text);
         transaction.commit().map_err(cannot_record::<io::Error>)
     }
 
@@ -132,10 +135,10 @@ impl Store {
     }
 
     /// Some other recordings of the same unit, to tell what has changed.
-    pub(super) fn beside(&self, place: &Place) -> impl Iterator<Item = Recording> {
+    pub(super) fn others_of_unit(&self, file: &RecordingFile) -> impl Iterator<Item = Recording> {
         const MOST: usize = 200;
         let read = |path: &Path| serde_json::from_str(&files::read(path).ok()?).ok();
-        let entries = place.path.parent().and_then(|folder| folder.read_dir().ok());
+        let entries = file.path.parent().and_then(|folder| folder.read_dir().ok());
         entries
             .into_iter()
             .flatten()

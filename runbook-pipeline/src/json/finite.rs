@@ -5,10 +5,11 @@ use serde::ser::{self, Error as _};
 use serde_json::Error;
 
 pub(crate) fn check(value: &impl Serialize) -> Result<(), Error> {
-    value.serialize(Search)
+    value.serialize(FiniteCheck)
 }
 
-struct Search;
+/// A serializer that writes nothing, and fails at a float that is not finite.
+struct FiniteCheck;
 
 /// Methods that have nothing to look at, those that have a value, and those that open a collection.
 macro_rules! methods {
@@ -23,7 +24,7 @@ macro_rules! methods {
     };
 }
 
-impl ser::Serializer for Search {
+impl ser::Serializer for FiniteCheck {
     type Ok = ();
     type Error = Error;
     type SerializeSeq = Self;
@@ -67,12 +68,12 @@ impl ser::Serializer for Search {
 
 macro_rules! collections {
     ($($collection:ident { $($name:ident($($type:ty)?))* })*) => {$(
-        impl ser::$collection for Search {
+        impl ser::$collection for FiniteCheck {
             type Ok = ();
             type Error = Error;
 
             $(fn $name<T: Serialize + ?Sized>(&mut self, $(_: $type,)? value: &T) -> Result<(), Error> {
-                value.serialize(Search)
+                value.serialize(FiniteCheck)
             })*
 
             methods!(fine: end());

@@ -22,13 +22,13 @@ pub(crate) fn read_back<O: Data>(json: &Json) -> Option<O> {
 pub(crate) fn must_read_back<O: Data>(json: &Json) -> Result<O, Error> {
     let output: O = json.to().map_err(unreadable)?;
     let again = json_of(&output, "output")?;
-    match again == *json || in_any_order(again.node()) == in_any_order(json.node()) {
-        true => Ok(output),
-        false => Err(unreadable("it would be written differently")),
+    if again != *json && in_any_order(again.node()) != in_any_order(json.node()) {
+        return Err(unreadable("it would be written differently"));
     }
+    Ok(output)
 }
 
-/// A `HashSet` writes its items in a new order each time.
+/// A text that ignores the order of items, since a `HashSet` writes them in a new one each time.
 fn in_any_order(node: Node<'_>) -> String {
     let mut parts: Vec<String> = match node.shape() {
         Shape::Array(items) => items.into_iter().map(in_any_order).collect(),

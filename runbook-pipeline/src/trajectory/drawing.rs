@@ -12,38 +12,52 @@ impl Call {
     pub fn summary(&self) -> String {
         let totals = self.totals();
         let Tokens { input, output } = totals.tokens;
-        let replayed = match (self.cache_hit, totals.cache_hits) {
-            (true, _) => Some("replayed".to_owned()),
-            (false, 0) => None,
-            (false, hits) => Some(format!("{hits} of {} replayed", totals.calls)),
-        };
-        let milliseconds = totals.latency.as_millis();
-        let cost = format!("cost {:.6}", totals.cost);
-        let parts = [
-            Some(self.part.to_string()),
-            replayed,
-            self.telemetry.model.clone(),
-            (input > 0 || output > 0).then(|| format!("{input} + {output} tokens")),
-            (totals.cost != 0.0)
-                .then(|| cost.trim_end_matches('0').trim_end_matches('.').to_owned()),
-            (milliseconds > 0).then(|| format!("{milliseconds} ms")),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+        let mut parts = vec![self.part.to_string()];
+        if self.cache_hit {
+            parts.push("replayed".to_owned());
+        } else if totals.cache_hits > 0 {
+            parts.push(format!("{} of {} replayed", totals.cache_hits, totals.calls));
+        }
+        if let Some(model) = &self.telemetry.model {
+            parts.push(model.clone());
+        }
+        if input > 0 || output > 0 {
+            parts.push(format!("{input} + {output} tokens"));
+        }
+        if totals.cost != 0.0 {
+            let cost = format!("cost {:.6}", totals.cost);
+            parts.push(cost.trim_end_matches('0').trim_end_matches('.').to_owned());
+        }
+        if totals.latency.as_millis() > 0 {
+            parts.push(format!("{} ms", totals.latency.as_millis()));
+        }
+        parts.join(", ")
     }
 
+    /// `first` goes before the call's own line, and `rest` before each line below it.
     fn draw(&self, lines: &mut Vec<String>, first: &str, rest: &str) {
         lines.push(format!("{first}{} {} ({})", self.status.sign(), self.label(), self.summary()));
         let stem = if self.calls.is_empty() { "  " } else { "│ " };
-        let is_origin = self.status == Status::Failed && self.remark.is_some();
-        let values =
-            [("input", &self.input), ("output", &self.output)].into_iter().filter(|_| is_origin);
-        let values = values.filter_map(|(what, json)| Some(format!("{what} {}", json.as_ref()?)));
-        let remarks = self.remark.iter().flat_map(|remark| remark.lines().map(String::from));
-        lines.extend(remarks.chain(values).map(|line| format!("{rest}{stem}{line}")));
+        if let Some(remark) = &self.remark {
+            for line in remark.lines() {
+                lines.push(format!("{rest}{stem}{line}"));
+            }
+            // The error arose in this call, so its values help to explain it.
+            for (what, json) in [("input", &self.input), ("output", &self.output)] {
+                if self.status == Status::Failed
+                    && let Some(json) = json
+                {
+                    lines.push(format!("{rest}{stem}{what} {json}"));
+                }
+            }
+        }
 
-        let shown = self.calls.iter().enumerate();
-        let shown = shown.filter(|(at, call)| *at < SHOWN_CALLS || call.status != Status::Passed);
-        let shown: Vec<&Self> = shown.map(|(_, call)| call).collect();
+        let mut shown = Vec::new();
+        for (at, call) in self.calls.iter().enumerate() {
+            if at < SHOWN_CALLS || call.status != Status::Passed {
+                shown.push(call);
+            }
+        }
         let hidden = self.calls.len() - shown.len();
         for (at, call) in shown.iter().enumerate() {
             let (branch, stem) = if at + 1 == shown.len() && hidden == 0 {
@@ -53,7 +67,9 @@ impl Call {
             };
             call.draw(lines, &format!("{rest}{branch}"), &format!("{rest}{stem}"));
         }
-        lines.extend((hidden > 0).then(|| format!("{rest}└─ and {hidden} more that passed")));
+        if hidden > 0 {
+            lines.push(format!("{rest}└─ and {hidden} more that passed"));
+        }
     }
 }
 
@@ -66,7 +82,7 @@ impl fmt::Display for Call {
 }
 
 impl Status {
-    /// One character that does not rest on colour.
+    /// One character that shows the status without colour.
     pub fn sign(self) -> char {
         match self {
             Self::Passed => '✓',

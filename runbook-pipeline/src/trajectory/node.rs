@@ -9,12 +9,12 @@ use runbook_core::lock;
 use runbook_core::secrets::Secrets;
 use runbook_core::stored::Digest;
 
-use crate::cache::Maker;
+use crate::identity::UnitInfo;
 use crate::{Call, Check, Kind, Part, Status, Telemetry};
 
 const SHOWN_BYTES: usize = 2000;
 
-pub(crate) struct Node {
+pub(crate) struct CallNode {
     pub(crate) name: String,
     pub(crate) part: Part,
     /// The names from the root down to here.
@@ -22,37 +22,44 @@ pub(crate) struct Node {
     pub(crate) depth: usize,
     pub(crate) is_in_turn: bool,
     started: Instant,
-    state: Mutex<State>,
+    state: Mutex<CallState>,
 }
 
-pub(crate) struct State {
+/// Which recording a call has made or replayed.
+#[derive(Clone, Copy)]
+pub(crate) struct RecordingRef {
+    pub(crate) key: Digest,
+    /// The digest of what the recording held then.
+    pub(crate) outcome: Digest,
+}
+
+pub(crate) struct CallState {
     pub(crate) status: Status,
-    pub(crate) children: Vec<Arc<Node>>,
+    pub(crate) children: Vec<Arc<CallNode>>,
     /// `None` for a pipeline's own closure.
-    pub(crate) maker: Option<Arc<Maker>>,
+    pub(crate) unit_info: Option<Arc<UnitInfo>>,
     pub(crate) input: Option<Json>,
     pub(crate) output: Option<Json>,
     pub(crate) checks: Vec<Check>,
     pub(crate) telemetry: Telemetry,
-    /// Those that its turns have taken.
+    /// The labels that its turns have used.
     pub(crate) labels: HashSet<String>,
-    /// The key and the outcome of its recording.
-    pub(crate) recording: Option<(Digest, Digest)>,
+    pub(crate) recording: Option<RecordingRef>,
     pub(crate) is_volatile: bool,
     /// Why a secret keeps its output from being replayed.
-    pub(crate) withheld: Option<String>,
+    pub(crate) why_never_replayed: Option<String>,
     cache_hit: bool,
     elapsed: Option<Duration>,
     error: Option<String>,
 }
 
-impl Node {
+impl CallNode {
     pub(crate) fn root(name: &str, part: Part) -> Arc<Self> {
         Self::new(name, part, name.to_owned(), None)
     }
 
-    /// One in the same place, but outside the tree.
-    pub(crate) fn beside(other: &Self) -> Arc<Self> {
+    /// A node with the same path as `other`, which is not part of the tree.
+    pub(crate) fn detached(other: &Self) -> Arc<Self> {
         Self::new(&other.name, other.part, other.path.clone(), None)
     }
 
@@ -60,10 +67,10 @@ impl Node {
         let depth = parent.map_or(0, |parent| parent.depth + 1);
         let is_in_turn =
             parent.is_some_and(|parent| parent.is_in_turn || parent.part == Part::Turn);
-        let state = Mutex::new(State {
+        let state = Mutex::new(CallState {
             status: Status::Unfinished,
             children: Vec::new(),
-            maker: None,
+            unit_info: None,
             input: None,
             output: None,
             checks: Vec::new(),
@@ -71,7 +78,7 @@ impl Node {
             labels: HashSet::new(),
             recording: None,
             is_volatile: false,
-            withheld: None,
+            why_never_replayed: None,
             cache_hit: false,
             elapsed: None,
             error: None,
@@ -87,35 +94,39 @@ impl Node {
         })
     }
 
-    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+    pub(crate) fn state(&self) -> MutexGuard<'_, CallState> {
         lock(&self.state)
     }
 
-    pub(crate) fn add(&self, name: &str, part: Part) -> Arc<Self> {
+    pub(crate) fn add_child(&self, name: &str, part: Part) -> Arc<Self> {
         let child = Self::new(name, part, format!("{} > {name}", self.path), Some(self));
         self.state().children.push(child.clone());
         child
     }
 
-    pub(crate) fn replayed(&self, telemetry: &Telemetry, recording: Option<(Digest, Digest)>) {
+    pub(crate) fn mark_replayed(&self, telemetry: &Telemetry, recording: Option<RecordingRef>) {
         let mut state = self.state();
-        (state.cache_hit, state.telemetry, state.recording) = (true, telemetry.clone(), recording);
+        state.cache_hit = true;
+        state.telemetry = telemetry.clone();
+        state.recording = recording;
     }
 
     pub(crate) fn end(&self, status: Status, error: Option<String>) {
         let mut state = self.state();
-        (state.status, state.error, state.elapsed) = (status, error, Some(self.started.elapsed()));
+        state.status = status;
+        state.error = error;
+        state.elapsed = Some(self.started.elapsed());
     }
 
     /// Whether every call below has passed.
-    pub(crate) fn is_settled(&self) -> bool {
+    pub(crate) fn all_calls_passed(&self) -> bool {
         self.children().iter().all(|child| {
             let status = child.state().status;
-            status == Status::Passed && child.is_settled()
+            status == Status::Passed && child.all_calls_passed()
         })
     }
 
-    /// A turn is meant to freeze what is inside it.
+    /// Whether a call below it must always run. Those inside a turn do not count: the turn replays them.
     pub(crate) fn has_volatile_call(&self) -> bool {
         self.children().iter().any(|child| {
             let is_volatile = child.state().is_volatile;
@@ -124,9 +135,9 @@ impl Node {
     }
 
     /// Whether a turn or a model's unit stands below it.
-    pub(crate) fn delegates(&self) -> bool {
+    pub(crate) fn has_turn_or_llm_call(&self) -> bool {
         self.children().iter().any(|child| {
-            matches!(child.part, Part::Turn | Part::Unit(Kind::Llm)) || child.delegates()
+            matches!(child.part, Part::Turn | Part::Unit(Kind::Llm)) || child.has_turn_or_llm_call()
         })
     }
 
@@ -148,14 +159,18 @@ impl Node {
     pub(crate) fn to_call(&self, secrets: &Secrets) -> Call {
         let mut calls: Vec<Call> =
             self.children().iter().map(|child| child.to_call(secrets)).collect();
-        let mut places: HashMap<String, Vec<&mut Call>> = HashMap::new();
-        calls.iter_mut().for_each(|call| places.entry(call.name.clone()).or_default().push(call));
-        for repeated in places.into_values().filter(|calls| calls.len() > 1) {
-            repeated.into_iter().zip(0..).for_each(|(call, number)| call.number = Some(number));
+        let mut by_name: HashMap<String, Vec<&mut Call>> = HashMap::new();
+        for call in &mut calls {
+            by_name.entry(call.name.clone()).or_default().push(call);
+        }
+        for repeated in by_name.into_values().filter(|calls| calls.len() > 1) {
+            for (number, call) in repeated.into_iter().enumerate() {
+                call.number = Some(number);
+            }
         }
         let (telemetry, state) = (self.telemetry(secrets), self.state());
         let show = |json: &Json| secrets.excerpt(&json.node().compact(), SHOWN_BYTES);
-        let withheld = state.withheld.as_deref();
+        let why_never_replayed = state.why_never_replayed.as_deref();
         Call {
             name: secrets.mask(&self.name),
             number: None,
@@ -166,7 +181,7 @@ impl Node {
             checks: state.checks.iter().map(|check| check.masked(secrets)).collect(),
             input: state.input.as_ref().map(show),
             output: state.output.as_ref().map(show),
-            remark: state.error.as_deref().or(withheld).map(|text| secrets.mask(text)),
+            remark: state.error.as_deref().or(why_never_replayed).map(|text| secrets.mask(text)),
             calls,
         }
     }

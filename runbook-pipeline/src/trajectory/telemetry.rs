@@ -1,3 +1,5 @@
+//! The cost, tokens and latency of calls.
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -87,8 +89,11 @@ impl Telemetry {
     }
 
     pub(crate) fn add(&mut self, more: Self) {
-        fn sum<T>(own: Option<T>, more: Option<T>, plus: fn(T, T) -> T) -> Option<T> {
-            own.into_iter().chain(more).reduce(plus)
+        fn sum<T>(so_far: Option<T>, more: Option<T>, plus: fn(T, T) -> T) -> Option<T> {
+            match (so_far, more) {
+                (Some(so_far), Some(more)) => Some(plus(so_far, more)),
+                (so_far, more) => so_far.or(more),
+            }
         }
         self.cost = sum(self.cost, more.cost, |a, b| a + b);
         self.latency = sum(self.latency, more.latency, Duration::saturating_add);

@@ -30,8 +30,8 @@ async fn concurrent_and_spawned_calls_stand_under_their_own_parent_and_repeats_a
     let pipeline = Pipeline::new("fan", async |(): (), cx: &Ctx| {
         let unit = nap();
         let (slow, quick) = tokio::join!(cx.call(&unit, 30), cx.call(&unit, 1));
-        let own = cx.clone();
-        let spawned = tokio::spawn(async move { own.call(&nap(), 2).await }).await?;
+        let task_cx = cx.clone();
+        let spawned = tokio::spawn(async move { task_cx.call(&nap(), 2).await }).await?;
         Ok(slow? + quick? + spawned? + cx.call(&echo(), 0).await?)
     });
     // The run itself can be spawned too, as by a web server.

@@ -78,7 +78,7 @@ def read_crate(source: Path) -> dict[Name, Module]:
         rest = USE.sub(" ", code)
         for public, tree in USE.findall(code):
             for alias, path in use_tree(tree):
-                module.imports[alias] = path
+                module.imports.setdefault(alias, path)
                 if not public or re.search(rf"(?<!mod )\b{re.escape(alias)}\b", rest):
                     module.needs.append(path)
         module.needs += [tuple(path.split("::")) for path in PATH.findall(rest)]

@@ -8,7 +8,7 @@ use runbook_core::files;
 use runbook_core::text::line_at;
 use runbook_format::Error;
 use runbook_format::junit::{Test, Verdict};
-use runbook_harness::engine::junit::{PASS_BLOCKED, WAIVED};
+use runbook_runner::report::junit::{PASS_BLOCKED, WAIVED};
 
 const MAX_BYTES: u64 = 256 << 20;
 

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, FixedOffset};
 use runbook_core::files;
 use runbook_format::{Error, Project};
-use runbook_harness::engine::{RunbookResult, Store};
+use runbook_runner::record::Store;
+use runbook_runner::results::RunbookResult;
 
 use crate::exit::Result;
 
@@ -53,9 +54,9 @@ fn search(
         return Ok(());
     }
     // A whole checkout may hold other `.jsonl` files, and a large `target`.
-    let own =
+    let runs_folder =
         [path.join(".runbooks/runs"), path.join("runs")].into_iter().find(|runs| runs.is_dir());
-    for entry in fs::read_dir(own.as_deref().unwrap_or(path)).map_err(files::at(path))? {
+    for entry in fs::read_dir(runs_folder.as_deref().unwrap_or(path)).map_err(files::at(path))? {
         let inner = entry?.path();
         if inner.extension().is_some_and(|end| end == "jsonl")
             || inner.is_dir() && depth < MAX_DEPTH

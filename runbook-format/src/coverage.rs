@@ -3,8 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::phrases::Statuses;
+use crate::phrases::api::Checks;
 use crate::record::LastRun;
-use crate::script::{Checks, Code, Effect, Piece, Request, Script, Statuses};
+use crate::request::Request;
+use crate::script::{Code, Script};
+use crate::template::Piece;
 use crate::{Outcome, Plan, Project, Role, Runbook, State, Surface};
 
 /// Stands in a path for a `<name>` or a `{parameter}`.
@@ -117,6 +121,7 @@ impl Coverage {
         let (plan, script) = (Plan::new(project, runbook), Script::new(runbook, &Code::default()));
         let proofs = runbook.front.last_run.as_ref().map(LastRun::by_cell).unwrap_or_default();
         for (index, (step, written)) in script.steps.iter().zip(&runbook.steps).enumerate() {
+            let Some(api) = step.as_api() else { continue };
             let name = format!("{}::{}", runbook.id, written.id.value);
             let cells = plan
                 .passes
@@ -132,12 +137,12 @@ impl Coverage {
                     None => standard == Standard::Stated,
                 };
             // With no role that gets through, a denial would hold for a path that does not exist.
-            let status = |cell| step.expectation(cell).checks.status.map(|status| status.value);
+            let status = |cell| api.expected.of(cell).checks.status.map(|status| status.value);
             let let_in = cells
                 .clone()
                 .filter(|(pass, cell)| cell.outcome != Outcome::Denied && counts(pass));
             let let_in: Vec<_> = let_in.map(|(_, cell)| status(cell)).collect();
-            let sent = step
+            let sent = api
                 .request
                 .as_ref()
                 .and_then(line)
@@ -145,7 +150,7 @@ impl Coverage {
             for (pass, cell) in cells {
                 let caller =
                     step.account.clone().or(pass.key.role.clone()).unwrap_or_else(Role::anonymous);
-                let expectation = step.expectation(cell);
+                let expectation = api.expected.of(cell);
                 let kind = match cell.outcome {
                     _ if !counts(pass) => Kind::Tried,
                     Outcome::Denied
@@ -157,17 +162,14 @@ impl Coverage {
                     _ => Kind::of(&expectation.checks),
                 };
                 self.note(sent.as_ref(), &caller, kind, &name);
-                for effect in &expectation.effects {
-                    if let Effect::ReadBack(read_back) = effect {
-                        let kind =
-                            if counts(pass) { Kind::of(&read_back.checks) } else { Kind::Tried };
-                        self.note(
-                            line(&read_back.request).as_ref(),
-                            read_back.account.as_ref().unwrap_or(&caller),
-                            kind,
-                            &name,
-                        );
-                    }
+                for read_back in expectation.read_backs() {
+                    let kind = if counts(pass) { Kind::of(&read_back.checks) } else { Kind::Tried };
+                    self.note(
+                        line(&read_back.request).as_ref(),
+                        read_back.account.as_ref().unwrap_or(&caller),
+                        kind,
+                        &name,
+                    );
                 }
             }
         }
@@ -248,7 +250,7 @@ impl Kind {
 /// Whether no reply could satisfy both.
 fn are_apart(one: Option<Statuses>, other: Option<Statuses>) -> bool {
     match (one, other) {
-        (Some(one), Some(other)) => one.all(|status| !other.allows(status)),
+        (Some(one), Some(other)) => one.all(|status| !other.allows(status.as_u16())),
         _ => one.is_some() != other.is_some(),
     }
 }

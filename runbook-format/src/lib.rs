@@ -6,7 +6,7 @@
 //!
 //! To test an API, depend on `runbook-harness` instead.
 
-mod words;
+#![warn(missing_docs)]
 
 mod cell;
 pub mod config;
@@ -21,15 +21,19 @@ pub mod fixtures;
 pub mod junit;
 mod lint;
 mod load;
+pub mod pattern;
+pub mod phrases;
 mod plan;
 mod project;
 mod read;
 pub mod record;
-
+pub mod request;
 pub mod script;
 mod state;
 pub mod syntax;
+pub mod template;
 mod text;
+mod words;
 mod yaml;
 
 pub use cell::{Cell, PassKey};

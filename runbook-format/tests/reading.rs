@@ -83,8 +83,8 @@ fn meaning(text: &str) -> Vec<String> {
     let script = Script::new(&runbook, &Code::default());
     assert!(script.faults(|_| false).is_empty(), "{:?}", script.faults(|_| false));
     let cell = |(pass, cell): (&runbook_format::PlannedPass, runbook_format::PlannedCell)| {
-        let (step, checks) =
-            (&script.steps[cell.step], &script.steps[cell.step].expectation(cell).checks);
+        let step = script.steps[cell.step].as_api().unwrap();
+        let checks = &step.expected.of(cell).checks;
         let (request, status) =
             (step.request.as_ref().unwrap(), checks.status.unwrap().value.only().unwrap().as_u16());
         let (name, sends) = (pass.key.test_name(&runbook.steps[cell.step]), pass.has_test(cell));
@@ -92,7 +92,7 @@ fn meaning(text: &str) -> Vec<String> {
             "{name}: {sends} {} {} {status} {}",
             request.method,
             request.target.value,
-            checks.rules.len()
+            checks.phrases.len()
         )
     };
     Plan::new(&project, &runbook).cells().map(cell).collect()

@@ -38,30 +38,25 @@
 //! | `pipeline` | The cases of `runbook-pipeline` as tests |
 //! | `tls-aws-lc`, `tls-ring`, `native-tls` | `https`. Take the one that your app uses. |
 
-mod check;
-mod code;
-mod error;
-mod http;
-mod libtest;
-#[cfg_attr(not(feature = "pipeline"), path = "pipeline/absent.rs")]
-mod pipeline;
-mod process;
-mod report;
-mod results;
-mod run;
-#[cfg_attr(not(feature = "ui"), path = "ui/absent.rs")]
-mod ui;
+#![warn(missing_docs)]
 
-pub use code::{Caller, FromValue, Harness, Pass, RequestBuilder, Server};
-pub use error::{Error, Result};
-pub use http::{Credentials, Request, Response};
+mod arguments;
+mod feed;
+mod libtest;
+mod registry;
+mod selected;
+
 pub use runbook_core::json::Json;
 pub use runbook_format::Outcome;
 pub use runbook_macros::{main, runbook, runbooks, test};
+#[cfg(feature = "ui")]
+pub use runbook_runner::Page;
+pub use runbook_runner::{
+    Caller, Credentials, Error, FromValue, Harness, Pass, Request, RequestBuilder, Response,
+    Result, Server,
+};
 pub use serde_json::json;
 pub use tokio::net::TcpListener;
-#[cfg(feature = "ui")]
-pub use ui::Page;
 
 /// All that a test file needs.
 pub mod prelude {
@@ -73,24 +68,13 @@ pub mod prelude {
     };
 }
 
-/// The scheduler and the reporters, for the `runbook` command. Not a stable interface.
-#[doc(hidden)]
-pub mod engine {
-    pub use crate::code::Module;
-    pub use crate::report::{
-        Collector, Recorded, Store, grid, junit, junit_file, record, records, write_junit,
-    };
-    pub use crate::results::{CellResult, RunbookResult, Subject, Trajectory};
-    pub use crate::run::{
-        Entry, Job, Options, PassResult, Rerun, Run, Summary, check_base_url, probe, run,
-    };
-}
-
 /// What the macros expand to. Not a stable interface.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
+    pub use runbook_runner::Module;
+    pub use runbook_runner::generated::{Call, FromReply, Functions, Wait, state};
 
-    pub use crate::code::{Call, FromReply, Functions, Module, Wait, state};
-    pub use crate::libtest::{File, Glob, PlainTest, Registration, Target, main};
+    pub use crate::libtest::main;
+    pub use crate::registry::{File, Glob, PlainTest, Registration, Target};
 }

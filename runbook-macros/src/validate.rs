@@ -125,7 +125,7 @@ fn check_step_exists(runbook: &Runbook, step: &Ident, errors: &mut Vec<Error>) {
 fn check_placeholder(runbook: &Runbook, text: &LitStr, errors: &mut Vec<Error>) {
     let name = text.value();
     let written = format!("<{name}>");
-    if runbook_format::script::is_built_in(&name) {
+    if runbook_format::pattern::is_built_in(&name) {
         errors.push(Error::new(text.span(), format!("`{written}` is built in")));
     } else if !runbook.source.text.contains(&written) {
         errors.push(Error::new(text.span(), format!("{} has no `{written}`", runbook.source.path)));

@@ -72,7 +72,11 @@ pub struct Mock {
 
 impl Mock {
     pub fn new(answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::on_port(0, answer)
+    }
+
+    pub fn on_port(port: u16, answer: impl Fn(&Seen) -> Reply + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
         let mock =
             Self { url: format!("http://{}", listener.local_addr().unwrap()), log: Arc::default() };
         let (answer, log) = (Arc::new(answer), mock.log.clone());

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use runbook_format::{Error, Plan, RunResult, StepId, junit};
-use runbook_harness::engine::{CellResult, RunbookResult, grid};
+use runbook_runner::report::grid;
+use runbook_runner::results::{CellResult, RunbookResult};
 use serde_json::json;
 
 use super::{cell_json, valid_runbook};

@@ -1,9 +1,12 @@
+//! `record`: writes a stored run, or the shards of one, into the runbooks.
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use runbook_format::record::Mode;
 use runbook_format::{Error, RunResult};
-use runbook_harness::engine::{RunbookResult, Subject, record, write_junit};
+use runbook_runner::record::{record, write_junit};
+use runbook_runner::results::{RunbookResult, Subject};
 use serde_json::json;
 
 use crate::exit::{Exit, Result};
@@ -29,15 +32,8 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     if parts.is_empty() {
         return Err(Error::new("there is no run of a runbook in .runbooks/runs to record"));
     }
-    let mut texts = BTreeMap::new();
-    if let Some(other) =
-        parts.iter().find(|part| *texts.entry(&part.id).or_insert(&part.digest) != &part.digest)
-        && !arguments.shards.is_empty()
-    {
-        return Err(Error::new(format!(
-            "nothing was recorded: the shards ran different texts of {}",
-            other.id
-        )));
+    if !arguments.shards.is_empty() {
+        refuse_different_texts(&parts)?;
     }
 
     let mode =
@@ -49,30 +45,40 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         RunbookResult::merge(parts).into_values().partition(is_recorded);
     let recorded = record(&project, &mut results, mode)?;
     write_junit(&project, results.iter().chain(RunbookResult::merge(cases).values()))?;
-    missing.iter().for_each(|result| {
-        output::warning(format_args!(
-            "{} {}, so it was not recorded",
-            if result.problems.is_some() {
-                "the run could not read"
-            } else {
-                "no shard has a cell of"
-            },
-            result.id
-        ))
-    });
+    for result in &missing {
+        let is_invalid = result.problems.is_some();
+        let why = if is_invalid { "the run could not read" } else { "no shard has a cell of" };
+        output::warning(format_args!("{why} {}, so it was not recorded", result.id));
+    }
     if global.json {
         output::json(
             &json!({ "runbooks": recorded, "missing": missing.iter().map(|result| &result.id).collect::<Vec<_>>() }),
         );
     } else {
-        recorded.iter().for_each(|line| say!("{line}"));
+        for line in &recorded {
+            say!("{line}");
+        }
     }
     let cleanup_failures: Vec<_> =
         results.iter().flat_map(|result| &result.cleanup_failures).collect();
-    cleanup_failures.iter().for_each(output::error);
+    for failure in &cleanup_failures {
+        output::error(failure);
+    }
     Ok(Exit::from_success(
         missing.is_empty()
             && cleanup_failures.is_empty()
             && recorded.iter().all(|one| one.result == RunResult::Passed),
     ))
+}
+
+fn refuse_different_texts(parts: &[RunbookResult]) -> Result<()> {
+    let mut digests = BTreeMap::new();
+    for part in parts {
+        if *digests.entry(&part.id).or_insert(&part.digest) != &part.digest {
+            let why =
+                format!("nothing was recorded: the shards ran different texts of {}", part.id);
+            return Err(Error::new(why));
+        }
+    }
+    Ok(())
 }

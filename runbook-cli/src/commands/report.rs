@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use runbook_core::files;
 use runbook_format::coverage::Standard;
 use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile};
-use runbook_harness::engine::{RunbookResult, Subject};
+use runbook_runner::results::{RunbookResult, Subject};
 use serde_json::json;
 
 use crate::exit::{Exit, Result};

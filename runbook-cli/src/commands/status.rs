@@ -3,7 +3,8 @@
 use chrono::Local;
 use runbook_format::record::LastRun;
 use runbook_format::{Plan, RunResult};
-use runbook_harness::engine::{CellResult, RunbookResult, grid};
+use runbook_runner::report::grid;
+use runbook_runner::results::{CellResult, RunbookResult};
 use serde_json::json;
 
 use super::{cell_json, status_of, text_or_empty};

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use chrono::{DateTime, Local};
 use maud::{Markup, html};
 use runbook_format::{Cell, Checked, Error, Plan, PlannedPass, Project, RunResult, Runbook, State};
-use runbook_harness::engine::{CellResult, RunbookResult};
+use runbook_runner::results::{CellResult, RunbookResult};
 
 use super::filter::Filter;
 use super::images::Images;

@@ -16,7 +16,7 @@ use images::Images;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use runbook_format::coverage::{Coverage, Evidence};
 use runbook_format::{Project, RunResult, State};
-use runbook_harness::engine::RunbookResult;
+use runbook_runner::results::RunbookResult;
 use state::mark;
 
 use crate::output::count;

@@ -1,8 +1,8 @@
 //! Pipelines in the report: a trajectory as a tree that folds, and the cases of each unit.
 
 use maud::{Markup, html};
-use runbook_harness::engine::{CellResult, RunbookResult};
 use runbook_pipeline::{Call, Status};
+use runbook_runner::results::{CellResult, RunbookResult};
 use serde::Deserialize;
 
 use super::state::mark;

@@ -2,7 +2,7 @@
 
 use runbook_tests::{Folder, Mock, reply, step};
 
-use crate::{assert_cells, assert_rows, block, errand, run, run_in};
+use crate::{assert_cells, assert_rows, block, run, run_in, setup_bullet};
 
 #[test]
 fn text_is_a_check_a_note_or_a_block() {
@@ -52,7 +52,7 @@ fn a_heading_cannot_cut_text_off_from_its_checks() {
             step("S02", "GET /", "500.").replace("S02", "Step 2")
         ),
         format!("## Steps\n\n- admin: denied.\n\n{first}"),
-        format!("## Set-up\n\n{}## Steps\n\n{first}", errand("Seed:", "POST /seed", "")),
+        format!("## Set-up\n\n{}## Steps\n\n{first}", setup_bullet("Seed:", "POST /seed", "")),
     ] {
         assert_cells(&run(&stray, &mock), &["blocked: this belongs to no step"]);
     }
@@ -122,19 +122,23 @@ fn a_request_is_never_sent_as_something_else() {
         (step("S01", "GET http://127.0.0.1:1/", "200."), "blocked: a target starts with `/`"),
         (step("S01 As: viewer", "GET /", "200."), "blocked: S01 runs as admin, but `As:`"),
         (
-            after(&errand("Seed it, as admin:", "POST /seed", "")),
+            after(&setup_bullet("Seed it, as admin:", "POST /seed", "")),
             "blocked: it is not clear which account",
         ),
         (
-            after(&errand("As the owner, seed it:", "POST /seed", "")),
+            after(&setup_bullet("As the owner, seed it:", "POST /seed", "")),
             "blocked: it is not clear which account",
         ),
         (
-            after(&errand("Seed:", "POST /seed", "").replace("http", "")),
+            after(&setup_bullet("Seed:", "POST /seed", "").replace("http", "")),
             "blocked: nothing sends this block",
         ),
         (
-            after(&format!("{}It answers:\n\n{}", errand("Seed:", "POST /seed", ""), block("[]"))),
+            after(&format!(
+                "{}It answers:\n\n{}",
+                setup_bullet("Seed:", "POST /seed", ""),
+                block("[]")
+            )),
             "blocked: nothing checks this block",
         ),
     ] {

@@ -3,16 +3,15 @@
 mod claims;
 mod coverage;
 mod edits;
-mod errands;
 mod junit;
 mod listing;
-mod matching;
 mod names;
 mod phrases;
 mod playbooks;
 mod recording;
 mod running;
 mod secrets;
+mod setup;
 mod starting;
 mod wire;
 
@@ -80,7 +79,7 @@ fn block(json: &str) -> String {
 }
 
 /// A bullet of Preconditions or Cleanup.
-fn errand(text: &str, request: &str, json: &str) -> String {
+fn setup_bullet(text: &str, request: &str, json: &str) -> String {
     let blocks = format!(
         "```http\n{request}\n```\n\n{}",
         if json.is_empty() { String::new() } else { block(json) }

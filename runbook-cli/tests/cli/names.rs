@@ -3,7 +3,7 @@
 use runbook_tests::{Folder, Mock, reply, step};
 use serde_json::json;
 
-use crate::{assert_cells, assert_rows, block, errand, run, run_in};
+use crate::{assert_cells, assert_rows, block, run, run_in, setup_bullet};
 
 #[test]
 fn a_name_is_never_a_wildcard() {
@@ -101,7 +101,7 @@ fn cleanup_gets_what_a_failed_step_made_but_not_what_a_refusal_names() {
     let body =
         step("S01", "POST /a", &format!("201.\n\n{}", block(r#"{"id": "<order>", "total": 1}"#)))
             + "## Cleanup\n\n"
-            + &errand("Remove:", "DELETE /a/<order>", "");
+            + &setup_bullet("Remove:", "DELETE /a/<order>", "");
     for (status, sent) in [(201, &["POST /a", "DELETE /a/7"][..]), (409, &["POST /a"])] {
         let mock = Mock::new(move |_| reply(status, r#"{"id":7,"total":2}"#));
         run(&body, &mock).exited(1);
@@ -114,8 +114,8 @@ fn a_mistyped_name_in_cleanup_is_not_skipped_in_silence() {
     let mock = Mock::new(|_| reply(200, r#"{"id":7}"#));
     let body = |name: &str| {
         let (before, after) = (
-            errand("Make:", "POST /a", r#"{"id": "<order id>"}"#),
-            errand("Remove:", &format!("DELETE /a/<{name}>"), ""),
+            setup_bullet("Make:", "POST /a", r#"{"id": "<order id>"}"#),
+            setup_bullet("Remove:", &format!("DELETE /a/<{name}>"), ""),
         );
         format!(
             "## Preconditions\n\n{before}## Steps\n\n{}## Cleanup\n\n{after}",
@@ -158,7 +158,7 @@ fn values_come_from_the_dotenv_file_the_config_and_the_command_line() {
 #[test]
 fn a_case_has_blocks_of_its_own_also_in_cleanup() {
     let nested = |text: &str, request| {
-        format!("  {}", errand(text, request, "").replace('\n', "\n  ").trim_end()) + "\n\n"
+        format!("  {}", setup_bullet(text, request, "").replace('\n', "\n  ").trim_end()) + "\n\n"
     };
     let before = format!(
         "- Cases:\n{}  - foreign: Note: the seed has it.\n\n",

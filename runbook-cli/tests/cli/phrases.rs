@@ -105,23 +105,3 @@ fn time_is_checked_and_only_the_nearest_request_is_repeated() {
         ["POST /jobs", "GET /job", "GET /job", "GET /job", "GET /count/2"]
     );
 }
-
-#[test]
-fn a_header_is_text_that_may_read_as_a_number() {
-    let mock = Mock::new(|_| {
-        reply(200, r#"{"n":3}"#).header("X-N: 3").header("Vary: a").header("Vary: b")
-    });
-    let rows = [
-        ("The `x-n` header is `<integer>`. The `X-N` header is less than `4`.", "passed"),
-        ("`n` is `<n>`. The `X-N` header is `<n>`.", "passed"),
-        ("The `X-N` header is `3.0`.", "failed"),
-        ("The `Vary` header is `a`.", "failed"),
-        ("The `Vary` header is `a, b`.", "passed"),
-        ("The `X-M` header differs from `3`.", "failed: there is no `x-m` header"),
-    ];
-    let steps = rows
-        .iter()
-        .enumerate()
-        .map(|(n, row)| step(&format!("S{n:02}"), "GET /", &format!("200. {}", row.0)));
-    assert_cells(&run(&steps.collect::<String>(), &mock), &rows.map(|row| row.1));
-}

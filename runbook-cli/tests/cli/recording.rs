@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use runbook_tests::{Folder, Mock, reply, step};
 
-use crate::{PROGRAM, errand, run_in, runbook};
+use crate::{PROGRAM, run_in, runbook, setup_bullet};
 
 const FILE: &str = "docs/runbooks/shop/flow.md";
 
@@ -190,7 +190,10 @@ fn a_comment_inside_last_run_outlives_the_next_recording() {
 #[test]
 fn no_way_of_recording_promotes_a_draft_whose_cleanup_failed() {
     let (folder, _) = shop(1);
-    folder.write(FILE, folder.read(FILE) + "## Cleanup\n\n" + &errand("Wipe:", "DELETE /all", ""));
+    folder.write(
+        FILE,
+        folder.read(FILE) + "## Cleanup\n\n" + &setup_bullet("Wipe:", "DELETE /all", ""),
+    );
     let mock = Mock::new(|seen| {
         reply(if seen.line == "DELETE /all" && seen.who() == "admin" { 500 } else { 200 }, "")
     });

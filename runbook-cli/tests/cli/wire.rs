@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use runbook_tests::{Folder, Mock, Reply, Run, reply, step};
 use serde_json::json;
 
-use crate::{PROGRAM, assert_cells, block, errand, run, run_in, runbook};
+use crate::{PROGRAM, assert_cells, block, run, run_in, runbook, setup_bullet};
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
@@ -392,7 +392,7 @@ fn a_401_proves_nothing_for_an_account_that_was_never_let_in() {
             .env("VIEWER_TOKEN", token)
             .run()
     };
-    let let_in = format!("## Preconditions\n\n{}## Steps\n\n", errand("Ask:", "GET /me", ""));
+    let let_in = format!("## Preconditions\n\n{}## Steps\n\n", setup_bullet("Ask:", "GET /me", ""));
     assert_cells(&run(json!({}), "", "wrong-1"), &["blocked: viewer got 401 and was never let in"]);
     assert_cells(&run(json!({}), &let_in, "wrong-1"), &["blocked: Preconditions: GET /me"]);
     assert_cells(&run(json!({}), &let_in, "viewer-1"), &["passed"]);

@@ -7,10 +7,12 @@ mod error;
 mod node;
 mod number;
 mod owned;
+mod path;
 mod strings;
 
 pub use error::Error;
 pub use node::{MAX_DEPTH, Node, Shape};
 pub use number::Number;
 pub use owned::Json;
+pub use path::{Child, DeadEnd, Location, Path, Segment, Selection};
 pub use strings::{quote, split_strings, unescape};

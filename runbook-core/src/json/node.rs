@@ -101,13 +101,6 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The value at a JSON Pointer, such as `/data/0/id`.
-    pub fn pointer(self, pointer: &str) -> Option<Node<'a>> {
-        let mut keys = pointer.split('/');
-        keys.next().filter(|before| before.is_empty())?;
-        keys.try_fold(self, |node, key| node.get(&key.replace("~1", "/").replace("~0", "~")))
-    }
-
     /// The JSON on one line.
     pub fn compact(self) -> String {
         let mut text = String::with_capacity(self.raw().len());

@@ -2,27 +2,55 @@
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 
-use super::Request;
-use super::reading::Place;
+use crate::request::Request;
 use crate::syntax::Step;
 use crate::text::bare;
-use crate::{Role, Runbook, StepId};
+use crate::{Case, Role, Runbook, StepId};
 
 /// A build error under `cargo test`. With no code to add, it blocks the cells that it touches.
 #[derive(Debug, Clone)]
 pub struct Fault {
+    /// What is wrong, where, and what to write instead.
     pub diagnostic: Diagnostic,
+    /// `None` if only an edit of the runbook mends it.
     pub remedy: Option<Remedy>,
+}
+
+/// A fault outside the steps, which blocks whole passes.
+#[derive(Debug, Clone)]
+pub(super) struct PassFault {
+    /// With none, it blocks every pass.
+    pub(super) case: Option<Case>,
+    pub(super) fault: Fault,
+}
+
+/// Where in a step some text stands.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Zone {
+    /// Above `Expected:`.
+    Before,
+    /// Under `Expected:`, for all roles.
+    Expected,
+    RoleLine,
 }
 
 /// The function that would mend a [`Fault`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Remedy {
-    /// With the claim's text.
+    /// `#[covers]`, with the claim's text.
     Covers(String),
+    /// `#[step]`.
     Step(StepId),
+    /// `#[preconditions]`.
     Preconditions,
+    /// `#[cleanup]`.
     Cleanup,
+}
+
+impl From<Fault> for PassFault {
+    fn from(fault: Fault) -> Self {
+        Self { case: None, fault }
+    }
 }
 
 impl From<Diagnostic> for Fault {
@@ -32,20 +60,18 @@ impl From<Diagnostic> for Fault {
 }
 
 impl Fault {
-    pub(super) fn unchecked(claim: &str, span: Span, place: Place) -> Self {
-        let has = |word| claim.to_lowercase().contains(word);
-        let example = match () {
-            () if has("header") || has("content-type") => {
-                ", such as \"The `Name` header is `value`.\""
-            }
-            () if has("body") => ", such as \"The body contains `text`.\"",
-            () => "",
-        };
-        // To make a note of what sets the step up would leave that undone.
-        let help = match place {
-Place::Before if Request::from_line(bare(claim), span).is_ok() => "put the request in a block marked `http`".into(),
-            Place::Before if !has("\"") => "do it in a function, or in Preconditions; if it only comments, start it with `Note:`".into(),
-            _ => format!("reword it as a built-in phrase{example}, start it with `Note:` (or quote it in `notes = […]`), or check it with a function"),
+    pub(super) fn unchecked(claim: &str, span: Span, zone: Zone) -> Self {
+        let help = if zone == Zone::Before && Request::from_line(bare(claim), span).is_ok() {
+            "put the request in a block marked `http`".into()
+        } else if zone == Zone::Before && !claim.contains('"') {
+            // This text sets the step up. To call it a note would leave that undone.
+            "do it in a function, or in Preconditions; if it only comments, start it with `Note:`"
+                .into()
+        } else {
+            let example = example_for(claim);
+            format!(
+                "reword it as a built-in phrase{example}, start it with `Note:` (or quote it in `notes = […]`), or check it with a function"
+            )
         };
         Self {
             diagnostic: Diagnostic::new(span, format!("nothing checks this claim: {claim}"))
@@ -83,6 +109,17 @@ Place::Before if Request::from_line(bare(claim), span).is_ok() => "put the reque
         Diagnostic::new(span, "this belongs to no step, so nothing would check it")
             .help("a step runs from `### S01. <title>` to the next heading")
             .into()
+    }
+}
+
+fn example_for(claim: &str) -> &'static str {
+    let claim = claim.to_lowercase();
+    if claim.contains("header") || claim.contains("content-type") {
+        ", such as \"The `Name` header is `value`.\""
+    } else if claim.contains("body") {
+        ", such as \"The body contains `text`.\""
+    } else {
+        ""
     }
 }
 

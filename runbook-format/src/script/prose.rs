@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::template::strip_name;
-use crate::text::{code_span, has_note_label};
+use crate::phrases::delimited_value;
+use crate::text::has_note_label;
 
 pub(super) struct Prose<'t> {
     /// The paragraph up to its `Note:`.
@@ -107,19 +107,6 @@ impl<'t> Prose<'t> {
             .filter(|stretch| says_something(stretch))
             .collect()
     }
-}
-
-/// The content and the length of the code span, quotation or `<name>` that `text` starts with.
-/// A name keeps its brackets.
-pub(super) fn delimited_value(text: &str) -> Option<(&str, usize)> {
-    let (inner, rest) = match text.chars().next()? {
-        '`' => code_span(text)?,
-        '"' => text[1..].split_once('"')?,
-        '“' => text['“'.len_utf8()..].split_once('”')?,
-        '<' => strip_name(text).map(|(name, rest)| (&text[..name.len() + 2], rest))?,
-        _ => return None,
-    };
-    Some((inner, text.len() - rest.len()))
 }
 
 /// `Note:` counts only where a sentence may start, so that "the credit note: …" stays a claim.

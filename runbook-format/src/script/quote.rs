@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::prose::{Prose, delimited_value, says_something};
-use crate::Text;
+use super::prose::{Prose, says_something};
+use crate::phrases::delimited_value;
+use crate::text::Text;
 
 /// Text quoted from a runbook, with `{param}` for a value and `…` for a stretch of one sentence.
 #[derive(Debug, Clone)]
@@ -26,7 +27,9 @@ impl Quote {
     /// Fails with the reason when the text quotes no word, or is ambiguous.
     pub fn new(written: &str) -> Result<Self, String> {
         let mut text = Text::default();
-        written.lines().for_each(|line| text.push_prose(line, 0));
+        for line in written.lines() {
+            text.push_prose(line, 0);
+        }
         let text = text.as_str().replace("...", "…");
         // The full stop may be a comma where the sentence goes on.
         let mut rest = text.trim_end_matches(['.', '。']);
@@ -122,8 +125,11 @@ fn follow<'t>(
         Token::Value(_) => match prose.delimited_at(at) {
             Some(range) if range.start == at => {
                 values.push(delimited_value(rest)?.0);
-                return follow(tokens, prose, start, range.end, values)
-                    .or_else(|| values.pop().and(None));
+                let found = follow(tokens, prose, start, range.end, values);
+                if found.is_none() {
+                    values.pop();
+                }
+                return found;
             }
             Some(range) => ends(prose, at, |end| end >= range.end),
             None => {
@@ -135,13 +141,17 @@ fn follow<'t>(
     if tokens.is_empty() {
         candidates.reverse();
     }
-    candidates.into_iter().find_map(|end| {
-        let before = values.len();
-        values.extend(matches!(token, Token::Value(_)).then(|| &prose.text[at..end]));
-        let found = follow(tokens, prose, start, end, values);
-        values.truncate(if found.is_some() { values.len() } else { before });
-        found
-    })
+    let earlier_values = values.len();
+    for end in candidates {
+        if matches!(token, Token::Value(_)) {
+            values.push(&prose.text[at..end]);
+        }
+        if let Some(found) = follow(tokens, prose, start, end, values) {
+            return Some(found);
+        }
+        values.truncate(earlier_values);
+    }
+    None
 }
 
 /// Each place after `at` where a value or stretch could end, up to the first character that `stops`.

@@ -1,267 +1,219 @@
-//! The built-in Actions and checks of a ui step.
+//! A ui step: its page, its Actions, and what each role must see.
 
-use runbook_core::diagnostic::Span;
+use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
-use super::phrases::{Cursor, Phrase};
-use super::{Pattern, Request, Template};
+use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
+use super::code::QuoteFinder;
+use super::fault::Zone;
+use super::paragraph::{self, Collector};
+use crate::pattern::{Modifier, Pattern};
+use crate::phrases::ui::{Action, UiCheck, UiPhrase, route};
+use crate::phrases::{Cursor, LeadIn};
+use crate::syntax::{Block, Part, Step};
+use crate::template::Template;
+use crate::{Outcome, UpstreamMode};
 
-/// Something on the page, by the name that a user sees.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Control {
-    /// With none, as in "the checkbox", it is the only one of its kind in its scope.
-    pub name: Option<Template>,
-    /// What the text calls it. The verb picks the kind where it does not.
-    pub noun: Option<Noun>,
-    pub scopes: Vec<Scope>,
-}
-
-/// The words for a kind of [`Control`].
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Noun {
-    Clickable,
-    Field,
-    Checkbox,
-}
-
-/// A part of the page.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Scope {
-    Under(Template),
-    Row(Template),
-    Dialog,
-}
-
-/// Something that the user does.
+/// What a ui step does and checks.
 #[derive(Debug, Clone)]
-pub enum Action {
-    /// With no path, the step's `Page:`.
-    Open(Option<Template>),
-    Click(Control),
-    Type(Template, Control),
-    Select(Template, Control),
-    Tick(Control, bool),
-    Press(&'static str),
-    Reload,
-    Scroll(Template),
+pub struct UiStep {
+    /// `Page:`.
+    pub page: Option<Spanned<Template>>,
+    /// What stands above `Expected:`.
+    pub actions: Vec<UiClaim>,
+    /// What each role must see.
+    pub expected: ByRole<Vec<UiClaim>>,
 }
 
-/// Something that the user sees.
+/// One sentence of a ui step.
 #[derive(Debug, Clone)]
-pub enum Sight {
-    /// Each text, and whether it is to be there.
-    Shows(Vec<Template>, Vec<Scope>, bool),
-    Appears(Control, bool),
-    Heading(Template),
-    Holds(Control, Template),
-    Checked(Control, bool),
-    Disabled(Control, bool),
-    At(Template),
-    /// A request to the mocked upstream during the step, and what its body holds.
-    Sends(Box<Request>, Option<Pattern>),
-    /// With no request, none at all.
-    SendsNo(Option<Box<Request>>),
+pub enum UiClaim {
+    /// Something that the user does.
+    Action(Spanned<Action>),
+    /// Something that the user sees.
+    Check(Spanned<UiCheck>),
+    /// A request to the API.
+    ReadBack(Box<ReadBack>),
+    /// A function.
+    Covered(Covered),
 }
 
-impl Action {
-    /// What it acts on.
-    pub fn control(&self) -> Option<&Control> {
-        match self {
-            Self::Click(control)
-            | Self::Type(_, control)
-            | Self::Select(_, control)
-            | Self::Tick(control, _) => Some(control),
-            Self::Open(_) | Self::Press(_) | Self::Reload | Self::Scroll(_) => None,
+impl From<ReadBack> for UiClaim {
+    fn from(read_back: ReadBack) -> Self {
+        Self::ReadBack(Box::new(read_back))
+    }
+}
+
+impl UiStep {
+    /// Also gives the remarks on the whole step, and those on each role's text.
+    pub(super) fn read(
+        step: &Step,
+        upstream: UpstreamMode,
+        quotes: &mut QuoteFinder<'_>,
+    ) -> (Self, Remarks, ByRole<Remarks>) {
+        let (actions, mut step_remarks) = read_claims(&step.before, Zone::Before, quotes);
+        let (common, common_remarks) = read_claims(&step.expected, Zone::Expected, quotes);
+        let (mut expected, mut remarks) = (ByRole::new(common), ByRole::new(common_remarks));
+        for line in &step.role_lines {
+            let (mut claims, mut line_remarks) = read_claims(&line.parts, Zone::RoleLine, quotes);
+            if !line.outcome.value.closes_branch() {
+                claims.splice(..0, expected.common.iter().cloned());
+                line_remarks.extend(&remarks.common);
+            }
+            // With no text, `denied` is a 401, a 403 or the page to sign in.
+            if line.outcome.value != Outcome::Denied {
+                require_a_check(&claims, step, line.outcome.span, &mut line_remarks);
+            }
+            expected.lines.push(claims);
+            remarks.lines.push(line_remarks);
+        }
+        let label = step.expected_label.unwrap_or(step.id.span);
+        require_a_check(&expected.common, step, label, &mut remarks.common);
+
+        let page = step.page.as_ref().map(|page| Spanned::new(route(&page.value), page.span));
+        let script = Self { page, actions, expected };
+        if upstream == UpstreamMode::Live {
+            script.refuse_checks_of_the_mock(&mut step_remarks);
+        }
+        if let Some(page) = &script.page {
+            step_remarks.mentions.extend(page.value.names().map(String::from));
+            if !page.value.to_string().starts_with('/') {
+                let problem = Diagnostic::new(page.span, "a page is a path, which starts with `/`");
+                step_remarks.faults.push(problem.into());
+            }
+        }
+        (script, step_remarks, remarks)
+    }
+
+    fn refuse_checks_of_the_mock(&self, remarks: &mut Remarks) {
+        for claim in self.expected.iter().flatten().chain(&self.actions) {
+            if let UiClaim::Check(check) = claim
+                && matches!(check.value, UiCheck::Sends { .. } | UiCheck::SendsNo(_))
+            {
+                let message = "only the mock of a mocked runbook sees what is sent";
+                let help = "set `upstream: mocked`, or check what the page shows";
+                remarks.fault(check.span, message, help);
+            }
+        }
+    }
+
+    /// The names that some role's checks could capture.
+    pub(super) fn capturable(&self) -> Vec<(&str, Span)> {
+        let mut names = Vec::new();
+        for claim in self.expected.iter().flatten() {
+            match claim {
+                UiClaim::ReadBack(read_back) => names.extend(read_back.checks.capturable()),
+                UiClaim::Check(Spanned {
+                    value: UiCheck::Sends { body: Some(body), .. }, ..
+                }) => {
+                    names.extend(body.capturable());
+                }
+                _ => {}
+            }
+        }
+        names
+    }
+}
+
+/// A ui step has no status to fall back on, so each role that runs it needs a check.
+fn require_a_check(claims: &[UiClaim], step: &Step, span: Span, remarks: &mut Remarks) {
+    let only_acts = claims.iter().all(|claim| matches!(claim, UiClaim::Action(_)));
+    if only_acts && remarks.faults.is_empty() {
+        let message = format!("{} has nothing to check here", step.id.value);
+        remarks.fault(span, message, "say what the page shows, or what does not appear");
+    }
+}
+
+pub(super) fn read_claims(
+    parts: &[Part],
+    zone: Zone,
+    quotes: &mut QuoteFinder<'_>,
+) -> (Vec<UiClaim>, Remarks) {
+    let mut text = UiText { zone, list: ClaimList::new(), remarks: Remarks::default() };
+    paragraph::read(parts, quotes, &mut text);
+    text.list.close_read_back(&mut text.remarks);
+    (text.list.claims, text.remarks)
+}
+
+/// What stands in one zone of a ui step.
+struct UiText {
+    zone: Zone,
+    list: ClaimList<UiClaim>,
+    remarks: Remarks,
+}
+
+impl UiText {
+    /// The block belongs to the open read-back, or else to a `The page sends…` just before it.
+    /// Otherwise it stays, and is reported as unchecked.
+    fn add_lead_in(&mut self, lead_in: LeadIn, span: Span, next_block: &mut Option<&Block>) {
+        if let Some(response) = self.list.read_back() {
+            if let Some(block) = response.add_lead_in(lead_in, span, next_block) {
+                self.remarks.mention(block.content.as_str());
+            }
+            return;
+        }
+        let Some(UiClaim::Check(last)) = self.list.claims.last_mut() else { return };
+        let UiCheck::Sends { body: body @ None, .. } = &mut last.value else { return };
+        let Some(block) = next_block.take_if(|_| !matches!(lead_in, LeadIn::BodyIs)) else {
+            return;
+        };
+        self.remarks.mention(block.content.as_str());
+        match Pattern::from_block(block) {
+            Ok(mut pattern) => {
+                if matches!(lead_in, LeadIn::WithExactly) {
+                    pattern.modify(&Modifier::NoOtherKeys(None));
+                }
+                *body = Some(pattern);
+            }
+            Err(problem) => self.remarks.faults.push(problem.into()),
         }
     }
 }
 
-impl Sight {
-    /// Whether it would hold on an empty page.
-    pub fn is_absence(&self) -> bool {
-        matches!(self, Self::Shows(.., false) | Self::Appears(_, false) | Self::SendsNo(_))
+impl Collector for UiText {
+    type Phrase = UiPhrase;
+
+    fn zone(&self) -> Zone {
+        self.zone
     }
 
-    /// Whether it says that `control` cannot be used.
-    pub fn rules_out(&self, control: &Control) -> bool {
-        matches!(self, Self::Appears(own, false) | Self::Disabled(own, true) if own.name == control.name)
+    fn remarks(&mut self) -> &mut Remarks {
+        &mut self.remarks
     }
-}
 
-/// A route such as `/users/{id}` or `/users/[id]`, with each parameter as a name.
-pub fn route(text: &str) -> Template {
-    // In a query, as in `?filter[status]=open`, square brackets are text.
-    let (path, query) = text.split_at(text.find('?').unwrap_or(text.len()));
-    let text = path.replace('[', "<").replace(']', ">") + query;
-    Template::new(&text.replace('{', "<").replace('}', ">"))
-}
-
-pub(super) fn phrase<'t>(cursor: &mut Cursor<'t>) -> Option<Phrase<'t>> {
-    let sight = |cursor: &mut Cursor<'t>| {
-        [shows, heading, address, sends, of_control]
-            .into_iter()
-            .find_map(|parser| cursor.attempt(parser))
-    };
-    cursor.attempt(action).map(Phrase::Action).or_else(|| sight(cursor).map(Phrase::Sight))
-}
-
-fn text(cursor: &mut Cursor<'_>) -> Option<Template> {
-    cursor.quoted().map(Template::new)
-}
-
-/// `/signin`, with or without backticks.
-fn path(cursor: &mut Cursor<'_>) -> Option<Template> {
-    let written = cursor.quoted().or_else(|| {
-        let rest = cursor.rest.trim_start();
-        let word = rest.split(' ').next()?.trim_end_matches(['.', ',', ';']);
-        cursor.rest = &rest[word.len()..];
-        Some(word)
-    });
-    written.filter(|path| path.starts_with('/')).map(route)
-}
-
-fn scope(cursor: &mut Cursor<'_>) -> Option<Scope> {
-    if cursor.words("in the dialog").is_some() {
-        Some(Scope::Dialog)
-    } else if cursor.words("in the row of").is_some() {
-        text(cursor).map(Scope::Row)
-    } else {
-        cursor.any_of(&["under", "next to"]).and_then(|()| text(cursor)).map(Scope::Under)
+    fn read_phrase(&self, cursor: &mut Cursor<'_>, block: Option<&Block>) -> Option<UiPhrase> {
+        match UiPhrase::read(cursor)? {
+            UiPhrase::ReadBack(_) | UiPhrase::LeadIn(_) if self.zone == Zone::Before => None,
+            UiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
+            phrase => Some(phrase),
+        }
     }
-}
 
-/// A sentence goes from the inside out, and a search from the outside in.
-fn scopes(cursor: &mut Cursor<'_>) -> Vec<Scope> {
-    let mut scopes: Vec<_> = std::iter::from_fn(|| cursor.attempt(scope)).collect();
-    scopes.reverse();
-    scopes
-}
-
-fn control(cursor: &mut Cursor<'_>) -> Option<Control> {
-    const NOUNS: [(&[&str], Noun); 3] = [
-        (&["button", "link", "tab"], Noun::Clickable),
-        (&["field", "box", "list"], Noun::Field),
-        (&["checkbox", "switch"], Noun::Checkbox),
-    ];
-    cursor.words("the");
-    let name = text(cursor);
-    let noun = NOUNS.iter().find_map(|(words, noun)| cursor.any_of(words).map(|()| *noun));
-    let scopes = scopes(cursor);
-    (name.is_some() || noun.is_some() && !scopes.is_empty()).then_some(Control {
-        name,
-        noun,
-        scopes,
-    })
-}
-
-fn action(cursor: &mut Cursor<'_>) -> Option<Action> {
-    const KEYS: [&str; 11] = [
-        "Enter",
-        "Escape",
-        "Tab",
-        "Space",
-        "Backspace",
-        "Delete",
-        "ArrowUp",
-        "ArrowDown",
-        "ArrowLeft",
-        "ArrowRight",
-        "End",
-    ];
-    if cursor.any_of(&["after a reload", "reload the page", "reload"]).is_some() {
-        return Some(Action::Reload);
+    fn add_phrase(&mut self, phrase: UiPhrase, span: Span, next_block: &mut Option<&Block>) {
+        match phrase {
+            UiPhrase::Action(action) => {
+                self.list.claims.push(UiClaim::Action(Spanned::new(action, span)));
+            }
+            UiPhrase::Check(check) => {
+                self.list.close_read_back(&mut self.remarks);
+                self.list.claims.push(UiClaim::Check(Spanned::new(check, span)));
+            }
+            UiPhrase::ReadBack(phrase) => self.list.open_read_back(phrase, span, &mut self.remarks),
+            UiPhrase::LeadIn(lead_in) => self.add_lead_in(lead_in, span, next_block),
+        }
     }
-    let value_in = |cursor: &mut Cursor<'_>| {
-        let value = text(cursor)?;
-        cursor.any_of(&["in", "into", "from"])?;
-        Some((value, control(cursor)?))
-    };
-    Some(match cursor.word()?.to_ascii_lowercase().as_str() {
-        "open" if cursor.words("the page").is_some() => Action::Open(None),
-        "open" => Action::Open(Some(path(cursor)?)),
-        "click" => Action::Click(control(cursor)?),
-        "type" => value_in(cursor).map(|(value, field)| Action::Type(value, field))?,
-        "select" => value_in(cursor).map(|(value, list)| Action::Select(value, list))?,
-        "tick" | "check" => Action::Tick(control(cursor)?, true),
-        "untick" | "uncheck" => Action::Tick(control(cursor)?, false),
-        "press" => Action::Press(KEYS.into_iter().find(|key| cursor.words(key).is_some())?),
-        "scroll" => Action::Scroll(cursor.words("to").and_then(|()| text(cursor))?),
-        _ => return None,
-    })
-}
 
-/// `The page shows "A" and "B"`, `The row of "A" does not show "B"`.
-fn shows(cursor: &mut Cursor<'_>) -> Option<Sight> {
-    let own = match cursor.words("the page") {
-        Some(()) => None,
-        None if cursor.words("the dialog").is_some() => Some(Scope::Dialog),
-        None => Some(Scope::Row(cursor.words("the row of").and_then(|()| text(cursor))?)),
-    };
-    cursor.words("still");
-    let is_there = cursor.any_of(&["does not show", "no longer shows"]).is_none();
-    if is_there {
-        cursor.words("shows")?;
+    fn add_covered(&mut self, covered: Covered) {
+        self.list.claims.push(UiClaim::Covered(covered));
     }
-    let mut texts = vec![text(cursor)?];
-    // In `shows "A" and "B" is empty`, the second text starts a check of its own.
-    let further = |cursor: &mut Cursor<'_>| {
-        let comma = cursor.rest.strip_prefix(',').map(|rest| cursor.rest = rest);
-        cursor.words(if is_there { "and" } else { "or" }).or(comma)?;
-        let mut own_check = *cursor;
-        of_control(&mut own_check).is_none().then(|| text(cursor))?
-    };
-    texts.extend(std::iter::from_fn(|| cursor.attempt(further)));
-    Some(Sight::Shows(texts, own.into_iter().chain(scopes(cursor)).collect(), is_there))
-}
 
-fn heading(cursor: &mut Cursor<'_>) -> Option<Sight> {
-    cursor.words("the heading is").and_then(|()| text(cursor)).map(Sight::Heading)
-}
-
-fn address(cursor: &mut Cursor<'_>) -> Option<Sight> {
-    cursor
-        .any_of(&["the page redirects to", "redirects to", "the address is"])
-        .and_then(|()| path(cursor))
-        .map(Sight::At)
-}
-
-/// ``The page sends `POST /checks` ``, `The page sends no request`.
-fn sends(cursor: &mut Cursor<'_>) -> Option<Sight> {
-    cursor.words("the page sends")?;
-    let request = |cursor: &mut Cursor<'_>| {
-        let line = cursor.code()?;
-        let span: Span = cursor.span_of(line);
-        Request::from_line(line, span).ok().map(Box::new)
-    };
-    Some(match cursor.words("no") {
-        Some(()) if cursor.words("request").is_some() => Sight::SendsNo(None),
-        Some(()) => Sight::SendsNo(Some(request(cursor)?)),
-        None => Sight::Sends(request(cursor)?, None),
-    })
-}
-
-/// `"Save" appears`, `"Name" holds "Ann"`, `"Active" is still checked`.
-fn of_control(cursor: &mut Cursor<'_>) -> Option<Sight> {
-    let mut control = control(cursor)?;
-    let is_there = match cursor.any_of(&["appears", "still appears"]) {
-        Some(()) => Some(true),
-        None => cursor.any_of(&["does not appear", "no longer appears"]).map(|()| false),
-    };
-    if let Some(is_there) = is_there {
-        control.scopes.splice(..0, scopes(cursor));
-        return Some(Sight::Appears(control, is_there));
+    fn add_block(&mut self, block: &Block) {
+        self.remarks.mention(block.content.as_str());
+        match self.list.read_back() {
+            Some(response) if response.wants(block) => {
+                self.remarks.fault_if(response.add_block(block));
+            }
+            _ if self.zone == Zone::Before => self.remarks.unsent_block(block),
+            _ => self.remarks.unchecked_block(block),
+        }
     }
-    if cursor.any_of(&["holds", "still holds"]).is_some() {
-        return Some(Sight::Holds(control, text(cursor)?));
-    }
-    cursor.words("is")?;
-    cursor.words("still");
-    let is_so = cursor.words("not").is_none();
-    Some(match cursor.word()?.to_ascii_lowercase().as_str() {
-        "empty" if is_so => Sight::Holds(control, Template::default()),
-        "checked" | "ticked" => Sight::Checked(control, is_so),
-        "unchecked" | "unticked" => Sight::Checked(control, !is_so),
-        "disabled" => Sight::Disabled(control, is_so),
-        "enabled" => Sight::Disabled(control, !is_so),
-        _ => return None,
-    })
 }

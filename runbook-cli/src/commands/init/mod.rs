@@ -9,7 +9,7 @@ use std::process::Command;
 use runbook_core::files;
 use runbook_format::edit::Change;
 use runbook_format::{CONFIG_PATH, Project, RunbookId, Surface};
-use runbook_harness::engine::{check_base_url, probe};
+use runbook_runner::{Settings, check_base_url, status_of};
 
 use crate::draft::{Draft, print_written};
 use crate::exit::{Exit, Result};
@@ -35,10 +35,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let root = std::path::absolute(global.root.as_deref().unwrap_or(Path::new(".")))?;
     let mut change = Change::default();
-    let base_url = arguments
-        .base_url
-        .clone()
-        .or_else(|| std::env::var("RUNBOOKS_BASE_URL").ok().filter(|url| !url.is_empty()));
+    let base_url = arguments.base_url.clone().or(Settings::from_env()?.base_url);
     if let Some(url) = &base_url {
         check_base_url(url)?;
     }
@@ -108,11 +105,11 @@ fn first_request(base_url: Option<&str>, path: Option<String>) -> Result<(String
     let fallback = path.clone().unwrap_or("/".into());
     let Some(base_url) = base_url else { return Ok((fallback, 200)) };
     if path.is_none()
-        && let Ok(status @ 200..300) = probe(base_url, "/health")?
+        && let Ok(status @ 200..300) = status_of(base_url, "/health")?
     {
         return Ok(("/health".into(), status));
     }
-    let why = match probe(base_url, &fallback)? {
+    let why = match status_of(base_url, &fallback)? {
         Ok(status @ ..500) => return Ok((fallback, status)),
         Ok(status) => format!("GET {fallback} returned {status}"),
         Err(error) => error.to_string(),

@@ -1,8 +1,12 @@
 //! Which cells run.
 
-use runbook_format::syntax::Step;
-use runbook_format::{Case, Error, PlannedCell, PlannedPass, Role, StepId, Surface, Viewport};
-use runbook_harness::engine::{Entry, Job};
+use std::fmt::Display;
+
+use runbook_format::syntax::{Frontmatter, Step};
+use runbook_format::{
+    Case, Error, PlannedCell, PlannedPass, Role, Runbook, StepId, Surface, Viewport,
+};
+use runbook_runner::Job;
 
 use crate::exit::Result;
 
@@ -11,10 +15,10 @@ use crate::exit::Result;
 pub(super) struct Filter {
     /// Only the runbooks with one of these tags
     #[arg(long, value_delimiter = ',')]
-    pub(super) tag: Vec<String>,
+    tag: Vec<String>,
     /// Only the runbooks of this surface: api or ui
     #[arg(long)]
-    pub(super) surface: Option<Surface>,
+    surface: Option<Surface>,
     /// Only these roles
     #[arg(long, value_delimiter = ',')]
     role: Vec<Role>,
@@ -29,64 +33,86 @@ pub(super) struct Filter {
     step: Vec<StepId>,
     /// Only every Nth pass, from the Kth. `runbook record` merges the shards
     #[arg(long, value_name = "K/N", value_parser = shard)]
-    pub(super) shard: Option<(usize, usize)>,
+    pub(super) shard: Option<Shard>,
 }
 
-fn shard(text: &str) -> std::result::Result<(usize, usize), &'static str> {
-    let parts = text.split_once('/').and_then(|(own, all)| own.parse().ok().zip(all.parse().ok()));
-    parts
-        .filter(|(own, all)| (1..=*all).contains(own))
-        .ok_or("it must look like 2/3, and count from 1")
+/// `--shard 2/3`.
+#[derive(Clone, Copy)]
+pub(super) struct Shard {
+    pub(super) number: usize,
+    pub(super) of: usize,
+}
+
+fn shard(text: &str) -> std::result::Result<Shard, &'static str> {
+    let (number, of) = text.split_once('/').unwrap_or_default();
+    match (number.parse(), of.parse()) {
+        (Ok(number), Ok(of)) if (1..=of).contains(&number) => Ok(Shard { number, of }),
+        _ => Err("it must look like 2/3, and count from 1"),
+    }
 }
 
 impl Filter {
-    pub(super) fn takes(&self, entry: &Entry, pass: &PlannedPass, cell: PlannedCell) -> bool {
-        fn among<T: PartialEq>(wanted: &[T], own: Option<&T>) -> bool {
-            wanted.is_empty() || own.is_some_and(|own| wanted.contains(own))
-        }
-        let step = &entry.runbook.steps[cell.step];
-        let anonymous = Role::anonymous();
-        let account = step.account.as_ref().map_or(&anonymous, |account| &account.value);
-        among(&self.role, Some(pass.key.role.as_ref().unwrap_or(account)))
-            && among(&self.case, pass.data_case.as_ref())
-            && among(&self.viewport, pass.key.viewport.as_ref())
-            && among(&self.step, Some(&step.id.value))
+    pub(super) fn takes_runbook(&self, front: &Frontmatter) -> bool {
+        (self.tag.is_empty() || self.tag.iter().any(|tag| front.has_tag(tag)))
+            && self.surface.is_none_or(|surface| surface == front.surface)
+    }
+
+    pub(super) fn takes_cell(
+        &self,
+        runbook: &Runbook,
+        pass: &PlannedPass,
+        cell: PlannedCell,
+    ) -> bool {
+        let step = &runbook.steps[cell.step];
+        (self.role.is_empty() || self.role.contains(&role_of(pass, step)))
+            && is_among(pass.data_case.as_ref(), &self.case)
+            && is_among(pass.key.viewport.as_ref(), &self.viewport)
+            && is_among(Some(&step.id.value), &self.step)
     }
 
     /// A value that is mistyped beside a right one would drop its cells in silence.
     pub(super) fn check(&self, jobs: &[Job]) -> Result<()> {
-        let require = |flag: &str, value: &dyn std::fmt::Display, fits: &dyn Fn(&Job) -> bool| {
-            jobs.iter()
-                .any(fits)
-                .then_some(())
-                .ok_or_else(|| Error::new(format!("--{flag} {value} selects no cell")))
-        };
-        let has_step = |job: &Job, fits: &dyn Fn(&Step) -> bool| {
-            job.selected.iter().any(|cell| fits(&job.entry.runbook.steps[cell.step]))
-        };
-        self.tag
-            .iter()
-            .try_for_each(|tag| require("tag", tag, &|job| job.entry.runbook.front.has_tag(tag)))?;
-        self.case.iter().try_for_each(|case| {
-            require("case", case, &|job| job.entry.runbook.front.cases.contains(case))
+        require("tag", &self.tag, jobs, |tag, job| job.loaded.runbook.front.has_tag(tag))?;
+        require("case", &self.case, jobs, |case, job| {
+            job.loaded.runbook.front.cases.contains(case)
         })?;
-        self.viewport.iter().try_for_each(|own| {
-            require("viewport", own, &|job| job.plan().key.viewport.as_ref() == Some(own))
+        require("viewport", &self.viewport, jobs, |viewport, job| {
+            job.plan().key.viewport.as_ref() == Some(viewport)
         })?;
-        self.step.iter().try_for_each(|id| {
-            require("step", id, &|job| has_step(job, &|step| step.id.value == *id))
+        require("step", &self.step, jobs, |id, job| {
+            steps_of(job).any(|step| step.id.value == *id)
         })?;
-        self.role.iter().try_for_each(|role| {
-            let signs = |step: &Step| {
-                step.account.as_ref().map_or(role.is_anonymous(), |account| account.value == *role)
-            };
-            require("role", role, &|job| {
-                job.plan()
-                    .key
-                    .role
-                    .as_ref()
-                    .map_or_else(|| has_step(job, &signs), |own| own == role)
-            })
+        require("role", &self.role, jobs, |role, job| {
+            steps_of(job).any(|step| role_of(job.plan(), step) == *role)
         })
     }
+}
+
+/// No `wanted` values at all let everything through.
+fn is_among<T: PartialEq>(value: Option<&T>, wanted: &[T]) -> bool {
+    wanted.is_empty() || value.is_some_and(|value| wanted.contains(value))
+}
+
+/// The pass's role or, with role tracking off, the step's `As:`.
+fn role_of(pass: &PlannedPass, step: &Step) -> Role {
+    let account = step.account.as_ref().map(|account| &account.value);
+    pass.key.role.as_ref().or(account).cloned().unwrap_or_else(Role::anonymous)
+}
+
+fn steps_of(job: &Job) -> impl Iterator<Item = &Step> {
+    job.selected.iter().map(|cell| &job.loaded.runbook.steps[cell.step])
+}
+
+fn require<T: Display>(
+    flag: &str,
+    values: &[T],
+    jobs: &[Job],
+    selects: fn(&T, &Job) -> bool,
+) -> Result<()> {
+    for value in values {
+        if !jobs.iter().any(|job| selects(value, job)) {
+            return Err(Error::new(format!("--{flag} {value} selects no cell")));
+        }
+    }
+    Ok(())
 }

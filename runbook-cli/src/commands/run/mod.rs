@@ -1,6 +1,7 @@
-//! `run`.
+//! `run`: runs the runbooks that need no code.
 
 mod filter;
+mod load;
 mod print;
 
 use std::num::NonZeroUsize;
@@ -9,14 +10,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use filter::Filter;
+use load::Runbooks;
 use print::{Progress, print_json, print_summary};
-use runbook_format::{Error, Project, RunResult};
-use runbook_harness::engine::{self, Collector, Entry, Job, Module, Options, Run, RunbookResult};
-use runbook_harness::{Harness, Json};
+use runbook_core::json::Json;
+use runbook_format::{Error, Project};
+use runbook_runner::report::junit;
+use runbook_runner::settings::Rerun;
+use runbook_runner::signals::{self, StopRequest};
+use runbook_runner::{Cancel, Ending, Harness, Invocation, Selection, Settings};
 
 use crate::exit::{Exit, Result};
 use crate::global::Global;
-use crate::output::{self};
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -71,153 +76,135 @@ fn variable(text: &str) -> Result<(String, Json)> {
     })
 }
 
-/// The runbooks to run, in order, and those that cannot be.
-fn load(project: &Project, arguments: &Arguments) -> Result<(Vec<Arc<Entry>>, Vec<RunbookResult>)> {
-    let (mut entries, mut invalid, filter) = (Vec::new(), Vec::new(), &arguments.filter);
-    let files = project.select(&arguments.ids)?;
-    // Not by a capability or a glob, which leave out what is deprecated.
-    let named: Vec<_> = arguments
-        .ids
-        .iter()
-        .filter(|id| id.contains('.') && !id.contains('*'))
-        .map(|id| project.one(id))
-        .collect::<Result<_>>()?;
-    for file in files {
-        let checked = project.read(&file);
-        let front = &checked.runbook.front;
-        // What the tags of an invalid runbook are, nobody knows.
-        let fits = !checked.problems.is_empty()
-            || (filter.tag.is_empty() || filter.tag.iter().any(|tag| front.has_tag(tag)))
-                && filter.surface.is_none_or(|surface| surface == front.surface);
-        if !fits || !checked.runbook.runs_unasked() && !named.contains(&file) {
-            continue;
-        }
-        let first_case = front.cases.iter().find(|case| filter.case.contains(case)).cloned();
-        match Entry::new(project, checked, Module::default()) {
-            Ok(mut entry) => {
-                first_case.inspect(|case| entry.plan.run_once_in(case));
-                entries.push(Arc::new(entry));
-            }
-            Err(problems) => invalid.push(RunbookResult::invalid(file.id, &problems)),
-        }
-    }
-    entries.sort_by_cached_key(|entry| entry.rank());
-    Ok((entries, invalid))
-}
-
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let start = Instant::now();
-    let junit_file = arguments.junit.clone().map(std::path::absolute).transpose()?;
-    let junit_file = junit_file.or_else(|| engine::junit_file(&global.root().ok()?));
+    let settings = settings(global, &arguments)?;
     // If this run ends early, the file of the last one must not be taken for its own.
-    if let Some(file) = junit_file.as_ref().filter(|file| file.is_file()) {
-        engine::junit::check_replaceable(file)?;
-        std::fs::remove_file(file)?;
+    if let Some(file) = &settings.junit_file {
+        let file = global.root().unwrap_or_default().join(file);
+        if file.is_file() {
+            junit::check_replaceable(&file)?;
+            std::fs::remove_file(file)?;
+        }
     }
     let project = global.project()?;
     project.check_settings()?;
-    let (entries, invalid) = load(&project, &arguments)?;
-    invalid
-        .iter()
-        .flat_map(|own| &own.problems)
-        .for_each(|problems| output::error(format_args!("{problems}\n")));
-    let filter = &arguments.filter;
-    let mut jobs: Vec<Job> = entries
-        .iter()
-        .flat_map(|entry| entry.jobs(|pass, cell| filter.takes(entry, pass, cell)))
-        .collect();
-    if invalid.is_empty() {
-        filter.check(&jobs)?;
-        if jobs.is_empty() {
-            return Err(Error::new(format!(
-                "there is nothing to run in {}",
-                project.config.runbooks_folder
-            )));
-        }
+    let runbooks = load::load(&project, &arguments.ids, &arguments.filter)?;
+    for (_, problems) in &runbooks.invalid {
+        output::error(format_args!("{problems}\n"));
     }
-    // Each shard knows all the runbooks, so that one whose shard is missing can be told from none.
-    let mut collector = Collector::new(&jobs);
-    collector.results.extend(invalid);
-    if let Some((own, all)) = filter.shard {
-        jobs = jobs.into_iter().skip(own - 1).step_by(all).collect();
+    let selection = select(&project, &runbooks, &arguments.filter)?;
+    for (name, _) in &settings.values {
+        let written = format!("<{name}>");
+        if !runbooks.valid.iter().any(|loaded| loaded.runbook.source.text.contains(&written)) {
+            output::warning(format_args!("--var: no runbook has `{written}`"));
+        }
     }
 
-    let records = arguments.record || filter.shard.is_none() && engine::records()?;
-    let values = arguments.var.iter().map(|text| variable(text)).collect::<Result<Vec<_>>>()?;
-    for (name, _) in &values {
-        if !entries.iter().any(|entry| entry.runbook.source.text.contains(&format!("<{name}>"))) {
-            output::warning(format_args!("--var: no runbook has `<{name}>`"));
-        }
+    let cancel = Cancel::new();
+    let mut invocation = Invocation::new(project, Harness::new(), settings, selection, &cancel)?;
+    for (id, problems) in runbooks.invalid {
+        invocation.add_invalid(id, &problems);
     }
-    let options = Options {
-        base_url: arguments.base_url.clone(),
-        jobs: arguments.jobs,
-        timeout: arguments.timeout,
-        values,
-        evidence: arguments.evidence,
-        package: None,
-        rerun: rerun(global, &arguments),
-    };
-    let run = Run::new(project, Harness::new(), options)?;
-    collector.entries.iter().flat_map(|entry| entry.warnings(&run)).for_each(output::warning);
-    let mut progress = Progress::new(jobs.iter().map(|job| job.selected.len()).sum(), !global.json);
-    let summary = engine::run(&run, jobs, |pass| {
-        progress.show(&pass);
-        collector.add(pass);
+    for warning in invocation.warnings() {
+        output::warning(warning);
+    }
+    signals::watch(move |request| match request {
+        StopRequest::First => {
+            cancel.cancel();
+            eprintln!("\n{}", signals::CLEANING_UP);
+        }
+        StopRequest::Repeated => std::process::exit(Exit::Interrupted as i32),
     })?;
-    progress.clear();
+    let mut progress = Progress::new(!global.json);
+    let conclusion = invocation.run(|event| progress.show(event))?;
 
-    let recorded = collector.finish(&run.project, &summary, junit_file.as_deref(), records);
-    let result =
-        collector.results.iter().map(RunbookResult::result).max().unwrap_or(RunResult::Passed);
     if global.json {
-        print_json(&collector, result);
+        print_json(&conclusion);
     } else {
-        collector.grids().for_each(|grid| say!("\n{grid}"));
-        print_summary(&collector, result, start.elapsed());
+        print_summary(&conclusion, start.elapsed());
     }
-    collector.warnings().for_each(output::warning);
-    collector.cleanup_failures().for_each(|failure| output::error(format_args!("{failure}\n")));
-    if summary.interrupted {
-        recorded.err().into_iter().for_each(output::error);
+    for warning in conclusion.warnings() {
+        output::warning(warning);
+    }
+    for failure in conclusion.cleanup_failures() {
+        output::error(format_args!("{failure}\n"));
+    }
+    let ending = conclusion.ending();
+    if ending == Ending::Cancelled {
+        if let Err(error) = conclusion.written {
+            output::error(error);
+        }
         return Ok(Exit::Interrupted);
     }
-    recorded?.iter().for_each(|line| eprintln!("{line}"));
-    Ok(Exit::from_success(collector.passed()))
+    for recorded in conclusion.written? {
+        eprintln!("{recorded}");
+    }
+    Ok(Exit::from_success(ending == Ending::Passed))
 }
 
-fn rerun(global: &Global, arguments: &Arguments) -> engine::Rerun {
-    let mut same: Vec<String> =
-        global.root.iter().flat_map(|root| ["--root".into(), root.display().to_string()]).collect();
-    same.extend(arguments.base_url.iter().flat_map(|url| ["--base-url".into(), url.clone()]));
-    // A value may be a secret.
-    same.extend(arguments.var.iter().flat_map(|text| {
-        ["--var".into(), format!("{}=…", text.split('=').next().unwrap_or_default())]
-    }));
-    Box::new(move |entry, pass, step| {
-        let mut words = [
-            "runbook",
-            "run",
-            entry.runbook.id.as_str(),
-            "--step",
-            entry.runbook.steps[step].id.value.as_str(),
-        ]
-        .map(String::from)
-        .to_vec();
-        words.extend(pass.key.role.iter().flat_map(|role| ["--role".into(), role.to_string()]));
-        words.extend(
-            pass.key
-                .case
-                .iter()
-                .filter(|case| !case.is_once())
-                .flat_map(|case| ["--case".into(), case.to_string()]),
-        );
-        words.extend(
-            pass.key
-                .viewport
-                .iter()
-                .flat_map(|viewport| ["--viewport".into(), viewport.to_string()]),
-        );
-        [words, same.clone()].concat()
+/// The environment's settings, and over them those of the command line.
+fn settings(global: &Global, arguments: &Arguments) -> Result<Settings> {
+    let mut settings = Settings::from_env()?;
+    if let Some(file) = &arguments.junit {
+        settings.junit_file = Some(std::path::absolute(file)?);
+    }
+    for text in &arguments.var {
+        settings.values.push(variable(text)?);
+    }
+    Ok(Settings {
+        base_url: arguments.base_url.clone().or(settings.base_url),
+        evidence: arguments.evidence || settings.evidence,
+        // A shard has only part of the cells. `runbook record` puts the shards together.
+        record: arguments.record || settings.record && arguments.filter.shard.is_none(),
+        jobs: arguments.jobs,
+        timeout: arguments.timeout,
+        rerun: Some(rerun(global, arguments)),
+        ..settings
+    })
+}
+
+fn select(project: &Project, runbooks: &Runbooks, filter: &Filter) -> Result<Selection> {
+    let mut selection = Selection::new(&runbooks.valid, |loaded, pass, cell| {
+        filter.takes_cell(&loaded.runbook, pass, cell)
+    });
+    if runbooks.invalid.is_empty() {
+        filter.check(selection.jobs())?;
+        if selection.jobs().is_empty() {
+            let folder = &project.config.runbooks_folder;
+            return Err(Error::new(format!("there is nothing to run in {folder}")));
+        }
+    }
+    if let Some(shard) = filter.shard {
+        selection.keep_shard(shard.number, shard.of);
+    }
+    Ok(selection)
+}
+
+fn rerun(global: &Global, arguments: &Arguments) -> Rerun {
+    let mut same_as_now = Vec::new();
+    if let Some(root) = &global.root {
+        same_as_now.extend(["--root".into(), root.display().to_string()]);
+    }
+    if let Some(url) = &arguments.base_url {
+        same_as_now.extend(["--base-url".into(), url.clone()]);
+    }
+    for text in &arguments.var {
+        // The value may be a secret.
+        let name = text.split('=').next().unwrap_or_default();
+        same_as_now.extend(["--var".into(), format!("{name}=…")]);
+    }
+    Arc::new(move |id, step, pass| {
+        let mut words = vec!["runbook", "run", id.as_str(), "--step", step.id.value.as_str()];
+        if let Some(role) = &pass.role {
+            words.extend(["--role", role.as_str()]);
+        }
+        if let Some(case) = pass.case.as_ref().filter(|case| !case.is_once()) {
+            words.extend(["--case", case.as_str()]);
+        }
+        if let Some(viewport) = &pass.viewport {
+            words.extend(["--viewport", viewport.as_str()]);
+        }
+        words.into_iter().map(String::from).chain(same_as_now.clone()).collect()
     })
 }

@@ -1,0 +1,47 @@
+//! Reads the runbooks that `run` is asked for.
+
+use std::sync::Arc;
+
+use runbook_format::{Error, Project, RunbookId};
+use runbook_runner::{LoadedRunbook, Module};
+
+use super::filter::Filter;
+use crate::exit::Result;
+
+#[derive(Default)]
+pub(super) struct Runbooks {
+    /// In the order that they run.
+    pub(super) valid: Vec<Arc<LoadedRunbook>>,
+    pub(super) invalid: Vec<(RunbookId, Error)>,
+}
+
+pub(super) fn load(project: &Project, ids: &[String], filter: &Filter) -> Result<Runbooks> {
+    let files = project.select(ids)?;
+    // A capability or a glob leaves out what is deprecated. An id or a path does not.
+    let mut named = Vec::new();
+    for id in ids.iter().filter(|id| id.contains('.') && !id.contains('*')) {
+        named.push(project.one(id)?);
+    }
+    let mut runbooks = Runbooks::default();
+    for file in files {
+        let checked = project.read(&file);
+        let front = &checked.runbook.front;
+        // The tags of an invalid runbook are not known, so no filter leaves it out.
+        let is_filtered_out = checked.problems.is_empty() && !filter.takes_runbook(front);
+        if is_filtered_out || !checked.runbook.runs_unasked() && !named.contains(&file) {
+            continue;
+        }
+        let first_case = front.cases.iter().find(|case| filter.case.contains(case)).cloned();
+        match LoadedRunbook::new(project, checked, Module::default()) {
+            Ok(mut loaded) => {
+                if let Some(case) = first_case {
+                    loaded.plan.run_once_in(&case);
+                }
+                runbooks.valid.push(Arc::new(loaded));
+            }
+            Err(problems) => runbooks.invalid.push((file.id, problems)),
+        }
+    }
+    runbooks.valid.sort_by_cached_key(|loaded| loaded.run_order());
+    Ok(runbooks)
+}

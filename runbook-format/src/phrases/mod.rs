@@ -1,0 +1,13 @@
+//! The sentences that need no code, and what each one means.
+//!
+//! Letter case does not matter outside backticks.
+
+pub mod api;
+mod common;
+mod cursor;
+mod statuses;
+pub mod ui;
+
+pub(crate) use common::{LeadIn, ReadBackPhrase};
+pub(crate) use cursor::{Cursor, delimited_value};
+pub use statuses::Statuses;

@@ -1,0 +1,302 @@
+//! An api step: its request, and what each role must get.
+
+use std::time::Duration;
+
+use http::StatusCode;
+use runbook_core::diagnostic::{Span, Spanned};
+
+use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
+use super::code::QuoteFinder;
+use super::draft::ResponseDraft;
+use super::fault::{Fault, Zone};
+use super::paragraph::{self, Collector};
+use crate::Outcome;
+use crate::phrases::api::{ApiPhrase, Checks};
+use crate::phrases::{Cursor, Statuses};
+use crate::request::Request;
+use crate::syntax::{Block, Part, RoleLine, Step};
+use crate::template::names;
+
+/// What an api step sends and checks.
+#[derive(Debug, Clone)]
+pub struct ApiStep {
+    /// The claims above `Expected:`. Their functions run first, and may change the request.
+    pub before: Vec<Covered>,
+    /// `None` if the step has no `http` block that can be sent.
+    pub request: Option<Request>,
+    /// What each role must get.
+    pub expected: ByRole<Expectation>,
+}
+
+/// Everything that is checked in one cell of an api step.
+#[derive(Debug, Clone)]
+pub struct Expectation {
+    /// What the response must be.
+    pub checks: Checks,
+    /// What runs after the response has passed, in order.
+    pub follow_ups: Vec<FollowUp>,
+}
+
+/// A claim about something other than the response.
+#[derive(Debug, Clone)]
+pub enum FollowUp {
+    /// A further request.
+    ReadBack(Box<ReadBack>),
+    /// A function.
+    Covered(Covered),
+}
+
+impl From<ReadBack> for FollowUp {
+    fn from(read_back: ReadBack) -> Self {
+        Self::ReadBack(Box::new(read_back))
+    }
+}
+
+impl Expectation {
+    /// The read-backs among the follow-ups.
+    pub fn read_backs(&self) -> impl Iterator<Item = &ReadBack> {
+        self.follow_ups.iter().filter_map(|follow_up| match follow_up {
+            FollowUp::ReadBack(read_back) => Some(&**read_back),
+            FollowUp::Covered(_) => None,
+        })
+    }
+}
+
+impl ApiStep {
+    /// Also gives the remarks on the whole step, and those on each role's text.
+    pub(super) fn read(
+        step: &Step,
+        quotes: &mut QuoteFinder<'_>,
+    ) -> (Self, Remarks, ByRole<Remarks>) {
+        let mut request = RequestText::default();
+        paragraph::read(&step.before, quotes, &mut request);
+        let common = ResponseText::read(&step.expected, Zone::Expected, quotes);
+
+        let (expectation, common_remarks) = common.clone().finish(request.repeat);
+        let (mut expected, mut remarks) = (ByRole::new(expectation), ByRole::new(common_remarks));
+        for line in &step.role_lines {
+            let mut text = ResponseText::read(&line.parts, Zone::RoleLine, quotes);
+            if line.outcome.value.closes_branch() {
+                text.imply_refusal(line);
+            } else {
+                text.inherit(&common);
+            }
+            let (expectation, line_remarks) = text.finish(request.repeat);
+            expected.lines.push(expectation);
+            remarks.lines.push(line_remarks);
+        }
+
+        if !request.has_block {
+            request.remarks.faults.push(Fault::by_hand(step, "has no `http` block to send"));
+        } else if expected.common.checks.status.is_none() {
+            let fault = Fault::by_hand(step, "has no status right after `Expected:`");
+            request.remarks.faults.push(fault);
+        }
+        let script = Self { before: request.before, request: request.request, expected };
+        (script, request.remarks, remarks)
+    }
+
+    /// The names that some role's checks could capture.
+    pub(super) fn capturable(&self) -> Vec<(&str, Span)> {
+        let mut names = Vec::new();
+        for expectation in self.expected.iter() {
+            names.extend(expectation.checks.capturable());
+            names.extend(expectation.read_backs().flat_map(|read| read.checks.capturable()));
+        }
+        names
+    }
+}
+
+/// What stands above `Expected:`.
+#[derive(Default)]
+struct RequestText {
+    before: Vec<Covered>,
+    request: Option<Request>,
+    /// Also true when the `http` block cannot be read.
+    has_block: bool,
+    repeat: Option<Duration>,
+    remarks: Remarks,
+}
+
+impl Collector for RequestText {
+    /// Only `Repeat the request…` makes sense here.
+    type Phrase = Duration;
+
+    fn zone(&self) -> Zone {
+        Zone::Before
+    }
+
+    fn remarks(&mut self) -> &mut Remarks {
+        &mut self.remarks
+    }
+
+    fn read_phrase(&self, cursor: &mut Cursor<'_>, _: Option<&Block>) -> Option<Duration> {
+        match ApiPhrase::read(cursor)? {
+            ApiPhrase::Repeat(limit) => Some(limit),
+            _ => None,
+        }
+    }
+
+    fn add_phrase(&mut self, limit: Duration, _: Span, _: &mut Option<&Block>) {
+        self.repeat = Some(limit);
+    }
+
+    fn add_covered(&mut self, covered: Covered) {
+        self.before.push(covered);
+    }
+
+    fn add_block(&mut self, block: &Block) {
+        self.remarks.mention(block.content.as_str());
+        if let Some(request) = &mut self.request {
+            match request.extend(block) {
+                Ok(true) => {}
+                Ok(false) => self.remarks.unsent_block(block),
+                Err(problem) => self.remarks.faults.push(problem.into()),
+            }
+        } else if block.language == "http" {
+            self.has_block = true;
+            match Request::from_block(block) {
+                Ok(request) => self.request = Some(request),
+                Err(problem) => self.remarks.faults.push(problem.into()),
+            }
+        } else {
+            self.remarks.unsent_block(block);
+        }
+    }
+}
+
+/// What stands under `Expected:`, or on one role line.
+#[derive(Clone)]
+struct ResponseText {
+    zone: Zone,
+    response: ResponseDraft,
+    follow_ups: ClaimList<FollowUp>,
+    remarks: Remarks,
+    /// The names in the response's block. They are kept apart, as a role's block may replace it.
+    block_mentions: Vec<String>,
+}
+
+impl ResponseText {
+    fn read(parts: &[Part], zone: Zone, quotes: &mut QuoteFinder<'_>) -> Self {
+        let mut text = Self {
+            zone,
+            response: ResponseDraft::default(),
+            follow_ups: ClaimList::new(),
+            remarks: Remarks::default(),
+            block_mentions: Vec::new(),
+        };
+        paragraph::read(parts, quotes, &mut text);
+        text.follow_ups.close_read_back(&mut text.remarks);
+        text
+    }
+
+    /// A phrase or a block speaks of the nearest response above it.
+    fn nearest(&mut self) -> &mut ResponseDraft {
+        self.follow_ups.read_back().unwrap_or(&mut self.response)
+    }
+
+    /// With no status written, a refusal is 403, or 401 for a denial of `anonymous`.
+    fn imply_refusal(&mut self, line: &RoleLine) {
+        let usual = match line.outcome.value {
+            Outcome::Denied if line.role.value.is_anonymous() => StatusCode::UNAUTHORIZED,
+            _ => StatusCode::FORBIDDEN,
+        };
+        let status = Spanned::new(Statuses::one(usual), line.outcome.span);
+        self.response.checks.status.get_or_insert(status);
+    }
+
+    /// Adds the common text to that of a role which is let in.
+    fn inherit(&mut self, common: &Self) {
+        self.remarks.extend(&common.remarks);
+        let shared = common.response.clone().finish(&mut self.remarks.faults);
+        let replaces_body = self.response.states_body();
+        let checks = &mut self.response.checks;
+        checks.status = checks.status.or(shared.status);
+        checks.repeat = checks.repeat.or(shared.repeat);
+        checks.phrases.splice(..0, shared.phrases);
+        if replaces_body {
+            checks.replaced_body = shared.body;
+            // The common phrases apply to the role's block too, where it has what they name.
+            if let Some(body) = &mut checks.body {
+                for modifier in &common.response.modifiers {
+                    body.modify(&modifier.value);
+                }
+            }
+        } else {
+            checks.body = shared.body;
+            self.response.has_block = common.response.has_block;
+            self.block_mentions.clone_from(&common.block_mentions);
+        }
+        self.follow_ups.claims.splice(..0, common.follow_ups.claims.iter().cloned());
+    }
+
+    /// `repeat` is what the text above `Expected:` asks for.
+    fn finish(mut self, repeat: Option<Duration>) -> (Expectation, Remarks) {
+        let mut checks = self.response.finish(&mut self.remarks.faults);
+        checks.repeat = checks.repeat.or(repeat);
+        self.remarks.mentions.extend(self.block_mentions);
+        (Expectation { checks, follow_ups: self.follow_ups.claims }, self.remarks)
+    }
+}
+
+impl Collector for ResponseText {
+    type Phrase = ApiPhrase;
+
+    fn zone(&self) -> Zone {
+        self.zone
+    }
+
+    fn remarks(&mut self) -> &mut Remarks {
+        &mut self.remarks
+    }
+
+    fn status(&mut self) -> Option<&mut Option<Spanned<Statuses>>> {
+        Some(&mut self.response.checks.status)
+    }
+
+    fn read_phrase(&self, cursor: &mut Cursor<'_>, block: Option<&Block>) -> Option<ApiPhrase> {
+        match ApiPhrase::read(cursor)? {
+            ApiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
+            phrase => Some(phrase),
+        }
+    }
+
+    fn add_phrase(&mut self, phrase: ApiPhrase, span: Span, next_block: &mut Option<&Block>) {
+        match phrase {
+            ApiPhrase::Check(check) => {
+                self.nearest().checks.phrases.push(Spanned::new(check, span));
+            }
+            ApiPhrase::Modifier(modifier) => {
+                self.nearest().modifiers.push(Spanned::new(modifier, span));
+            }
+            ApiPhrase::Repeat(limit) => self.nearest().checks.repeat = Some(limit),
+            ApiPhrase::ReadBack(phrase) => {
+                self.follow_ups.open_read_back(phrase, span, &mut self.remarks);
+            }
+            ApiPhrase::LeadIn(lead_in) => {
+                if let Some(block) = self.nearest().add_lead_in(lead_in, span, next_block) {
+                    self.remarks.mention(block.content.as_str());
+                }
+            }
+        }
+    }
+
+    fn add_covered(&mut self, covered: Covered) {
+        self.follow_ups.claims.push(FollowUp::Covered(covered));
+    }
+
+    fn add_block(&mut self, block: &Block) {
+        let is_wanted = self.nearest().wants(block);
+        if is_wanted && self.follow_ups.read_back().is_none() {
+            self.block_mentions.extend(names(block.content.as_str()).map(String::from));
+        } else {
+            self.remarks.mention(block.content.as_str());
+        }
+        if is_wanted {
+            let added = self.nearest().add_block(block);
+            self.remarks.fault_if(added);
+        } else {
+            self.remarks.unchecked_block(block);
+        }
+    }
+}

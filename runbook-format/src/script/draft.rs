@@ -1,0 +1,100 @@
+//! What the text says of one response, while it is still being read.
+
+use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
+
+use super::fault::Fault;
+use crate::pattern::{Modifier, Pattern, PatternKind};
+use crate::phrases::LeadIn;
+use crate::phrases::api::{Check, Checks, Predicate, Query};
+use crate::syntax::Block;
+use crate::template::Template;
+
+/// [`Checks`] before the phrases that change how the block matches are worked in.
+#[derive(Clone, Default)]
+pub(super) struct ResponseDraft {
+    pub(super) checks: Checks,
+    pub(super) modifiers: Vec<Spanned<Modifier>>,
+    /// Also true when the block is not JSON.
+    pub(super) has_block: bool,
+}
+
+impl ResponseDraft {
+    /// Whether `block` can be this response's `json` block.
+    pub(super) fn wants(&self, block: &Block) -> bool {
+        block.language == "json" && !self.has_block
+    }
+
+    pub(super) fn add_block(&mut self, block: &Block) -> Result<(), Diagnostic> {
+        self.has_block = true;
+        self.checks.body = Some(Pattern::from_block(block)?);
+        Ok(())
+    }
+
+    /// Gives the block if the lead-in has used it up. A `json` block is left for
+    /// [`ResponseDraft::add_block`], as it is matched as JSON wherever it stands.
+    pub(super) fn add_lead_in<'b>(
+        &mut self,
+        lead_in: LeadIn,
+        span: Span,
+        next_block: &mut Option<&'b Block>,
+    ) -> Option<&'b Block> {
+        match lead_in {
+            LeadIn::With => None,
+            LeadIn::WithExactly => {
+                self.modifiers.push(Spanned::new(Modifier::NoOtherKeys(None), span));
+                None
+            }
+            LeadIn::BodyIs => {
+                let block = next_block.take_if(|block| block.language != "json")?;
+                let text = Template::new(block.content.as_str());
+                let pattern = Pattern::from_template(text, block.content.span());
+                let check = Check::Value(Query::BodyLines, Predicate::Is(pattern));
+                self.checks.phrases.push(Spanned::new(check, span));
+                Some(block)
+            }
+        }
+    }
+
+    /// Whether it says what the whole body is.
+    pub(super) fn states_body(&self) -> bool {
+        let is_whole = |check: &Check| match check {
+            Check::NoBody => true,
+            Check::Value(query, Predicate::Is(_)) => {
+                matches!(query, Query::Body | Query::BodyLines)
+            }
+            _ => false,
+        };
+        self.has_block || self.checks.phrases.iter().any(|phrase| is_whole(&phrase.value))
+    }
+
+    pub(super) fn finish(mut self, faults: &mut Vec<Fault>) -> Checks {
+        for modifier in &self.modifiers {
+            let applied = match &mut self.checks.body {
+                Some(body) => apply(&modifier.value, body),
+                // The block is not JSON, which is a fault already.
+                None if self.has_block => Ok(()),
+                None => Err("this speaks of a `json` block, but there is none".into()),
+            };
+            if let Err(message) = applied {
+                let help = "a phrase speaks of the nearest response above it";
+                faults.push(Diagnostic::new(modifier.span, message).help(help).into());
+            }
+        }
+        self.checks
+    }
+}
+
+fn apply(modifier: &Modifier, body: &mut Pattern) -> Result<(), String> {
+    let changed = body.modify(modifier);
+    match modifier {
+        Modifier::AnyOrder(path) | Modifier::OtherItems(path) if !changed => match path {
+            Some(path) => Err(format!("the `json` block has no array at `{path}`")),
+            None => Err("the `json` block has no array".into()),
+        },
+        Modifier::NoOtherKeys(Some(count)) => match &body.kind {
+            PatternKind::Object(object) if object.members.len() == *count => Ok(()),
+            _ => Err(format!("the `json` block does not have {count} keys")),
+        },
+        _ => Ok(()),
+    }
+}

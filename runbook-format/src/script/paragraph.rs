@@ -1,0 +1,219 @@
+//! Accounts for every word and block of a step: as a phrase, a function's claim, a note or a fault.
+
+use std::ops::Range;
+
+use runbook_core::diagnostic::{Span, Spanned};
+
+use super::claims::{Covered, Remarks};
+use super::code::{QuoteFinder, QuotedBy};
+use super::fault::{Fault, Zone};
+use super::prose::{Prose, is_caption};
+use crate::phrases::api::ApiPhrase;
+use crate::phrases::{Cursor, Statuses};
+use crate::syntax::{Block, Part};
+use crate::template::Template;
+use crate::text::{Text, strip_any_case};
+
+/// Matching quotes against a paragraph takes more than linear time.
+const MAX_PARAGRAPH_BYTES: usize = 4000;
+
+/// Gathers what one [`Zone`] of a step says. It decides which phrases make sense there.
+pub(super) trait Collector {
+    type Phrase;
+
+    fn zone(&self) -> Zone;
+
+    fn remarks(&mut self) -> &mut Remarks;
+
+    /// Where the status goes, if the zone may start with one.
+    fn status(&mut self) -> Option<&mut Option<Spanned<Statuses>>> {
+        None
+    }
+
+    /// The phrase at the cursor. `next_block` follows the paragraph.
+    fn read_phrase(
+        &self,
+        cursor: &mut Cursor<'_>,
+        next_block: Option<&Block>,
+    ) -> Option<Self::Phrase>;
+
+    /// Takes `next_block` out if the phrase uses it up.
+    fn add_phrase(&mut self, phrase: Self::Phrase, span: Span, next_block: &mut Option<&Block>);
+
+    fn add_covered(&mut self, covered: Covered);
+
+    /// A block that no phrase or function has taken.
+    fn add_block(&mut self, block: &Block);
+}
+
+enum Claim<'t, P> {
+    Phrase(P),
+    Covered { function: usize, takes_block: bool, values: Vec<&'t str> },
+}
+
+/// Hands each claim and block of `parts` to the collector, in order.
+pub(super) fn read<C: Collector>(parts: &[Part], quotes: &mut QuoteFinder<'_>, collector: &mut C) {
+    let mut parts = parts.iter().peekable();
+    let mut is_first = true;
+    while let Some(part) = parts.next() {
+        let text = match part {
+            Part::Prose(text) => text,
+            Part::Block(block) => {
+                collector.add_block(block);
+                continue;
+            }
+        };
+        let mut next_block = None;
+        if let Some(Part::Block(block)) = parts.next_if(|part| matches!(part, Part::Block(_))) {
+            next_block = Some(block);
+        }
+        paragraph(text, is_first, &mut next_block, quotes, collector);
+        if let Some(block) = next_block {
+            collector.add_block(block);
+        }
+        is_first &= text.as_str().is_empty();
+    }
+}
+
+fn paragraph<C: Collector>(
+    text: &Text,
+    is_first: bool,
+    next_block: &mut Option<&Block>,
+    quotes: &mut QuoteFinder<'_>,
+    collector: &mut C,
+) {
+    if text.as_str().len() > MAX_PARAGRAPH_BYTES {
+        let message =
+            format!("this paragraph is longer than the limit of {MAX_PARAGRAPH_BYTES} bytes");
+        return collector.remarks().fault(text.span_at(0..0), message, "split it with empty lines");
+    }
+    let mut prose = Prose::new(text.as_str());
+    // A name in a note is read by nothing, so it does not count as mentioned.
+    let mut without_notes = prose.text.to_owned();
+    let mut claims = Vec::new();
+    for quoted in quotes.take_from(&mut prose) {
+        match quoted.by {
+            QuotedBy::Function { index, takes_block } => {
+                let claim = Claim::Covered { function: index, takes_block, values: quoted.values };
+                claims.push((quoted.range, claim));
+            }
+            QuotedBy::Note { .. } => blank(&mut without_notes, quoted.range),
+        }
+    }
+    take_opening(text, &mut prose, is_first, collector);
+    for (range, phrase) in take_phrases(text, &mut prose, *next_block, collector) {
+        claims.push((range, Claim::Phrase(phrase)));
+    }
+    claims.sort_by_key(|(range, _)| range.start);
+
+    let (zone, is_about_response) = (collector.zone(), collector.status().is_some());
+    let caption = prose.last_sentence()..prose.text.len();
+    if is_about_response
+        && zone == Zone::RoleLine
+        && next_block.is_some()
+        && is_caption(&prose.text[caption.clone()])
+    {
+        let left = prose.leftovers().into_iter().map(|left| Span::of(left, prose.text).range());
+        for left in left.filter(|left| left.start >= caption.start) {
+            blank(&mut without_notes, left);
+        }
+        prose.take(caption);
+    }
+    let remarks = collector.remarks();
+    for leftover in prose.leftovers() {
+        remarks.faults.push(Fault::unchecked(leftover, text.span_of(leftover), zone));
+    }
+    if is_about_response && let Some(check) = check_in_note(text, prose.text.len()) {
+        let help = "a note runs to the end of its paragraph; put an empty line or another `Note:` before this";
+        let message = "this check stands inside a note, where it would not run";
+        remarks.fault(text.span_of(check), message, help);
+    }
+    remarks.mention(&without_notes);
+    add_claims(text, claims, next_block, collector);
+}
+
+/// Takes the status or the `Given:` with which a paragraph starts.
+fn take_opening(
+    text: &Text,
+    prose: &mut Prose<'_>,
+    is_first: bool,
+    collector: &mut impl Collector,
+) {
+    let mut cursor = Cursor::new(text, prose.text);
+    if is_first
+        && let Some(slot) = collector.status()
+        && let Some(status) = Statuses::read(&mut cursor)
+    {
+        let range = 0..prose.text.len() - cursor.rest.len();
+        *slot = Some(Spanned::new(status, text.span_at(range.clone())));
+        prose.take(range);
+    } else if let Some(rest) = strip_any_case(prose.text, "Given:") {
+        prose.take(0..prose.text.len() - rest.len());
+    }
+}
+
+fn take_phrases<C: Collector>(
+    text: &Text,
+    prose: &mut Prose<'_>,
+    next_block: Option<&Block>,
+    collector: &C,
+) -> Vec<(Range<usize>, C::Phrase)> {
+    let mut phrases = Vec::new();
+    let mut from = 0;
+    loop {
+        let found = prose.starts_from(from).find_map(|start| {
+            let mut cursor = Cursor::new(text, &prose.text[start..]);
+            let phrase = collector.read_phrase(&mut cursor, next_block)?;
+            let range = start..prose.text.len() - cursor.rest.len();
+            prose.is_free(range.clone()).then_some((range, phrase))
+        });
+        let Some((range, phrase)) = found else { return phrases };
+        from = range.end;
+        prose.take(range.clone());
+        phrases.push((range, phrase));
+    }
+}
+
+fn add_claims<C: Collector>(
+    text: &Text,
+    claims: Vec<(Range<usize>, Claim<'_, C::Phrase>)>,
+    next_block: &mut Option<&Block>,
+    collector: &mut C,
+) {
+    let last = claims.len().saturating_sub(1);
+    for (index, (range, claim)) in claims.into_iter().enumerate() {
+        let span = text.span_at(range);
+        match claim {
+            Claim::Phrase(phrase) => collector.add_phrase(phrase, span, next_block),
+            Claim::Covered { function, takes_block, values } => {
+                let block = next_block.take_if(|_| takes_block && index == last);
+                let block = block.map(|block| block.content.as_str().to_owned());
+                if let Some(block) = &block {
+                    collector.remarks().mention(block);
+                } else if takes_block {
+                    let message = "the function for this claim takes a code block";
+                    let help = "put one right after it, or remove the parameter `block`";
+                    collector.remarks().fault(span, message, help);
+                }
+                let values = values.into_iter().map(Template::new).collect();
+                collector.add_covered(Covered { function, values, block, span });
+            }
+        }
+    }
+}
+
+fn blank(text: &mut String, range: Range<usize>) {
+    text.replace_range(range.clone(), &" ".repeat(range.len()));
+}
+
+/// A sentence that is wholly a built-in check, in the note that starts at the byte `from`.
+fn check_in_note(text: &Text, from: usize) -> Option<&str> {
+    let note = &text.as_str()[from..];
+    note.match_indices(". ").find_map(|(at, mark)| {
+        let sentence = &note[at + mark.len()..];
+        let mut cursor = Cursor::new(text, sentence);
+        let is_check = matches!(ApiPhrase::read(&mut cursor)?, ApiPhrase::Check(_))
+            && (cursor.rest.is_empty() || cursor.rest.starts_with('.'));
+        is_check.then(|| &sentence[..sentence.len() - cursor.rest.len()])
+    })
+}

@@ -1,0 +1,233 @@
+//! The `http` blocks of Preconditions and Cleanup. The prose around them is no claim.
+
+use runbook_core::diagnostic::Diagnostic;
+
+use super::fault::{Fault, PassFault, Remedy};
+use super::prose::Prose;
+use crate::pattern::Pattern;
+use crate::phrases::api::{ApiPhrase, Checks};
+use crate::phrases::{Cursor, Statuses};
+use crate::request::{Request, is_request_line};
+use crate::syntax::{Block, Bullet, Part};
+use crate::text::{Text, bare, code_span, is_note, strip_any_case};
+use crate::words::suggest;
+use crate::{Case, Role, Runbook};
+
+/// A request that builds or removes data.
+#[derive(Debug, Clone)]
+pub struct SetupRequest {
+    /// With none, the pass's role.
+    pub account: Option<Role>,
+    /// With none, it is sent in every pass.
+    pub case: Option<Case>,
+    /// Its `http` block.
+    pub request: Request,
+    /// A 2xx, and any `json` block.
+    pub checks: Checks,
+}
+
+/// What a bullet says of itself, and hands down to the bullets inside it.
+#[derive(Clone)]
+struct Inherited {
+    account: Result<Option<Role>, Diagnostic>,
+    case: Option<Case>,
+}
+
+pub(super) fn read(
+    bullets: &[Bullet],
+    runbook: &Runbook,
+    faults: &mut Vec<PassFault>,
+) -> Vec<SetupRequest> {
+    let mut requests = Vec::new();
+    let mut outer: Vec<Inherited> = Vec::new();
+    for bullet in bullets {
+        outer.truncate(bullet.depth);
+        let mut inherited =
+            outer.last().cloned().unwrap_or(Inherited { account: Ok(None), case: None });
+        if let Some(case) = &bullet.case {
+            inherited.case = Some(case.value.clone());
+        }
+        let earlier = requests.len();
+        for part in &bullet.parts {
+            let added = match part {
+                Part::Prose(text) => {
+                    if let Some(account) = account(text, runbook) {
+                        inherited.account = account.map(Some);
+                    }
+                    if requests.len() > earlier { refuse_claims(text) } else { Ok(()) }
+                }
+                Part::Block(block) => add_block(block, &inherited, &mut requests, earlier),
+            };
+            if let Err(problem) = added {
+                faults.push(Fault::from(problem).into());
+            }
+        }
+        outer.push(inherited);
+    }
+    faults.extend(unknown_cases(bullets, runbook, &requests));
+    requests
+}
+
+/// The first `earlier` requests are of other bullets.
+fn add_block(
+    block: &Block,
+    inherited: &Inherited,
+    requests: &mut Vec<SetupRequest>,
+    earlier: usize,
+) -> Result<(), Diagnostic> {
+    let unchecked =
+        |help| Err(Diagnostic::new(block.fence, "nothing checks this block").help(help));
+    if block.language == "http" {
+        requests.push(SetupRequest {
+            account: inherited.account.clone()?,
+            case: inherited.case.clone(),
+            request: Request::from_block(block)?,
+            checks: Checks::default(),
+        });
+        return Ok(());
+    }
+    let is_json = block.language == "json";
+    if is_request_line(block.content.as_str().trim_start().lines().next().unwrap_or_default()) {
+        return Err(Diagnostic::new(block.fence, "nothing sends this block").help("mark it `http`"));
+    }
+    let is_in_this_bullet = requests.len() > earlier;
+    let Some(last) = requests.last_mut() else { return Ok(()) };
+    if !is_in_this_bullet {
+        // Any other block that follows no request in its bullet only shows something.
+        if is_json && last.checks.body.is_none() {
+            return unchecked(
+                "put it in the bullet of its request, or mark it `text` if it only shows something",
+            );
+        }
+    } else if !last.request.extend(block)? {
+        if !is_json || last.checks.body.is_some() {
+            return unchecked("an `http` block may be followed by one block marked `json`");
+        }
+        last.checks.body = Some(Pattern::from_block(block)?);
+    }
+    Ok(())
+}
+
+/// Refuses prose after a request that says what the reply is, as a step's would.
+fn refuse_claims(text: &Text) -> Result<(), Diagnostic> {
+    let prose = Prose::new(text.as_str());
+    for start in prose.starts_from(0) {
+        let mut cursor = Cursor::new(text, &prose.text[start..]);
+        let status = cursor.attempt(|cursor| {
+            cursor.words("returns")?;
+            Statuses::read(cursor)
+        });
+        if status.is_some() || matches!(ApiPhrase::read(&mut cursor), Some(ApiPhrase::Check(_))) {
+            let span = text.span_at(start..prose.text.len() - cursor.rest.len());
+            let help = "here a request must get a 2xx, and a `json` block checks its body; make it a step, or start this with `Note:`";
+            return Err(Diagnostic::new(span, "nothing checks this").help(help));
+        }
+    }
+    Ok(())
+}
+
+fn unknown_cases(
+    bullets: &[Bullet],
+    runbook: &Runbook,
+    requests: &[SetupRequest],
+) -> Vec<PassFault> {
+    let cases = &runbook.front.cases;
+    let mut faults = Vec::new();
+    for case in bullets.iter().filter_map(|bullet| bullet.case.as_ref()) {
+        if !cases.contains(&case.value) && is_built(&case.value, requests) {
+            let message = format!(
+                "\"{}\" is not one of the runbook's cases, so its block is never sent",
+                case.value
+            );
+            let problem = Diagnostic::new(case.span, message).help(suggest(&case.value, cases));
+            faults.push(Fault::from(problem).into());
+        }
+    }
+    faults
+}
+
+fn is_built(case: &Case, requests: &[SetupRequest]) -> bool {
+    requests.iter().any(|request| request.case.as_ref() == Some(case))
+}
+
+/// Requests that change something, but stand in the prose of a section that sends no such request.
+pub(super) fn unsent(bullets: &[Bullet], sent: &[SetupRequest], remedy: &Remedy) -> Vec<PassFault> {
+    let mut faults = Vec::new();
+    for part in bullets.iter().flat_map(|bullet| &bullet.parts) {
+        let Part::Prose(text) = part else { continue };
+        for code in Prose::new(text.as_str()).text.split('`').skip(1).step_by(2) {
+            let Some((method, _)) = code.split_once(" /") else { continue };
+            if ["POST", "PUT", "PATCH", "DELETE"].contains(&method)
+                && sent.iter().all(|sent| sent.request.method != method)
+            {
+                let help = "put it in an `http` block, send it in a function, or start the bullet with `Note:`";
+                let diagnostic =
+                    Diagnostic::new(text.span_of(code), "nothing sends this request").help(help);
+                faults.push(Fault { diagnostic, remedy: Some(remedy.clone()) }.into());
+            }
+        }
+    }
+    faults
+}
+
+/// The account of a paragraph that starts with `As admin,`. One named further on is not obeyed, so
+/// it is refused: the request would go out as someone else.
+fn account(text: &Text, runbook: &Runbook) -> Option<Result<Role, Diagnostic>> {
+    let unclear = |name: &str| {
+        let problem =
+            Diagnostic::new(text.span_of(name), "it is not clear which account sends this");
+        Err(problem.help("start the bullet with `As admin, …`: the account's name, and a comma"))
+    };
+    let Some(rest) = strip_any_case(text.as_str(), "as ") else {
+        return account_named_later(text.as_str(), runbook).map(unclear);
+    };
+    let name = match code_span(rest) {
+        Some((name, _)) => name,
+        None => rest.split([',', ':', '.']).next().unwrap_or(rest),
+    };
+    if bare(name).contains(' ') || bare(name).is_empty() {
+        return Some(unclear(name));
+    }
+    Some(Ok(Role::new(bare(name))))
+}
+
+/// The `admin` of "… as admin" where that is a role, or of "signed in as admin".
+fn account_named_later<'t>(text: &'t str, runbook: &Runbook) -> Option<&'t str> {
+    let words: Vec<&str> = text.split([' ', ',', ':', '.', '(', ')']).collect();
+    for pair in words.windows(2).filter(|pair| pair[0] == "as") {
+        let role = Role::new(bare(pair[1]));
+        if runbook.front.roles.contains(&role) || runbook.front.accounts.contains(&role) {
+            return Some(pair[1]);
+        }
+    }
+    for four in words.windows(4) {
+        if let [_, "in", "as", name] = four
+            && name.len() > 1
+            && !["the", "an", "its", "each"].contains(name)
+        {
+            return Some(name);
+        }
+    }
+    None
+}
+
+/// The cases whose data nothing builds: their passes would all prove the same thing.
+pub(super) fn unbuilt_cases(runbook: &Runbook, requests: &[SetupRequest]) -> Vec<PassFault> {
+    let mut faults = Vec::new();
+    for bullet in &runbook.preconditions {
+        let Some(case) = &bullet.case else { continue };
+        let is_noted =
+            matches!(bullet.parts.first(), Some(Part::Prose(text)) if is_note(text.as_str()));
+        if runbook.front.cases.contains(&case.value)
+            && !is_noted
+            && !is_built(&case.value, requests)
+        {
+            let message = format!("nothing builds the data of the case {}", case.value);
+            let help = "put an `http` block under it, start its text with `Note:`, or build it in a function";
+            let diagnostic = Diagnostic::new(case.span, message).help(help);
+            let fault = Fault { diagnostic, remedy: Some(Remedy::Preconditions) };
+            faults.push(PassFault { case: Some(case.value.clone()), fault });
+        }
+    }
+    faults
+}

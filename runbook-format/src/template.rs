@@ -1,0 +1,152 @@
+//! Text with `<names>` in it.
+
+use std::fmt;
+
+use runbook_core::json;
+
+/// A longer stretch in angle brackets is text.
+const MAX_NAME_BYTES: usize = 200;
+
+/// A stretch of a text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Piece<'a> {
+    /// Plain text.
+    Text(&'a str),
+    /// A name, without its angle brackets.
+    Name(&'a str),
+}
+
+impl<'a> Piece<'a> {
+    fn name(self) -> Option<&'a str> {
+        match self {
+            Self::Name(name) => Some(name),
+            Self::Text(_) => None,
+        }
+    }
+}
+
+/// Cuts `text` at its names.
+fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
+    std::iter::from_fn(move || {
+        if let Some((name, rest)) = strip_name(text) {
+            text = rest;
+            return Some(Piece::Name(name));
+        }
+        let mut starts = text.match_indices('<').map(|(at, _)| at);
+        let end = starts.find(|&at| strip_name(&text[at..]).is_some()).unwrap_or(text.len());
+        let (piece, rest) = text.split_at(end);
+        text = rest;
+        (!piece.is_empty()).then_some(Piece::Text(piece))
+    })
+}
+
+/// Each name in `text`, as often as it stands.
+pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
+    pieces(text).filter_map(Piece::name)
+}
+
+/// The name that `text` starts with, and what follows it. A closing tag, a URL and an e-mail
+/// address also stand in angle brackets, and are no names.
+pub(crate) fn strip_name(text: &str) -> Option<(&str, &str)> {
+    let inner = text.strip_prefix('<')?;
+    let end = inner.bytes().take(MAX_NAME_BYTES).position(|byte| b"<>\n".contains(&byte))?;
+    let (name, rest) = inner.split_at(end);
+    let is_address = name.contains("://") || name.contains('@') && !name.contains(' ');
+    (name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && !is_address)
+        .then_some((name, rest.strip_prefix('>')?))
+}
+
+/// A text whose names are filled in at run time.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Template(Vec<OwnedPiece>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum OwnedPiece {
+    Text(String),
+    Name(String),
+}
+
+impl Template {
+    /// Finds the names in `text`.
+    pub fn new(text: &str) -> Self {
+        Self::decode(text, str::to_owned)
+    }
+
+    /// A value in a phrase, where `\u003cb>` is the text `<b>`.
+    pub(crate) fn of_phrase(text: &str) -> Self {
+        Self::decode(text, |text| {
+            if text.contains('>') { text.replace("\\u003c", "<") } else { text.to_owned() }
+        })
+    }
+
+    /// A text in which angle brackets mean nothing.
+    pub fn literal(text: &str) -> Self {
+        Self(vec![OwnedPiece::Text(text.to_owned())])
+    }
+
+    /// From a JSON string with its quotes. Names are found before escapes are read, so that
+    /// `\u003c` is always text.
+    pub fn from_json_string(raw: &str) -> Self {
+        let inner = raw.get(1..raw.len().saturating_sub(1)).unwrap_or_default();
+        Self::decode(inner, |text| json::unescape(text).unwrap_or(text.into()).into_owned())
+    }
+
+    fn decode(text: &str, decode: impl Fn(&str) -> String) -> Self {
+        let owned = pieces(text).map(|piece| match piece {
+            Piece::Text(text) => OwnedPiece::Text(decode(text)),
+            Piece::Name(name) => OwnedPiece::Name(decode(name)),
+        });
+        Self(owned.collect())
+    }
+
+    /// The text and the names, in order.
+    pub fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        self.0.iter().map(|piece| match piece {
+            OwnedPiece::Text(text) => Piece::Text(text),
+            OwnedPiece::Name(name) => Piece::Name(name),
+        })
+    }
+
+    /// Each name, as often as it stands.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.pieces().filter_map(Piece::name)
+    }
+
+    /// The text, with what `value` gives for each name.
+    pub fn fill<E>(&self, mut value: impl FnMut(&str) -> Result<String, E>) -> Result<String, E> {
+        let pieces = self.pieces().map(|piece| match piece {
+            Piece::Text(text) => Ok(text.to_owned()),
+            Piece::Name(name) => value(name),
+        });
+        pieces.collect()
+    }
+
+    /// The name, if the text is one name and nothing else.
+    pub fn as_name(&self) -> Option<&str> {
+        match self.0.as_slice() {
+            [OwnedPiece::Name(name)] => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The text, if it holds no name.
+    pub fn as_text(&self) -> Option<&str> {
+        match self.0.as_slice() {
+            [] => Some(""),
+            [OwnedPiece::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for piece in self.pieces() {
+            match piece {
+                Piece::Text(text) => f.write_str(text)?,
+                Piece::Name(name) => write!(f, "<{name}>")?,
+            }
+        }
+        Ok(())
+    }
+}

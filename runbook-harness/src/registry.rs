@@ -1,0 +1,141 @@
+//! What the macros embed in a test binary, and the runbooks that it makes.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile, RunbookId};
+use runbook_runner::generated::Wait;
+use runbook_runner::settings::variable;
+use runbook_runner::{LoadedRunbook, Module, Result};
+
+/// A file as it was when the tests were built.
+pub struct File {
+    /// From the project's root.
+    pub path: &'static str,
+    /// Its content.
+    pub text: &'static str,
+}
+
+/// From `main!`.
+pub struct Target {
+    /// The name of the package.
+    pub package: &'static str,
+    /// The arguments with which cargo picks this target.
+    pub selector: &'static [&'static str],
+    /// Where its `Cargo.toml` stood at the build.
+    pub manifest_folder: &'static str,
+    /// How far above that folder the project's root is.
+    pub levels_up: usize,
+    /// The config and the roles. A project with only pipelines has neither.
+    pub files: &'static [File],
+}
+
+/// From `#[runbook]`.
+pub struct Registration {
+    /// The runbook's id.
+    pub id: &'static str,
+    /// The runbook's file.
+    pub file: File,
+    /// Builds its functions.
+    pub module: fn() -> Module,
+}
+
+/// From `runbooks!`.
+pub struct Glob {
+    /// The arguments of the macro.
+    pub globs: &'static [&'static str],
+    /// The id and the file of each runbook that they took.
+    pub files: &'static [(&'static str, File)],
+}
+
+/// From `#[runbook_harness::test]`.
+pub struct PlainTest {
+    /// Its module path, with the crate's name in front.
+    pub path: &'static str,
+    /// Calls it.
+    pub function: fn(&Wait) -> Result,
+}
+
+inventory::collect!(Registration);
+inventory::collect!(Glob);
+inventory::collect!(PlainTest);
+
+impl Target {
+    pub(crate) fn folder(&self) -> PathBuf {
+        // From a nextest archive, the sources stand elsewhere than where they were built.
+        let is_ours = variable("CARGO_PKG_NAME").is_some_and(|name| name == self.package);
+        variable("CARGO_MANIFEST_DIR")
+            .filter(|_| is_ours)
+            .map_or(self.manifest_folder.into(), PathBuf::from)
+    }
+
+    pub(crate) fn project(&self) -> Result<Project, Error> {
+        let folder = self.folder();
+        let root = folder.ancestors().nth(self.levels_up).unwrap_or(Path::new("/"));
+        if self.files.is_empty() {
+            return Project::without_runbooks(root);
+        }
+        Project::parse(root, |path| {
+            let embedded = self.files.iter().find(|file| file.path == path);
+            embedded.map(|file| file.text.to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())
+        })
+    }
+}
+
+/// The runbooks that are `wanted`, in the order that they run.
+pub(crate) fn load(
+    project: &Project,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Arc<LoadedRunbook>>, Error> {
+    let globs: Vec<&Glob> = inventory::iter::<Glob>.into_iter().collect();
+    let mut embedded = BTreeMap::new();
+    for (id, file) in globs.iter().flat_map(|glob| glob.files) {
+        embedded.insert(*id, (file, Module::default as fn() -> Module));
+    }
+    for registration in inventory::iter::<Registration> {
+        embedded.insert(registration.id, (&registration.file, registration.module));
+    }
+
+    let chosen: Vec<_> = embedded.iter().filter(|(id, _)| wanted(id)).collect();
+    let mut runbooks = in_parallel(&chosen, |(id, (file, module))| {
+        let on_disk = RunbookFile { id: RunbookId::new(id), path: file.path.into() };
+        LoadedRunbook::new(project, project.check(&on_disk, file.text), module())
+    })?;
+    // A build cannot watch a folder, so a file that is newer than it is read from there.
+    if !globs.is_empty() && project.root.join(CONFIG_PATH).exists() {
+        for file in project.files()? {
+            let is_new = wanted(file.id.as_str()) && !embedded.contains_key(file.id.as_str());
+            if !is_new || !globs.iter().any(|glob| file.id.is_taken_by(glob.globs)) {
+                continue;
+            }
+            let checked = project.read(&file);
+            if checked.runbook.runs_unasked() {
+                runbooks.push(LoadedRunbook::new(project, checked, Module::default())?);
+            }
+        }
+    }
+    runbooks.sort_by_cached_key(LoadedRunbook::run_order);
+    Ok(runbooks.into_iter().map(Arc::new).collect())
+}
+
+/// A debug build reads a runbook in about half a millisecond, and every start reads them all.
+fn in_parallel<T: Sync>(
+    all: &[T],
+    read: impl Fn(&T) -> Result<LoadedRunbook, Error> + Sync,
+) -> Result<Vec<LoadedRunbook>, Error> {
+    const LEAST_SHARE: usize = 25;
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let read_all = |share: &[T]| share.iter().map(&read).collect::<Vec<_>>();
+    std::thread::scope(|scope| {
+        let mut shares = all.chunks(all.len().div_ceil(threads).max(LEAST_SHARE));
+        let first_share = shares.next().unwrap_or_default();
+        let helpers: Vec<_> = shares.map(|share| scope.spawn(|| read_all(share))).collect();
+        let mut results = read_all(first_share);
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        results.into_iter().collect()
+    })
+}

@@ -1,0 +1,72 @@
+//! The tests of a target that its arguments select.
+
+use std::sync::Arc;
+
+use runbook_format::Error;
+use runbook_runner::{Harness, LoadedRunbook, PipelineCase, Selection};
+
+use crate::arguments::Arguments;
+use crate::registry::PlainTest;
+
+/// They run in the order of the fields.
+pub(crate) struct Tests {
+    pub(crate) plain: Vec<(&'static str, &'static PlainTest)>,
+    pub(crate) cases: Vec<(String, PipelineCase)>,
+    /// In the order of the selection's jobs.
+    pub(crate) cells: Vec<CellTest>,
+    pub(crate) selection: Selection,
+    pub(crate) filtered_out: usize,
+}
+
+pub(crate) struct CellTest {
+    pub(crate) name: String,
+    /// Whether it has nothing to run, as when it is not applicable.
+    pub(crate) is_ignored: bool,
+}
+
+impl Tests {
+    pub(crate) fn select(
+        arguments: &Arguments,
+        runbooks: &[Arc<LoadedRunbook>],
+        harness: &mut Harness,
+    ) -> Result<Self, Error> {
+        let mut filtered_out = 0;
+        let mut selects = |name: &str, runbook, is_ignored| {
+            let is_selected = arguments.selects(name, runbook, is_ignored);
+            filtered_out += usize::from(!is_selected);
+            is_selected
+        };
+        let mut plain = Vec::new();
+        for test in inventory::iter::<PlainTest> {
+            let name = test.path.split_once("::").map_or(test.path, |(_crate, name)| name);
+            if selects(name, None, false) {
+                plain.push((name, test));
+            }
+        }
+        plain.sort_by_key(|(name, _)| *name);
+        let mut cases = Vec::new();
+        for case in PipelineCase::take_all(harness)? {
+            let name = format!("{}::{}", case.group, case.name);
+            if selects(&name, None, false) {
+                cases.push((name, case));
+            }
+        }
+        let mut cells = Vec::new();
+        let selection = Selection::new(runbooks, |loaded, pass, cell| {
+            let (name, is_ignored) = (loaded.test_name(pass, cell.step), !pass.has_test(cell));
+            let is_selected = arguments.selects(&name, Some(&loaded.runbook), is_ignored);
+            if is_selected {
+                cells.push(CellTest { name, is_ignored });
+            } else {
+                filtered_out += 1;
+            }
+            is_selected
+        });
+        Ok(Self { plain, cases, cells, selection, filtered_out })
+    }
+
+    /// Whether the target has no test at all.
+    pub(crate) fn are_none(&self) -> bool {
+        self.plain.len() + self.cases.len() + self.cells.len() + self.filtered_out == 0
+    }
+}

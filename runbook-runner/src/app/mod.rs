@@ -1,0 +1,11 @@
+//! The app under test: at a URL, as a command that we start, or as a server in this process.
+
+mod command;
+mod location;
+mod one_request;
+mod server;
+
+pub(crate) use command::AppProcess;
+pub(crate) use location::{App, AppChoice};
+pub use one_request::{check_base_url, status_of};
+pub use server::Server;

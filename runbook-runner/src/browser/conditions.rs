@@ -1,0 +1,99 @@
+//! From a runbook's words for a control or a check to the browser's.
+//!
+//! Every name must have a value: one that stayed text would be absent from any page.
+
+use reqwest::Url;
+use runbook_browser::{Condition, Control, ControlKind, Region};
+use runbook_format::phrases::ui::{self, Area, Noun, UiCheck};
+use runbook_format::template::Template;
+
+use crate::http::{BaseUrl, Values};
+use crate::{Error, Result};
+
+/// The URL of a route such as `/orders/<id>#lines`.
+pub(super) fn address(route: &Template, base: &BaseUrl, values: &dyn Values) -> Result<Url> {
+    let route = route.to_string();
+    let (path, fragment) = match route.split_once('#') {
+        Some((path, fragment)) => (path, Some(fragment)),
+        None => (&*route, None),
+    };
+    if !path.starts_with('/') {
+        return Err(Error::blocked(format!("{route} is no path: it must start with `/`")));
+    }
+    let mut url = base.fill(&Template::new(path), values)?;
+    if let Some(fragment) = fragment {
+        url.set_fragment(Some(&values.fill(&Template::new(fragment))?));
+    }
+    Ok(url)
+}
+
+/// What must all hold for `check` to hold.
+pub(super) fn conditions(
+    check: &UiCheck,
+    base: &BaseUrl,
+    values: &dyn Values,
+) -> Result<Vec<Condition>> {
+    let any = |written| control(written, ControlKind::Any, values);
+    let checkbox = |written| control(written, ControlKind::Checkbox, values);
+    let for_each_text =
+        |texts: &[Template], areas, condition: fn(String, Vec<Region>) -> Condition| {
+            texts
+                .iter()
+                .map(|text| Ok(condition(values.fill(text)?, regions(areas, values)?)))
+                .collect()
+        };
+    let condition = match check {
+        UiCheck::Shows { texts, areas } => return for_each_text(texts, areas, Condition::Shows),
+        UiCheck::DoesNotShow { texts, areas } => {
+            return for_each_text(texts, areas, Condition::Lacks);
+        }
+        UiCheck::Appears(written) => Condition::Appears(any(written)?),
+        UiCheck::DoesNotAppear(written) => Condition::Missing(any(written)?),
+        UiCheck::Heading(text) => Condition::Heading(values.fill(text)?),
+        UiCheck::Holds { field, text } => {
+            Condition::Holds(control(field, ControlKind::Field, values)?, values.fill(text)?)
+        }
+        UiCheck::Checked(written) => {
+            Condition::Checked { control: checkbox(written)?, is_checked: true }
+        }
+        UiCheck::Unchecked(written) => {
+            Condition::Checked { control: checkbox(written)?, is_checked: false }
+        }
+        UiCheck::Disabled(written) => {
+            Condition::Disabled { control: any(written)?, is_disabled: true }
+        }
+        UiCheck::Enabled(written) => {
+            Condition::Disabled { control: any(written)?, is_disabled: false }
+        }
+        UiCheck::Address(route) => Condition::At(address(route, base, values)?.into()),
+        UiCheck::Sends { .. } | UiCheck::SendsNo(_) => {
+            return Err(Error::blocked("only a step's own text can say what the page sends"));
+        }
+    };
+    Ok(vec![condition])
+}
+
+/// `of_verb` is the kind that the sentence's verb implies. A noun may narrow it.
+pub(super) fn control(
+    written: &ui::Control,
+    of_verb: ControlKind,
+    values: &dyn Values,
+) -> Result<Control> {
+    let kind = match (written.noun, of_verb) {
+        (Some(Noun::Clickable), _) => ControlKind::Clickable,
+        (Some(Noun::Checkbox), _) => ControlKind::Checkbox,
+        (Some(Noun::Field), ControlKind::Any | ControlKind::Clickable) => ControlKind::Field,
+        _ => of_verb,
+    };
+    let name = written.name.as_ref().map(|name| values.fill(name)).transpose()?;
+    Ok(Control { name, kind, regions: regions(&written.areas, values)? })
+}
+
+fn regions(areas: &[Area], values: &dyn Values) -> Result<Vec<Region>> {
+    let filled = areas.iter().map(|area| match area {
+        Area::Under(text) => values.fill(text).map(Region::Under),
+        Area::Row(text) => values.fill(text).map(Region::Row),
+        Area::Dialog => Ok(Region::Dialog),
+    });
+    filled.collect()
+}

@@ -1,0 +1,160 @@
+//! What one call of the matcher has found so far, and how it reads names.
+
+use runbook_core::diagnostic::{Span, Spanned};
+use runbook_core::json::{Json, Node};
+use runbook_format::template::{Piece, Template};
+
+use super::mismatch::{Mismatch, MismatchKind, ReplyPart, ReplyPath};
+use super::names::{CustomType, Meaning, Names};
+
+/// Past this many, mismatches are only counted.
+pub const MAX_MISMATCHES: usize = 200;
+
+/// What the matcher found.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Verdict {
+    /// If not, the reply is about something else, and so are its captures.
+    pub status_holds: bool,
+    /// The first [`MAX_MISMATCHES`]: of the status, then the block, then the phrases.
+    pub mismatches: Vec<Mismatch>,
+    /// How many there are, with those past the limit.
+    pub mismatch_count: usize,
+    /// The value that each name took.
+    pub captures: Vec<(String, Json)>,
+    /// The bound names that were read, in that order.
+    pub names_read: Vec<String>,
+    /// The first name that a check needed, and that has no value. That check was not made.
+    pub unbound: Option<Spanned<String>>,
+}
+
+impl Verdict {
+    /// Whether every check was made, and held.
+    pub fn passed(&self) -> bool {
+        self.mismatch_count == 0 && self.unbound.is_none()
+    }
+}
+
+/// What becomes of an unknown `<name>` inside a longer text.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum UnknownNames {
+    /// As `<b>` does.
+    StayText,
+    /// For an absence, which the text `<name>` would satisfy in any reply.
+    NeedAValue,
+}
+
+pub(super) struct Matcher<'a> {
+    names: &'a Names,
+    verdict: Verdict,
+    /// While it only tries whether something fits, mismatches are counted and not kept.
+    is_trying: bool,
+}
+
+impl<'a> Matcher<'a> {
+    pub(super) fn new(names: &'a Names) -> Self {
+        Self { names, verdict: Verdict::default(), is_trying: false }
+    }
+
+    pub(super) fn finish(self, status_holds: bool) -> Verdict {
+        Verdict { status_holds, ..self.verdict }
+    }
+
+    /// The mismatch is built only if it is kept.
+    pub(super) fn report(&mut self, mismatch: impl FnOnce() -> Mismatch) {
+        self.verdict.mismatch_count += 1;
+        if !self.is_trying && self.verdict.mismatch_count <= MAX_MISMATCHES {
+            self.verdict.mismatches.push(mismatch());
+        }
+    }
+
+    /// Whether `check` reports nothing. What it reports is dropped.
+    pub(super) fn holds(&mut self, check: impl FnOnce(&mut Self)) -> bool {
+        let (count, was_trying) = (self.verdict.mismatch_count, self.is_trying);
+        self.is_trying = true;
+        check(self);
+        let holds = self.verdict.mismatch_count == count;
+        (self.verdict.mismatch_count, self.is_trying) = (count, was_trying);
+        holds
+    }
+
+    pub(super) fn custom_type(&self, name: &str) -> Option<CustomType> {
+        match self.names.get(name) {
+            Some(Meaning::Type(fits)) => Some(*fits),
+            _ => None,
+        }
+    }
+
+    fn captured(&self, name: &str) -> Option<&Json> {
+        self.verdict.captures.iter().find(|capture| capture.0 == name).map(|capture| &capture.1)
+    }
+
+    /// Whether `name` is to capture a value, and has none yet.
+    pub(super) fn is_pending(&self, name: &str) -> bool {
+        matches!(self.names.get(name), Some(Meaning::Capture)) && self.captured(name).is_none()
+    }
+
+    pub(super) fn capture(&mut self, name: &str, value: Node<'_>) {
+        if self.is_pending(name) {
+            self.verdict.captures.push((name.to_owned(), value.to_json()));
+        }
+    }
+
+    /// Keeps what `capture` captures only if it gives `true`.
+    pub(super) fn capture_if(&mut self, capture: impl FnOnce(&mut Self) -> bool) -> bool {
+        let earlier = self.verdict.captures.len();
+        let keeps = capture(self);
+        if !keeps {
+            self.verdict.captures.truncate(earlier);
+        }
+        keeps
+    }
+
+    /// `None` if the name has no value, which the verdict then says.
+    pub(super) fn value(&mut self, name: &str, span: Span) -> Option<Json> {
+        if let Some(value) = self.captured(name) {
+            return Some(value.clone());
+        }
+        let Some(Meaning::Value(value)) = self.names.get(name) else {
+            self.verdict.unbound.get_or_insert_with(|| Spanned::new(name.to_owned(), span));
+            return None;
+        };
+        if !self.verdict.names_read.iter().any(|read| read == name) {
+            self.verdict.names_read.push(name.to_owned());
+        }
+        Some(value.clone())
+    }
+
+    /// The text with its names filled in. `None` while one has no value.
+    pub(super) fn fill(
+        &mut self,
+        template: &Template,
+        unknown: UnknownNames,
+        span: Span,
+    ) -> Option<String> {
+        let mut text = String::new();
+        for piece in template.pieces() {
+            match piece {
+                Piece::Text(piece) => text += piece,
+                Piece::Name(name) if self.is_pending(name) => {
+                    self.report_not_captured(name, span);
+                    return None;
+                }
+                Piece::Name(name)
+                    if unknown == UnknownNames::StayText && self.names.get(name).is_none() =>
+                {
+                    text += &format!("<{name}>");
+                }
+                Piece::Name(name) => text += &self.value(name, span)?.text(),
+            }
+        }
+        Some(text)
+    }
+
+    fn report_not_captured(&mut self, name: &str, span: Span) {
+        // A mismatch at the place that should have given the value says more.
+        if !self.is_trying && self.verdict.mismatch_count == 0 {
+            let kind = MismatchKind::NotCaptured { name: name.to_owned() };
+            self.report(|| Mismatch::new(span, ReplyPath::of(ReplyPart::Body), kind));
+        }
+    }
+}

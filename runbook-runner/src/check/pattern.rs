@@ -1,0 +1,260 @@
+//! A `json` block against a value: what it captures, and where the two differ.
+
+use runbook_core::diagnostic::Span;
+use runbook_core::json::{self, Child, Node, Path, Shape};
+use runbook_format::pattern::{ArrayPattern, ObjectPattern, Pattern, PatternKind};
+use runbook_format::template::Template;
+
+use super::matcher::{Matcher, UnknownNames};
+use super::mismatch::{Mismatch, MismatchKind, ReplyPart, ReplyPath};
+use super::{pairing, types};
+
+/// The way down to a value. It becomes a [`ReplyPath`] only for a mismatch, to save allocations.
+enum Descent<'a> {
+    Start(&'a ReplyPath),
+    Key(&'a Descent<'a>, &'a str),
+    Item(&'a Descent<'a>, usize),
+}
+
+impl Descent<'_> {
+    fn path(&self) -> ReplyPath {
+        let (outer, child) = match self {
+            Self::Start(path) => return (*path).clone(),
+            Self::Key(outer, key) => (outer, Child::Key((*key).to_owned())),
+            Self::Item(outer, index) => (outer, Child::Item(*index)),
+        };
+        let mut path = outer.path();
+        path.location.0.push(child);
+        path
+    }
+
+    fn mismatch(&self, span: Span, kind: MismatchKind) -> Mismatch {
+        Mismatch::new(span, self.path(), kind)
+    }
+}
+
+/// Reports each difference between `pattern` and `value`, which stands at `path`.
+pub(super) fn compare(
+    matcher: &mut Matcher<'_>,
+    pattern: &Pattern,
+    value: Node<'_>,
+    path: &ReplyPath,
+) {
+    compare_value(matcher, pattern, value, &Descent::Start(path));
+}
+
+/// Whether there is no difference. A name that is still to capture fits anything.
+pub(super) fn fits(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>) -> bool {
+    matcher.holds(|matcher| compare(matcher, pattern, value, &ReplyPath::of(ReplyPart::Body)))
+}
+
+fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, at: &Descent<'_>) {
+    let span = pattern.span;
+    let expected = match &pattern.kind {
+        PatternKind::Literal(literal) if literal.node() == value => return,
+        PatternKind::Type(built_in) if types::fits(*built_in, value) => return,
+        PatternKind::Literal(_) | PatternKind::Type(_) => pattern.to_string(),
+        PatternKind::Text(text) => {
+            let Some(text) = matcher.fill(text, UnknownNames::StayText, span) else { return };
+            if value.as_str().is_some_and(|actual| actual == text) {
+                return;
+            }
+            json::quote(&text)
+        }
+        PatternKind::Name(name) if matcher.is_pending(name) => return,
+        PatternKind::Name(name) => match matcher.custom_type(name) {
+            Some(fits) if fits(value.as_str().as_deref(), &value.to_json()) => return,
+            Some(_) => pattern.to_string(),
+            None => match matcher.value(name, span) {
+                Some(bound) if bound.node() != value => format!("{bound:?} (<{name}>)"),
+                _ => return,
+            },
+        },
+        PatternKind::Array(array) => match value.shape() {
+            Shape::Array(items) => return compare_array(matcher, array, span, &items, at),
+            _ => "an array".into(),
+        },
+        PatternKind::Object(object) => match value.shape() {
+            Shape::Object(members) => {
+                return compare_object(matcher, object, span, value, &members, at);
+            }
+            _ => "an object".into(),
+        },
+    };
+    matcher.report(|| {
+        at.mismatch(span, MismatchKind::WrongValue).expected(expected).actual(value.to_json())
+    });
+}
+
+fn compare_array(
+    matcher: &mut Matcher<'_>,
+    array: &ArrayPattern,
+    span: Span,
+    actual: &[Node<'_>],
+    at: &Descent<'_>,
+) {
+    let wanted = array.items.len();
+    if !array.other_items && wanted != actual.len() {
+        let expected = format!("{wanted} {}", if wanted == 1 { "item" } else { "items" });
+        let mismatch = || at.mismatch(span, MismatchKind::WrongLength).expected(expected);
+        matcher.report(|| mismatch().actual_number(actual.len()));
+    }
+    let pairs = pairing::pair(array, actual, |item, value| fits(matcher, item, value));
+    for (item, index) in array.items.iter().zip(pairs) {
+        if let Some(index) = index {
+            compare_value(matcher, item, actual[index], &Descent::Item(at, index));
+        } else if array.is_searched() {
+            let kind = if !actual.iter().any(|value| fits(matcher, item, *value)) {
+                MismatchKind::NoItemFits
+            } else if array.any_order {
+                MismatchKind::NoFurtherItemFits
+            } else {
+                MismatchKind::NoItemFitsInOrder
+            };
+            matcher.report(|| at.mismatch(item.span, kind).expected(item));
+        }
+    }
+}
+
+/// A member of a reply's object.
+struct Member<'a> {
+    key: std::borrow::Cow<'a, str>,
+    value: Node<'a>,
+    is_expected: bool,
+}
+
+fn compare_object(
+    matcher: &mut Matcher<'_>,
+    object: &ObjectPattern,
+    span: Span,
+    whole: Node<'_>,
+    members: &[(Node<'_>, Node<'_>)],
+    at: &Descent<'_>,
+) {
+    // Sorted, so that two large objects take no quadratic time.
+    let mut actual: Vec<_> = members
+        .iter()
+        .map(|&(key, value)| Member { key: key.text(), value, is_expected: false })
+        .collect();
+    actual.sort_by(|a, b| a.key.cmp(&b.key));
+    for (key, pattern) in &object.members {
+        let Some(key) = fill_key(matcher, key, pattern.span) else { continue };
+        let at = Descent::Key(at, &key);
+        let first = actual.partition_point(|member| member.key < key);
+        let count = actual[first..].iter().take_while(|member| member.key == key).count();
+        // Clients differ in which of two equal keys they read, so each must match.
+        for member in &mut actual[first..first + count] {
+            member.is_expected = true;
+            compare_value(matcher, pattern, member.value, &at);
+        }
+        if count > 0 {
+            continue;
+        }
+        if !pattern.is_absent() {
+            matcher
+                .report(|| at.mismatch(pattern.span, MismatchKind::MissingKey).expected(pattern));
+        } else if key.contains(['.', '['])
+            // It may be meant as a path. As a key, it would be missing from any reply.
+            && let Some(value) = Path::dotted(&key).search(whole)
+        {
+            compare_value(matcher, pattern, value, &at);
+        }
+    }
+    if object.other_keys {
+        return;
+    }
+    for member in actual.iter().filter(|member| !member.is_expected) {
+        let at = Descent::Key(at, &member.key);
+        matcher.report(|| at.mismatch(span, MismatchKind::ExtraKey).actual(member.value.to_json()));
+    }
+}
+
+/// A key that is one name must have a value: as text it would be `<absent>` from any reply.
+fn fill_key<'k>(
+    matcher: &mut Matcher<'_>,
+    key: &'k Template,
+    span: Span,
+) -> Option<std::borrow::Cow<'k, str>> {
+    if let Some(text) = key.as_text() {
+        return Some(text.into());
+    }
+    let is_one_name = key.as_name().is_some();
+    let unknown = if is_one_name { UnknownNames::NeedAValue } else { UnknownNames::StayText };
+    matcher.fill(key, unknown, span).map(Into::into)
+}
+
+/// Takes the value of each pending name whose place exists in `value`.
+pub(super) fn capture(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>) {
+    match &pattern.kind {
+        PatternKind::Name(name) => matcher.capture(name, value),
+        PatternKind::Object(object) => {
+            if let Shape::Object(members) = value.shape() {
+                capture_in_object(matcher, object, &members);
+            }
+        }
+        PatternKind::Array(array) => {
+            if first_pending(matcher, pattern).is_some()
+                && let Shape::Array(items) = value.shape()
+            {
+                capture_in_array(matcher, array, &items);
+            }
+        }
+        PatternKind::Literal(_) | PatternKind::Text(_) | PatternKind::Type(_) => {}
+    }
+}
+
+fn first_pending<'p>(matcher: &Matcher<'_>, pattern: &'p Pattern) -> Option<&'p str> {
+    pattern.capturable().into_iter().map(|(name, _)| name).find(|name| matcher.is_pending(name))
+}
+
+fn capture_in_object(
+    matcher: &mut Matcher<'_>,
+    object: &ObjectPattern,
+    actual: &[(Node<'_>, Node<'_>)],
+) {
+    // An array that is searched comes last, as it may need the names that stand beside it.
+    let mut members: Vec<_> = object.members.iter().collect();
+    members
+        .sort_by_key(|(_, value)| matches!(&value.kind, PatternKind::Array(a) if a.is_searched()));
+    for (key, pattern) in members {
+        let mut filled = None;
+        matcher.holds(|matcher| filled = fill_key(matcher, key, pattern.span));
+        let Some(key) = filled else { continue };
+        if let Some((_, value)) = actual.iter().rfind(|member| member.0.text() == key) {
+            capture(matcher, pattern, *value);
+        }
+    }
+}
+
+fn capture_in_array(matcher: &mut Matcher<'_>, array: &ArrayPattern, actual: &[Node<'_>]) {
+    let pairs = pairing::pair(array, actual, |item, value| fits(matcher, item, value));
+    // The items that could just as well have been paired.
+    let mut spare = Vec::new();
+    if array.any_order && array.other_items {
+        let mut unpaired: Vec<_> = actual.iter().copied().map(Some).collect();
+        for &index in pairs.iter().flatten() {
+            unpaired[index] = None;
+        }
+        spare.extend(unpaired.into_iter().flatten());
+    }
+    for (item, index) in array.items.iter().zip(pairs) {
+        if let Some(index) = index {
+            capture_item(matcher, item, actual[index], &spare);
+        }
+    }
+}
+
+/// Captures nothing if a spare item would give other values. The first item that fits might be
+/// anyone's record, which a later step would then change or delete.
+fn capture_item(matcher: &mut Matcher<'_>, item: &Pattern, value: Node<'_>, spare: &[Node<'_>]) {
+    let Some(name) = first_pending(matcher, item) else { return };
+    let rivals: Vec<_> = spare.iter().filter(|other| fits(matcher, item, **other)).collect();
+    let all_agree = matcher.capture_if(|matcher| {
+        capture(matcher, item, value);
+        rivals.iter().all(|other| fits(matcher, item, **other))
+    });
+    if !all_agree {
+        let kind = MismatchKind::AmbiguousCapture { name: name.into(), items: rivals.len() + 1 };
+        matcher.report(|| Mismatch::new(item.span, ReplyPath::of(ReplyPart::Body), kind));
+    }
+}

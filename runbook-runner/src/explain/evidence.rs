@@ -1,0 +1,75 @@
+//! What a step sent and saw, as labelled rows.
+
+use runbook_core::diagnostic::printable;
+use runbook_core::json::Node;
+use runbook_core::secrets::Secrets;
+use runbook_format::Runbook;
+
+use super::shell::curl;
+use crate::pass::{Evidence, Origin, UsedName};
+
+const BODY_BYTES: usize = 1500;
+const VALUE_BYTES: usize = 200;
+
+/// Each row stands after a line break. `more` are rows for the end, which hold no secret.
+pub(crate) fn describe_evidence(
+    evidence: &Evidence,
+    runbook: &Runbook,
+    secrets: &Secrets,
+    more: &[(&str, String)],
+) -> String {
+    let mut rows = Vec::new();
+    for exchange in &evidence.exchanges {
+        let request = &exchange.request;
+        let line = secrets.mask(&format!("{} {}", request.method, request.url));
+        let sent = body(request.body(), secrets);
+        rows.push(("request", format!("{line} as {}\n{sent}", request.account)));
+        if let Some(response) = &exchange.response {
+            let (status, took) = (response.status_code(), response.elapsed());
+            let received = body(response.bytes(), secrets);
+            rows.push(("response", format!("{status} in {took:.0?}\n{received}")));
+        }
+    }
+    let names: Vec<_> = evidence.names.iter().map(|used| name(used, runbook, secrets)).collect();
+    rows.push(("names", names.join("\n")));
+    if let Some(screen) = &evidence.screen {
+        rows.push(("page", secrets.mask(&screen.url)));
+        rows.push(("console", secrets.excerpt(&screen.console.join("\n"), BODY_BYTES)));
+        rows.push(("picture", screen.screenshot.clone().unwrap_or_default()));
+    }
+    for trajectory in &evidence.trajectories {
+        rows.push(("calls", secrets.mask(&trajectory.drawing)));
+    }
+    rows.push(("log", secrets.mask(&evidence.log.join("\n"))));
+    if let Some(last) = evidence.exchanges.last() {
+        rows.push(("curl", curl(last, secrets)));
+    }
+    let mut text = String::new();
+    for (label, value) in rows.iter().chain(more).filter(|(_, value)| !value.is_empty()) {
+        text += &format!("\n{label:<9}{}", value.trim_end().replace('\n', "\n         "));
+    }
+    printable(&text)
+}
+
+fn name(used: &UsedName, runbook: &Runbook, secrets: &Secrets) -> String {
+    let origin = match used.origin {
+        Origin::BuiltIn => "built in".into(),
+        Origin::Given(source) => source.into(),
+        Origin::Code => "bound by code".into(),
+        Origin::Preconditions => "captured in Preconditions".into(),
+        Origin::Step(step) => format!("captured by {}", runbook.steps[step].id.value),
+        Origin::Cleanup => "captured in Cleanup".into(),
+    };
+    let value = secrets.excerpt(&used.value.node().compact(), VALUE_BYTES);
+    format!("<{}> = {value} ({origin})", used.name)
+}
+
+fn body(bytes: &[u8], secrets: &Secrets) -> String {
+    let Ok(text) = str::from_utf8(bytes) else {
+        return format!("({} bytes that are not UTF-8)", bytes.len());
+    };
+    match Node::parse(text) {
+        Ok(json) => secrets.excerpt(&json.compact(), BODY_BYTES),
+        Err(_) => secrets.excerpt(text, BODY_BYTES),
+    }
+}

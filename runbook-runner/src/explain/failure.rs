@@ -1,0 +1,97 @@
+//! A failure in words: the Markdown line, the exchange, the names, and how to see it again.
+
+use runbook_core::diagnostic::{Diagnostic, Source, Span, printable};
+use runbook_core::secrets::Secrets;
+use runbook_format::{Runbook, State};
+
+use super::evidence::describe_evidence;
+use crate::Error;
+use crate::error::ErrorKind;
+use crate::pass::{Evidence, PassState};
+
+/// Past this many differences, each gets one line and no caret.
+const WITH_CARET: usize = 5;
+const MESSAGE_BYTES: usize = 8000;
+
+pub(crate) struct Failure {
+    error: Error,
+    pub(crate) evidence: Evidence,
+}
+
+impl Failure {
+    /// Takes what the pass's transcript holds.
+    pub(crate) fn new(error: Error, pass: &PassState) -> Self {
+        // The lines that are shown may hold a password that was never sent.
+        let text = &pass.context.runbook.source.text;
+        for finding in &error.findings {
+            let lines = &text[finding.span.lines_in(text).range()];
+            pass.context.environment.secrets.find_in_text(lines);
+        }
+        Self { error, evidence: pass.transcript.take() }
+    }
+
+    pub(crate) fn state(&self) -> State {
+        self.error.state()
+    }
+
+    /// Every difference, one on each line.
+    pub(crate) fn seen(&self, secrets: &Secrets) -> String {
+        let lines = self
+            .error
+            .findings
+            .iter()
+            .map(|finding| secrets.excerpt(&finding.message, MESSAGE_BYTES));
+        printable(&lines.collect::<Vec<_>>().join("\n"))
+    }
+
+    /// `more` are labelled lines for the end, which hold no secret.
+    pub(crate) fn render(
+        &self,
+        runbook: &Runbook,
+        secrets: &Secrets,
+        more: &[(&str, String)],
+    ) -> String {
+        let mut text = String::new();
+        for (index, finding) in self.error.findings.iter().enumerate() {
+            text += &self.finding(&runbook.source, finding, index, secrets);
+        }
+        text.truncate(text.trim_end().len());
+        text.push('\n');
+        text += &describe_evidence(&self.evidence, runbook, secrets, more);
+        printable(text.trim_end())
+    }
+
+    fn finding(
+        &self,
+        source: &Source,
+        finding: &Diagnostic,
+        index: usize,
+        secrets: &Secrets,
+    ) -> String {
+        let message = secrets.excerpt(&finding.message, MESSAGE_BYTES);
+        let help = finding.help.as_ref().map(|help| secrets.excerpt(help, MESSAGE_BYTES));
+        if finding.span == Span::default() {
+            let help = help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
+            return format!("{message}{help}\n");
+        }
+        if index >= WITH_CARET {
+            return format!("{message} (line {})\n", source.line(finding.span));
+        }
+        let mut span = finding.span;
+        if let ErrorKind::Unbound(name) = &self.error.kind
+            && let Some(at) =
+                source.text.get(span.range()).and_then(|text| text.find(&format!("<{name}>")))
+        {
+            span = Span::new(span.start + at, span.start + at + name.len() + 2);
+        }
+        // The renderer cuts long lines, and so could cut a secret that the file holds.
+        let mut masked = Source::new(&source.path, source.text.as_str());
+        let Span { start: from, end: to } = span.lines_in(&source.text);
+        let lines = secrets.mask(&source.text[from..to]);
+        if lines != source.text[from..to] {
+            span = Span::new(from, from + lines.trim_end().len());
+            masked.text.replace_range(from..to, &lines);
+        }
+        masked.render(&Diagnostic { message, span, help }) + "\n\n"
+    }
+}

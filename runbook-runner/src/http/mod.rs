@@ -1,0 +1,19 @@
+//! Requests and responses, from an `http` block to the wire and back. It knows nothing of passes.
+
+mod body;
+mod client;
+mod cookies;
+mod fill;
+mod request;
+mod response;
+mod target;
+mod values;
+
+pub(crate) use client::Client;
+pub(crate) use cookies::CookieJar;
+pub(crate) use fill::fill_request;
+pub use request::Request;
+pub(crate) use request::header_value;
+pub use response::Response;
+pub(crate) use target::{BaseUrl, normalize, percent_encode};
+pub(crate) use values::Values;

@@ -1,0 +1,105 @@
+//! A reply, as a user's function sees it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::StatusCode;
+use reqwest::header::HeaderMap;
+use runbook_core::json::{Json, Node};
+
+use crate::check::Reply;
+use crate::{Error, Result};
+
+/// A reply, read to its end.
+#[derive(Clone)]
+pub struct Response(Arc<Parts>);
+
+struct Parts {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Bytes,
+    elapsed: Duration,
+}
+
+impl Response {
+    pub(crate) fn new(
+        status: StatusCode,
+        headers: HeaderMap,
+        body: Bytes,
+        elapsed: Duration,
+    ) -> Self {
+        Self(Arc::new(Parts { status, headers, body, elapsed }))
+    }
+
+    /// The status code.
+    pub fn status(&self) -> u16 {
+        self.0.status.as_u16()
+    }
+
+    /// A header's value, with `, ` between repeats. An error if there is none.
+    pub fn header(&self, name: &str) -> Result<String> {
+        Ok(self.as_reply().header(name)?)
+    }
+
+    /// The body, after any gzip is undone.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.body
+    }
+
+    /// The body less any byte order mark. An error if it is not UTF-8.
+    pub fn text(&self) -> Result<&str> {
+        Ok(self.as_reply().text()?)
+    }
+
+    /// The body as JSON.
+    pub fn json(&self) -> Result<Json> {
+        self.node().map(Node::to_json)
+    }
+
+    /// The value at a JSON Pointer, such as `/data/0/id`. An error if there is none.
+    pub fn at(&self, pointer: &str) -> Result<Json> {
+        let help =
+            if pointer.starts_with('/') { "" } else { "; a JSON Pointer looks like /data/0/id" };
+        let found = self.node()?.pointer(pointer).map(Node::to_json);
+        found.ok_or_else(|| Error::failed(format!("the body has nothing at {pointer}{help}")))
+    }
+
+    /// From sending the request to the last byte of the body.
+    pub fn elapsed(&self) -> Duration {
+        self.0.elapsed
+    }
+
+    pub(crate) fn status_code(&self) -> StatusCode {
+        self.0.status
+    }
+
+    pub(crate) fn is_success(&self) -> bool {
+        self.0.status.is_success()
+    }
+
+    pub(crate) fn headers(&self) -> &HeaderMap {
+        &self.0.headers
+    }
+
+    pub(crate) fn node(&self) -> Result<Node<'_>> {
+        Ok(self.as_reply().json()?)
+    }
+
+    /// The form that the matcher takes.
+    pub(crate) fn as_reply(&self) -> Reply<'_> {
+        let headers = self.0.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
+        Reply {
+            status: self.status(),
+            headers: headers.collect(),
+            body: self.bytes(),
+            elapsed: self.elapsed(),
+        }
+    }
+}
+
+impl std::fmt::Debug for Response {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Response({}, {} bytes)", self.0.status, self.bytes().len())
+    }
+}

@@ -1,0 +1,110 @@
+//! Sends a pass's requests as its accounts, each signed in once.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use runbook_core::lock;
+use runbook_format::Role;
+use runbook_format::config::{Login, SignIn};
+
+use super::context::PassContext;
+use super::gateway::Gateway;
+use super::transcript::Transcript;
+use crate::auth::{Account, LoginAttempt};
+use crate::{Credentials, Error, Request, Response, Result};
+
+pub(crate) struct Accounts {
+    context: Arc<PassContext>,
+    gateway: Gateway,
+    transcript: Arc<Transcript>,
+    by_role: Mutex<BTreeMap<Role, Arc<Account>>>,
+}
+
+impl Accounts {
+    pub(super) fn new(gateway: Gateway, transcript: Arc<Transcript>) -> Self {
+        Self { context: gateway.context.clone(), gateway, transcript, by_role: Mutex::default() }
+    }
+
+    pub(super) fn get(&self, role: &Role) -> Arc<Account> {
+        lock(&self.by_role).entry(role.clone()).or_default().clone()
+    }
+
+    /// Whether `role` has yet to sign in, and the config does not say how.
+    pub(crate) fn needs_function(&self, role: &Role) -> bool {
+        !role.is_anonymous()
+            && !self.context.environment.project.config.harness.sign_in.contains_key(role)
+            && !self.get(role).credentials.initialized()
+    }
+
+    /// Gives `role` what `sign_in` returns, unless it has signed in already. A sign-in that fails
+    /// blocks the cell, since a refusal would then prove nothing.
+    pub(crate) async fn sign_in_once(
+        &self,
+        role: &Role,
+        sign_in: impl AsyncFnOnce() -> Result<Credentials>,
+    ) -> Result<Arc<Credentials>> {
+        let first_time = async || {
+            let credentials = sign_in().await.map_err(|error| error.in_sign_in_of(role))?;
+            credentials.hide_in(&self.context.environment.secrets);
+            Ok(Arc::new(credentials))
+        };
+        self.get(role).credentials.get_or_init(first_time).await.clone()
+    }
+
+    /// Signs the request as its account, and sends it.
+    pub(crate) async fn send(&self, request: Request) -> Result<Response> {
+        let role = &request.account;
+        let credentials = self.sign_in_once(role, async || self.as_configured(role).await).await?;
+        let account = self.get(role);
+        self.gateway.send(request, &account, credentials).await
+    }
+
+    /// Sends the request with only the cookies of its account, which is signing in.
+    pub(crate) async fn send_unsigned(&self, request: Request) -> Result<Response> {
+        let account = self.get(&request.account);
+        self.gateway.send(request, &account, Arc::new(Credentials::cookies())).await
+    }
+
+    async fn as_configured(&self, role: &Role) -> Result<Credentials> {
+        let environment = &self.context.environment;
+        let config = &environment.project.config;
+        if role.is_anonymous() {
+            return Ok(Credentials::cookies());
+        }
+        if let Some(credentials) = environment.credentials.get(role) {
+            return credentials.clone();
+        }
+        if let Some(SignIn::Login(login)) = config.harness.sign_in.get(role) {
+            // Boxed, so that the future of every other request stays small.
+            return Box::pin(self.log_in(login, role)).await;
+        }
+        let is_for_ui = config.accounts.contains_key(role);
+        let lead = if is_for_ui { "`accounts` signs in only to the ui; " } else { "" };
+        Err(Error::blocked("nothing says how").help(format!(
+            "{lead}add `harness.signIn.{role}` to the config, or give the harness a `sign_in` function"
+        )))
+    }
+
+    async fn log_in(&self, login: &Login, role: &Role) -> Result<Credentials> {
+        let environment = &self.context.environment;
+        let attempt = LoginAttempt {
+            login,
+            role,
+            account: &self.get(role),
+            base: self.context.base_url()?,
+            variables: &environment.variables,
+            secrets: &environment.secrets,
+        };
+        let before = self.transcript.bookmark();
+        let mut page = None;
+        if let Some(request) = attempt.page_request()? {
+            page = Some(self.send_unsigned(request).await?);
+            // Its tokens are under names that mean nothing to us, so no failure may show it.
+            self.transcript.go_back_to(&before);
+        }
+        let response = self.send_unsigned(attempt.request(page.as_ref())?).await?;
+        let credentials = attempt.finish(&response)?;
+        self.transcript.go_back_to(&before);
+        Ok(credentials)
+    }
+}

@@ -1,0 +1,112 @@
+//! Which pass this is, and how far it has come.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use runbook_core::lock;
+use runbook_format::script::{ApiStep, Script, StepScript};
+use runbook_format::{PlannedCell, PlannedPass, Role, Runbook, Surface, UpstreamMode};
+
+use crate::check::CustomType;
+use crate::environment::Environment;
+use crate::http::{self, BaseUrl};
+use crate::runtime::Wait;
+use crate::{Cancel, Result, Server};
+
+/// Where a pass is.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Phase {
+    #[default]
+    Preconditions,
+    Step(PlannedCell),
+    Cleanup,
+}
+
+/// Which pass this is. Only its phase changes once it is open.
+pub(crate) struct PassContext {
+    pub(crate) environment: Arc<Environment>,
+    pub(crate) cancel: Cancel,
+    pub(crate) runbook: Arc<Runbook>,
+    pub(crate) script: Arc<Script>,
+    pub(crate) plan: PlannedPass,
+    /// Whether each step has Preconditions and Cleanup of its own.
+    pub(crate) is_isolated: bool,
+    /// The `#[placeholder]` functions, by name.
+    pub(crate) custom_types: Vec<(&'static str, CustomType)>,
+    /// `<unique>`.
+    pub(crate) unique: String,
+    /// The in-process app, once it has started.
+    pub(crate) own_app: OnceLock<(BaseUrl, Server)>,
+    pub(crate) phase: Mutex<Phase>,
+}
+
+impl PassContext {
+    pub(crate) fn phase(&self) -> Phase {
+        *lock(&self.phase)
+    }
+
+    /// `None` during Preconditions and Cleanup.
+    pub(crate) fn cell(&self) -> Option<PlannedCell> {
+        match self.phase() {
+            Phase::Step(cell) => Some(cell),
+            Phase::Preconditions | Phase::Cleanup => None,
+        }
+    }
+
+    pub(crate) fn step_index(&self) -> Option<usize> {
+        self.cell().map(|cell| cell.step)
+    }
+
+    pub(crate) fn step(&self) -> Option<&StepScript> {
+        Some(&self.script.steps[self.step_index()?])
+    }
+
+    pub(crate) fn api_step(&self) -> Option<&ApiStep> {
+        self.step()?.as_api()
+    }
+
+    /// The pass's role or, with role tracking off, the `As:` of the step.
+    pub(crate) fn role(&self) -> Option<&Role> {
+        self.plan.key.role.as_ref().or_else(|| self.step()?.account.as_ref())
+    }
+
+    /// Who signs the step's request.
+    pub(crate) fn caller(&self) -> Role {
+        let written = self.step().and_then(|step| step.account.as_ref());
+        written.or(self.plan.key.role.as_ref()).cloned().unwrap_or_else(Role::anonymous)
+    }
+
+    pub(crate) fn custom_type(&self, name: &str) -> Option<CustomType> {
+        self.custom_types.iter().find(|custom| custom.0 == name).map(|custom| custom.1)
+    }
+
+    pub(crate) fn base_url(&self) -> Result<&BaseUrl> {
+        match self.own_app.get() {
+            Some((base, _)) => Ok(base),
+            None => self.environment.app.base_url(),
+        }
+    }
+
+    pub(crate) fn server(&self) -> Option<&Server> {
+        self.own_app.get().map(|(_, server)| server)
+    }
+
+    pub(crate) fn is_ui(&self) -> bool {
+        self.runbook.front.surface == Surface::Ui
+    }
+
+    pub(crate) fn is_mocked(&self) -> bool {
+        self.is_ui() && self.runbook.front.upstream == UpstreamMode::Mocked
+    }
+
+    /// The live API, which a mocked runbook must not reach.
+    pub(crate) fn forbidden_url(&self) -> Option<String> {
+        let upstream = self.environment.project.config.upstream.as_ref();
+        upstream.filter(|_| self.is_mocked())?.base_url.as_deref().map(http::normalize)
+    }
+
+    /// How to wait for a user's function.
+    pub(crate) fn wait(&self) -> Wait {
+        let wait = self.environment.wait(&self.cancel);
+        if matches!(self.phase(), Phase::Cleanup) { wait.uncancellable() } else { wait }
+    }
+}

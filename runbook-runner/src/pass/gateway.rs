@@ -1,0 +1,61 @@
+//! The one way out for the requests of a pass: sign, send, then tell the observers.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use runbook_core::text::is_below;
+
+use super::context::PassContext;
+use super::observer::{Exchange, Observer};
+use crate::auth::{Account, Signature};
+use crate::runtime::panic_since;
+use crate::{Credentials, Error, Request, Response, Result};
+
+pub(super) struct Gateway {
+    pub(super) context: Arc<PassContext>,
+    pub(super) observers: Vec<Arc<dyn Observer>>,
+}
+
+impl Gateway {
+    pub(super) async fn send(
+        &self,
+        mut request: Request,
+        account: &Account,
+        credentials: Arc<Credentials>,
+    ) -> Result<Response> {
+        let forbidden = self.context.forbidden_url();
+        if forbidden.is_some_and(|live| is_below(request.url.as_str(), &live)) {
+            return Err(Error::blocked("a mocked runbook sends nothing to `upstream.baseUrl`"));
+        }
+        let signature = credentials.sign(&mut request)?;
+        account.add_cookies(&mut request)?;
+        for observer in &self.observers {
+            observer.sending(&request);
+        }
+
+        let start = Instant::now();
+        let result = self.context.environment.app.client.send(&request).await;
+
+        let credentials = (signature == Signature::OfAccount).then_some(credentials);
+        if let Ok(response) = &result {
+            account.keep_cookies(&request, response);
+            if credentials.is_some() {
+                account.note_status(response.status());
+            }
+        }
+        let response = result.as_ref().ok().cloned();
+        let exchange = Arc::new(Exchange { request, credentials, response });
+        for observer in &self.observers {
+            observer.exchanged(&exchange);
+        }
+        result.map_err(|error| self.with_any_panic(error, start))
+    }
+
+    /// An in-process app that drops a connection has most likely panicked.
+    fn with_any_panic(&self, error: Error, start: Instant) -> Error {
+        match self.context.server().and_then(|_| panic_since(start)) {
+            Some(panic) => error.help(format!("meanwhile, a task {panic}")),
+            None => error,
+        }
+    }
+}

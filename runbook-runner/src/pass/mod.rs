@@ -1,0 +1,24 @@
+//! What one pass knows, and how it sends a request and checks the reply.
+//!
+//! Each part keeps its own state behind its own lock, since the scheduler and the thread of the
+//! pass's functions both use them.
+
+mod accounts;
+mod captures;
+mod checker;
+mod context;
+mod gateway;
+mod history;
+mod names;
+mod observer;
+mod state;
+mod transcript;
+mod upload;
+
+pub(crate) use checker::{Checker, UserThread};
+pub(crate) use context::{PassContext, Phase};
+pub(crate) use observer::Exchange;
+pub(crate) use state::PassState;
+#[cfg(feature = "ui")]
+pub(crate) use transcript::Screen;
+pub(crate) use transcript::{Evidence, Origin, UsedName};

@@ -1,0 +1,194 @@
+//! The values of a pass's `<names>`, and which step sees each.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use runbook_core::json::Json;
+use runbook_core::lock;
+use runbook_core::secrets::is_secret_name;
+use runbook_core::spelling::near_miss;
+use runbook_format::pattern::{BUILT_IN_NAMES, is_built_in};
+use runbook_format::{Case, Role};
+
+use super::context::{PassContext, Phase};
+use super::transcript::{Origin, Transcript};
+use super::upload;
+use crate::error::ErrorKind;
+use crate::http::Values;
+use crate::{Error, Result};
+
+#[derive(Clone)]
+pub(super) struct Binding {
+    pub(super) value: Json,
+    origin: Origin,
+}
+
+/// The names as the current step, or Preconditions or Cleanup, sees them.
+pub(crate) struct PassNames {
+    pub(super) context: Arc<PassContext>,
+    transcript: Arc<Transcript>,
+    bindings: Mutex<BTreeMap<String, Binding>>,
+}
+
+impl PassNames {
+    pub(super) fn new(context: Arc<PassContext>, transcript: Arc<Transcript>) -> Self {
+        Self { context, transcript, bindings: Mutex::default() }
+    }
+
+    /// `None` if the name is not bound here, and an error if its variable is not set.
+    pub(super) fn find(&self, name: &str) -> Option<Result<Binding>> {
+        let context = &self.context;
+        let built_in =
+            |text: &str| Some(Ok(Binding { value: text.into(), origin: Origin::BuiltIn }));
+        match name {
+            "role" => return built_in(context.role().map_or("anonymous", Role::as_str)),
+            "case" => return built_in(context.plan.data_case.as_ref().map(Case::as_str)?),
+            "unique" => return built_in(&context.unique),
+            _ => {}
+        }
+        if let Some(binding) = lock(&self.bindings).get(name) {
+            return self.sees(binding).then(|| Ok(binding.clone()));
+        }
+        if let Some(given) = context.environment.values.get(name) {
+            if given.is_secret_once_read
+                && let Ok(value) = &given.value
+            {
+                context.environment.secrets.add(&value.text());
+            }
+            let origin = Origin::Given(given.source);
+            return Some(given.value.clone().map(|value| Binding { value, origin }));
+        }
+        if name == "base url" { built_in(context.base_url().ok()?.as_str()) } else { None }
+    }
+
+    /// What a step captured is seen only by that step, its descendants and Cleanup.
+    fn sees(&self, binding: &Binding) -> bool {
+        match (self.context.step_index(), binding.origin) {
+            (Some(here), Origin::Step(captor)) => {
+                here == captor || self.context.runbook.tree.descends(here, captor)
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether an unbound `<name>` inside a longer text was surely meant as a name.
+    pub(super) fn is_meant_as_name(&self, name: &str) -> bool {
+        self.context.script.names.is_captured(name) || self.near_miss(name).is_some()
+    }
+
+    pub(crate) fn bind(&self, name: &str, value: Json) -> Result {
+        self.insert(name, Binding { value, origin: Origin::Code })
+    }
+
+    pub(super) fn capture(&self, name: &str, value: Json) -> Result {
+        let origin = match self.context.phase() {
+            Phase::Preconditions => Origin::Preconditions,
+            Phase::Step(cell) => Origin::Step(cell.step),
+            Phase::Cleanup => Origin::Cleanup,
+        };
+        self.insert(name, Binding { value, origin })
+    }
+
+    fn insert(&self, name: &str, binding: Binding) -> Result {
+        if is_built_in(name) {
+            return Err(Error::blocked("that name is built in"));
+        }
+        self.hide_if_secret(name, &binding.value);
+        lock(&self.bindings).insert(name.to_owned(), binding);
+        Ok(())
+    }
+
+    pub(super) fn hide_if_secret(&self, name: &str, value: &Json) {
+        let secrets = &self.context.environment.secrets;
+        if is_secret_name(name) {
+            secrets.add_json(value.node());
+        }
+        secrets.find_in_json(value.node());
+    }
+
+    /// The step of this pass that runs before the current one, and could capture `name`.
+    pub(super) fn earlier_captor(&self, name: &str) -> Option<usize> {
+        let context = &self.context;
+        let (here, tree) = (context.step_index()?, &context.runbook.tree);
+        let mut captors = context.script.names.captured_by(name).to_vec();
+        captors.retain(|&step| {
+            step != here && context.plan.cell(step).is_some() && !tree.descends(step, here)
+        });
+        if captors.is_empty() || context.is_isolated {
+            return None;
+        }
+        let mut earlier = tree.order().iter().copied().take_while(|&step| step != here);
+        earlier.find(|step| captors.contains(step))
+    }
+
+    /// Why `name` has no value.
+    pub(super) fn unbound(&self, name: &str) -> Error {
+        let runbook = &self.context.runbook;
+        let error = |message: String| Error::new(ErrorKind::Unbound(name.to_owned()), message);
+        if let Some((here, captor)) = self.context.step_index().zip(self.earlier_captor(name)) {
+            let id = &runbook.steps[captor].id.value;
+            if runbook.tree.descends(here, captor) {
+                return error(format!(
+                    "`<{name}>` has no value: {id} did not capture it in this pass"
+                ));
+            }
+            return error(format!(
+                "`<{name}>` is captured by {id}, which is no parent of this step"
+            ))
+            .help(format!("add {id} to `Parents:`, or choose another name"));
+        }
+        if name == "case" {
+            return error("`<case>` has no value: the runbook has no cases".into());
+        }
+        error(format!("`<{name}>` has no value{}", self.did_you_mean(name))).help(
+            "capture it in a `json` block of Preconditions or of a parent step, or bind it in code; write a plain `<` as \\u003c, or in a URL as %3C",
+        )
+    }
+
+    /// A name with a value, seen from here or not, that `name` could be a typo of.
+    pub(crate) fn near_miss(&self, name: &str) -> Option<String> {
+        let bindings = lock(&self.bindings);
+        let has_case = self.context.plan.data_case.is_some();
+        let built_in = BUILT_IN_NAMES.into_iter().filter(|name| has_case || *name != "case");
+        let given = self.context.environment.values.names();
+        let known = bindings.keys().map(String::as_str).chain(given).chain(built_in);
+        near_miss(name, known.filter(|known| *known != name)).map(String::from)
+    }
+
+    pub(super) fn did_you_mean(&self, name: &str) -> String {
+        let in_runbook = self.context.script.names.all().filter(|other| *other != name);
+        let meant = self.near_miss(name).or_else(|| near_miss(name, in_runbook).map(String::from));
+        meant.map(|meant| format!("; did you mean `<{meant}>`?")).unwrap_or_default()
+    }
+}
+
+impl Values for PassNames {
+    fn value(&self, name: &str) -> Result<Json> {
+        let binding = self.find(name).unwrap_or_else(|| Err(self.unbound(name)))?;
+        self.transcript.note_name(name, &binding.value, binding.origin);
+        Ok(binding.value)
+    }
+
+    fn scalar(&self, name: &str) -> Result<String> {
+        let value = self.value(name)?;
+        // `GET /orders/null` gives the 404 that a step may well expect.
+        if value.node().raw().starts_with(['n', '[', '{']) {
+            let shown = self.context.environment.secrets.excerpt(&value.text(), 100);
+            return Err(Error::failed(format!(
+                "`<{name}>` is {shown}, where a string, a number or a boolean is needed"
+            )));
+        }
+        Ok(value.text().into_owned())
+    }
+
+    fn within_text(&self, name: &str) -> Result<Option<String>> {
+        if self.find(name).is_none() && !self.is_meant_as_name(name) {
+            return Ok(None);
+        }
+        Ok(Some(self.value(name)?.text().into_owned()))
+    }
+
+    fn file(&self, path: &str) -> Result<Vec<u8>> {
+        upload::read(&self.context, path)
+    }
+}

@@ -1,0 +1,84 @@
+//! The parts of one pass, put together.
+
+use std::sync::Arc;
+
+use runbook_core::lock;
+use runbook_format::{Role, request};
+
+use super::accounts::Accounts;
+use super::context::{PassContext, Phase};
+use super::gateway::Gateway;
+use super::history::History;
+use super::names::PassNames;
+use super::observer::Observer;
+use super::transcript::Transcript;
+use crate::http::fill_request;
+use crate::{Error, Request, Result};
+
+pub(crate) struct PassState {
+    pub(crate) context: Arc<PassContext>,
+    pub(crate) names: PassNames,
+    pub(crate) accounts: Accounts,
+    pub(crate) history: Arc<History>,
+    pub(crate) transcript: Arc<Transcript>,
+}
+
+impl PassState {
+    pub(crate) fn new(context: PassContext) -> Self {
+        let context = Arc::new(context);
+        let (transcript, history) = (Arc::<Transcript>::default(), Arc::<History>::default());
+        let observers: Vec<Arc<dyn Observer>> =
+            vec![context.environment.secrets.clone(), transcript.clone(), history.clone()];
+        let gateway = Gateway { context: context.clone(), observers };
+        Self {
+            names: PassNames::new(context.clone(), transcript.clone()),
+            accounts: Accounts::new(gateway, transcript.clone()),
+            context,
+            history,
+            transcript,
+        }
+    }
+
+    pub(crate) fn enter(&self, phase: Phase) {
+        *lock(&self.context.phase) = phase;
+        self.transcript.start_anew();
+        self.history.take_unauthorized();
+    }
+
+    /// `written` with its names filled in. With no `account`, it is from the step's caller.
+    pub(crate) fn request(
+        &self,
+        written: &request::Request,
+        account: Option<&Role>,
+    ) -> Result<Request> {
+        let account = account.cloned().unwrap_or_else(|| self.context.caller());
+        fill_request(written, account, self.context.base_url()?, &self.names)
+    }
+
+    /// The current step's `http` block.
+    pub(crate) fn step_request(&self) -> Result<Request> {
+        match self.context.api_step().and_then(|step| step.request.as_ref()) {
+            Some(written) => self.request(written, None),
+            None => Err(Error::blocked("there is no `http` block here that can be sent")),
+        }
+    }
+
+    /// A mistyped password gets a 401 too, so one counts only once the account has been let in.
+    pub(crate) fn check_refusals(&self) -> Result {
+        let locked_out = &self.context.environment.project.config.harness.locked_out;
+        for role in self.history.take_unauthorized() {
+            if !role.is_anonymous()
+                && !locked_out.contains(&role)
+                && !self.accounts.get(&role).is_recognized()
+            {
+                let message = format!(
+                    "{role} got 401 and was never let in, so its credentials may just be wrong"
+                );
+                return Err(Error::blocked(message).help(format!(
+                    "send a request that {role} may make in Preconditions or, if its credentials are meant to be refused, list it in `harness.lockedOut`"
+                )));
+            }
+        }
+        Ok(())
+    }
+}

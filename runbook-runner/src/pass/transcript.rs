@@ -1,0 +1,117 @@
+//! What the current step has sent and seen, for a failure to show. No check reads it.
+
+use std::sync::{Arc, Mutex};
+
+use runbook_core::json::Json;
+use runbook_core::lock;
+
+use super::observer::{Exchange, Observer};
+use crate::results::Trajectory;
+
+/// A failure shows the step's first exchange, and its last ones.
+const KEPT_EXCHANGES: usize = 3;
+
+/// Gathers the [`Evidence`] of the current step.
+#[derive(Default)]
+pub(crate) struct Transcript(Mutex<Evidence>);
+
+/// What one step did. Nothing in it is masked yet.
+#[derive(Default)]
+pub(crate) struct Evidence {
+    pub(crate) exchanges: Vec<Arc<Exchange>>,
+    pub(crate) names: Vec<UsedName>,
+    pub(crate) screen: Option<Screen>,
+    pub(crate) log: Vec<String>,
+    pub(crate) trajectories: Vec<Trajectory>,
+}
+
+/// A name that the step read.
+pub(crate) struct UsedName {
+    pub(crate) name: String,
+    pub(crate) value: Json,
+    pub(crate) origin: Origin,
+}
+
+/// Where a name got its value.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin {
+    BuiltIn,
+    /// Outside the runbook, as in "the config".
+    Given(&'static str),
+    Code,
+    Preconditions,
+    Step(usize),
+    Cleanup,
+}
+
+/// A page as a step left it.
+#[cfg_attr(not(feature = "ui"), allow(dead_code))]
+pub(crate) struct Screen {
+    pub(crate) url: String,
+    pub(crate) console: Vec<String>,
+    /// From the project's root.
+    pub(crate) screenshot: Option<String>,
+}
+
+/// The exchanges as they were at some moment, to go back to.
+pub(super) struct Bookmark(Vec<Arc<Exchange>>);
+
+impl Evidence {
+    pub(crate) fn screenshot(&self) -> Option<String> {
+        self.screen.as_ref()?.screenshot.clone()
+    }
+}
+
+impl Transcript {
+    pub(crate) fn log(&self, line: String) {
+        lock(&self.0).log.push(line);
+    }
+
+    #[cfg(feature = "pipeline")]
+    pub(crate) fn add_trajectory(&self, trajectory: Trajectory) {
+        lock(&self.0).trajectories.push(trajectory);
+    }
+
+    #[cfg(feature = "ui")]
+    pub(crate) fn set_screen(&self, screen: Screen) {
+        lock(&self.0).screen = Some(screen);
+    }
+
+    pub(super) fn note_name(&self, name: &str, value: &Json, origin: Origin) {
+        let names = &mut lock(&self.0).names;
+        if !names.iter().any(|used| used.name == name) {
+            names.push(UsedName { name: name.to_owned(), value: value.clone(), origin });
+        }
+    }
+
+    pub(super) fn bookmark(&self) -> Bookmark {
+        Bookmark(lock(&self.0).exchanges.clone())
+    }
+
+    /// Forgets the exchanges since `bookmark`, such as those of a login that worked.
+    pub(super) fn go_back_to(&self, bookmark: &Bookmark) {
+        lock(&self.0).exchanges.clone_from(&bookmark.0);
+    }
+
+    /// For the next step or set-up request. The log and the trajectories stay until a cell takes them.
+    pub(crate) fn start_anew(&self) {
+        let mut evidence = lock(&self.0);
+        evidence.exchanges.clear();
+        evidence.names.clear();
+        evidence.screen = None;
+    }
+
+    pub(crate) fn take(&self) -> Evidence {
+        std::mem::take(&mut lock(&self.0))
+    }
+}
+
+impl Observer for Transcript {
+    fn exchanged(&self, exchange: &Arc<Exchange>) {
+        let exchanges = &mut lock(&self.0).exchanges;
+        if exchanges.len() == KEPT_EXCHANGES {
+            exchanges.remove(1);
+        }
+        exchanges.push(exchange.clone());
+    }
+}

@@ -1,0 +1,64 @@
+//! What a terminal shows of a runbook when its run has ended.
+
+use runbook_format::{Outcome, Plan, RunResult, Runbook, State};
+
+use super::grid::grid;
+use crate::results::RunbookResult;
+
+/// The runbook's result and its grid, unless it passed.
+pub(crate) fn failure_grid(
+    runbook: &Runbook,
+    plan: &Plan,
+    result: &RunbookResult,
+) -> Option<String> {
+    let sum = result.result();
+    (sum != RunResult::Passed)
+        .then(|| format!("{}: {sum}{}", result.id, grid(runbook, plan, result)))
+}
+
+/// The trajectories of the tests that passed, each under its name. A failure shows its own.
+pub(crate) fn passed_drawings(result: &RunbookResult) -> Vec<String> {
+    let mut drawings = Vec::new();
+    for cell in result.cells.iter().filter(|cell| cell.detail.is_empty()) {
+        for trajectory in &cell.trajectories {
+            drawings
+                .push(format!("---- {}::{} ----\n{}", result.id, cell.test, trajectory.drawing));
+        }
+    }
+    drawings
+}
+
+/// A warning for each step that denied a role while it passed for none that is allowed. Such a
+/// denial stays green when the data, or the endpoint itself, is gone.
+pub(crate) fn unproven_denials(
+    runbook: &Runbook,
+    plan: &Plan,
+    result: &RunbookResult,
+) -> Vec<String> {
+    if runbook.steps.iter().all(|step| step.role_lines.is_empty()) {
+        return Vec::new();
+    }
+    let states = result.states();
+    let mut warnings = Vec::new();
+    for (index, step) in runbook.steps.iter().enumerate() {
+        let (mut denied, mut is_proven) = (Vec::new(), false);
+        for pass in &plan.passes {
+            let Some(cell) = pass.cell(index) else { continue };
+            match (states.get(&pass.cell_key(runbook, index)), cell.outcome) {
+                (Some(State::Passed), Outcome::Denied) => denied.push(pass.key.label()),
+                // One that was filtered out may well pass.
+                (Some(State::Passed) | None, Outcome::Allowed | Outcome::Partial) => {
+                    is_proven |= pass.has_test(cell);
+                }
+                _ => {}
+            }
+        }
+        if !is_proven && !denied.is_empty() {
+            let (id, step, denied) = (&runbook.id, &step.id.value, denied.join(", "));
+            warnings.push(format!(
+                "{id}::{step}: the denial of {denied} proves nothing, as no allowed role passed this step"
+            ));
+        }
+    }
+    warnings
+}

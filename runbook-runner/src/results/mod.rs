@@ -1,0 +1,9 @@
+//! The one result model. It is also what `.runbooks/runs` holds, one runbook on each line.
+
+mod merge;
+mod model;
+mod trajectory;
+
+pub(crate) use model::VERSION;
+pub use model::{CellResult, RunbookResult, Subject};
+pub use trajectory::Trajectory;

@@ -1,0 +1,126 @@
+//! The runner: runs a selection as often as it is asked to, and keeps the app up in between.
+
+use std::sync::Arc;
+
+use runbook_format::{Error, Project, UpstreamMode};
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::LocalSet;
+
+use super::scheduler;
+use super::shared::Shared;
+use crate::app::AppProcess;
+use crate::environment::Environment;
+use crate::event::Event;
+use crate::selection::{Selection, warnings_before_run};
+use crate::{Cancel, Harness, Settings};
+
+/// Runs runbooks. The app's command and the browser start when a run first needs them, and stop
+/// when the runner is dropped.
+pub struct Runner {
+    shared: Arc<Shared>,
+    app: RunningApp,
+    /// `None` only while the runner is dropped.
+    runtime: Option<Runtime>,
+}
+
+/// The app's command while it runs, with the API that it was told to call.
+#[derive(Default)]
+struct RunningApp(Option<(AppProcess, UpstreamMode)>);
+
+impl Runner {
+    /// Settles where the app is, how accounts sign in, and the values of names. It starts nothing.
+    pub fn new(project: Project, harness: Harness, settings: Settings) -> Result<Self, Error> {
+        let environment = Arc::new(Environment::new(project, &harness.overrides, settings)?);
+        let shared = Shared { environment, harness: Arc::new(harness), chromium: Arc::default() };
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { shared: Arc::new(shared), app: RunningApp::default(), runtime: Some(runtime) })
+    }
+
+    /// What a user should know before `selection` runs.
+    pub fn warnings(&self, selection: &Selection) -> Vec<String> {
+        let Shared { environment, harness, .. } = &*self.shared;
+        let runbooks = selection.runbooks().iter();
+        runbooks.flat_map(|loaded| warnings_before_run(loaded, environment, harness)).collect()
+    }
+
+    /// Runs the selected passes, and returns when each has cleaned up. It writes no results.
+    ///
+    /// A cell that fails is an event. An error means that the run itself could not go on.
+    pub fn run(
+        &mut self,
+        selection: Selection,
+        cancel: &Cancel,
+        mut on_event: impl FnMut(Event),
+    ) -> Result<(), Error> {
+        self.run_with(selection, cancel, &mut on_event)
+    }
+
+    /// Not generic, so that it is compiled here and once, and not by each caller.
+    fn run_with(
+        &mut self,
+        selection: Selection,
+        cancel: &Cancel,
+        on_event: &mut dyn FnMut(Event),
+    ) -> Result<(), Error> {
+        let Self { shared, app, runtime: Some(runtime) } = self else { return Ok(()) };
+        let jobs = selection.jobs;
+        let cells = jobs.iter().map(|job| job.selected.len()).sum();
+        on_event(Event::RunStarted { passes: jobs.len(), cells });
+        shared.environment.app.client.start_run();
+        // An app learns where its API is when it starts, so a command starts once for each.
+        let (live, mocked): (Vec<_>, Vec<_>) =
+            jobs.into_iter().partition(|job| job.loaded.upstream() == UpstreamMode::Live);
+        for (mode, jobs) in [(UpstreamMode::Live, live), (UpstreamMode::Mocked, mocked)] {
+            if jobs.is_empty() {
+                continue;
+            }
+            LocalSet::new().block_on(runtime, async {
+                let started = cancel.or(app.start(&shared.environment, mode, on_event)).await;
+                scheduler::run(shared, jobs, cancel, started.err(), on_event).await
+            })?;
+        }
+        on_event(Event::RunFinished { cancelled: cancel.is_cancelled() });
+        Ok(())
+    }
+
+    pub(crate) fn environment(&self) -> &Arc<Environment> {
+        &self.shared.environment
+    }
+}
+
+impl RunningApp {
+    /// Starts the app if it is a command, unless it runs for `mode` already.
+    async fn start(
+        &mut self,
+        environment: &Environment,
+        mode: UpstreamMode,
+        on_event: &mut dyn FnMut(Event),
+    ) -> crate::Result {
+        if let Some((process, running_mode)) = &mut self.0
+            && *running_mode == mode
+            && process.is_running()
+        {
+            return Ok(());
+        }
+        // The old one must give up its port first.
+        self.0 = None;
+        let app = &environment.app;
+        if let Some(process) = app.start(&environment.project, &environment.variables, mode).await?
+        {
+            self.0 = Some((process, mode));
+            on_event(Event::AppStarted { base_url: app.base_url()?.as_str().to_owned() });
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        self.app.0 = None;
+        self.shared.chromium.stop();
+        // A cancelled pass may leave a thread that waits for a lock, and a plain drop would too.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Decides when each pass may start.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use runbook_core::files::Lock;
+use runbook_format::UpstreamMode;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+
+use super::shared::Shared;
+use super::walk;
+use crate::environment::Environment;
+use crate::event::{Event, PassResult};
+use crate::selection::Job;
+use crate::{Cancel, Error, Result};
+
+const DEFAULT_JOBS: usize = 32;
+
+/// What each pass of a batch is given.
+struct Batch {
+    shared: Arc<Shared>,
+    cancel: Cancel,
+    /// Why no pass can run, such as an app that did not start.
+    obstacle: Option<Error>,
+    /// More pages than it has permits would only wait for the processor, and run out of time.
+    pages: Semaphore,
+    /// The file through which serial passes keep out those of other processes.
+    lock_file: Option<PathBuf>,
+}
+
+/// Starts the jobs in order, and reports each as it starts and ends.
+pub(super) async fn run(
+    shared: &Arc<Shared>,
+    jobs: Vec<Job>,
+    cancel: &Cancel,
+    obstacle: Option<Error>,
+    on_event: &mut dyn FnMut(Event),
+) -> Result<(), runbook_format::Error> {
+    let environment = &shared.environment;
+    let most_at_once = environment.settings.jobs.map_or(DEFAULT_JOBS, NonZeroUsize::get);
+    let batch = Arc::new(Batch {
+        shared: shared.clone(),
+        cancel: cancel.clone(),
+        obstacle,
+        pages: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from) * 2),
+        lock_file: lock_file(environment)?,
+    });
+    let mut running = JoinSet::new();
+    let mut jobs = jobs.into_iter().peekable();
+    let mut is_one_alone = false;
+    loop {
+        let has_room = |job: &Job| {
+            running.is_empty()
+                || !is_one_alone && !is_serial(job, environment) && running.len() < most_at_once
+        };
+        if let Some(job) = jobs.next_if(has_room) {
+            is_one_alone = is_serial(&job, environment);
+            on_event(Event::PassStarted(job.clone()));
+            running.spawn_local(run_pass(batch.clone(), job));
+        } else if let Some(ended) = running.join_next().await {
+            let result = ended.map_err(|error| {
+                runbook_format::Error::new(format!(
+                    "a pass ended in a fault of the harness: {error}"
+                ))
+            })?;
+            on_event(Event::PassFinished(result));
+        } else {
+            return Ok(());
+        }
+    }
+}
+
+async fn run_pass(batch: Arc<Batch>, job: Job) -> PassResult {
+    let _page = if job.loaded.is_ui() { batch.pages.acquire().await.ok() } else { None };
+    let lock = batch.cancel.or(take_lock(&batch, &job)).await;
+    let obstacle = batch.obstacle.as_ref().or(lock.as_ref().err()).cloned();
+    walk::run(&batch.shared, job, &batch.cancel, obstacle).await
+}
+
+async fn take_lock(batch: &Batch, job: &Job) -> Result<Option<Lock>> {
+    let Some(file) = batch.lock_file.clone() else { return Ok(None) };
+    let is_serial = is_serial(job, &batch.shared.environment);
+    let take = if is_serial { Lock::exclusive } else { Lock::shared };
+    Ok(Some(tokio::task::spawn_blocking(move || take(&file)).await??))
+}
+
+/// Whether nothing may run beside the job.
+fn is_serial(job: &Job, environment: &Environment) -> bool {
+    let is_mocked = job.loaded.upstream() == UpstreamMode::Mocked;
+    job.loaded.scheduling.serial || is_mocked && !environment.app.has_mock_for_each_pass()
+}
+
+/// `None` where no runbook of the project can be serial, which saves a lock for each pass.
+fn lock_file(environment: &Environment) -> std::io::Result<Option<PathBuf>> {
+    let config = &environment.project.config;
+    let has_serial = config.harness.runbooks.values().any(|scheduling| scheduling.serial)
+        || config.upstream.is_some() && !environment.app.has_mock_for_each_pass();
+    if has_serial { Ok(Some(environment.project.scratch()?.join("serial.lock"))) } else { Ok(None) }
+}

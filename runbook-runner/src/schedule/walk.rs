@@ -1,0 +1,158 @@
+//! Takes one pass through the tree of steps, and applies the parent rules.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use runbook_format::{PlannedCell, State};
+
+use super::cell_results::PassRun;
+use super::cell_run::{CellRun, StepOutcome};
+use super::shared::Shared;
+use crate::error::refuse_faults;
+use crate::event::PassResult;
+use crate::explain::Failure;
+use crate::pass::Phase;
+use crate::selection::Job;
+use crate::steps::PassRunner;
+use crate::{Cancel, Error};
+
+struct Walk<'a> {
+    shared: &'a Shared,
+    job: &'a Job,
+    cancel: &'a Cancel,
+    /// Why no pass can run, such as an app that did not start.
+    obstacle: Option<Error>,
+    open: Option<OpenPass>,
+    /// By step, in file order.
+    cells: Vec<Option<CellRun>>,
+    cleanup_failures: Vec<String>,
+}
+
+/// A pass between its Preconditions and its Cleanup.
+struct OpenPass {
+    runner: PassRunner,
+    setup_failure: Option<Arc<Failure>>,
+}
+
+pub(super) async fn run(
+    shared: &Shared,
+    job: Job,
+    cancel: &Cancel,
+    obstacle: Option<Error>,
+) -> PassResult {
+    let (runbook, is_isolated) = (&job.loaded.runbook, job.loaded.scheduling.isolated);
+    let cells = runbook.steps.iter().map(|_| None).collect();
+    let mut walk = Walk {
+        shared,
+        job: &job,
+        cancel,
+        obstacle,
+        open: None,
+        cells,
+        cleanup_failures: Vec::new(),
+    };
+    let last = job.selected.last().map(|cell| cell.step);
+    for cell in job.plan().in_run_order(runbook) {
+        // A filter must not change a result, and a step may rest on any before it. An isolated
+        // step rests only on its ancestors.
+        let needs_it = |selected: &PlannedCell| {
+            selected.step == cell.step || runbook.tree.descends(selected.step, cell.step)
+        };
+        if is_isolated && !job.selected.iter().any(needs_it) {
+            continue;
+        }
+        walk.cells[cell.step] = Some(walk.cell(cell).await);
+        if is_isolated {
+            walk.close().await;
+        }
+        if Some(cell.step) == last {
+            break;
+        }
+    }
+    walk.close().await;
+    // Only now are all the secrets of the pass known, so only now is it put into words.
+    let run = PassRun { job: &job, environment: &shared.environment, cells: &walk.cells };
+    let (cells, failed_ancestors) = (run.selected(), run.failed_ancestors());
+    let cleanup_failures = walk.cleanup_failures;
+    PassResult { job, cells, failed_ancestors, cleanup_failures }
+}
+
+impl Walk<'_> {
+    fn state_of(&self, step: usize) -> Option<State> {
+        self.cells[step].as_ref().map(CellRun::state)
+    }
+
+    async fn cell(&mut self, cell: PlannedCell) -> CellRun {
+        let (loaded, plan) = (&self.job.loaded, self.job.plan());
+        let is_waived = loaded.module.waiver(&loaded.runbook.steps[cell.step].id.value).is_some();
+        let gate_if = |waived| plan.gate(&loaded.runbook, cell, waived, |step| self.state_of(step));
+        // A waived step still runs, since its children may need what it does.
+        let (mut gate, runs) = (gate_if(is_waived), gate_if(false).is_none());
+        if runs && self.open.is_none() {
+            self.open = Some(self.open_pass().await);
+        }
+        let start = Instant::now();
+        let outcome = match &mut self.open {
+            Some(OpenPass { setup_failure: Some(failure), .. }) => {
+                gate = gate.filter(|gate| gate.holds_in_blocked_pass());
+                StepOutcome::NotSetUp(failure.clone())
+            }
+            Some(open) if runs => run_step(&mut open.runner, cell, is_waived).await,
+            _ => StepOutcome::NotRun,
+        };
+        CellRun { gate, outcome, seconds: start.elapsed().as_secs_f64() }
+    }
+
+    async fn open_pass(&self) -> OpenPass {
+        let mut runner = self.shared.new_pass(self.job, self.cancel);
+        let opened = match &self.obstacle {
+            Some(error) => Err(error.clone()),
+            None => self.cancel.or(runner.open()).await,
+        };
+        let Err(error) = opened else { return OpenPass { runner, setup_failure: None } };
+        note_screen(&runner).await;
+        let failure = Failure::new(error.into_blocked(), &runner.pass);
+        OpenPass { runner, setup_failure: Some(Arc::new(failure)) }
+    }
+
+    async fn close(&mut self) {
+        let Some(open) = self.open.take() else { return };
+        let (runbook, secrets) = (&self.job.loaded.runbook, &self.shared.environment.secrets);
+        for failure in Box::pin(open.runner.close()).await {
+            let title = format!("{}{}", runbook.id, self.job.plan().key.suffix());
+            self.cleanup_failures
+                .push(format!("{title}: {}", failure.render(runbook, secrets, &[])));
+        }
+    }
+}
+
+async fn run_step(runner: &mut PassRunner, cell: PlannedCell, is_waived: bool) -> StepOutcome {
+    let pass = runner.pass.clone();
+    let context = &pass.context;
+    pass.enter(Phase::Step(cell));
+    let faults =
+        if is_waived { Vec::new() } else { context.script.steps[cell.step].faults_of(cell) };
+    let result = match refuse_faults(faults) {
+        Ok(()) => context.cancel.or(runner.step(cell)).await,
+        blocked => blocked,
+    };
+    let step = &context.runbook.steps[cell.step];
+    if let Err(error) = result {
+        note_screen(runner).await;
+        return StepOutcome::Failed(Box::new(Failure::new(error.at(step.id.span), &pass)));
+    }
+    let shows_evidence = context.environment.settings.evidence || step.design.is_some();
+    if shows_evidence {
+        note_screen(runner).await;
+    } else {
+        pass.transcript.start_anew();
+    }
+    StepOutcome::Passed { evidence: Box::new(pass.transcript.take()), shows_evidence }
+}
+
+async fn note_screen(runner: &PassRunner) {
+    if !runner.pass.context.cancel.is_cancelled() {
+        // Boxed, so that the future of an api step stays small.
+        Box::pin(runner.browser.note_screen()).await;
+    }
+}

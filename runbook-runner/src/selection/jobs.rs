@@ -1,0 +1,81 @@
+//! The passes and cells that are to run.
+
+use std::sync::{Arc, OnceLock};
+
+use runbook_format::script::Script;
+use runbook_format::{PlannedCell, PlannedPass};
+
+use super::loaded::LoadedRunbook;
+
+/// What a run is to do.
+#[derive(Clone, Default)]
+pub struct Selection {
+    runbooks: Vec<Arc<LoadedRunbook>>,
+    pub(crate) jobs: Vec<Job>,
+}
+
+/// One pass to run.
+#[derive(Clone)]
+pub struct Job {
+    /// The runbook that it is a pass of.
+    pub loaded: Arc<LoadedRunbook>,
+    /// Its index among the plan's passes.
+    pub index: usize,
+    /// The cells to report, in run order. The steps that they need run too.
+    pub selected: Vec<PlannedCell>,
+    /// The jobs of a runbook share it, so it is read for the first and freed with the last.
+    script: Arc<OnceLock<Arc<Script>>>,
+}
+
+impl Selection {
+    /// The cells of `runbooks` that `selects` takes. It is asked about each, in run order.
+    pub fn new(
+        runbooks: &[Arc<LoadedRunbook>],
+        mut selects: impl FnMut(&LoadedRunbook, &PlannedPass, PlannedCell) -> bool,
+    ) -> Self {
+        let mut selection = Self::default();
+        for loaded in runbooks {
+            let (script, earlier) = (Arc::new(OnceLock::new()), selection.jobs.len());
+            for (index, pass) in loaded.plan.passes.iter().enumerate() {
+                let cells = pass.in_run_order(&loaded.runbook);
+                let selected: Vec<_> = cells.filter(|&cell| selects(loaded, pass, cell)).collect();
+                if !selected.is_empty() {
+                    let (loaded, script) = (loaded.clone(), script.clone());
+                    selection.jobs.push(Job { loaded, index, selected, script });
+                }
+            }
+            if selection.jobs.len() > earlier {
+                selection.runbooks.push(loaded.clone());
+            }
+        }
+        selection
+    }
+
+    /// Keeps every `of`-th pass, from the `number`-th on, counting from 1.
+    pub fn keep_shard(&mut self, number: usize, of: usize) {
+        let jobs = std::mem::take(&mut self.jobs).into_iter();
+        self.jobs = jobs.skip(number.saturating_sub(1)).step_by(of.max(1)).collect();
+    }
+
+    /// The passes, in the order that they start.
+    pub fn jobs(&self) -> &[Job] {
+        &self.jobs
+    }
+
+    /// Those with a selected cell, in any shard. So a runbook whose shard is missing can be told
+    /// from one that was not selected.
+    pub fn runbooks(&self) -> &[Arc<LoadedRunbook>] {
+        &self.runbooks
+    }
+}
+
+impl Job {
+    /// The pass, as planned.
+    pub fn plan(&self) -> &PlannedPass {
+        &self.loaded.plan.passes[self.index]
+    }
+
+    pub(crate) fn script(&self) -> Arc<Script> {
+        self.script.get_or_init(|| Arc::new(self.loaded.read_script())).clone()
+    }
+}

@@ -1,0 +1,98 @@
+//! What to say about a runbook before it runs.
+
+use std::collections::BTreeSet;
+
+use runbook_format::pattern::is_built_in;
+use runbook_format::syntax::{Bullet, Part};
+
+use super::loaded::LoadedRunbook;
+use crate::Harness;
+use crate::environment::Environment;
+
+pub(crate) fn warnings_before_run(
+    loaded: &LoadedRunbook,
+    environment: &Environment,
+    harness: &Harness,
+) -> Vec<String> {
+    let runbook = &loaded.runbook;
+    let (id, source) = (&runbook.id, &runbook.source);
+    let mut warnings = Vec::new();
+    for warning in &loaded.warnings {
+        let (line, help) = (source.line(warning.span), warning.help.as_deref().unwrap_or_default());
+        warnings.push(format!("{}:{line}: {}; {help}", source.path, warning.message));
+    }
+    if !runbook.front.review.is_empty() {
+        let reasons: Vec<_> =
+            runbook.front.review.iter().map(|mark| mark.reason.as_str()).collect();
+        warnings
+            .push(format!("{id} is in review ({}), so its text may be wrong", reasons.join(", ")));
+    }
+    warnings.extend(roles_with_no_account(loaded, environment));
+    // A function may do what the prose says, and may bind any name.
+    if loaded.module.has_functions() {
+        return warnings;
+    }
+    for (name, bullets) in
+        [("Preconditions", &runbook.preconditions), ("Cleanup", &runbook.cleanup)]
+    {
+        if !has_blocks(bullets) && says_something(bullets) {
+            warnings.push(format!("{id}: nothing does what {name} says; give it an `http` block or a function, or start it with `Note:`"));
+        }
+    }
+    if harness.sign_in.is_none() && has_blocks(&runbook.cleanup) {
+        warnings.extend(cleanup_never_sent(loaded, environment));
+    }
+    warnings
+}
+
+fn roles_with_no_account(loaded: &LoadedRunbook, environment: &Environment) -> Vec<String> {
+    let left_out = loaded.plan.passes.iter().filter(|pass| pass.no_account);
+    let roles: BTreeSet<_> = left_out.filter_map(|pass| pass.key.role.as_ref()).collect();
+    let mut warnings = Vec::new();
+    for role in roles {
+        let account = environment.project.config.accounts.get(role);
+        let why = match account.map(|account| environment.variables.of_account(account)) {
+            Some(Err(why)) => why.to_string(),
+            _ => "`accounts` in the config does not list it".into(),
+        };
+        warnings.push(format!("{}: nothing is proven for {role}: {why}", loaded.runbook.id));
+    }
+    warnings
+}
+
+fn cleanup_never_sent(loaded: &LoadedRunbook, environment: &Environment) -> Vec<String> {
+    let (script, id) = (loaded.read_script(), &loaded.runbook.id);
+    let targets = script.cleanup.iter().map(|setup| &setup.request.target.value);
+    let names: BTreeSet<&str> = targets.flat_map(|target| target.names()).collect();
+    let mut warnings = Vec::new();
+    for name in names {
+        if !script.names.is_captured(name)
+            && !is_built_in(name)
+            && environment.values.get(name).is_none()
+        {
+            warnings.push(format!(
+                "{id}: nothing gives `<{name}>` a value, so its block in Cleanup is never sent"
+            ));
+        }
+    }
+    warnings
+}
+
+fn has_blocks(bullets: &[Bullet]) -> bool {
+    bullets.iter().flat_map(|bullet| &bullet.parts).any(|part| matches!(part, Part::Block(_)))
+}
+
+/// Whether a section says that something is so, or is done.
+fn says_something(bullets: &[Bullet]) -> bool {
+    for part in bullets.iter().filter(|bullet| !bullet.heads_cases).flat_map(|bullet| &bullet.parts)
+    {
+        let Part::Prose(text) = part else { continue };
+        let first = text.as_str().split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+        if first
+            .is_some_and(|word| !["no", "none", "nothing", "note"].contains(&&*word.to_lowercase()))
+        {
+            return true;
+        }
+    }
+    false
+}

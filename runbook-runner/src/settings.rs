@@ -1,0 +1,93 @@
+//! What a front end decides about a run. This is the one place that reads `RUNBOOKS_*`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use runbook_core::json::Json;
+use runbook_format::syntax::Step;
+use runbook_format::{Error, PassKey, RunbookId};
+
+/// Gives the words of the command that runs one cell again.
+pub type Rerun = Arc<dyn Fn(&RunbookId, &Step, &PassKey) -> Vec<String> + Send + Sync>;
+
+/// What the environment and the command line say. It wins over the code and the config.
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// `RUNBOOKS_BASE_URL`: where the app runs already.
+    pub base_url: Option<String>,
+    /// `RUNBOOKS_UI_URL`: where its pages are.
+    pub ui_url: Option<String>,
+    /// `RUNBOOKS_BROWSER`: the browser's program.
+    pub browser: Option<String>,
+    /// `RUNBOOKS_EVIDENCE`: whether cells that pass keep their exchanges and screenshots too.
+    pub evidence: bool,
+    /// `RUNBOOKS_RECORD`: whether the run is recorded into the runbooks.
+    pub record: bool,
+    /// `RUNBOOKS_JUNIT`: one JUnit file for all that ran. Cargo runs a test in its package's
+    /// folder, which is not where the user typed the path, so a relative one starts at the
+    /// project's root.
+    pub junit_file: Option<PathBuf>,
+    /// `RUNBOOKS_RUN_ID`: processes that share it merge their results.
+    pub run_id: Option<String>,
+    /// Present if nextest started this process.
+    pub nextest: Option<Nextest>,
+    /// How many passes run at once.
+    pub jobs: Option<NonZeroUsize>,
+    /// The time for one request.
+    pub timeout: Option<Duration>,
+    /// Values for `<names>`.
+    pub values: Vec<(String, Json)>,
+    /// The folder of the package under test.
+    pub package: Option<PathBuf>,
+    /// With none, a failure does not say how to run it again.
+    pub rerun: Option<Rerun>,
+}
+
+/// Nextest starts a process for each test.
+#[derive(Clone)]
+pub struct Nextest {
+    /// The same for all processes of one run.
+    pub run_id: String,
+    /// Which round of `--stress-count` this process belongs to.
+    pub stress_iteration: Option<String>,
+}
+
+impl Settings {
+    /// Reads the environment. Fails on a switch that is neither on nor off.
+    pub fn from_env() -> Result<Self, Error> {
+        let nextest = variable("NEXTEST_RUN_ID").map(|run_id| Nextest {
+            run_id,
+            stress_iteration: variable("NEXTEST_STRESS_CURRENT").filter(|round| round != "none"),
+        });
+        Ok(Self {
+            base_url: variable("RUNBOOKS_BASE_URL"),
+            ui_url: variable("RUNBOOKS_UI_URL"),
+            browser: variable("RUNBOOKS_BROWSER"),
+            evidence: switch("RUNBOOKS_EVIDENCE")?,
+            record: switch("RUNBOOKS_RECORD")?,
+            junit_file: variable("RUNBOOKS_JUNIT").map(PathBuf::from),
+            run_id: variable("RUNBOOKS_RUN_ID"),
+            nextest,
+            ..Self::default()
+        })
+    }
+
+    pub(crate) fn stress_iteration(&self) -> Option<&str> {
+        self.nextest.as_ref()?.stress_iteration.as_deref()
+    }
+}
+
+/// An environment variable. An empty one counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn switch(name: &str) -> Result<bool, Error> {
+    match variable(name).map(|value| value.trim().to_lowercase()).as_deref() {
+        None | Some("0" | "false" | "no") => Ok(false),
+        Some("1" | "true" | "yes") => Ok(true),
+        Some(other) => Err(Error::new(format!("{name} must be 1 or 0, not \"{other}\""))),
+    }
+}

@@ -1,0 +1,9 @@
+//! Runs one pass's Preconditions, steps and Cleanup.
+
+mod api;
+mod pass_runner;
+mod setup;
+#[cfg(feature = "ui")]
+mod ui;
+
+pub(crate) use pass_runner::PassRunner;

@@ -1,0 +1,143 @@
+//! From Preconditions to Cleanup: the steps of one pass, or one step of an isolated runbook.
+
+use std::sync::Arc;
+
+use runbook_format::PlannedCell;
+use runbook_format::script::StepKind;
+
+use super::setup::MayBeGone;
+use super::{api, setup};
+use crate::browser::{Chromium, PassBrowser};
+use crate::error::{ErrorKind, refuse_faults};
+use crate::explain::Failure;
+use crate::pass::{PassContext, PassState, Phase};
+use crate::user_code::UserCode;
+use crate::{Error, Harness, Module, Result};
+
+pub(crate) struct PassRunner {
+    pub(crate) pass: Arc<PassState>,
+    pub(crate) browser: Arc<PassBrowser>,
+    code: UserCode,
+    progress: Progress,
+}
+
+/// How far opening came, which says what Cleanup may find.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Progress {
+    NoApp,
+    /// Preconditions may have made some of their data.
+    AppIsUp,
+    /// `#[preconditions]` has returned the state that `#[cleanup]` may take.
+    FunctionRan,
+    DataIsBuilt,
+}
+
+impl PassRunner {
+    pub(crate) fn new(
+        context: PassContext,
+        module: Arc<Module>,
+        harness: Arc<Harness>,
+        chromium: Arc<Chromium>,
+    ) -> Self {
+        let pass = Arc::new(PassState::new(context));
+        let browser = Arc::new(PassBrowser::new(pass.clone(), chromium));
+        let code = UserCode::new(pass.clone(), browser.clone(), module, harness);
+        Self { pass, browser, code, progress: Progress::NoApp }
+    }
+
+    /// Starts the app and runs Preconditions.
+    pub(crate) async fn open(&mut self) -> Result {
+        let context = self.pass.context.clone();
+        refuse_faults(context.script.faults_of(&context.plan))?;
+        let mut mock_url = None;
+        if context.is_ui() {
+            mock_url = Box::pin(self.browser.prepare()).await?;
+        }
+        if context.environment.app.is_in_process() {
+            let started = self.code.start_app(mock_url).await;
+            started.map_err(|error| error.within("the app did not start"))?;
+        }
+        self.progress = Progress::AppIsUp;
+        self.preconditions().await.map_err(|error| error.within("Preconditions"))
+    }
+
+    /// The function comes first, as the blocks may read its names.
+    async fn preconditions(&mut self) -> Result {
+        self.code.preconditions().await?;
+        self.progress = Progress::FunctionRan;
+        for request in &self.pass.context.script.preconditions {
+            setup::send(request, MayBeGone::Never, &self.pass, &mut self.code).await?;
+        }
+        self.progress = Progress::DataIsBuilt;
+        Ok(())
+    }
+
+    pub(crate) async fn step(&mut self, cell: PlannedCell) -> Result {
+        let (pass, code) = (&self.pass, &mut self.code);
+        let step = &pass.context.script.steps[cell.step];
+        match (&step.kind, step.by_hand) {
+            (StepKind::Api(_), Some(function)) => code.step(function).await?,
+            (StepKind::Api(step), None) => api::run(step, cell, pass, code).await?,
+            #[cfg(feature = "ui")]
+            (StepKind::Ui(step), by_hand) => {
+                Box::pin(super::ui::run(step, by_hand, cell, &self.browser, code)).await?;
+            }
+            #[cfg(not(feature = "ui"))]
+            (StepKind::Ui(_), _) => return Err(crate::browser::absent()),
+        }
+        pass.check_refusals()
+    }
+
+    /// Runs the Cleanup blocks, `#[cleanup]` and what was deferred. No failure skips what follows.
+    pub(crate) async fn close(mut self) -> Vec<Failure> {
+        let pass = self.pass.clone();
+        let mut failures = Vec::new();
+        let mut note = |result: Result| {
+            if let Err(error) = result {
+                failures.push(Failure::new(error.within("Cleanup"), &pass));
+            }
+        };
+        pass.enter(Phase::Cleanup);
+        if self.progress >= Progress::AppIsUp && !pass.context.environment.app.was_never_up() {
+            let is_built = self.progress == Progress::DataIsBuilt;
+            let may_be_gone = if is_built { MayBeGone::IfDeletedBefore } else { MayBeGone::Always };
+            for request in &pass.context.script.cleanup {
+                let sent = setup::send(request, may_be_gone, &pass, &mut self.code).await;
+                note(sent.or_else(|error| self.unless_never_made(error)));
+            }
+        }
+        pass.transcript.start_anew();
+        if self.progress >= Progress::AppIsUp {
+            note(self.code.cleanup().await.or_else(|error| self.unless_never_made(error)));
+        }
+        pass.transcript.start_anew();
+        while let Some(undone) = self.code.undo_next().await {
+            note(undone);
+            pass.transcript.start_anew();
+        }
+        if self.code.lost_a_thread() {
+            let why =
+                "what a function that hung had deferred, or kept in its state, was not cleaned up";
+            note(Err(Error::failed(why)));
+        }
+        self.browser.close().await;
+        if let Some(server) = pass.context.server() {
+            server.stop();
+        }
+        failures
+    }
+
+    /// There is nothing to remove where the name, or the state, was never there. But a near miss
+    /// of a name that has a value is a typo, which would leave data behind in every run.
+    fn unless_never_made(&self, error: Error) -> Result {
+        let was_never_made = match &error.kind {
+            ErrorKind::Unbound(name) => {
+                self.pass.context.script.names.is_captured(name)
+                    || self.pass.names.near_miss(name).is_none()
+            }
+            ErrorKind::NoState => self.progress < Progress::FunctionRan,
+            ErrorKind::Failed | ErrorKind::Blocked => false,
+        };
+        if was_never_made { Ok(()) } else { Err(error) }
+    }
+}

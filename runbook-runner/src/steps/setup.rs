@@ -1,0 +1,49 @@
+//! One `http` block of Preconditions or Cleanup.
+
+use reqwest::Method;
+use runbook_format::script::SetupRequest;
+
+use crate::Result;
+use crate::pass::PassState;
+use crate::user_code::UserCode;
+
+/// When a `DELETE` may find its record gone. If it always could, a mistyped URL would leave data
+/// behind in every run.
+#[derive(Clone, Copy)]
+pub(super) enum MayBeGone {
+    Never,
+    IfDeletedBefore,
+    /// Preconditions failed, so the record may never have been made.
+    Always,
+}
+
+/// Sends the request, if it is for the case of this pass.
+pub(super) async fn send(
+    setup: &SetupRequest,
+    may_be_gone: MayBeGone,
+    pass: &PassState,
+    code: &mut UserCode,
+) -> Result {
+    if setup.case.is_some() && setup.case != pass.context.plan.data_case {
+        return Ok(());
+    }
+    pass.transcript.start_anew();
+    let request = pass.request(&setup.request, setup.account.as_ref())?;
+    let line = format!("{} {}", request.method, request.url.path());
+    let may_be_gone = request.method == Method::DELETE
+        && match may_be_gone {
+            MayBeGone::Never => false,
+            MayBeGone::IfDeletedBefore => pass.history.has_deleted(&request.url),
+            MayBeGone::Always => true,
+        };
+    let mut checker = code.checker(pass);
+    let exchange = async {
+        let checks = checker.prepare(&setup.checks)?;
+        let response = checker.send(request).await?;
+        if may_be_gone && matches!(response.status(), 404 | 410) {
+            return Ok(());
+        }
+        checker.check(&checks, &response).await
+    };
+    exchange.await.map_err(|error| error.within(line).at(setup.request.target.span))
+}

@@ -1,0 +1,131 @@
+//! What `main!` can be told: where the app is, and how accounts sign in.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use runbook_core::json::Json;
+use runbook_format::config::AppCommand;
+use serde::Serialize;
+use tokio::net::TcpListener;
+
+use super::pass::{LocalFuture, Pass, SignInFunction};
+use crate::environment::Overrides;
+use crate::{Credentials, Error, Result, Server};
+
+type Start = dyn Fn(TcpListener) -> LocalFuture<'static, Result<Server>> + Send + Sync;
+type StartMocked =
+    dyn Fn(TcpListener, String) -> LocalFuture<'static, Result<Server>> + Send + Sync;
+
+/// The settings of a test target, for `main!`. Each replaces the config's.
+///
+/// `RUNBOOKS_BASE_URL` wins over any app that is set here: none is started then.
+#[derive(Default)]
+#[must_use]
+pub struct Harness {
+    pub(crate) overrides: Overrides,
+    start: Option<Box<Start>>,
+    start_mocked: Option<Box<StartMocked>>,
+    pub(crate) sign_in: Option<Arc<SignInFunction>>,
+    #[cfg(feature = "pipeline")]
+    pub(crate) suite: runbook_pipeline::host::Suite,
+}
+
+impl Harness {
+    /// Everything as the config has it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Where the app runs.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.overrides.app.base_url = Some(url.into());
+        self
+    }
+
+    /// Starts the app in the project's root before the first pass, and stops it after the last.
+    ///
+    /// `{port}` in an argument is a free port. `ready` is a path that answers 2xx once it is up.
+    pub fn command(mut self, command: impl IntoIterator<Item: Into<String>>, ready: &str) -> Self {
+        let command = command.into_iter().map(Into::into).collect();
+        let ready = Some(ready.into());
+        self.overrides.app.command =
+            Some(AppCommand { command, ready, env: Vec::new(), timeout: None });
+        self
+    }
+
+    /// Starts the app in this process, afresh for each pass, on the listener that `start` is given.
+    pub fn in_process(
+        mut self,
+        start: impl AsyncFn(TcpListener) -> Result<Server> + Send + Sync + 'static,
+    ) -> Self {
+        let start = Arc::new(start);
+        let start: Box<Start> = Box::new(move |listener| {
+            let start = start.clone();
+            Box::pin(async move { start(listener).await })
+        });
+        self.overrides.app.is_in_process = true;
+        Self { start: Some(start), ..self }
+    }
+
+    /// Starts an [`in_process`](Self::in_process) app for a mocked runbook. `start` also gets the
+    /// URL of the pass's mock, which the app is to take for that of its API.
+    pub fn mocked(
+        self,
+        start: impl AsyncFn(TcpListener, String) -> Result<Server> + Send + Sync + 'static,
+    ) -> Self {
+        let start = Arc::new(start);
+        let start: Box<StartMocked> = Box::new(move |listener, upstream| {
+            let start = start.clone();
+            Box::pin(async move { start(listener, upstream).await })
+        });
+        Self { start_mocked: Some(start), ..self }
+    }
+
+    /// Signs in each account that `harness.signIn` does not list: once in a pass, when it first
+    /// sends a request. It is never asked for `anonymous`.
+    ///
+    /// Within it, requests as that account go unsigned, and the account keeps their cookies.
+    pub fn sign_in(
+        self,
+        sign_in: impl AsyncFn(&Pass, &str) -> Result<Credentials> + Send + Sync + 'static,
+    ) -> Self {
+        let sign_in = Arc::new(sign_in);
+        let sign_in: Arc<SignInFunction> = Arc::new(move |pass, account| {
+            let sign_in = sign_in.clone();
+            Box::pin(async move { sign_in(pass, account).await })
+        });
+        Self { sign_in: Some(sign_in), ..self }
+    }
+
+    /// Gives `<name>` a value in every pass.
+    ///
+    /// # Panics
+    ///
+    /// If the value has no JSON form.
+    pub fn value(mut self, name: &str, value: impl Serialize) -> Self {
+        let value = Json::of(value).expect("the value has no JSON form");
+        self.overrides.values.push((name.to_owned(), value));
+        self
+    }
+
+    /// The time for one request: 30 seconds unless set. A function has twice that.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.overrides.timeout = Some(timeout);
+        self
+    }
+
+    /// `mock_url` is given for a mocked pass.
+    pub(super) async fn start_app(
+        &self,
+        listener: TcpListener,
+        mock_url: Option<String>,
+    ) -> Result<Server> {
+        match (mock_url, &self.start, &self.start_mocked) {
+            (None, Some(start), _) => start(listener).await,
+            (Some(url), _, Some(start)) => start(listener, url).await,
+            (None, None, _) => Err(Error::blocked("the harness has no `in_process` function")),
+            (Some(_), _, None) => Err(Error::blocked("nothing tells it where the mock is")
+                .help("give the harness a `mocked` function")),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! What a user's functions see, and how they are called.
+
+mod caller;
+mod calls;
+mod functions;
+mod harness;
+#[cfg(feature = "ui")]
+mod page;
+mod pass;
+mod value;
+mod worker;
+
+pub use caller::{Caller, RequestBuilder};
+pub(crate) use calls::UserCode;
+pub use functions::{Call, Functions, Module, state};
+pub use harness::Harness;
+#[cfg(feature = "ui")]
+pub use page::Page;
+pub use pass::Pass;
+pub(crate) use pass::StepRequest;
+pub use value::{FromReply, FromValue};

@@ -1,0 +1,233 @@
+//! The pass as a user's function sees it.
+
+use std::any::{Any, type_name};
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use runbook_core::json::Json;
+use runbook_format::script::Expectation;
+use runbook_format::{Case, Outcome, Role, Viewport};
+use serde::Serialize;
+
+use crate::browser::PassBrowser;
+use crate::error::refuse_faults;
+use crate::http::Values;
+use crate::pass::{Checker, PassContext, PassState, UserThread};
+use crate::runtime::Wait;
+use crate::{Credentials, Error, Request, Response, Result};
+
+pub(super) type LocalFuture<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+pub(crate) type SignInFunction =
+    dyn for<'a> Fn(&'a Pass, &'a str) -> LocalFuture<'a, Result<Credentials>> + Send + Sync;
+type Deferred = Box<dyn FnOnce(&mut Pass, &Wait) -> Result>;
+
+/// What a [`Pass`] shares with the scheduler's thread.
+#[derive(Clone)]
+pub(super) struct PassParts {
+    pub(super) state: Arc<PassState>,
+    #[cfg_attr(not(feature = "ui"), allow(dead_code))]
+    pub(super) browser: Arc<PassBrowser>,
+    pub(super) sign_in: Option<Arc<SignInFunction>>,
+}
+
+/// One role, case and viewport on its way through a runbook. Every function gets it.
+///
+/// A pass has its own names, and each account in it has its own cookies.
+pub struct Pass {
+    pub(super) parts: PassParts,
+    /// The step's response, while the claims about it are checked.
+    pub(super) response: Option<Response>,
+    pub(super) request: StepRequest,
+    pub(super) deferred: RefCell<Vec<Deferred>>,
+    /// Inside a sign-in function: the accounts that are signing in, whose requests go unsigned.
+    signing_in: Vec<Role>,
+}
+
+/// The step's request, as a function finds it.
+#[derive(Default)]
+pub(crate) enum StepRequest {
+    /// It has been sent, or there is none.
+    #[default]
+    OutOfReach,
+    AsWritten,
+    Changed(Box<Request>),
+}
+
+impl Pass {
+    pub(super) fn new(parts: PassParts) -> Self {
+        Self {
+            parts,
+            response: None,
+            request: StepRequest::OutOfReach,
+            deferred: RefCell::default(),
+            signing_in: Vec::new(),
+        }
+    }
+
+    pub(crate) fn state(&self) -> &PassState {
+        &self.parts.state
+    }
+
+    pub(crate) fn context(&self) -> &PassContext {
+        &self.state().context
+    }
+
+    /// The role. With role tracking off: the step's `As:`, else `anonymous`.
+    pub fn role(&self) -> &str {
+        self.context().role().map_or("anonymous", Role::as_str)
+    }
+
+    /// The case whose data the pass builds. A function can also take the module's `Case` enum.
+    pub fn case(&self) -> Option<&str> {
+        self.context().plan.data_case.as_ref().map(Case::as_str)
+    }
+
+    /// The viewport of a ui runbook that has some.
+    pub fn viewport(&self) -> Option<&str> {
+        self.context().plan.key.viewport.as_ref().map(Viewport::as_str)
+    }
+
+    /// `<unique>`: letters, digits and `-`, different in each pass and process.
+    pub fn unique(&self) -> &str {
+        &self.context().unique
+    }
+
+    /// Where the app is, with no slash at the end.
+    pub fn base_url(&self) -> Result<&str> {
+        Ok(self.context().base_url()?.as_str())
+    }
+
+    /// The state of the in-process app: what [`Server::state`](crate::Server::state) was given.
+    pub fn app<T: Any>(&self) -> Result<&T> {
+        let state = self.context().server().and_then(|server| server.state.as_ref());
+        state.and_then(|state| state.downcast_ref()).ok_or_else(|| {
+            Error::blocked(format!(
+                "there is no in-process app whose state is a {}",
+                type_name::<T>()
+            ))
+        })
+    }
+
+    /// The value of `<name>`.
+    pub fn value(&self, name: &str) -> Result<Json> {
+        self.state().names.value(name)
+    }
+
+    /// Gives `<name>` a value for the rest of the pass.
+    ///
+    /// # Panics
+    ///
+    /// If the name is built in or a type's, or the value has no JSON form.
+    #[track_caller]
+    pub fn bind(&self, name: &str, value: impl Serialize) {
+        let bound = Json::of(value).map_err(Error::from);
+        let bound = bound.and_then(|value| self.state().names.bind(name, value));
+        if let Err(error) = bound {
+            panic!("cannot bind `<{name}>`: {error}");
+        }
+    }
+
+    /// Like [`Pass::bind`], and masks the value in all output.
+    #[track_caller]
+    pub fn bind_secret(&self, name: &str, value: impl Serialize) {
+        if let Ok(value) = Json::of(&value) {
+            let secrets = &self.context().environment.secrets;
+            secrets.add(&value.text());
+            secrets.add_json(value.node());
+        }
+        self.bind(name, value);
+    }
+
+    /// Keeps a line for the cell's failure and its JUnit entry, with secrets masked.
+    pub fn log(&self, line: impl Display) {
+        self.state().transcript.log(line.to_string());
+    }
+
+    /// Runs `action` after Cleanup, whatever happens. The last one deferred runs first.
+    pub fn defer(&self, action: impl AsyncFnOnce(&mut Pass) -> Result + 'static) {
+        self.deferred.borrow_mut().push(Box::new(|pass, wait| wait.block_on(action(pass))));
+    }
+
+    /// The response to the step's request, for a claim under `Expected:`.
+    pub fn response(&self) -> Result<&Response> {
+        let help = "only a `#[covers]` function for a claim under `Expected:` has one";
+        self.response.as_ref().ok_or_else(|| Error::blocked("there is no response yet").help(help))
+    }
+
+    /// The step's request, which a claim above `Expected:` may change before it is sent.
+    pub fn request_mut(&mut self) -> Result<&mut Request> {
+        let help = "only a `#[covers]` function for a claim above `Expected:` can change it";
+        if matches!(self.request, StepRequest::AsWritten) {
+            self.request = StepRequest::Changed(Box::new(self.state().step_request()?));
+        }
+        match &mut self.request {
+            StepRequest::Changed(request) => Ok(request),
+            _ => Err(Error::blocked("no request is about to be sent").help(help)),
+        }
+    }
+
+    /// What the role is to get from the step. Outside a step, `Allowed`.
+    pub fn outcome(&self) -> Outcome {
+        self.context().cell().map_or(Outcome::Allowed, |cell| cell.outcome)
+    }
+
+    /// The status that the role is to get from the step, where the runbook states or implies just one.
+    pub fn expected_status(&self) -> Option<u16> {
+        Some(self.expectation()?.checks.status?.value.only()?.as_u16())
+    }
+
+    /// For a `#[step]`: holds a response against the role's status, `json` block and built-in
+    /// phrases, captures from it, and sends the read-backs.
+    pub async fn check(&self, response: &Response) -> Result {
+        let expected = self.expectation().filter(|expected| expected.checks.status.is_some());
+        let Some((expected, cell)) = expected.zip(self.context().cell()) else {
+            return Err(Error::blocked("the step states no status to check against"));
+        };
+        refuse_faults(self.context().script.steps[cell.step].expectation_faults(cell))?;
+        let mut checker = Checker { pass: self.state(), user: &mut &*self };
+        let checks = checker.prepare(&expected.checks)?;
+        checker.check(&checks, response).await?;
+        for read_back in expected.read_backs() {
+            checker.read_back(read_back).await?;
+        }
+        Ok(())
+    }
+
+    fn expectation(&self) -> Option<&Expectation> {
+        Some(self.context().api_step()?.expected.of(self.context().cell()?))
+    }
+
+    pub(super) async fn send_request(&self, request: Request) -> Result<Response> {
+        if self.signing_in.contains(&request.account) {
+            return self.state().accounts.send_unsigned(request).await;
+        }
+        Checker { pass: self.state(), user: &mut &*self }.send(request).await
+    }
+}
+
+/// A function is on the user's thread already.
+impl UserThread for &Pass {
+    /// The account keeps the result, and gives any failure when it sends.
+    async fn sign_in(&mut self, role: &Role) -> Result {
+        let accounts = &self.state().accounts;
+        if let Some(sign_in) = &self.parts.sign_in
+            && accounts.needs_function(role)
+        {
+            let mut unsigned = Pass::new(self.parts.clone());
+            unsigned.signing_in.extend(self.signing_in.iter().chain([role]).cloned());
+            let _ =
+                accounts.sign_in_once(role, async || sign_in(&unsigned, role.as_str()).await).await;
+            self.deferred.borrow_mut().extend(unsigned.deferred.take());
+        }
+        Ok(())
+    }
+
+    async fn run<T: Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T> {
+        Ok(work())
+    }
+}

@@ -146,7 +146,7 @@ impl Coverage {
                 .request
                 .as_ref()
                 .and_then(line)
-                .or_else(|| written.endpoint.as_deref().and_then(endpoint));
+                .or_else(|| endpoint(&written.endpoint.as_ref()?.value));
             for (pass, cell) in cells {
                 let caller =
                     step.account.clone().or(pass.key.role.clone()).unwrap_or_else(Role::anonymous);

@@ -17,6 +17,7 @@ pub mod edit;
 mod error;
 mod findings;
 pub mod fixtures;
+mod foreign_syntax;
 #[cfg(feature = "command")]
 pub mod junit;
 mod lint;
@@ -25,6 +26,7 @@ pub mod pattern;
 pub mod phrases;
 mod plan;
 mod project;
+mod reach;
 mod read;
 pub mod record;
 pub mod request;
@@ -38,6 +40,7 @@ mod yaml;
 
 pub use cell::{Cell, PassKey};
 pub use error::Error;
+pub use foreign_syntax::is_variable_name;
 pub use plan::{Gate, Plan, PlannedCell, PlannedPass};
 pub use project::{CONFIG_PATH, Project, RunbookFile};
 pub use state::{RunResult, State};

@@ -7,9 +7,10 @@ use runbook_core::diagnostic::Spanned;
 use crate::findings::Findings;
 use crate::syntax::{Frontmatter, RoleLine, Runbook, Step, limited_to};
 use crate::words::suggest;
-use crate::{Outcome, Plan, Project, Status, Surface};
+use crate::{Outcome, Plan, Project, Status, Surface, reach};
 
-pub(crate) fn check(project: &Project, runbook: &Runbook, found: &Findings) {
+/// Also works out the [`Runbook::reach`] of a runbook that is valid.
+pub(crate) fn check(project: &Project, runbook: &mut Runbook, found: &Findings) {
     let front = &runbook.front;
     for step in &runbook.steps {
         limit(step, "Roles", &step.roles, &front.roles, found);
@@ -52,7 +53,8 @@ pub(crate) fn check(project: &Project, runbook: &Runbook, found: &Findings) {
     }
     // This needs a plan, which only a valid runbook has.
     if found.problems.is_empty() {
-        unreached_role_lines(project, runbook, found);
+        runbook.reach = reach::of(runbook, &Plan::new(project, runbook));
+        unreached_role_lines(runbook, found);
     }
 }
 
@@ -141,33 +143,16 @@ fn case_lines(runbook: &Runbook, found: &Findings) {
     }
 }
 
-/// Warns of a line that lets a role in below a parent that keeps it out: it is never run.
-fn unreached_role_lines(project: &Project, runbook: &Runbook, found: &Findings) {
-    let mut unreached = HashSet::new();
-    for (step_index, step) in runbook.steps.iter().enumerate() {
-        for (line_index, line) in step.role_lines.iter().enumerate() {
-            if !step.parents.is_empty() && !line.outcome.value.closes_branch() {
-                unreached.insert((step_index, line_index));
-            }
-        }
-    }
-    if unreached.is_empty() {
-        return;
-    }
-    for (_, cell) in Plan::new(project, runbook).cells() {
-        if cell.closed_by.is_none()
-            && let Some(line) = cell.line
+/// Warns of a role line that no cell runs, as below a parent that keeps the role out.
+fn unreached_role_lines(runbook: &Runbook, found: &Findings) {
+    for (step, reach) in runbook.steps.iter().zip(&runbook.reach.steps) {
+        for (line, _) in step.role_lines.iter().zip(&reach.lines).filter(|(_, applies)| !**applies)
         {
-            unreached.remove(&(cell.step, line));
+            found.warn(
+                line.role.span,
+                format!("{}: this line for {} never applies", step.id.value, line.role.value),
+                "a parent closes the branch for the role, or other lines take all its cases",
+            );
         }
-    }
-    for (step, line) in unreached {
-        let (id, role) =
-            (&runbook.steps[step].id.value, &runbook.steps[step].role_lines[line].role);
-        found.warn(
-            role.span,
-            format!("{id}: this line for {} never applies", role.value),
-            "a parent closes the branch for the role, or other lines take all its cases",
-        );
     }
 }

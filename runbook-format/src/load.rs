@@ -123,7 +123,7 @@ impl Project {
         let mut runbook = Runbook::empty(file, text.into());
         let found = Findings::default();
         match read::fill(self, &mut runbook, &found) {
-            Ok(()) => lint::check(self, &runbook, &found),
+            Ok(()) => lint::check(self, &mut runbook, &found),
             Err(problem) => found.problems.push(problem),
         }
         let (problems, warnings) = (found.problems.into_sorted(), found.warnings.into_sorted());

@@ -1,12 +1,13 @@
 //! A `json` block as the thing that a reply is held against.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 use runbook_core::json::{self, Json, Node, Path, Segment};
 use runbook_core::keywords::Keyword;
 
+use crate::foreign_syntax::{refuse_double_braces, refuse_in_path};
 use crate::syntax::Block;
 use crate::template::Template;
 
@@ -79,6 +80,10 @@ runbook_core::keywords! {
         String = "string",
         /// `true` or `false`.
         Boolean = "boolean",
+        /// Any array.
+        Array = "array",
+        /// Any object.
+        Object = "object",
         /// `""`, `[]` or `{}`.
         Empty = "empty",
         /// Any value, `null` too.
@@ -115,13 +120,47 @@ impl Pattern {
             Diagnostic::new(span, format!("the `json` block is not JSON: {}", error.message))
                 .help("leave out what is not checked, and put a `<name>` in double quotes")
         })?;
-        Self::from_node(node, &|part| text.span_of(part))
+        refuse_double_braces(text.as_str(), |part| text.span_of(part))?;
+        let pattern = Self::from_node(node, &|part| text.span_of(part))?;
+        pattern.refuse_foreign_paths()?;
+        Ok(pattern)
+    }
+
+    /// Refuses `"$..hash": "<absent>"`, which as a key would be missing from any reply.
+    fn refuse_foreign_paths(&self) -> Result<(), Diagnostic> {
+        let mut result = Ok(());
+        self.walk(&mut |pattern| {
+            let PatternKind::Object(object) = &pattern.kind else { return };
+            for (key, value) in object.members.iter().filter(|member| member.1.is_absent()) {
+                let key = key.to_string();
+                if result.is_ok()
+                    && (key.starts_with("$.") || key.contains("..") || key.contains("[?"))
+                {
+                    result = refuse_in_path(&key, value.span);
+                }
+            }
+        });
+        result
+    }
+
+    /// Refuses a `{}` that would fit any object, since many mean an empty one by it.
+    pub(crate) fn refuse_empty_objects(&self) -> Result<(), Diagnostic> {
+        let mut first = None;
+        self.walk(&mut |pattern| {
+            if matches!(&pattern.kind, PatternKind::Object(object) if object.members.is_empty() && object.other_keys) {
+                first.get_or_insert(pattern.span);
+            }
+        });
+        let Some(span) = first else { return Ok(()) };
+        Err(Diagnostic::new(span, "`{}` could mean an empty object, or any object")
+            .help("write \"<empty>\" for the first, and \"<object>\" for the second"))
     }
 
     /// A phrase's value: JSON where it reads as JSON, else text. "Is" leaves no room for other keys.
     pub(crate) fn from_value(text: &str, span: Span) -> Self {
         let json = Node::parse(text).ok().and_then(|node| Self::from_node(node, &|_| span).ok());
-        let mut pattern = json.unwrap_or_else(|| Self::from_template(Template::new(text), span));
+        let mut pattern =
+            json.unwrap_or_else(|| Self::from_template(Template::with_escapes(text), span));
         pattern.modify(&Modifier::NoOtherKeys(None));
         pattern
     }
@@ -210,6 +249,45 @@ impl Pattern {
             _ => {}
         });
         names
+    }
+
+    /// Whether it differs from `other` in nothing but its place and the order of its keys.
+    pub(crate) fn asks_the_same_as(&self, other: &Self) -> bool {
+        match (&self.kind, &other.kind) {
+            (PatternKind::Array(a), PatternKind::Array(b)) => {
+                (a.any_order, a.other_items, a.items.len())
+                    == (b.any_order, b.other_items, b.items.len())
+                    && a.items.iter().zip(&b.items).all(|(a, b)| a.asks_the_same_as(b))
+            }
+            (PatternKind::Object(a), PatternKind::Object(b)) => {
+                let of_b: HashMap<_, _> =
+                    b.members.iter().map(|(key, value)| (key, value)).collect();
+                (a.other_keys, a.members.len()) == (b.other_keys, b.members.len())
+                    && a.members
+                        .iter()
+                        .all(|(key, a)| of_b.get(key).is_some_and(|b| a.asks_the_same_as(b)))
+            }
+            _ => self.to_string() == other.to_string(),
+        }
+    }
+
+    /// The same, with room for other keys and items at every depth.
+    #[must_use]
+    pub fn loosened(&self) -> Self {
+        let kind = match &self.kind {
+            PatternKind::Array(array) => PatternKind::Array(ArrayPattern {
+                items: array.items.iter().map(Self::loosened).collect(),
+                any_order: true,
+                other_items: true,
+            }),
+            PatternKind::Object(object) => {
+                let present = object.members.iter().filter(|(_, value)| !value.is_absent());
+                let members = present.map(|(key, value)| (key.clone(), value.loosened())).collect();
+                PatternKind::Object(ObjectPattern { members, other_keys: true })
+            }
+            other => other.clone(),
+        };
+        Self { kind, span: self.span }
     }
 
     /// Applies the modifier, and says whether it found anything to change.

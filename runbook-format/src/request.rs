@@ -4,6 +4,7 @@ use http::{HeaderName, Method, header};
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use runbook_core::json::Node;
 
+use crate::foreign_syntax::{refuse_double_braces, refuse_in_target, refuse_shell_variables};
 use crate::syntax::Block;
 use crate::template::Template;
 
@@ -63,6 +64,13 @@ impl Request {
         Ok(Self { method, target: Spanned::new(target, span), headers: Vec::new(), body: None })
     }
 
+    /// The same for a line of a runbook, which must hold no other tool's placeholder.
+    pub(crate) fn from_written_line(line: &str, span: Span) -> Result<Self, Diagnostic> {
+        let request = Self::from_line(line, span)?;
+        refuse_in_target(&request.target.value.with_names_as("_"), span)?;
+        Ok(request)
+    }
+
     pub(crate) fn from_block(block: &Block) -> Result<Self, Diagnostic> {
         let text = &block.content;
         let mut rest = text.as_str().trim_start();
@@ -73,7 +81,8 @@ impl Request {
         };
         let first = next_line();
         let span = first.map_or(block.fence, |line| text.span_of(line));
-        let mut request = Self::from_line(first.unwrap_or_default(), span)?;
+        let mut request = Self::from_written_line(first.unwrap_or_default(), span)?;
+        refuse_double_braces(text.as_str(), |part| text.span_of(part))?;
         while let Some(line) = next_line() {
             request.headers.push(header_line(line, text.span_of(line))?);
         }
@@ -112,6 +121,7 @@ impl Request {
             }
             _ => return Ok(false),
         }
+        refuse_double_braces(text, |part| block.content.span_of(part))?;
         Ok(true)
     }
 }
@@ -145,7 +155,10 @@ fn header_line(line: &str, span: Span) -> Result<(HeaderName, Spanned<Template>)
         Some((name, _)) if name == header::CONTENT_LENGTH || name == header::TRANSFER_ENCODING => {
             Err(Diagnostic::new(span, "this header follows from the body").help("remove it"))
         }
-        Some((name, value)) => Ok((name, Spanned::new(Template::new(value.trim()), span))),
+        Some((name, value)) => {
+            refuse_shell_variables(value, span)?;
+            Ok((name, Spanned::new(Template::with_escapes(value.trim()), span)))
+        }
         None => Err(Diagnostic::new(span, "this is not a header")
             .help("write `Name: value`, and leave an empty line before the body")),
     }

@@ -1,5 +1,6 @@
 //! Text with `<names>` in it.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use runbook_core::json;
@@ -25,15 +26,18 @@ impl<'a> Piece<'a> {
     }
 }
 
-/// Cuts `text` at its names.
+/// Cuts `text` at its names. A `<tag>` that the text also closes is markup, and no name.
 fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
+    let closed: HashSet<&str> =
+        text.split("</").skip(1).filter_map(|rest| Some(rest.split_once('>')?.0)).collect();
+    let name_at = move |text| strip_name(text).filter(|(name, _)| !closed.contains(name));
     std::iter::from_fn(move || {
-        if let Some((name, rest)) = strip_name(text) {
+        if let Some((name, rest)) = name_at(text) {
             text = rest;
             return Some(Piece::Name(name));
         }
         let mut starts = text.match_indices('<').map(|(at, _)| at);
-        let end = starts.find(|&at| strip_name(&text[at..]).is_some()).unwrap_or(text.len());
+        let end = starts.find(|&at| name_at(&text[at..]).is_some()).unwrap_or(text.len());
         let (piece, rest) = text.split_at(end);
         text = rest;
         (!piece.is_empty()).then_some(Piece::Text(piece))
@@ -45,22 +49,45 @@ pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
     pieces(text).filter_map(Piece::name)
 }
 
-/// The name that `text` starts with, and what follows it. A closing tag, a URL and an e-mail
+/// The name that `text` starts with, and what follows it. Tags, a URL and an e-mail
 /// address also stand in angle brackets, and are no names.
 pub(crate) fn strip_name(text: &str) -> Option<(&str, &str)> {
     let inner = text.strip_prefix('<')?;
     let end = inner.bytes().take(MAX_NAME_BYTES).position(|byte| b"<>\n".contains(&byte))?;
     let (name, rest) = inner.split_at(end);
     let is_address = name.contains("://") || name.contains('@') && !name.contains(' ');
-    (name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && !is_address)
+    let is_tag = name.ends_with('/') || name.contains('=');
+    (name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && !is_address && !is_tag)
         .then_some((name, rest.strip_prefix('>')?))
 }
 
+/// Whether a `<name>` with no value is plain text in the runbook `source`. That holds for a tag
+/// that needs no closing one, such as `<br>`, and after a letter, as in `Vec<String>`.
+pub fn is_plain_text(name: &str, source: &str) -> bool {
+    // Not `link`, `input` or `source`, which make as good names.
+    const TAGS: &str = "a b i u p s br hr wbr img li ul ol td tr th em strong div span svg script iframe \
+        html h1 h2 h3 h4 h5 h6 blink marquee";
+    const BOOLEAN_ATTRIBUTES: &str =
+        "disabled checked selected required readonly hidden open async defer controls";
+    let is_among = |word: &str, list: &str| list.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+    if is_among(name, TAGS)
+        || name.split_once(' ').is_some_and(|(_, last)| is_among(last, BOOLEAN_ATTRIBUTES))
+    {
+        return true;
+    }
+    let follows_letter = |at: usize| {
+        let mut before = source[..at].chars().rev();
+        // The `n` of `\n` is no letter.
+        before.next().is_some_and(char::is_alphabetic) && before.next() != Some('\\')
+    };
+    source.match_indices(&format!("<{name}>")).all(|(at, _)| follows_letter(at))
+}
+
 /// A text whose names are filled in at run time.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Template(Vec<OwnedPiece>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum OwnedPiece {
     Text(String),
     Name(String),
@@ -72,10 +99,17 @@ impl Template {
         Self::decode(text, str::to_owned)
     }
 
-    /// A value in a phrase, where `\u003cb>` is the text `<b>`.
-    pub(crate) fn of_phrase(text: &str) -> Self {
-        Self::decode(text, |text| {
-            if text.contains('>') { text.replace("\\u003c", "<") } else { text.to_owned() }
+    /// The same, where `\u003cb>` is the text `<b>`, `\u007b` is `{` and `\u0024` is `$`. With no
+    /// closing bracket to go with it, an escape stays, so that JSON's own can be searched for.
+    pub fn with_escapes(text: &str) -> Self {
+        Self::decode(text, |piece| {
+            let mut piece = piece.replace("\\u0024", "$");
+            for (escape, opening, closing) in [("\\u003c", "<", '>'), ("\\u007b", "{", '}')] {
+                if piece.contains(closing) {
+                    piece = piece.replace(escape, opening);
+                }
+            }
+            piece
         })
     }
 
@@ -117,6 +151,15 @@ impl Template {
         let pieces = self.pieces().map(|piece| match piece {
             Piece::Text(text) => Ok(text.to_owned()),
             Piece::Name(name) => value(name),
+        });
+        pieces.collect()
+    }
+
+    /// The text, with `stand_in` in the place of each name.
+    pub(crate) fn with_names_as(&self, stand_in: &str) -> String {
+        let pieces = self.pieces().map(|piece| match piece {
+            Piece::Text(text) => text,
+            Piece::Name(_) => stand_in,
         });
         pieces.collect()
     }

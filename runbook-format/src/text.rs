@@ -9,6 +9,8 @@ use runbook_core::diagnostic::Span;
 pub struct Text {
     text: String,
     stretches: Vec<Stretch>,
+    /// Where each line of a paragraph starts in `text`, but for the first.
+    line_starts: Vec<usize>,
 }
 
 /// Where a piece starts that was copied from the file without a gap.
@@ -52,6 +54,11 @@ impl Text {
         Span::new(start, if range.is_empty() { start } else { in_file(range.end - 1) + 1 })
     }
 
+    /// Whether a line of the file, other than the first, starts at this byte of a paragraph.
+    pub(crate) fn starts_line(&self, at: usize) -> bool {
+        self.line_starts.binary_search(&at).is_ok()
+    }
+
     /// Appends `part`, which starts at the byte `at` of the file.
     pub(crate) fn push(&mut self, part: &str, at: usize) {
         let end = self.text.len();
@@ -63,6 +70,9 @@ impl Text {
 
     /// Appends a line of prose. Outside backticks, spacing is evened out and bold marks drop out.
     pub(crate) fn push_prose(&mut self, line: &str, at: usize) {
+        if !self.text.is_empty() {
+            self.line_starts.push(self.text.len() + " ".len());
+        }
         let mut needs_space = true;
         let mut rest = line;
         while let Some(first) = rest.chars().next() {

@@ -9,7 +9,7 @@ use runbook_core::secrets::Secrets;
 use runbook_format::{Project, Role};
 
 use crate::app::{App, AppChoice};
-use crate::auth::from_variables;
+use crate::auth::{KnownAccounts, from_variables, refuse_shared_sign_ins};
 use crate::given_values::GivenValues;
 use crate::runtime::Wait;
 use crate::variables::Variables;
@@ -28,7 +28,7 @@ pub(crate) struct Overrides {
     pub(crate) timeout: Option<Duration>,
 }
 
-/// What every pass shares. Only its secrets change while passes run.
+/// What every pass shares. Only its secrets and what is known of its accounts change while passes run.
 pub(crate) struct Environment {
     pub(crate) project: Project,
     pub(crate) settings: Settings,
@@ -39,6 +39,8 @@ pub(crate) struct Environment {
     pub(crate) credentials: BTreeMap<Role, Result<Credentials>>,
     /// Of all passes, since a reply to one may show the credentials of another.
     pub(crate) secrets: Arc<Secrets>,
+    /// Of an app that the passes share.
+    pub(crate) known_accounts: KnownAccounts,
     request_timeout: Duration,
 }
 
@@ -59,6 +61,7 @@ impl Environment {
         let values =
             GivenValues::new(config, &variables, &overrides.values, &settings.values, &secrets)?;
         variables.hide_in(&secrets);
+        refuse_shared_sign_ins(&project, &variables).map_err(runbook_format::Error::new)?;
         let mut credentials = BTreeMap::new();
         for (role, sign_in) in &config.sign_in {
             let Some(of_role) = from_variables(sign_in, &variables).transpose() else { continue };
@@ -75,6 +78,7 @@ impl Environment {
             values,
             credentials,
             secrets,
+            known_accounts: KnownAccounts::default(),
             request_timeout,
         })
     }

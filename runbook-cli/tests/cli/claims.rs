@@ -66,15 +66,17 @@ fn a_heading_cannot_cut_text_off_from_its_checks() {
 }
 
 #[test]
-fn a_caption_says_no_more_than_its_block() {
-    let mock = Mock::new(|_| reply(403, r#"{"a":1,"b":2}"#));
+fn words_before_a_block_are_checked_like_any_others() {
+    let mock =
+        Mock::new(|seen| reply(if seen.who() == "admin" { 403 } else { 401 }, r#"{"a":1,"b":2}"#));
     for (line, cell) in [
-        ("denied. The reason is given:", "passed"),
+        ("denied. The reason is given:", "blocked: nothing checks this claim"),
         ("denied. 403 Forbidden with", "passed"),
+        ("denied. 403 with this body:", "passed"),
         ("denied. Returns 404 with", "blocked"),
         ("denied with 404:", "blocked"),
         ("denied. It is hidden, and so you see 404 Not Found and this body:", "blocked"),
-        ("denied. Every item is refused with 404 inside a 403:", "passed"),
+        ("denied. Every item is refused with 404 inside a 403:", "blocked"),
         ("denied (404) with", "blocked"),
         ("denied. 403 with exactly these keys:", "failed: b: expected no such key"),
         ("denied. It has exactly this:", "blocked"),
@@ -92,7 +94,11 @@ fn a_caption_says_no_more_than_its_block() {
 
 #[test]
 fn text_after_the_role_lines_is_common_unless_it_is_indented() {
-    let mock = Mock::new(|seen| reply(if seen.who() == "viewer" { 403 } else { 200 }, "x"));
+    let mock = Mock::new(|seen| match seen.who() {
+        "admin" => reply(200, "x"),
+        "viewer" => reply(403, "x"),
+        _ => reply(401, ""),
+    });
     for (indent, expected) in [("", ["failed", "passed"]), ("  ", ["passed", "failed"])] {
         let text = format!("200.\n\n- viewer: denied.\n\n{indent}There is no body.");
         assert_cells(
@@ -156,17 +162,16 @@ fn a_denial_that_proves_nothing_warns() {
         &step("S01", "GET /", "200.\n- viewer: denied. 404."),
     );
     let warning = "shop.flow::S01: the denial of viewer proves nothing";
-    run_in(&folder, &Mock::new(|_| reply(404, "")), &[]).exited(1).shows(warning);
-    run_in(&folder, &Mock::new(|_| reply(404, "")), &["--role", "viewer"])
-        .succeeded()
-        .hides(warning);
-    run_in(
-        &folder,
-        &Mock::new(|seen| reply(if seen.who() == "admin" { 200 } else { 404 }, "")),
-        &[],
-    )
-    .succeeded()
-    .hides(warning);
+    let app = |admin: u16| {
+        Mock::new(move |seen| match seen.who() {
+            "admin" => reply(admin, ""),
+            "viewer" => reply(404, ""),
+            _ => reply(401, ""),
+        })
+    };
+    run_in(&folder, &app(404), &[]).exited(1).shows(warning);
+    run_in(&folder, &app(404), &["--role", "viewer"]).succeeded().hides(warning);
+    run_in(&folder, &app(200), &[]).succeeded().hides(warning);
     folder.edit("docs/runbooks/shop/flow.md", "admin, ", "");
-    run_in(&folder, &Mock::new(|_| reply(404, "")), &[]).succeeded().shows(warning);
+    run_in(&folder, &app(404), &[]).exited(1).shows("nothing shows that / exists");
 }

@@ -1,7 +1,9 @@
 //! The `runbook` command, on projects in temporary folders and servers on loopback.
 
+mod accidents;
 mod claims;
 mod coverage;
+mod denials;
 mod edits;
 mod junit;
 mod listing;

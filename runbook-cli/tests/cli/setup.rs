@@ -33,6 +33,7 @@ fn prose_that_reads_as_a_request_or_a_check_is_not_passed_over() {
             step("S01", "GET /", "200. Note: it is plain text.\nThe body contains `NOPE`."),
             "stands inside a note",
         ),
+        (step("S01", "GET /", "200. Note: The body contains `NOPE`."), "stands inside a note"),
         (step("S01", "GET /books?by={{author}}", "200."), "would be sent as it stands"),
     ];
     for (body, why) in cases {
@@ -41,7 +42,7 @@ fn prose_that_reads_as_a_request_or_a_check_is_not_passed_over() {
     assert!(mock.lines().is_empty());
     run(&before("Note: the seed has sent `POST /shops`. `GET /` is public.".into()), &mock)
         .succeeded();
-    run(&step("S01", "GET /", "200. Note: The body contains `NOPE`."), &mock).succeeded();
+    run(&step("S01", "GET /", "200. Note: the text is for people."), &mock).succeeded();
 }
 
 #[test]

@@ -256,7 +256,7 @@ fn a_login_that_failed_politely_blocks_and_shows_no_credentials() {
             json!({ "login": "POST /no", "form": { "user_pass": "zq7-plain", "loginpwd": "zq7-other" } }),
             "returned 401",
         ),
-        (json!({ "login": "POST /sessions" }), "was never let in"),
+        (json!({ "login": "POST /sessions" }), "nothing shows that admin is signed in"),
         (json!({ "login": "POST /login", "cookie": "sid" }), "did not set the cookie `sid`"),
         (
             json!({ "login": "POST /login", "json": { "pw": "zq7-plain" }, "token": "jwt" }),
@@ -393,7 +393,10 @@ fn a_401_proves_nothing_for_an_account_that_was_never_let_in() {
             .run()
     };
     let let_in = format!("## Preconditions\n\n{}## Steps\n\n", setup_bullet("Ask:", "GET /me", ""));
-    assert_cells(&run(json!({}), "", "wrong-1"), &["blocked: viewer got 401 and was never let in"]);
+    assert_cells(
+        &run(json!({}), "", "wrong-1"),
+        &["blocked: viewer got 401, and so did made-up credentials"],
+    );
     assert_cells(&run(json!({}), &let_in, "wrong-1"), &["blocked: Preconditions: GET /me"]);
     assert_cells(&run(json!({}), &let_in, "viewer-1"), &["passed"]);
     let sent_away = step("S00", "GET /home", "302.");

@@ -30,11 +30,11 @@ fn faults_in_what_a_step_expects() {
             ("nearly a role line", expects("200.\n- admin: deny. 404.")),
             ("a check inside a note", expects("200. Note: it is text. The body contains `a`.")),
             ("a block of text", expects("200.\n\n```text\nhello\n```")),
-            ("a second json block", block("{}", &json_block("[]"))),
+            ("a second json block", block("[]", &json_block("[]"))),
             ("a block that is not JSON", block("{ id: 7 }", "")),
             ("a key twice", block(r#"{ "id": 7, "id": 8 }"#, "")),
             ("a phrase with no block", expects("200. The order does not matter.")),
-            ("a block with no array", block("{}", "The order does not matter.")),
+            ("a block with no array", block("7", "The order does not matter.")),
             ("no array at a path", block(r#"{ "tags": [] }"#, "`lines` may hold other items.")),
             (
                 "a wrong count of keys",

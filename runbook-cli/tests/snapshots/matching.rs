@@ -58,7 +58,7 @@ fn values_types_and_keys() {
         (r#"{ "status": "<role>" }"#, ""),
         (r#"{ "gift": false, "total": null }"#, ""),
         (r#"{ "buyer": { "name": "Bo" } }"#, ""),
-        (r#"{ "buyer": [], "tags": {} }"#, ""),
+        (r#"{ "buyer": [], "tags": "<object>" }"#, ""),
         ("[]", ""),
         ("7", ""),
         (r#"{ "paid": true }"#, ""),
@@ -68,7 +68,7 @@ fn values_types_and_keys() {
         (r#"{ "status": "<number>", "id": "<string>", "gift": "<boolean>" }"#, ""),
         (r#"{ "tags": "<empty>", "gift": "<absent>", "buyer.name": "<absent>" }"#, ""),
         (
-            r#"{ "id": 7, "status": "open", "total": 12.5, "buyer": {} }"#,
+            r#"{ "id": 7, "status": "open", "total": 12.5, "buyer": "<object>" }"#,
             "The body has no other keys.",
         ),
     ])

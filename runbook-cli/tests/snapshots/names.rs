@@ -91,7 +91,7 @@ fn names_that_cannot_be_read_or_captured() {
                     &format!(
                         "200.{}- admin: partial.{}",
                         json_block(r#"{ "number": "<order>" }"#),
-                        json_block("{}").replace('\n', "\n  ")
+                        json_block(r#"{ "id": 7 }"#).replace('\n', "\n  ")
                     ),
                 ) + &read_by_child,
             ),
@@ -114,7 +114,12 @@ fn values_that_cannot_be_sent() {
         step("S01", &format!("POST /\nContent-Type: multipart/form-data\n\n{field}"), "200.")
     };
     table(
-        |_| reply(200, r#"{"none":null,"dots":"..","lines":"a\nb","word":"next"}"#),
+        |_| {
+            reply(
+                200,
+                r#"{"none":null,"dots":"..","lines":"a\nb","word":"https://other.example/next"}"#,
+            )
+        },
         &[
             ("null in a target", sends("none", "GET /<value>")),
             ("dots in a target", sends("dots", "GET /order/<value>")),

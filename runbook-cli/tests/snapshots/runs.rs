@@ -61,7 +61,7 @@ fn cases() {
 fn warnings() {
     let body = format!(
         "## Preconditions\n\n- A shop exists.\n\n## Steps\n\n{}## Cleanup\n\n{}",
-        step("S01", "GET /404", "200.\n- viewer: denied. 404."),
+        step("S01", "GET /403", "200.\n- viewer: denied. 403."),
         bullet("Remove it:", "DELETE /order/<shelf>", ""),
     );
     let keys =

@@ -16,6 +16,8 @@ pub struct Settings {
     pub sign_in: BTreeMap<Role, SignIn>,
     /// Accounts whose credentials the app is meant to refuse.
     pub locked_out: Vec<Role>,
+    /// A request that only a signed-in account may make.
+    pub whoami: Option<WhoAmI>,
     /// Names that every pass can read.
     pub values: BTreeMap<String, Value>,
     /// The app to start before the run.
@@ -28,6 +30,15 @@ pub struct Settings {
     pub runbooks: BTreeMap<RunbookId, Scheduling>,
     /// For ui runbooks.
     pub browser: BrowserSettings,
+}
+
+/// `harness.whoami`.
+#[derive(Debug, Clone)]
+pub struct WhoAmI {
+    /// The request's method.
+    pub method: Method,
+    /// Its path and query.
+    pub target: String,
 }
 
 /// `harness.browser`.
@@ -136,6 +147,7 @@ impl Settings {
         field.only(&[
             "signIn",
             "lockedOut",
+            "whoami",
             "values",
             "app",
             "timeoutSeconds",
@@ -146,6 +158,7 @@ impl Settings {
         let locked_out = field.get("lockedOut").strings();
         let mut settings = Self {
             locked_out: locked_out.iter().map(|name| Role::new(name)).collect(),
+            whoami: whoami(&field.get("whoami")),
             app: app_command(&field.get("app")),
             timeout: timeout(field),
             ca_file: field.get("caFile").string(),
@@ -167,6 +180,14 @@ impl Settings {
         }
         settings
     }
+}
+
+fn whoami(field: &Field<'_>) -> Option<WhoAmI> {
+    let request = method_and_path(field.text()?);
+    if request.is_none() {
+        field.problem("must be a method and a path, such as `GET /me`");
+    }
+    request.map(|(method, target)| WhoAmI { method, target })
 }
 
 fn timeout(field: &Field<'_>) -> Option<Duration> {

@@ -7,7 +7,7 @@ mod roles;
 use std::collections::BTreeMap;
 
 pub use harness::{
-    AppCommand, BrowserSettings, Login, LoginBody, Scheduling, Settings, SignIn, Value,
+    AppCommand, BrowserSettings, Login, LoginBody, Scheduling, Settings, SignIn, Value, WhoAmI,
 };
 use json::name_of;
 pub(crate) use json::read_json;

@@ -275,7 +275,9 @@ pub fn delete_context(project: &Project, name: &str) -> Result<Change, Error> {
         }
         for step in &runbook.steps {
             if let Some(line) = step.cases_line {
-                cuts.push(whole_lines(text, line));
+                // A formatter may have joined other fields to it.
+                let is_alone = text[line.lines_in(text).range()].trim() == &text[line.range()];
+                cuts.push(if is_alone { whole_lines(text, line) } else { line });
             }
             for line in step.role_lines.iter().filter(|line| !line.cases.is_empty()) {
                 cuts.push(whole_lines(text, line.span));

@@ -18,7 +18,7 @@ pub(crate) struct ReadBackPhrase {
 /// The words that end a paragraph and lead into a block.
 #[derive(Clone, Copy)]
 pub(crate) enum LeadIn {
-    /// `with`, before a `json` block.
+    /// `with` or `with this body`, before a `json` block.
     With,
     /// `with exactly`, before a `json` block.
     WithExactly,
@@ -38,7 +38,11 @@ impl ReadBackPhrase {
         cursor.any_of(&["then", "still"]);
         cursor.words("returns")?;
         let status = Statuses::read(cursor)?;
-        Some(Self { request: Request::from_line(line, cursor.span_of(line)), account, status })
+        Some(Self {
+            request: Request::from_written_line(line, cursor.span_of(line)),
+            account,
+            status,
+        })
     }
 }
 
@@ -47,9 +51,10 @@ impl LeadIn {
         let lead_in = if cursor.words("with").is_none() {
             cursor.words("the body is")?;
             Self::BodyIs
-        } else if cursor.any_of(&["exactly these keys", "exactly"]).is_some() {
+        } else if cursor.any_of(&["exactly these keys", "exactly this body", "exactly"]).is_some() {
             Self::WithExactly
         } else {
+            cursor.words("this body");
             Self::With
         };
         matches!(cursor.rest.trim(), "" | ":").then_some(lead_in)

@@ -16,13 +16,15 @@ const MAX_WAIT: Duration = Duration::from_secs(24 * 60 * 60);
 pub(crate) struct Cursor<'t> {
     /// What has not been read yet.
     pub(crate) rest: &'t str,
+    /// The paths and keys that were read, as written. No phrase has more than two.
+    pub(crate) paths: [Option<&'t str>; 2],
     paragraph: &'t Text,
 }
 
 impl<'t> Cursor<'t> {
     /// `rest` is a slice of the paragraph.
     pub(crate) fn new(paragraph: &'t Text, rest: &'t str) -> Self {
-        Self { rest, paragraph }
+        Self { rest, paths: [None; 2], paragraph }
     }
 
     /// Moves on only if `parser` gives something.
@@ -86,7 +88,14 @@ impl<'t> Cursor<'t> {
 
     /// `` `data.0.id` ``.
     pub(crate) fn path(&mut self) -> Option<Path> {
-        self.code().map(Path::dotted)
+        self.key().map(Path::dotted)
+    }
+
+    /// `` `hash` ``, which may also be meant as a path.
+    pub(crate) fn key(&mut self) -> Option<&'t str> {
+        let key = self.code()?;
+        self.paths = [self.paths[1], Some(key)];
+        Some(key)
     }
 
     /// `` `ETag` header``.

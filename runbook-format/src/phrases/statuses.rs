@@ -7,7 +7,7 @@ use http::StatusCode;
 use super::cursor::Cursor;
 
 /// One status, or two of one class, as in `200 or 204`. Two of different classes would prove nothing.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Statuses([StatusCode; 2]);
 
 impl Statuses {

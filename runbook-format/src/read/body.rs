@@ -7,7 +7,7 @@ use super::markdown::{self, Element, Line};
 use super::section;
 use super::step::{self, LabelRules};
 use crate::findings::Findings;
-use crate::syntax::{MAX_STEPS, Runbook};
+use crate::syntax::{MAX_STEPS, Part, Runbook};
 use crate::text::{bare, is_note, strip_any_case};
 use crate::{Project, StepId};
 
@@ -16,7 +16,7 @@ enum Section {
     Preconditions,
     Steps,
     Cleanup,
-    /// Goal and Not covered, which may show requests that are never sent.
+    /// Goal, Not covered and Notes, which may show requests that are never sent.
     Prose,
     Unknown,
 }
@@ -35,7 +35,7 @@ impl Section {
 }
 
 pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &Findings) {
-    let Runbook { source, front, steps, preconditions, cleanup, strays, .. } = runbook;
+    let Runbook { source, front, steps, preconditions, cleanup, strays, other_prose, .. } = runbook;
     let rules = LabelRules { surface: front.surface, tracks_roles: project.config.tracks_roles };
     let elements = markdown::scan(source, front.spans.close.end, found);
     let mut section = Section::Unknown;
@@ -56,12 +56,23 @@ pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &Findings) {
                 continue;
             }
             let after_step = section == Section::Steps && !steps.is_empty();
-            let is_notes = strip_any_case(bare(title), "note").is_some();
+            let first_word =
+                bare(title).split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+            let is_notes = matches!(&*first_word.to_lowercase(), "note" | "notes");
             let named = Section::named(title);
             let is_subheading = *level > 2;
             if after_step && (is_subheading || named == Section::Unknown && !is_notes) {
                 under_a_step = !is_notes;
-            } else if named != Section::Unknown || !is_subheading {
+                // A heading inside a step is one of its sentences.
+                if under_a_step
+                    && *level > 3
+                    && content.iter().all(|it| matches!(it, Element::Break))
+                {
+                    strays.push(line.span());
+                }
+            } else if is_notes && !is_subheading {
+                section = Section::Prose;
+            } else if !is_notes && (named != Section::Unknown || !is_subheading) {
                 section = named;
             }
         }
@@ -70,7 +81,15 @@ pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &Findings) {
             Section::Cleanup => cleanup.extend(section::read(content)),
             Section::Steps | Section::Unknown | Section::Prose => {}
         }
-        strays.extend(first_stray(content, section, under_a_step));
+        let stray = first_stray(content, section, under_a_step);
+        if stray.is_none() && matches!(section, Section::Steps | Section::Unknown) {
+            for part in section::read(content).into_iter().flat_map(|bullet| bullet.parts) {
+                if let Part::Prose(text) = part {
+                    other_prose.push(text);
+                }
+            }
+        }
+        strays.extend(stray);
     }
 }
 

@@ -68,6 +68,16 @@ impl Line<'_> {
         self.span_of(self.trimmed())
     }
 
+    /// The line as two, of which the second is `rest`, a slice that runs to the end.
+    pub(super) fn split_before(&self, rest: &str) -> (Line<'_>, Line<'_>) {
+        let at = Span::of(rest, &self.text).start;
+        let (first, second) = self.text.split_at(at);
+        (
+            Line { text: first.into(), start: self.start },
+            Line { text: second.into(), start: self.start + at },
+        )
+    }
+
     /// Adds a slice of this line to `parts`: to the last paragraph if it `continues` that, else as
     /// a new one.
     pub(super) fn add_to(&self, parts: &mut Vec<Part>, part: &str, continues: bool) {
@@ -136,10 +146,13 @@ fn block<'s>(
     found: &Findings,
 ) -> Block {
     let margin = opening.chars().take_while(|c| c.is_whitespace()).count();
-    let language = opening.trim()[marks.len()..].split_whitespace().next().unwrap_or_default();
+    let info = opening.trim()[marks.len()..].trim_start();
+    let (language, words) = info.split_once(char::is_whitespace).unwrap_or((info, ""));
+    let is_caption = words.split_whitespace().count() > 1 && !words.contains(['=', '{']);
     let mut block = Block {
         language: language.to_lowercase(),
         content: Text::default(),
+        caption: is_caption.then(|| source.span(words)),
         fence: source.span(opening.trim()),
         whole: source.span(opening.trim()),
     };

@@ -2,6 +2,7 @@
 
 mod body;
 mod frontmatter;
+mod labels;
 mod markdown;
 mod section;
 mod step;

@@ -2,6 +2,7 @@
 
 use runbook_core::diagnostic::{Span, Spanned};
 
+use super::labels::{Label, split_at_next_label};
 use super::markdown::{Element, Line};
 use crate::findings::Findings;
 use crate::syntax::{Part, RoleLine, Step};
@@ -9,29 +10,14 @@ use crate::text::{bare, is_note, strip_any_case};
 use crate::words::Keyword;
 use crate::{Case, Outcome, Role, StepId, Surface, Viewport};
 
+/// More than a step has labels. It bounds the recursion on a line that is nothing but labels.
+const MAX_SPLITS: usize = 20;
+
 /// What decides which labels count, and which are plain text.
 #[derive(Clone, Copy)]
 pub(super) struct LabelRules {
     pub(super) surface: Surface,
     pub(super) tracks_roles: bool,
-}
-
-runbook_core::keywords! {
-    /// The word before the colon in a line such as `Parents: S01`.
-    Label {
-        Parents = "Parents",
-        Requirement = "Requirement",
-        Roles = "Roles",
-        Cases = "Cases",
-        Viewports = "Viewports",
-        As = "As",
-        Endpoint = "Endpoint",
-        Page = "Page",
-        Design = "Design",
-        Request = "Request",
-        Actions = "Actions",
-        Expected = "Expected",
-    }
 }
 
 /// Where the next line of text goes.
@@ -59,6 +45,12 @@ struct StepReader<'a> {
     after_expected: bool,
     /// Whether the step writes its labels as list items.
     labels_in_bullets: bool,
+    /// The field that the paragraph so far ends in. A formatter may have wrapped its value.
+    open_field: Option<Label>,
+    /// How often a line was cut before a label.
+    splits: usize,
+    /// Whether nothing followed the last label.
+    is_value_empty: bool,
 }
 
 pub(super) fn read(
@@ -76,6 +68,7 @@ pub(super) fn read(
         cases: Vec::new(),
         viewports: Vec::new(),
         account: None,
+        requirement: None,
         endpoint: None,
         page: None,
         design: None,
@@ -95,6 +88,9 @@ pub(super) fn read(
         in_paragraph: false,
         after_expected: false,
         labels_in_bullets: false,
+        open_field: None,
+        splits: 0,
+        is_value_empty: false,
     };
     for element in content {
         match element {
@@ -102,9 +98,11 @@ pub(super) fn read(
             Element::Block { indent, block } => {
                 reader.leave_role_line_unless(*indent, reader.announces_block());
                 reader.parts(block.whole).push(Part::Block(block.clone()));
-                reader.in_paragraph = false;
+                (reader.in_paragraph, reader.open_field) = (false, None);
             }
-            Element::Break | Element::Heading { .. } => reader.in_paragraph = false,
+            Element::Break | Element::Heading { .. } => {
+                (reader.in_paragraph, reader.open_field) = (false, None)
+            }
         }
     }
     // A run keeps every runbook in memory, and most of these lists hold one or two items.
@@ -116,7 +114,45 @@ pub(super) fn read(
 }
 
 impl StepReader<'_> {
+    /// A formatter joins the lines of a paragraph, so one line may hold several fields.
     fn line(&mut self, line: &Line<'_>) {
+        let label = self.labelled_line(line).map(|(label, ..)| label);
+        let open_field = self.open_field.take().filter(|_| label.is_none() && is_plain(line));
+        let in_fields = label.or(open_field).is_some_and(Label::is_field);
+        let is_in_expected =
+            label.map_or(self.common == Destination::Expected, |it| it == Label::Expected);
+        let may_split = !is_in_expected && self.splits < MAX_SPLITS;
+        let split = if may_split { split_at_next_label(line, in_fields) } else { None };
+        let first = split.as_ref().map_or(line, |(first, _)| first);
+        match open_field.filter(|field| split.is_some() || self.lacks_value(*field)) {
+            Some(field) => self.add_value(first, field, first.content()),
+            None => self.single_line(first),
+        }
+        let Some((_, rest)) = &split else { return };
+        let help = "put each field on a line of its own";
+        self.found.warn(
+            rest.span(),
+            "the runbooks plugin will not read a field in the middle of a line",
+            help,
+        );
+        self.open_field = None;
+        self.splits += 1;
+        self.line(rest);
+    }
+
+    /// Whether the field was cut off before its value, or before the path of its value.
+    fn lacks_value(&self, field: Label) -> bool {
+        match field {
+            Label::Endpoint => self
+                .step
+                .endpoint
+                .as_ref()
+                .is_none_or(|it| it.value.bytes().all(|byte| byte.is_ascii_uppercase())),
+            _ => self.is_value_empty,
+        }
+    }
+
+    fn single_line(&mut self, line: &Line<'_>) {
         if let Some((label, written, value)) = self.labelled_line(line) {
             return self.add_labelled_line(line, label, written, value);
         }
@@ -156,7 +192,7 @@ impl StepReader<'_> {
     fn announces_block(&self) -> bool {
         let last = self.step.role_lines.last().and_then(|line| line.parts.last());
         let Some(Part::Prose(text)) = last else { return false };
-        [":", "with", "exactly"].iter().any(|end| text.as_str().ends_with(end))
+        [":", "with", "exactly", "this body"].iter().any(|end| text.as_str().ends_with(end))
     }
 
     /// The list that the next part goes into. A role line grows to the end of `span`.
@@ -233,6 +269,8 @@ impl StepReader<'_> {
         let text = bare(bare(value).trim_end_matches('.'));
         let single = (!is_nothing(text)).then(|| Spanned::new(text.to_owned(), line.span_of(text)));
         (self.destination, self.in_paragraph) = (self.common, false);
+        (self.open_field, self.is_value_empty) =
+            (label.is_field().then_some(label), value.is_empty());
         let step = &mut self.step;
         match label {
             Label::Parents => step.parents.extend(list(line, value, StepId::new)),
@@ -245,10 +283,10 @@ impl StepReader<'_> {
             Label::As => {
                 step.account = single.map(|name| Spanned::new(Role::new(&name.value), name.span))
             }
-            Label::Requirement => {}
-            Label::Endpoint => step.endpoint = single.map(|endpoint| endpoint.value),
-            Label::Page => step.page = single,
-            Label::Design => step.design = single,
+            Label::Requirement => append(&mut step.requirement, single),
+            Label::Endpoint => append(&mut step.endpoint, single),
+            Label::Page => append(&mut step.page, single),
+            Label::Design => append(&mut step.design, single),
             Label::Request | Label::Actions | Label::Expected => {
                 if !value.is_empty() {
                     line.add_to(self.parts(line.span()), value, false);
@@ -283,6 +321,23 @@ impl StepReader<'_> {
         }
         self.step.role_lines.push(role_line);
         (self.destination, self.in_paragraph) = (Destination::RoleLine(line.indent()), true);
+    }
+}
+
+/// Whether the line can go on with the one above it.
+fn is_plain(line: &Line<'_>) -> bool {
+    let text = line.content();
+    line.item().is_none() && !is_note(text) && strip_any_case(bare(text), "Given").is_none()
+}
+
+fn append(field: &mut Option<Spanned<String>>, more: Option<Spanned<String>>) {
+    match (field.as_mut(), more) {
+        (Some(first), Some(more)) => {
+            *first =
+                Spanned::new(format!("{} {}", first.value, more.value), first.span.to(more.span));
+        }
+        (None, more) => *field = more,
+        (Some(_), None) => {}
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
+use http::{HeaderName, StatusCode};
 use runbook_core::diagnostic::{Span, Spanned};
 
 use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
@@ -10,12 +10,12 @@ use super::code::QuoteFinder;
 use super::draft::ResponseDraft;
 use super::fault::{Fault, Zone};
 use super::paragraph::{self, Collector};
-use crate::Outcome;
 use crate::phrases::api::{ApiPhrase, Checks};
 use crate::phrases::{Cursor, Statuses};
 use crate::request::Request;
 use crate::syntax::{Block, Part, RoleLine, Step};
 use crate::template::names;
+use crate::{Outcome, Surface};
 
 /// What an api step sends and checks.
 #[derive(Debug, Clone)]
@@ -26,6 +26,8 @@ pub struct ApiStep {
     pub request: Option<Request>,
     /// What each role must get.
     pub expected: ByRole<Expectation>,
+    /// The request's headers that have one value for several roles, of which some are to get in.
+    pub shared_headers: Vec<Spanned<HeaderName>>,
 }
 
 /// Everything that is checked in one cell of an api step.
@@ -49,6 +51,15 @@ pub enum FollowUp {
 impl From<ReadBack> for FollowUp {
     fn from(read_back: ReadBack) -> Self {
         Self::ReadBack(Box::new(read_back))
+    }
+}
+
+impl FollowUp {
+    pub(super) fn span(&self) -> Span {
+        match self {
+            Self::ReadBack(read_back) => read_back.request.target.span,
+            Self::Covered(claim) => claim.span,
+        }
     }
 }
 
@@ -92,7 +103,12 @@ impl ApiStep {
             let fault = Fault::by_hand(step, "has no status right after `Expected:`");
             request.remarks.faults.push(fault);
         }
-        let script = Self { before: request.before, request: request.request, expected };
+        let script = Self {
+            before: request.before,
+            request: request.request,
+            expected,
+            shared_headers: Vec::new(),
+        };
         (script, request.remarks, remarks)
     }
 
@@ -121,6 +137,7 @@ struct RequestText {
 impl Collector for RequestText {
     /// Only `Repeat the request…` makes sense here.
     type Phrase = Duration;
+    const SURFACE: Surface = Surface::Api;
 
     fn zone(&self) -> Zone {
         Zone::Before
@@ -208,7 +225,7 @@ impl ResponseText {
     /// Adds the common text to that of a role which is let in.
     fn inherit(&mut self, common: &Self) {
         self.remarks.extend(&common.remarks);
-        let shared = common.response.clone().finish(&mut self.remarks.faults);
+        let shared = common.response.clone().with_modifiers(&mut self.remarks.faults);
         let replaces_body = self.response.states_body();
         let checks = &mut self.response.checks;
         checks.status = checks.status.or(shared.status);
@@ -241,6 +258,7 @@ impl ResponseText {
 
 impl Collector for ResponseText {
     type Phrase = ApiPhrase;
+    const SURFACE: Surface = Surface::Api;
 
     fn zone(&self) -> Zone {
         self.zone

@@ -47,6 +47,11 @@ impl<T> ByRole<T> {
         Self { common, lines: Vec::new() }
     }
 
+    /// The one for a role with no line of its own.
+    pub fn common(&self) -> &T {
+        &self.common
+    }
+
     /// The one that applies in `cell`.
     pub fn of(&self, cell: PlannedCell) -> &T {
         cell.line.map_or(&self.common, |line| &self.lines[line])

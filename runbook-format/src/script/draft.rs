@@ -46,7 +46,7 @@ impl ResponseDraft {
             }
             LeadIn::BodyIs => {
                 let block = next_block.take_if(|block| block.language != "json")?;
-                let text = Template::new(block.content.as_str());
+                let text = Template::with_escapes(block.content.as_str());
                 let pattern = Pattern::from_template(text, block.content.span());
                 let check = Check::Value(Query::BodyLines, Predicate::Is(pattern));
                 self.checks.phrases.push(Spanned::new(check, span));
@@ -67,7 +67,15 @@ impl ResponseDraft {
         self.has_block || self.checks.phrases.iter().any(|phrase| is_whole(&phrase.value))
     }
 
-    pub(super) fn finish(mut self, faults: &mut Vec<Fault>) -> Checks {
+    pub(super) fn finish(self, faults: &mut Vec<Fault>) -> Checks {
+        let checks = self.with_modifiers(faults);
+        if let Some(Err(problem)) = checks.body.as_ref().map(Pattern::refuse_empty_objects) {
+            faults.push(problem.into());
+        }
+        checks
+    }
+
+    pub(super) fn with_modifiers(mut self, faults: &mut Vec<Fault>) -> Checks {
         for modifier in &self.modifiers {
             let applied = match &mut self.checks.body {
                 Some(body) => apply(&modifier.value, body),

@@ -5,7 +5,7 @@ use runbook_core::diagnostic::{Diagnostic, Span};
 use crate::request::Request;
 use crate::syntax::Step;
 use crate::text::bare;
-use crate::{Case, Role, Runbook, StepId};
+use crate::{Case, PlannedPass, Role, Runbook, StepId};
 
 /// A build error under `cargo test`. With no code to add, it blocks the cells that it touches.
 #[derive(Debug, Clone)]
@@ -19,9 +19,27 @@ pub struct Fault {
 /// A fault outside the steps, which blocks whole passes.
 #[derive(Debug, Clone)]
 pub(super) struct PassFault {
-    /// With none, it blocks every pass.
-    pub(super) case: Option<Case>,
+    pub(super) passes: Passes,
     pub(super) fault: Fault,
+}
+
+/// The passes that a [`PassFault`] blocks.
+#[derive(Debug, Clone)]
+pub(super) enum Passes {
+    All,
+    OfCase(Case),
+    /// Those that have a cell of the step at this index.
+    WithStep(usize),
+}
+
+impl Passes {
+    pub(super) fn include(&self, pass: &PlannedPass) -> bool {
+        match self {
+            Self::All => true,
+            Self::OfCase(case) => pass.data_case.as_ref() == Some(case),
+            Self::WithStep(step) => pass.cell(*step).is_some(),
+        }
+    }
 }
 
 /// Where in a step some text stands.
@@ -49,7 +67,7 @@ pub enum Remedy {
 
 impl From<Fault> for PassFault {
     fn from(fault: Fault) -> Self {
-        Self { case: None, fault }
+        Self { passes: Passes::All, fault }
     }
 }
 
@@ -78,6 +96,15 @@ impl Fault {
                 .help(help),
             remedy: Some(Remedy::Covers(claim.to_owned())),
         }
+    }
+
+    /// For the sentence that leads into a block. The block does not check what it says.
+    pub(super) fn caption(claim: &str, span: Span, zone: Zone) -> Self {
+        let mut fault = Self::unchecked(claim, span, zone);
+        fault.diagnostic.help = Some(
+            "only `with`, `with exactly` and `with this body` lead into a block; reword this as a built-in phrase, start it with `Note:`, or check it with a function".into(),
+        );
+        fault
     }
 
     pub(super) fn by_hand(step: &Step, why: &str) -> Self {

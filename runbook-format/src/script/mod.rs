@@ -6,16 +6,22 @@
 mod api;
 mod claims;
 mod code;
+mod credentials;
 mod draft;
+mod endpoint;
 mod fault;
+mod idle;
+mod labels;
 mod name_uses;
 mod page_phrases;
 mod paragraph;
 mod prose;
 mod quote;
+mod sections;
 mod setup;
 mod step;
 mod ui;
+mod unread;
 
 pub use api::{ApiStep, Expectation, FollowUp};
 pub use claims::{ByRole, Covered, ReadBack};
@@ -23,15 +29,15 @@ pub use code::{Code, Covers};
 use code::{QuoteFinder, QuotedBy};
 use fault::PassFault;
 pub use fault::{Fault, Remedy};
+use http::header::AUTHORIZATION;
 pub use name_uses::NameUses;
 pub use page_phrases::PagePhrase;
 pub use quote::Quote;
-use runbook_core::diagnostic::Diagnostic;
+use sections::Sent;
 pub use setup::SetupRequest;
 pub use step::{StepKind, StepScript};
 pub use ui::{UiClaim, UiStep};
 
-use crate::syntax::Step;
 use crate::{PlannedPass, Runbook};
 
 /// A runbook, ready to run.
@@ -57,11 +63,11 @@ impl Script {
     pub fn new(runbook: &Runbook, code: &Code) -> Self {
         let mut quotes = QuoteFinder::new(code);
         let mut steps = Vec::with_capacity(runbook.steps.len());
-        for step in &runbook.steps {
+        for (index, step) in runbook.steps.iter().enumerate() {
             let by_hand = code.by_hand.iter().position(|id| *id == step.id.value);
             steps.push(match by_hand {
-                Some(_) => StepScript::read(runbook, step, by_hand, &mut quotes.notes_only()),
-                None => StepScript::read(runbook, step, None, &mut quotes),
+                Some(_) => StepScript::read(runbook, index, by_hand, &mut quotes.notes_only()),
+                None => StepScript::read(runbook, index, None, &mut quotes),
             });
         }
         let (mut unmatched_covers, mut unmatched_notes) = (Vec::new(), Vec::new());
@@ -76,17 +82,21 @@ impl Script {
         let preconditions = setup::read(&runbook.preconditions, runbook, &mut faults);
         let cleanup = setup::read(&runbook.cleanup, runbook, &mut faults);
         let names = NameUses::new(runbook, code, &steps, preconditions.iter().chain(&cleanup));
+        let sent = Sent { preconditions: &preconditions, steps: &steps, cleanup: &cleanup };
+        faults.extend(sections::faults(runbook, code, &sent));
         if !code.has_preconditions {
             faults.extend(setup::unbuilt_cases(runbook, &preconditions));
-            let (bullets, remedy) = (&runbook.preconditions, Remedy::Preconditions);
-            faults.extend(setup::unsent(bullets, &preconditions, &remedy));
-            if !code.has_cleanup {
-                faults.extend(setup::unsent(&runbook.cleanup, &cleanup, &Remedy::Cleanup));
-            }
-            for (step, script) in runbook.steps.iter().zip(&mut steps) {
-                let fault = borrowed_credentials(runbook, step, script, &names);
-                script.remarks.faults.extend(fault);
-            }
+        }
+        faults.extend(idle::refuse(runbook, &mut steps));
+        for ((step, reach), script) in
+            runbook.steps.iter().zip(&runbook.reach.steps).zip(&mut steps)
+        {
+            let StepKind::Api(api) = &mut script.kind else { continue };
+            api.shared_headers =
+                credentials::shared_headers(step, api, reach, &names, code.has_preconditions);
+            let authorization =
+                api.shared_headers.iter().find(|header| header.value == AUTHORIZATION);
+            script.remarks.faults.extend(authorization.map(Fault::borrowed_credentials));
         }
         Self {
             preconditions,
@@ -120,30 +130,7 @@ impl Script {
 
     /// What keeps a whole pass from running.
     pub fn faults_of(&self, pass: &PlannedPass) -> impl Iterator<Item = &Fault> {
-        let applies = |fault: &&PassFault| fault.case.is_none() || fault.case == pass.data_case;
+        let applies = |fault: &&PassFault| fault.passes.include(pass);
         self.pass_faults.iter().filter(applies).map(|of_pass| &of_pass.fault)
     }
-}
-
-/// A test named `as anonymous` that gets in with someone's token would prove the opposite.
-fn borrowed_credentials(
-    runbook: &Runbook,
-    step: &Step,
-    script: &StepScript,
-    names: &NameUses,
-) -> Option<Fault> {
-    let api = script.as_api()?;
-    let headers = &api.request.as_ref()?.headers;
-    let (_, header) = headers.iter().find(|(name, _)| name == http::header::AUTHORIZATION)?;
-    let is_for_all =
-        step.roles.is_empty() && step.role_lines.is_empty() && runbook.front.roles.len() > 1;
-    let differs_by_role =
-        header.value.names().any(|name| name == "role" || names.is_captured(name));
-    let lets_in = api.expected.common.checks.status?.value.all(|status| status.is_success());
-    if !is_for_all || differs_by_role || !lets_in {
-        return None;
-    }
-    let message = "every role would send these credentials in place of its own";
-    let help = "remove the header, or limit the step with `Roles:`";
-    Some(Diagnostic::new(header.span, message).help(help).into())
 }

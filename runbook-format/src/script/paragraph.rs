@@ -7,8 +7,10 @@ use runbook_core::diagnostic::{Span, Spanned};
 use super::claims::{Covered, Remarks};
 use super::code::{QuoteFinder, QuotedBy};
 use super::fault::{Fault, Zone};
-use super::prose::{Prose, is_caption};
-use crate::phrases::api::ApiPhrase;
+use super::prose::Prose;
+use super::unread::find_check;
+use crate::Surface;
+use crate::foreign_syntax::{refuse_double_braces, refuse_in_path};
 use crate::phrases::{Cursor, Statuses};
 use crate::syntax::{Block, Part};
 use crate::template::Template;
@@ -20,6 +22,7 @@ const MAX_PARAGRAPH_BYTES: usize = 4000;
 /// Gathers what one [`Zone`] of a step says. It decides which phrases make sense there.
 pub(super) trait Collector {
     type Phrase;
+    const SURFACE: Surface;
 
     fn zone(&self) -> Zone;
 
@@ -55,6 +58,12 @@ enum Claim<'t, P> {
 pub(super) fn read<C: Collector>(parts: &[Part], quotes: &mut QuoteFinder<'_>, collector: &mut C) {
     let mut parts = parts.iter().peekable();
     let mut is_first = true;
+    for part in parts.clone() {
+        if let Part::Block(Block { caption: Some(span), .. }) = part {
+            let help = "only the language follows the fence; put a claim on a line of its own";
+            collector.remarks().fault(*span, "nothing checks these words", help);
+        }
+    }
     while let Some(part) = parts.next() {
         let text = match part {
             Part::Prose(text) => text,
@@ -102,31 +111,28 @@ fn paragraph<C: Collector>(
     }
     take_opening(text, &mut prose, is_first, collector);
     for (range, phrase) in take_phrases(text, &mut prose, *next_block, collector) {
+        if C::SURFACE == Surface::Api {
+            let written = &prose.text[range.clone()];
+            collector.remarks().fault_if(refuse_double_braces(written, |part| text.span_of(part)));
+        }
         claims.push((range, Claim::Phrase(phrase)));
     }
     claims.sort_by_key(|(range, _)| range.start);
 
-    let (zone, is_about_response) = (collector.zone(), collector.status().is_some());
-    let caption = prose.last_sentence()..prose.text.len();
-    if is_about_response
-        && zone == Zone::RoleLine
-        && next_block.is_some()
-        && is_caption(&prose.text[caption.clone()])
-    {
-        let left = prose.leftovers().into_iter().map(|left| Span::of(left, prose.text).range());
-        for left in left.filter(|left| left.start >= caption.start) {
-            blank(&mut without_notes, left);
-        }
-        prose.take(caption);
-    }
-    let remarks = collector.remarks();
+    let (zone, surface, remarks) = (collector.zone(), C::SURFACE, collector.remarks());
     for leftover in prose.leftovers() {
-        remarks.faults.push(Fault::unchecked(leftover, text.span_of(leftover), zone));
+        let span = text.span_of(leftover);
+        let is_caption = next_block.is_some() && zone != Zone::Before && leftover.ends_with(':');
+        remarks.faults.push(if is_caption {
+            Fault::caption(leftover, span, zone)
+        } else {
+            Fault::unchecked(leftover, span, zone)
+        });
     }
-    if is_about_response && let Some(check) = check_in_note(text, prose.text.len()) {
-        let help = "a note runs to the end of its paragraph; put an empty line or another `Note:` before this";
-        let message = "this check stands inside a note, where it would not run";
-        remarks.fault(text.span_of(check), message, help);
+    if let Some(found) = find_check(text, prose.text.len()..text.as_str().len(), surface) {
+        let message = format!("this {} stands inside a note, where it would not run", found.kind);
+        let help = "a note runs to the end of its paragraph; put an empty line before this, or reword it if it only comments";
+        remarks.fault(text.span_at(found.range), message, help);
     }
     remarks.mention(&without_notes);
     add_claims(text, claims, next_block, collector);
@@ -156,7 +162,7 @@ fn take_phrases<C: Collector>(
     text: &Text,
     prose: &mut Prose<'_>,
     next_block: Option<&Block>,
-    collector: &C,
+    collector: &mut C,
 ) -> Vec<(Range<usize>, C::Phrase)> {
     let mut phrases = Vec::new();
     let mut from = 0;
@@ -165,9 +171,12 @@ fn take_phrases<C: Collector>(
             let mut cursor = Cursor::new(text, &prose.text[start..]);
             let phrase = collector.read_phrase(&mut cursor, next_block)?;
             let range = start..prose.text.len() - cursor.rest.len();
-            prose.is_free(range.clone()).then_some((range, phrase))
+            prose.is_free(range.clone()).then_some((range, phrase, cursor.paths))
         });
-        let Some((range, phrase)) = found else { return phrases };
+        let Some((range, phrase, paths)) = found else { return phrases };
+        for path in paths.into_iter().flatten() {
+            collector.remarks().fault_if(refuse_in_path(path, text.span_of(path)));
+        }
         from = range.end;
         prose.take(range.clone());
         phrases.push((range, phrase));
@@ -204,16 +213,4 @@ fn add_claims<C: Collector>(
 
 fn blank(text: &mut String, range: Range<usize>) {
     text.replace_range(range.clone(), &" ".repeat(range.len()));
-}
-
-/// A sentence that is wholly a built-in check, in the note that starts at the byte `from`.
-fn check_in_note(text: &Text, from: usize) -> Option<&str> {
-    let note = &text.as_str()[from..];
-    note.match_indices(". ").find_map(|(at, mark)| {
-        let sentence = &note[at + mark.len()..];
-        let mut cursor = Cursor::new(text, sentence);
-        let is_check = matches!(ApiPhrase::read(&mut cursor)?, ApiPhrase::Check(_))
-            && (cursor.rest.is_empty() || cursor.rest.starts_with('.'));
-        is_check.then(|| &sentence[..sentence.len() - cursor.rest.len()])
-    })
 }

@@ -83,12 +83,6 @@ impl<'t> Prose<'t> {
             || [" and ", " then ", " ("].iter().any(|joint| rest.starts_with(joint))
     }
 
-    /// Where the last sentence starts.
-    pub(super) fn last_sentence(&self) -> usize {
-        let mut ends = self.text.char_indices().rev().filter(|&(at, _)| self.ends_sentence(at));
-        ends.next().map_or(0, |(at, mark)| at + mark.len_utf8())
-    }
-
     /// What nothing took, a sentence at a time, less what says nothing.
     pub(super) fn leftovers(&self) -> Vec<&'t str> {
         let mut stretches = Vec::new();
@@ -136,34 +130,4 @@ fn without_lead_in(mut text: &str) -> &str {
             _ => return text,
         }
     }
-}
-
-/// `denied with 404:` and `exactly these items:` say more than their block does.
-pub(super) fn is_caption(sentence: &str) -> bool {
-    let sentence = sentence.trim_end();
-    let words: Vec<&str> =
-        sentence.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let is_status = |word: &str| {
-        word.len() == 3 && word.starts_with(['2', '3', '4', '5']) && word.parse::<u16>().is_ok()
-    };
-    // The status that leads the line is checked. In a long sentence, another is that of an item.
-    let later = words
-        .iter()
-        .enumerate()
-        .filter(|(at, word)| is_status(word) && (*at > 0 || sentence.starts_with('(')));
-    let states_status =
-        later.map(|(at, _)| (&words[..at], &words[at + 1..])).any(|(before, after)| {
-            let is_verb = |word: &&str| {
-                ["returns", "gets", "answers", "responds"].contains(&&*word.to_lowercase())
-            };
-            before.len() < 4 && after.is_empty()
-                || before.iter().rev().take(2).any(is_verb) && before.len() < 4
-                || after
-                    .first()
-                    .is_some_and(|next| *next == "with" || next.starts_with(char::is_uppercase))
-        });
-    (sentence.ends_with(':') || sentence.rsplit(' ').next() == Some("with"))
-        && !sentence.contains(['`', '"', '“', '”'])
-        && !states_status
-        && !words.contains(&"exactly")
 }

@@ -2,11 +2,9 @@
 
 use runbook_core::diagnostic::Diagnostic;
 
-use super::fault::{Fault, PassFault, Remedy};
-use super::prose::Prose;
+use super::fault::{Fault, PassFault, Passes, Remedy};
 use crate::pattern::Pattern;
-use crate::phrases::api::{ApiPhrase, Checks};
-use crate::phrases::{Cursor, Statuses};
+use crate::phrases::api::Checks;
 use crate::request::{Request, is_request_line};
 use crate::syntax::{Block, Bullet, Part};
 use crate::text::{Text, bare, code_span, is_note, strip_any_case};
@@ -54,7 +52,7 @@ pub(super) fn read(
                     if let Some(account) = account(text, runbook) {
                         inherited.account = account.map(Some);
                     }
-                    if requests.len() > earlier { refuse_claims(text) } else { Ok(()) }
+                    Ok(())
                 }
                 Part::Block(block) => add_block(block, &inherited, &mut requests, earlier),
             };
@@ -103,25 +101,9 @@ fn add_block(
         if !is_json || last.checks.body.is_some() {
             return unchecked("an `http` block may be followed by one block marked `json`");
         }
-        last.checks.body = Some(Pattern::from_block(block)?);
-    }
-    Ok(())
-}
-
-/// Refuses prose after a request that says what the reply is, as a step's would.
-fn refuse_claims(text: &Text) -> Result<(), Diagnostic> {
-    let prose = Prose::new(text.as_str());
-    for start in prose.starts_from(0) {
-        let mut cursor = Cursor::new(text, &prose.text[start..]);
-        let status = cursor.attempt(|cursor| {
-            cursor.words("returns")?;
-            Statuses::read(cursor)
-        });
-        if status.is_some() || matches!(ApiPhrase::read(&mut cursor), Some(ApiPhrase::Check(_))) {
-            let span = text.span_at(start..prose.text.len() - cursor.rest.len());
-            let help = "here a request must get a 2xx, and a `json` block checks its body; make it a step, or start this with `Note:`";
-            return Err(Diagnostic::new(span, "nothing checks this").help(help));
-        }
+        let body = Pattern::from_block(block)?;
+        body.refuse_empty_objects()?;
+        last.checks.body = Some(body);
     }
     Ok(())
 }
@@ -148,26 +130,6 @@ fn unknown_cases(
 
 fn is_built(case: &Case, requests: &[SetupRequest]) -> bool {
     requests.iter().any(|request| request.case.as_ref() == Some(case))
-}
-
-/// Requests that change something, but stand in the prose of a section that sends no such request.
-pub(super) fn unsent(bullets: &[Bullet], sent: &[SetupRequest], remedy: &Remedy) -> Vec<PassFault> {
-    let mut faults = Vec::new();
-    for part in bullets.iter().flat_map(|bullet| &bullet.parts) {
-        let Part::Prose(text) = part else { continue };
-        for code in Prose::new(text.as_str()).text.split('`').skip(1).step_by(2) {
-            let Some((method, _)) = code.split_once(" /") else { continue };
-            if ["POST", "PUT", "PATCH", "DELETE"].contains(&method)
-                && sent.iter().all(|sent| sent.request.method != method)
-            {
-                let help = "put it in an `http` block, send it in a function, or start the bullet with `Note:`";
-                let diagnostic =
-                    Diagnostic::new(text.span_of(code), "nothing sends this request").help(help);
-                faults.push(Fault { diagnostic, remedy: Some(remedy.clone()) }.into());
-            }
-        }
-    }
-    faults
 }
 
 /// The account of a paragraph that starts with `As admin,`. One named further on is not obeyed, so
@@ -226,7 +188,7 @@ pub(super) fn unbuilt_cases(runbook: &Runbook, requests: &[SetupRequest]) -> Vec
             let help = "put an `http` block under it, start its text with `Note:`, or build it in a function";
             let diagnostic = Diagnostic::new(case.span, message).help(help);
             let fault = Fault { diagnostic, remedy: Some(Remedy::Preconditions) };
-            faults.push(PassFault { case: Some(case.value.clone()), fault });
+            faults.push(PassFault { passes: Passes::OfCase(case.value.clone()), fault });
         }
     }
     faults

@@ -1,13 +1,13 @@
 //! One step of a script, of either surface.
 
-use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
+use runbook_core::diagnostic::Span;
 
 use super::api::ApiStep;
 use super::claims::{ByRole, Remarks};
 use super::code::QuoteFinder;
 use super::fault::Fault;
+use super::labels;
 use super::ui::UiStep;
-use crate::syntax::Step;
 use crate::{PlannedCell, Role, Runbook, Surface};
 
 /// One step, ready to run.
@@ -21,7 +21,7 @@ pub struct StepScript {
     pub by_hand: Option<usize>,
     /// On the step as a whole. Its faults block every role.
     pub(super) remarks: Remarks,
-    role_remarks: ByRole<Remarks>,
+    pub(super) role_remarks: ByRole<Remarks>,
 }
 
 /// A step of one surface or the other.
@@ -36,22 +36,23 @@ pub enum StepKind {
 impl StepScript {
     pub(super) fn read(
         runbook: &Runbook,
-        step: &Step,
+        index: usize,
         by_hand: Option<usize>,
         quotes: &mut QuoteFinder<'_>,
     ) -> Self {
+        let step = &runbook.steps[index];
         let (kind, mut remarks, mut role_remarks) = match runbook.front.surface {
             Surface::Api => {
                 let (api, remarks, role_remarks) = ApiStep::read(step, quotes);
                 (StepKind::Api(Box::new(api)), remarks, role_remarks)
             }
             Surface::Ui => {
-                let (ui, remarks, role_remarks) =
-                    UiStep::read(step, runbook.front.upstream, quotes);
+                let (ui, remarks, role_remarks) = UiStep::read(runbook, index, quotes);
                 (StepKind::Ui(ui), remarks, role_remarks)
             }
         };
-        remarks.faults.extend(account_against_roles(runbook, step));
+        let api = if let StepKind::Api(api) = &kind { Some(&**api) } else { None };
+        remarks.faults.extend(labels::faults(runbook, step, api));
         // Such a line is common text, so it would otherwise block only the roles that are allowed.
         for fault in &role_remarks.common.faults {
             remarks.faults.extend(fault.as_role_line(runbook));
@@ -112,18 +113,4 @@ impl StepScript {
             StepKind::Ui(ui) => ui.capturable(),
         }
     }
-}
-
-/// A test named `as viewer` that signs in as admin would prove nothing about viewer.
-fn account_against_roles(runbook: &Runbook, step: &Step) -> Option<Fault> {
-    if runbook.front.is_migrating() {
-        return None;
-    }
-    let Spanned { value: account, span } = step.account.as_ref()?;
-    let runs = |role: &&Role| step.roles.is_empty() || step.roles.iter().any(|r| r.value == **role);
-    let other = runbook.front.roles.iter().filter(runs).find(|role| *role != account)?;
-    let message =
-        format!("{} runs as {other}, but `As:` would sign it in as {account}", step.id.value);
-    let help = format!("replace it with `Roles: {account}`, or with role lines");
-    Some(Diagnostic::new(*span, message).help(help).into())
 }

@@ -6,12 +6,14 @@ use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
 use super::code::QuoteFinder;
 use super::fault::Zone;
 use super::paragraph::{self, Collector};
+use crate::foreign_syntax::refuse_words_after;
 use crate::pattern::{Modifier, Pattern};
 use crate::phrases::ui::{Action, UiCheck, UiPhrase, route};
 use crate::phrases::{Cursor, LeadIn};
+use crate::request::Request;
 use crate::syntax::{Block, Part, Step};
 use crate::template::Template;
-use crate::{Outcome, UpstreamMode};
+use crate::{Outcome, Runbook, Surface, UpstreamMode};
 
 /// What a ui step does and checks.
 #[derive(Debug, Clone)]
@@ -43,13 +45,25 @@ impl From<ReadBack> for UiClaim {
     }
 }
 
+impl UiClaim {
+    /// The request that it sends, or says that the page sends.
+    pub(super) fn request(&self) -> Option<&Request> {
+        match self {
+            Self::ReadBack(read_back) => Some(&read_back.request),
+            Self::Check(Spanned { value: UiCheck::Sends { request, .. }, .. }) => Some(request),
+            _ => None,
+        }
+    }
+}
+
 impl UiStep {
     /// Also gives the remarks on the whole step, and those on each role's text.
     pub(super) fn read(
-        step: &Step,
-        upstream: UpstreamMode,
+        runbook: &Runbook,
+        index: usize,
         quotes: &mut QuoteFinder<'_>,
     ) -> (Self, Remarks, ByRole<Remarks>) {
+        let step = &runbook.steps[index];
         let (actions, mut step_remarks) = read_claims(&step.before, Zone::Before, quotes);
         let (common, common_remarks) = read_claims(&step.expected, Zone::Expected, quotes);
         let (mut expected, mut remarks) = (ByRole::new(common), ByRole::new(common_remarks));
@@ -66,12 +80,14 @@ impl UiStep {
             expected.lines.push(claims);
             remarks.lines.push(line_remarks);
         }
-        let label = step.expected_label.unwrap_or(step.id.span);
-        require_a_check(&expected.common, step, label, &mut remarks.common);
+        if runbook.reach.steps.get(index).is_none_or(|reach| reach.lets_someone_in) {
+            let label = step.expected_label.unwrap_or(step.id.span);
+            require_a_check(&expected.common, step, label, &mut remarks.common);
+        }
 
         let page = step.page.as_ref().map(|page| Spanned::new(route(&page.value), page.span));
         let script = Self { page, actions, expected };
-        if upstream == UpstreamMode::Live {
+        if runbook.front.upstream == UpstreamMode::Live {
             script.refuse_checks_of_the_mock(&mut step_remarks);
         }
         if let Some(page) = &script.page {
@@ -80,6 +96,11 @@ impl UiStep {
                 let problem = Diagnostic::new(page.span, "a page is a path, which starts with `/`");
                 step_remarks.faults.push(problem.into());
             }
+            let route = page.value.with_names_as("_");
+            step_remarks.fault_if(refuse_words_after(
+                route.split(['?', '#']).next().unwrap_or_default(),
+                page.span,
+            ));
         }
         (script, step_remarks, remarks)
     }
@@ -162,6 +183,7 @@ impl UiText {
                 if matches!(lead_in, LeadIn::WithExactly) {
                     pattern.modify(&Modifier::NoOtherKeys(None));
                 }
+                self.remarks.fault_if(pattern.refuse_empty_objects());
                 *body = Some(pattern);
             }
             Err(problem) => self.remarks.faults.push(problem.into()),
@@ -171,6 +193,7 @@ impl UiText {
 
 impl Collector for UiText {
     type Phrase = UiPhrase;
+    const SURFACE: Surface = Surface::Ui;
 
     fn zone(&self) -> Zone {
         self.zone

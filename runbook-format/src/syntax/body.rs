@@ -21,8 +21,10 @@ pub struct Step {
     pub viewports: Vec<Spanned<Viewport>>,
     /// `As:`.
     pub account: Option<Spanned<Role>>,
+    /// `Requirement:`.
+    pub requirement: Option<Spanned<String>>,
     /// `Endpoint:`.
-    pub endpoint: Option<String>,
+    pub endpoint: Option<Spanned<String>>,
     /// `Page:`.
     pub page: Option<Spanned<String>>,
     /// `Design:`.
@@ -85,6 +87,8 @@ pub struct Block {
     pub language: String,
     /// The lines less the fence's indent, joined by `\n`, with none at the end.
     pub content: Text,
+    /// Any words after the language that are no attributes, as `title="a"` is one.
+    pub caption: Option<Span>,
     /// The opening fence.
     pub fence: Span,
     /// From the opening fence to the closing one.

@@ -6,9 +6,9 @@ use chrono::NaiveDate;
 use runbook_core::diagnostic::{Diagnostic, Source, Span};
 use runbook_core::graph::Graph;
 
-use super::{Bullet, Frontmatter, Step};
+use super::{Bullet, Frontmatter, Reach, Step};
 use crate::config::PermissionKey;
-use crate::{Error, Project, RunResult, RunbookFile, RunbookId, Status, StepId};
+use crate::{Error, Project, RunResult, RunbookFile, RunbookId, Status, StepId, Text};
 
 /// The most steps that one runbook may have.
 pub const MAX_STEPS: usize = 1000;
@@ -32,6 +32,10 @@ pub struct Runbook {
     pub tree: Graph,
     /// Text that reads like part of a step, but stands in none.
     pub strays: Vec<Span>,
+    /// The paragraphs outside the steps, Preconditions, Cleanup, Goal, Not covered and Notes.
+    pub other_prose: Vec<Text>,
+    /// Which of the text some cell runs.
+    pub reach: Reach,
 }
 
 /// A runbook as far as it could be read, and what is wrong with it.
@@ -68,6 +72,8 @@ impl Runbook {
             cleanup: Vec::new(),
             tree: Graph::default(),
             strays: Vec::new(),
+            other_prose: Vec::new(),
+            reach: Reach::default(),
         }
     }
 

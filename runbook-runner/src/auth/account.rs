@@ -17,25 +17,23 @@ pub(crate) struct Account {
     /// A failure is kept too, so that a wrong password is tried once.
     pub(crate) credentials: OnceCell<Result<Arc<Credentials>>>,
     jar: Mutex<CookieJar>,
-    is_recognized: AtomicBool,
+    has_logged_in: AtomicBool,
+    has_sent_a_step: AtomicBool,
 }
 
 impl Account {
-    /// Learns from the status that its own credentials got. A redirect says nothing, since it may
-    /// lead to the page to sign in.
-    pub(crate) fn note_status(&self, status: u16) {
-        if self.credentials.initialized() && matches!(status, 200..300 | 403) {
-            self.recognize();
-        }
+    /// Notes that the app gave it a token or a session, so that it is surely signed in.
+    pub(crate) fn note_login(&self) {
+        self.has_logged_in.store(true, Ordering::Relaxed);
     }
 
-    pub(super) fn recognize(&self) {
-        self.is_recognized.store(true, Ordering::Relaxed);
+    pub(crate) fn has_logged_in(&self) -> bool {
+        self.has_logged_in.load(Ordering::Relaxed)
     }
 
-    /// Whether the app has shown that it knows the credentials.
-    pub(crate) fn is_recognized(&self) -> bool {
-        self.is_recognized.load(Ordering::Relaxed)
+    /// True the first time that it is asked.
+    pub(crate) fn starts_its_first_step(&self) -> bool {
+        !self.has_sent_a_step.swap(true, Ordering::Relaxed)
     }
 
     /// Adds the cookies that the request does not set itself.

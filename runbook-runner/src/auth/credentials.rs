@@ -1,9 +1,9 @@
 //! How an account proves who it is.
 
 use base64::Engine;
-use runbook_core::secrets::Secrets;
+use runbook_core::secrets::{SHORT, Secrets, is_secret_name};
 
-use crate::{Error, Request, Result};
+use crate::{Error, Request, Response, Result};
 
 /// Whether a request carries its account's credentials.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,9 +70,48 @@ impl Credentials {
         self.headers.iter().any(|header| header.0.eq_ignore_ascii_case(name))
     }
 
+    pub(super) fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Whether the header `name` says who asks. A further one may only name a tenant.
+    pub(crate) fn is_proven_by(&self, name: &str) -> bool {
+        match self.headers.first() {
+            Some((first, _)) => {
+                first.eq_ignore_ascii_case(name) || self.has_header(name) && is_secret_name(name)
+            }
+            None => false,
+        }
+    }
+
+    /// The same for credentials with the same headers. `None` if there are only cookies.
+    pub(super) fn fingerprint(&self) -> Option<String> {
+        (!self.headers.is_empty()).then(|| format!("{:?}", self.headers))
+    }
+
+    /// Whether the app gave them in `response`, as it does for a login that worked.
+    pub(crate) fn came_in(&self, response: &Response) -> bool {
+        let Some(token) = self.secrets.first().and_then(|secret| secret.split(' ').next_back())
+        else {
+            return false;
+        };
+        let holds_it = |bytes: &[u8]| String::from_utf8_lossy(bytes).contains(token);
+        token.len() >= SHORT
+            && response.status() < 400
+            && (holds_it(response.bytes())
+                || response.headers().values().any(|value| holds_it(value.as_bytes())))
+    }
+
     pub(crate) fn hide_in(&self, secrets: &Secrets) {
         for secret in &self.secrets {
             secrets.add(secret);
+        }
+    }
+
+    /// Takes the headers out that [`Credentials::sign`] adds.
+    pub(crate) fn unsign(&self, request: &mut Request) {
+        for (name, _) in &self.headers {
+            request.headers.remove(name);
         }
     }
 

@@ -139,7 +139,7 @@ impl LoginAttempt<'_> {
         }
         // A cookie that the config does not name may be a message that the login failed.
         if login.token.is_some() || login.cookie.is_some() {
-            self.account.recognize();
+            self.account.note_login();
         }
         let Some(path) = &login.token else { return Ok(Credentials::cookies()) };
         let token = response.node().ok().and_then(|body| Path::dotted(path).first(body));

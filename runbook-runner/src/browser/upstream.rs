@@ -4,7 +4,6 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use hyper::{HeaderMap, StatusCode};
 use runbook_core::lock;
 use runbook_format::StepId;
 use runbook_format::fixtures::{Call, Fixtures};
@@ -83,16 +82,15 @@ impl Upstream {
     ) -> Result {
         let start = Instant::now();
         let checks = Checks { body: body.cloned(), ..Checks::default() };
-        let checks = checker.prepare(&checks)?;
+        let checks = checker.prepare(&checks, None)?;
         loop {
             let mut difference = None;
             for call in self.calls(checker.pass, Some(request))? {
                 let body = call.body.map(|body| body.node().compact()).unwrap_or_default();
-                let sent =
-                    Response::new(StatusCode::OK, HeaderMap::new(), body.into(), Duration::ZERO);
+                let sent = Response::of_json(&body);
                 let matched = checker.ask_matcher(&checks, &sent).await?;
                 match matched.result {
-                    Ok(()) => return checker.keep(matched),
+                    Ok(()) => return checker.keep(&checks, matched),
                     Err(error) => difference = Some(error.within("what the page sent")),
                 }
             }

@@ -9,6 +9,8 @@ pub(super) fn fits(kind: Type, node: Node<'_>) -> bool {
         (Type::Any, _)
         | (Type::Number, Shape::Number(_))
         | (Type::String, Shape::String(_))
+        | (Type::Array, Shape::Array(_))
+        | (Type::Object, Shape::Object(_))
         | (Type::Boolean, Shape::Bool(_)) => true,
         (Type::Integer, Shape::Number(number)) => number.is_integer(),
         (Type::Uuid, Shape::String(text)) => is_uuid(&text),

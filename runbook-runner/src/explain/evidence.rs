@@ -41,7 +41,7 @@ pub(crate) fn describe_evidence(
         rows.push(("calls", secrets.mask(&trajectory.drawing)));
     }
     rows.push(("log", secrets.mask(&evidence.log.join("\n"))));
-    if let Some(last) = evidence.exchanges.last() {
+    if let Some(last) = evidence.exchanges.iter().rfind(|exchange| !exchange.is_a_strangers()) {
         rows.push(("curl", curl(last, secrets)));
     }
     let mut text = String::new();
@@ -58,6 +58,7 @@ fn name(used: &UsedName, runbook: &Runbook, secrets: &Secrets) -> String {
         Origin::Code => "bound by code".into(),
         Origin::Preconditions => "captured in Preconditions".into(),
         Origin::Step(step) => format!("captured by {}", runbook.steps[step].id.value),
+        Origin::FailedTry => "captured by a try that failed".into(),
         Origin::Cleanup => "captured in Cleanup".into(),
     };
     let value = secrets.excerpt(&used.value.node().compact(), VALUE_BYTES);

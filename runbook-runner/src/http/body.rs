@@ -52,7 +52,7 @@ fn fill_as(media_type: &str, text: &str, values: &dyn Values) -> Result<String> 
 }
 
 fn fill_text(text: &str, values: &dyn Values, escape: fn(&str) -> String) -> Result<String> {
-    values.fill_text(&Template::new(text), escape)
+    values.fill_text(&Template::with_escapes(text), escape)
 }
 
 fn graphql(query: &str, variables: Option<&str>, values: &dyn Values) -> Result<String> {
@@ -87,7 +87,7 @@ fn fill_json(text: &str, values: &dyn Values) -> Result<String> {
             let is_key = parts.peek().is_some_and(|next| next.trim_start().starts_with(':'));
             filled += &if is_key { json::quote(&values.scalar(name)?) } else { as_json(name)? };
         } else {
-            filled += &fill_text(part, values, escape_in_json_string)?;
+            filled += &values.fill_text(&Template::new(part), escape_in_json_string)?;
         }
     }
     Ok(filled)

@@ -23,6 +23,11 @@ impl Request {
         Self { account, method, url, headers: HeaderMap::new(), body: None }
     }
 
+    /// Whether it may make or change something.
+    pub(crate) fn is_write(&self) -> bool {
+        !self.method.is_safe()
+    }
+
     /// The method, such as `POST`.
     pub fn method(&self) -> &str {
         self.method.as_str()

@@ -32,6 +32,11 @@ impl Response {
         Self(Arc::new(Parts { status, headers, body, elapsed }))
     }
 
+    /// For holding JSON that came in no response against a block.
+    pub(crate) fn of_json(body: &str) -> Self {
+        Self::new(StatusCode::OK, HeaderMap::new(), body.to_owned().into(), Duration::ZERO)
+    }
+
     /// The status code.
     pub fn status(&self) -> u16 {
         self.0.status.as_u16()

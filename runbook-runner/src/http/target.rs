@@ -67,7 +67,11 @@ impl BaseUrl {
     /// Fills in a target, with each value escaped for its place.
     pub(crate) fn fill(&self, target: &Template, values: &dyn Values) -> Result<Url> {
         if let Some(name) = target.as_name() {
-            return self.follow(name, &values.scalar(name)?);
+            let link = values.scalar(name)?;
+            return match values.source_url(name) {
+                Some(source) => self.resolve(name, &link, &source),
+                None => self.follow(name, &link),
+            };
         }
         let mut filled = String::new();
         for piece in target.pieces() {
@@ -92,22 +96,40 @@ impl BaseUrl {
         parse_unchanged(self.as_str(), target)
     }
 
-    /// A link that the app gave: a full URL of its own origin, or a path.
+    /// A link that the app gave in its reply to `source`, resolved as RFC 3986 says.
+    fn resolve(&self, name: &str, link: &str, source: &Url) -> Result<Url> {
+        // Else an id or a message would become a path, and get the 404 that a step may expect.
+        let is_link = !link.is_empty()
+            && !link.contains(|c: char| c.is_whitespace() || c.is_control() || "\\<>".contains(c));
+        let mut url = source
+            .join(link)
+            .ok()
+            .filter(|url| is_link && self.is_ours(url))
+            .ok_or_else(|| self.foreign(name, link))?;
+        url.set_fragment(None);
+        Ok(url)
+    }
+
+    fn is_ours(&self, url: &Url) -> bool {
+        url.origin() == self.0.origin() && url.username().is_empty() && url.password().is_none()
+    }
+
+    fn foreign(&self, name: &str, link: &str) -> Error {
+        let origin = self.0.origin().ascii_serialization();
+        Error::failed(format!("`<{name}>` is \"{link}\", which is no URL of {origin}"))
+    }
+
+    /// A link that the settings or a function gave: a full URL of the app's origin, or a path.
     fn follow(&self, name: &str, link: &str) -> Result<Url> {
         if link.starts_with('/') && !link.starts_with("//") {
             let base = self.0.path().trim_end_matches('/');
             return self.join(if is_below(link, base) { &link[base.len()..] } else { link });
         }
-        let is_of_app = |url: &Url| {
-            url.origin() == self.0.origin() && url.username().is_empty() && url.password().is_none()
-        };
         let origin = self.0.origin().ascii_serialization();
         let after_host = link.splitn(4, '/').nth(3).unwrap_or_default();
-        match Url::parse(link).ok().filter(is_of_app) {
+        match Url::parse(link).ok().filter(|url| self.is_ours(url)) {
             Some(url) => parse_unchanged(&origin, &format!("/{after_host}")).map(|_| url),
-            None => {
-                Err(Error::failed(format!("`<{name}>` is \"{link}\", which is no URL of {origin}")))
-            }
+            None => Err(self.foreign(name, link)),
         }
     }
 }

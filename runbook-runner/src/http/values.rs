@@ -1,5 +1,8 @@
 //! Where a request gets the values of its `<names>`.
 
+use std::sync::Arc;
+
+use reqwest::Url;
 use runbook_core::json::Json;
 use runbook_format::template::Template;
 
@@ -15,6 +18,9 @@ pub(crate) trait Values {
 
     /// The value of a name inside a longer text, or `None` where it is text itself, as `<b>` is.
     fn within_text(&self, name: &str) -> Result<Option<String>>;
+
+    /// The URL of the request whose reply gave the value, if one did.
+    fn source_url(&self, name: &str) -> Option<Arc<Url>>;
 
     /// The content of a file, by its path from the runbook's folder.
     fn file(&self, path: &str) -> Result<Vec<u8>>;

@@ -10,7 +10,7 @@ use runbook_format::config::{Login, SignIn};
 use super::context::PassContext;
 use super::gateway::Gateway;
 use super::transcript::Transcript;
-use crate::auth::{Account, LoginAttempt};
+use crate::auth::{Account, KnownAccounts, LoginAttempt, make_up_cookies, same_credentials};
 use crate::{Credentials, Error, Request, Response, Result};
 
 pub(crate) struct Accounts {
@@ -18,14 +18,27 @@ pub(crate) struct Accounts {
     gateway: Gateway,
     transcript: Arc<Transcript>,
     by_role: Mutex<BTreeMap<Role, Arc<Account>>>,
+    /// Of an in-process app, which is this pass's alone.
+    known: KnownAccounts,
 }
 
 impl Accounts {
     pub(super) fn new(gateway: Gateway, transcript: Arc<Transcript>) -> Self {
-        Self { context: gateway.context.clone(), gateway, transcript, by_role: Mutex::default() }
+        Self {
+            context: gateway.context.clone(),
+            gateway,
+            transcript,
+            by_role: Mutex::default(),
+            known: KnownAccounts::default(),
+        }
     }
 
-    pub(super) fn get(&self, role: &Role) -> Arc<Account> {
+    pub(super) fn known(&self) -> &KnownAccounts {
+        let environment = &self.context.environment;
+        if environment.app.is_in_process() { &self.known } else { &environment.known_accounts }
+    }
+
+    pub(crate) fn get(&self, role: &Role) -> Arc<Account> {
         lock(&self.by_role).entry(role.clone()).or_default().clone()
     }
 
@@ -46,23 +59,46 @@ impl Accounts {
         let first_time = async || {
             let credentials = sign_in().await.map_err(|error| error.in_sign_in_of(role))?;
             credentials.hide_in(&self.context.environment.secrets);
+            // An account that only builds data may well be a role's under another name.
+            let front = &self.context.runbook.front;
+            if (front.roles.contains(role) || front.accounts.contains(role))
+                && let Some(other) = self.known().other_owner(role, &credentials)
+            {
+                let help = "give each role an account of its own";
+                return Err(Error::blocked(same_credentials(&other, role)).help(help));
+            }
             Ok(Arc::new(credentials))
         };
         self.get(role).credentials.get_or_init(first_time).await.clone()
     }
 
+    /// Signs `role` in as the config says, unless it has signed in already.
+    pub(crate) async fn credentials(&self, role: &Role) -> Result<Arc<Credentials>> {
+        self.sign_in_once(role, async || self.as_configured(role).await).await
+    }
+
+    /// Sends the request with made-up credentials and cookies in place of its account's.
+    pub(crate) async fn send_as_stranger(&self, mut request: Request) -> Result<Response> {
+        let credentials = self.credentials(&request.account).await?;
+        credentials.unsign(&mut request);
+        self.get(&request.account).add_cookies(&mut request)?;
+        make_up_cookies(&mut request)?;
+        credentials.made_up().sign(&mut request)?;
+        request.account = Role::new(super::observer::STRANGER);
+        self.gateway.send(request, &Account::default(), None).await
+    }
+
     /// Signs the request as its account, and sends it.
     pub(crate) async fn send(&self, request: Request) -> Result<Response> {
-        let role = &request.account;
-        let credentials = self.sign_in_once(role, async || self.as_configured(role).await).await?;
-        let account = self.get(role);
-        self.gateway.send(request, &account, credentials).await
+        let credentials = self.credentials(&request.account).await?;
+        let account = self.get(&request.account);
+        self.gateway.send(request, &account, Some(credentials)).await
     }
 
     /// Sends the request with only the cookies of its account, which is signing in.
     pub(crate) async fn send_unsigned(&self, request: Request) -> Result<Response> {
         let account = self.get(&request.account);
-        self.gateway.send(request, &account, Arc::new(Credentials::cookies())).await
+        self.gateway.send(request, &account, None).await
     }
 
     async fn as_configured(&self, role: &Role) -> Result<Credentials> {

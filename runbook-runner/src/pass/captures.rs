@@ -1,15 +1,18 @@
 //! Which names may capture a value. If any could, a typo would match anything and stay green.
 
+use std::sync::Arc;
+
+use reqwest::Url;
 use runbook_core::keywords::Keyword;
 use runbook_core::spelling::near_miss;
-use runbook_format::PlannedCell;
 use runbook_format::pattern::{Type, is_built_in};
 use runbook_format::phrases::api::Checks;
+use runbook_format::{PlannedCell, is_variable_name};
 
 use super::context::PassContext;
 use super::names::PassNames;
 use crate::check::{Meaning, Names};
-use crate::{Error, Result};
+use crate::{Error, Request, Result};
 
 /// What people write for a type, and the type that they mean.
 const SHORT_TYPES: [(&str, &str); 3] = [("int", "integer"), ("bool", "boolean"), ("str", "string")];
@@ -18,27 +21,52 @@ const SHORT_TYPES: [(&str, &str); 3] = [("int", "integer"), ("bool", "boolean"),
 pub(crate) struct Prepared<'c> {
     pub(super) checks: &'c Checks,
     to_capture: Vec<&'c str>,
+    /// Of the request, if there is something to capture. A link in the reply is relative to it.
+    pub(super) url: Option<Arc<Url>>,
+    pub(super) is_write: bool,
 }
 
 impl<'c> Prepared<'c> {
     /// Fails on a name that has no value and may not take one, before anything is sent.
-    pub(crate) fn new(checks: &'c Checks, names: &PassNames) -> Result<Self> {
-        let is_free =
-            |name| names.context.custom_type(name).is_none() && names.find(name).is_none();
+    pub(crate) fn new(
+        checks: &'c Checks,
+        request: Option<&Request>,
+        names: &PassNames,
+    ) -> Result<Self> {
         let mut to_capture = Vec::new();
         for (name, span) in checks.capturable() {
-            if is_free(name) {
-                may_capture(name, names).map_err(|error| error.at(span))?;
+            if is_free(name, names) {
+                refuse_mistakes(name, names)
+                    .and_then(|()| require_reader(name, names))
+                    .map_err(|error| error.at(span))?;
                 to_capture.push(name);
             }
         }
         // A replaced block checks nothing, so its captures need no reader.
         for (name, _) in checks.replaced_body.iter().flat_map(|block| block.capturable()) {
-            if is_free(name) && !is_built_in(name) && names.earlier_captor(name).is_none() {
+            if is_free(name, names) && refuse_mistakes(name, names).is_ok() {
                 to_capture.push(name);
             }
         }
-        Ok(Self { checks, to_capture })
+        Ok(Self::capturing(to_capture, checks, request))
+    }
+
+    /// For checks whose result is not the cell's. Any name with no value may capture.
+    pub(super) fn unrestricted(
+        checks: &'c Checks,
+        request: Option<&Request>,
+        names: &PassNames,
+    ) -> Self {
+        let capturable = checks.capturable().into_iter().map(|(name, _)| name);
+        let free =
+            capturable.filter(|name| is_free(name, names) && refuse_mistakes(name, names).is_ok());
+        Self::capturing(free.collect(), checks, request)
+    }
+
+    fn capturing(to_capture: Vec<&'c str>, checks: &'c Checks, request: Option<&Request>) -> Self {
+        let url =
+            request.filter(|_| !to_capture.is_empty()).map(|request| Arc::new(request.url.clone()));
+        Self { checks, to_capture, url, is_write: request.is_some_and(Request::is_write) }
     }
 
     /// What each name of the checks means now.
@@ -67,7 +95,12 @@ impl<'c> Prepared<'c> {
     }
 }
 
-fn may_capture(name: &str, names: &PassNames) -> Result {
+fn is_free(name: &str, names: &PassNames) -> bool {
+    names.context.custom_type(name).is_none() && names.find(name).is_none()
+}
+
+/// Refuses a name that was surely meant to have a value already, or to be a type.
+fn refuse_mistakes(name: &str, names: &PassNames) -> Result {
     let context = &names.context;
     if let Some(meant) = nearest_type(name, context) {
         let message =
@@ -77,6 +110,26 @@ fn may_capture(name: &str, names: &PassNames) -> Result {
     if is_built_in(name) || names.earlier_captor(name).is_some() {
         return Err(names.unbound(name));
     }
+    if is_variable_name(name) {
+        let message = format!("`<{name}>` has no value, and a name in capitals never captures one");
+        let file = &context.environment.project.config.secrets_file;
+        let help = format!(
+            "set {name} in {file} or in `harness.values`; to capture, write the name in small letters"
+        );
+        return Err(Error::blocked(message).help(help));
+    }
+    if let Some(meant) = names.likely_meant(name) {
+        let message =
+            format!("`<{name}>` is too close to `<{meant}>`, which has a value, to capture one");
+        return Err(Error::blocked(message).help(format!(
+            "write `<{meant}>` to compare with it, or choose a name that differs more"
+        )));
+    }
+    Ok(())
+}
+
+fn require_reader(name: &str, names: &PassNames) -> Result {
+    let context = &names.context;
     if context.cell().is_none_or(|cell| is_read_again(name, cell, context)) {
         return Ok(());
     }

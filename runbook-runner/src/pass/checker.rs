@@ -1,22 +1,21 @@
 //! One request and its checks, whether a step or a user's function asks for it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use runbook_core::diagnostic::{Diagnostic, Span};
-use runbook_core::json::Json;
+use runbook_core::json::Node;
 use runbook_format::Role;
 use runbook_format::phrases::api::Checks;
 use runbook_format::script::ReadBack;
 
 use super::captures::Prepared;
+use super::names::Captures;
+use super::polling::Polling;
 use super::state::PassState;
 use crate::check::{self, Verdict};
 use crate::error::ErrorKind;
 use crate::http::Values;
 use crate::{Error, Request, Response, Result};
-
-const FIRST_PAUSE: Duration = Duration::from_millis(25);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// How much of one value a message shows.
 const SHOWN_BYTES: usize = 300;
@@ -41,14 +40,24 @@ pub(crate) struct Checker<'a, U> {
 
 /// What one reply came to.
 pub(crate) struct Matched {
-    captures: Vec<(String, Json)>,
+    captures: Captures,
+    pub(crate) result: Result,
+}
+
+/// A response, and whether its checks held.
+pub(crate) struct Answer {
+    pub(crate) response: Response,
     pub(crate) result: Result,
 }
 
 impl<U: UserThread> Checker<'_, U> {
-    /// Fails on a name that has no value and may not take one.
-    pub(crate) fn prepare<'c>(&self, checks: &'c Checks) -> Result<Prepared<'c>> {
-        Prepared::new(checks, &self.pass.names)
+    /// For the reply to `request`. Fails on a name that has no value and may not take one.
+    pub(crate) fn prepare<'c>(
+        &self,
+        checks: &'c Checks,
+        request: Option<&Request>,
+    ) -> Result<Prepared<'c>> {
+        Prepared::new(checks, request, &self.pass.names)
     }
 
     /// Signs the request's account in if need be, and sends it.
@@ -57,68 +66,103 @@ impl<U: UserThread> Checker<'_, U> {
         self.pass.accounts.send(request).await
     }
 
-    /// Sends a request, again if the checks say so, and holds the response against them.
-    pub(crate) async fn exchange(&mut self, request: Request, checks: &Checks) -> Result<Response> {
-        let prepared = self.prepare(checks)?;
+    /// Sends a request, again if the checks say so, and holds the response against them. Fails if
+    /// there is no response.
+    pub(crate) async fn exchange(&mut self, request: Request, checks: &Checks) -> Result<Answer> {
+        let prepared = self.prepare(checks, Some(&request))?;
         if let Some(limit) = checks.repeat {
             // Boxed, so that the future of a step that does not poll stays small.
             return Box::pin(self.poll(&request, &prepared, limit)).await;
         }
         let response = self.send(request).await?;
-        self.check(&prepared, &response).await?;
-        Ok(response)
+        let result = self.check(&prepared, &response).await;
+        Ok(Answer { response, result })
     }
 
+    /// Only the last try binds names. What an earlier write made is left to Cleanup.
     async fn poll(
         &mut self,
         request: &Request,
-        checks: &Prepared<'_>,
+        prepared: &Prepared<'_>,
         limit: Duration,
-    ) -> Result<Response> {
+    ) -> Result<Answer> {
         self.user.sign_in(&request.account).await?;
-        let (start, before) = (Instant::now(), self.pass.transcript.bookmark());
-        let mut pause = FIRST_PAUSE;
+        let (mut polling, before) = (Polling::new(limit), self.pass.transcript.bookmark());
         loop {
             self.pass.transcript.go_back_to(&before);
-            let error = match self.try_once(request.clone(), checks).await {
-                Err(error) if error.is_failure() => error,
-                done => return done,
+            let (response, mut matched) = match self.send(request.clone()).await {
+                Ok(response) => {
+                    (Some(response.clone()), self.ask_matcher(prepared, &response).await?)
+                }
+                Err(error) => (None, Matched { captures: Vec::new(), result: Err(error) }),
             };
-            let Some(left) = limit.checked_sub(start.elapsed()) else {
-                return Err(error.within(format_args!("after {limit:?}")));
+            if let Err(error) = &matched.result
+                && error.is_failure()
+            {
+                if request.is_write() {
+                    self.pass.names.leave_for_cleanup(std::mem::take(&mut matched.captures));
+                }
+                matched.captures.clear();
+                match polling.next_pause(request, prepared.checks, response.as_ref()) {
+                    Ok(pause) => {
+                        tokio::time::sleep(pause).await;
+                        continue;
+                    }
+                    Err(why) => matched.result = Err(error.clone().within(why)),
+                }
+            }
+            let result = self.keep(prepared, matched);
+            return match (response, result) {
+                (Some(response), result) => Ok(Answer { response, result }),
+                (None, result) => Err(result.err().unwrap_or_else(|| Error::failed("no reply"))),
             };
-            tokio::time::sleep(pause.min(left)).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
-    /// A try that fails captures nothing.
-    async fn try_once(&mut self, request: Request, checks: &Prepared<'_>) -> Result<Response> {
-        let response = self.send(request).await?;
-        let matched = self.ask_matcher(checks, &response).await?;
-        matched.result.clone()?;
-        self.keep(matched)?;
-        Ok(response)
+    /// Binds what `checks` would capture from a response that they were not meant for.
+    pub(crate) async fn only_capture(
+        &mut self,
+        checks: &Checks,
+        request: &Request,
+        response: &Response,
+    ) -> Result {
+        let prepared = Prepared::unrestricted(checks, Some(request), &self.pass.names);
+        let captures = self.ask_matcher(&prepared, response).await?.captures;
+        self.keep(&prepared, Matched { captures, result: Ok(()) })
+    }
+
+    /// Whether `checks` hold for the response. Nothing is bound.
+    pub(crate) async fn would_pass(
+        &mut self,
+        checks: &Checks,
+        response: &Response,
+    ) -> Result<bool> {
+        let prepared = Prepared::unrestricted(checks, None, &self.pass.names);
+        Ok(self.ask_matcher(&prepared, response).await?.result.is_ok())
+    }
+
+    /// The same for a 200 with this body.
+    pub(crate) async fn fits(&mut self, checks: &Checks, body: Node<'_>) -> Result<bool> {
+        self.would_pass(checks, &Response::of_json(body.raw())).await
     }
 
     /// Captures also from a body that differs, so that Cleanup can remove what was made.
     pub(crate) async fn check(&mut self, checks: &Prepared<'_>, response: &Response) -> Result {
         let matched = self.ask_matcher(checks, response).await?;
-        self.keep(matched)
+        self.keep(checks, matched)
     }
 
     pub(crate) async fn read_back(&mut self, read_back: &ReadBack) -> Result {
         let request = self.pass.request(&read_back.request, read_back.account.as_ref())?;
-        match self.exchange(request, &read_back.checks).await {
-            Ok(_) => Ok(()),
-            Err(error) => Err(error.within("read-back").at(read_back.request.target.span)),
-        }
+        let result =
+            self.exchange(request, &read_back.checks).await.and_then(|answer| answer.result);
+        result.map_err(|error| error.within("read-back").at(read_back.request.target.span))
     }
 
     /// Binds the captures, and gives the result.
-    pub(crate) fn keep(&self, matched: Matched) -> Result {
+    pub(crate) fn keep(&self, prepared: &Prepared<'_>, matched: Matched) -> Result {
         for (name, value) in matched.captures {
-            self.pass.names.capture(&name, value)?;
+            self.pass.names.capture(&name, value, prepared.url.clone())?;
         }
         matched.result
     }
@@ -145,7 +189,10 @@ impl<U: UserThread> Checker<'_, U> {
             self.pass.names.hide_if_secret(name, value);
         }
         let result = result_of(&verdict, self.pass);
-        let captures = if verdict.status_holds { verdict.captures } else { Vec::new() };
+        // With another status the reply is about something else, unless a write has gone through.
+        let has_made_something = prepared.is_write && response.is_success();
+        let captures =
+            if verdict.status_holds || has_made_something { verdict.captures } else { Vec::new() };
         Ok(Matched { captures, result })
     }
 }

@@ -17,17 +17,23 @@ pub(super) struct Gateway {
 }
 
 impl Gateway {
+    /// With no `credentials`, the request gets only the cookies of `account`.
     pub(super) async fn send(
         &self,
         mut request: Request,
         account: &Account,
-        credentials: Arc<Credentials>,
+        credentials: Option<Arc<Credentials>>,
     ) -> Result<Response> {
         let forbidden = self.context.forbidden_url();
         if forbidden.is_some_and(|live| is_below(request.url.as_str(), &live)) {
             return Err(Error::blocked("a mocked runbook sends nothing to `upstream.baseUrl`"));
         }
-        let signature = credentials.sign(&mut request)?;
+        let credentials = match credentials {
+            Some(credentials) if credentials.sign(&mut request)? == Signature::OfAccount => {
+                Some(credentials)
+            }
+            _ => None,
+        };
         account.add_cookies(&mut request)?;
         for observer in &self.observers {
             observer.sending(&request);
@@ -36,12 +42,8 @@ impl Gateway {
         let start = Instant::now();
         let result = self.context.environment.app.client.send(&request).await;
 
-        let credentials = (signature == Signature::OfAccount).then_some(credentials);
         if let Ok(response) = &result {
             account.keep_cookies(&request, response);
-            if credentials.is_some() {
-                account.note_status(response.status());
-            }
         }
         let response = result.as_ref().ok().cloned();
         let exchange = Arc::new(Exchange { request, credentials, response });

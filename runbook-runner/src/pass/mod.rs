@@ -7,16 +7,20 @@ mod accounts;
 mod captures;
 mod checker;
 mod context;
+mod control;
 mod gateway;
 mod history;
 mod names;
 mod observer;
+mod polling;
 mod state;
 mod transcript;
 mod upload;
 
 pub(crate) use checker::{Checker, UserThread};
 pub(crate) use context::{PassContext, Phase};
+pub(crate) use control::Control;
+pub(crate) use history::Refusal;
 pub(crate) use observer::Exchange;
 pub(crate) use state::PassState;
 #[cfg(feature = "ui")]

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use reqwest::Url;
 use runbook_core::json::Json;
 use runbook_core::lock;
 use runbook_core::secrets::is_secret_name;
 use runbook_core::spelling::near_miss;
 use runbook_format::pattern::{BUILT_IN_NAMES, is_built_in};
-use runbook_format::{Case, Role};
+use runbook_format::template::{Template, is_plain_text};
+use runbook_format::{Case, Role, is_variable_name};
 
 use super::context::{PassContext, Phase};
 use super::transcript::{Origin, Transcript};
@@ -21,25 +23,36 @@ use crate::{Error, Result};
 pub(super) struct Binding {
     pub(super) value: Json,
     origin: Origin,
+    /// The URL of the request whose reply gave the value.
+    from_url: Option<Arc<Url>>,
 }
+
+/// Names, and the values that they took from one reply.
+pub(crate) type Captures = Vec<(String, Json)>;
+
+/// The bindings that [`PassNames::shadow`] has replaced.
+pub(crate) struct Shadowed(Vec<(String, Option<Binding>)>);
 
 /// The names as the current step, or Preconditions or Cleanup, sees them.
 pub(crate) struct PassNames {
     pub(super) context: Arc<PassContext>,
     transcript: Arc<Transcript>,
     bindings: Mutex<BTreeMap<String, Binding>>,
+    /// Of the tries of a repeated write that failed, but may have made something.
+    leftovers: Mutex<Vec<Captures>>,
 }
 
 impl PassNames {
     pub(super) fn new(context: Arc<PassContext>, transcript: Arc<Transcript>) -> Self {
-        Self { context, transcript, bindings: Mutex::default() }
+        Self { context, transcript, bindings: Mutex::default(), leftovers: Mutex::default() }
     }
 
     /// `None` if the name is not bound here, and an error if its variable is not set.
     pub(super) fn find(&self, name: &str) -> Option<Result<Binding>> {
         let context = &self.context;
-        let built_in =
-            |text: &str| Some(Ok(Binding { value: text.into(), origin: Origin::BuiltIn }));
+        let built_in = |text: &str| {
+            Some(Ok(Binding { value: text.into(), origin: Origin::BuiltIn, from_url: None }))
+        };
         match name {
             "role" => return built_in(context.role().map_or("anonymous", Role::as_str)),
             "case" => return built_in(context.plan.data_case.as_ref().map(Case::as_str)?),
@@ -56,7 +69,11 @@ impl PassNames {
                 context.environment.secrets.add(&value.text());
             }
             let origin = Origin::Given(given.source);
-            return Some(given.value.clone().map(|value| Binding { value, origin }));
+            return Some(given.value.clone().map(|value| Binding {
+                value,
+                origin,
+                from_url: None,
+            }));
         }
         if name == "base url" { built_in(context.base_url().ok()?.as_str()) } else { None }
     }
@@ -71,22 +88,81 @@ impl PassNames {
         }
     }
 
-    /// Whether an unbound `<name>` inside a longer text was surely meant as a name.
+    pub(crate) fn is_bound(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    /// Whether an unbound `<name>` inside a longer text is a name, and not markup or a generic type.
     pub(super) fn is_meant_as_name(&self, name: &str) -> bool {
+        self.is_surely_a_name(name) || !is_plain_text(name, &self.context.runbook.source.text)
+    }
+
+    fn is_surely_a_name(&self, name: &str) -> bool {
         self.context.script.names.is_captured(name) || self.near_miss(name).is_some()
     }
 
-    pub(crate) fn bind(&self, name: &str, value: Json) -> Result {
-        self.insert(name, Binding { value, origin: Origin::Code })
+    /// A text for a function, which may have its own use for a `<word>` that is no name.
+    pub(crate) fn fill_for_function(&self, text: &Template) -> Result<String> {
+        text.fill(|name| {
+            if self.is_bound(name) || self.is_surely_a_name(name) {
+                Ok(self.value(name)?.text().into_owned())
+            } else {
+                Ok(format!("<{name}>"))
+            }
+        })
     }
 
-    pub(super) fn capture(&self, name: &str, value: Json) -> Result {
+    pub(super) fn leave_for_cleanup(&self, captures: Captures) {
+        let mut leftovers = lock(&self.leftovers);
+        if !captures.is_empty() && !leftovers.contains(&captures) {
+            leftovers.push(captures);
+        }
+    }
+
+    /// The captures of failed tries, but for those that the names hold anyway.
+    pub(crate) fn take_leftovers(&self) -> Vec<Captures> {
+        let (mut leftovers, bindings) =
+            (std::mem::take(&mut *lock(&self.leftovers)), lock(&self.bindings));
+        for captures in &mut leftovers {
+            captures.retain(|(name, value)| {
+                bindings.get(name).is_none_or(|bound| bound.value != *value)
+            });
+        }
+        leftovers
+    }
+
+    /// Gives names other values, until [`PassNames::restore`].
+    pub(crate) fn shadow(&self, captures: Captures) -> Shadowed {
+        let (mut bindings, mut shadowed) = (lock(&self.bindings), Vec::new());
+        for (name, value) in captures {
+            let old = bindings
+                .insert(name.clone(), Binding { value, origin: Origin::FailedTry, from_url: None });
+            shadowed.push((name, old));
+        }
+        Shadowed(shadowed)
+    }
+
+    pub(crate) fn restore(&self, shadowed: Shadowed) {
+        let mut bindings = lock(&self.bindings);
+        for (name, old) in shadowed.0 {
+            match old {
+                Some(binding) => bindings.insert(name, binding),
+                None => bindings.remove(&name),
+            };
+        }
+    }
+
+    pub(crate) fn bind(&self, name: &str, value: Json) -> Result {
+        self.insert(name, Binding { value, origin: Origin::Code, from_url: None })
+    }
+
+    pub(super) fn capture(&self, name: &str, value: Json, from_url: Option<Arc<Url>>) -> Result {
         let origin = match self.context.phase() {
             Phase::Preconditions => Origin::Preconditions,
             Phase::Step(cell) => Origin::Step(cell.step),
             Phase::Cleanup => Origin::Cleanup,
         };
-        self.insert(name, Binding { value, origin })
+        self.insert(name, Binding { value, origin, from_url })
     }
 
     fn insert(&self, name: &str, binding: Binding) -> Result {
@@ -141,7 +217,7 @@ impl PassNames {
             return error("`<case>` has no value: the runbook has no cases".into());
         }
         error(format!("`<{name}>` has no value{}", self.did_you_mean(name))).help(
-            "capture it in a `json` block of Preconditions or of a parent step, or bind it in code; write a plain `<` as \\u003c, or in a URL as %3C",
+            "capture it in a `json` block of Preconditions or of a parent step, or bind it in code; write a plain `<` as \\u003c, or in a URL or a form as %3C",
         )
     }
 
@@ -153,6 +229,33 @@ impl PassNames {
         let given = self.context.environment.values.names();
         let known = bindings.keys().map(String::as_str).chain(given).chain(built_in);
         near_miss(name, known.filter(|known| *known != name)).map(String::from)
+    }
+
+    /// The name with a value here that `name` is too close to, for it to be a new one.
+    pub(super) fn likely_meant(&self, name: &str) -> Option<String> {
+        let without_digits =
+            |name: &str| name.replace(|c: char| c.is_ascii_digit() || " _-#".contains(c), "");
+        let differs_in_digits = |other: &str| {
+            [name, other].iter().any(|it| it.contains(|c: char| c.is_ascii_digit()))
+                && without_digits(name) == without_digits(other)
+        };
+        let bindings = lock(&self.bindings);
+        let seen = bindings
+            .iter()
+            .filter(|(_, binding)| self.sees(binding))
+            .map(|(name, _)| name.as_str());
+        // A dotenv file is the app's too. Its `PORT` must not rule out a capture of `<post>`.
+        let given = self.context.environment.values.names();
+        let given = given.filter(|other| {
+            !is_variable_name(other) || other.eq_ignore_ascii_case(name) && name.contains('_')
+        });
+        near_miss(
+            name,
+            seen.chain(given)
+                .chain(["unique", "base url"])
+                .filter(|other| !differs_in_digits(other)),
+        )
+        .map(String::from)
     }
 
     pub(super) fn did_you_mean(&self, name: &str) -> String {
@@ -186,6 +289,10 @@ impl Values for PassNames {
             return Ok(None);
         }
         Ok(Some(self.value(name)?.text().into_owned()))
+    }
+
+    fn source_url(&self, name: &str) -> Option<Arc<Url>> {
+        self.find(name)?.ok()?.from_url
     }
 
     fn file(&self, path: &str) -> Result<Vec<u8>> {

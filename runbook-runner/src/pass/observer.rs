@@ -11,10 +11,19 @@ use crate::{Credentials, Request, Response};
 pub(crate) struct Exchange {
     /// As it was sent.
     pub(crate) request: Request,
-    /// `None` if a header of the request's own took their place.
+    /// `None` if it went unsigned, or a header of its own took their place.
     pub(crate) credentials: Option<Arc<Credentials>>,
     /// `None` if no whole reply came.
     pub(crate) response: Option<Response>,
+}
+
+/// Stands for the account of a request with made-up credentials. No role has a space in its name.
+pub(super) const STRANGER: &str = "a stranger";
+
+impl Exchange {
+    pub(crate) fn is_a_strangers(&self) -> bool {
+        self.request.account.as_str() == STRANGER
+    }
 }
 
 /// Learns of each request. It cannot change one.

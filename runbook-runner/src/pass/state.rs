@@ -42,7 +42,7 @@ impl PassState {
     pub(crate) fn enter(&self, phase: Phase) {
         *lock(&self.context.phase) = phase;
         self.transcript.start_anew();
-        self.history.take_unauthorized();
+        self.history.take_refusals();
     }
 
     /// `written` with its names filled in. With no `account`, it is from the step's caller.
@@ -61,24 +61,5 @@ impl PassState {
             Some(written) => self.request(written, None),
             None => Err(Error::blocked("there is no `http` block here that can be sent")),
         }
-    }
-
-    /// A mistyped password gets a 401 too, so one counts only once the account has been let in.
-    pub(crate) fn check_refusals(&self) -> Result {
-        let locked_out = &self.context.environment.project.config.harness.locked_out;
-        for role in self.history.take_unauthorized() {
-            if !role.is_anonymous()
-                && !locked_out.contains(&role)
-                && !self.accounts.get(&role).is_recognized()
-            {
-                let message = format!(
-                    "{role} got 401 and was never let in, so its credentials may just be wrong"
-                );
-                return Err(Error::blocked(message).help(format!(
-                    "send a request that {role} may make in Preconditions or, if its credentials are meant to be refused, list it in `harness.lockedOut`"
-                )));
-            }
-        }
-        Ok(())
     }
 }

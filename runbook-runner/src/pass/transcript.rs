@@ -41,6 +41,8 @@ pub(crate) enum Origin {
     Code,
     Preconditions,
     Step(usize),
+    /// A try of a repeated write that did not pass.
+    FailedTry,
     Cleanup,
 }
 

@@ -1,12 +1,14 @@
 //! One api cell: its request, its response, and the claims around them.
 
-use runbook_format::PlannedCell;
 use runbook_format::script::{ApiStep, FollowUp};
+use runbook_format::{Outcome, PlannedCell};
 
+use super::denial;
 use crate::Result;
-use crate::pass::PassState;
+use crate::pass::{PassState, Refusal};
 use crate::user_code::{StepRequest, UserCode};
 
+/// What is rare is boxed, so that the future of a plain step stays small.
 pub(super) async fn run(
     step: &ApiStep,
     cell: PlannedCell,
@@ -21,18 +23,42 @@ pub(super) async fn run(
         StepRequest::Changed(request) => *request,
         StepRequest::AsWritten | StepRequest::OutOfReach => pass.step_request()?,
     };
-    let expected = step.expected.of(cell);
     let line = step.request.as_ref().map(|written| written.target.span).unwrap_or_default();
-    let response = code.checker(pass).exchange(request, &expected.checks).await;
-    let response = response.map_err(|error| error.at(line))?;
+    if denial::needs_a_look(step, pass) {
+        let looked = Box::pin(denial::before_request(step, &request, pass, code)).await;
+        looked.map_err(|error| error.at(line))?;
+    }
+
+    let expected = step.expected.of(cell);
+    let denied = (cell.outcome == Outcome::Denied).then(|| request.clone());
+    let answer = code.checker(pass).exchange(request, &expected.checks).await;
+    let answer = answer.map_err(|error| error.at(line))?;
+    let response = answer.response;
+    if let Err(error) = answer.result {
+        // A role that got in has made what an allowed one makes, and Cleanup needs its names.
+        if let Some(request) = denied.filter(|request| request.is_write() && response.is_success())
+        {
+            let common = &step.expected.common().checks;
+            Box::pin(code.checker(pass).only_capture(common, &request, &response)).await?;
+        }
+        return Err(error.at(line));
+    }
+    if denied.is_some() {
+        Box::pin(denial::refuse_leak(step, &response, pass, code)).await?;
+    }
     for follow_up in &expected.follow_ups {
         match follow_up {
-            // Boxed, so that the future of a step with no read-back stays small.
             FollowUp::ReadBack(read_back) => {
                 Box::pin(code.checker(pass).read_back(read_back)).await?
             }
             FollowUp::Covered(claim) => code.covers(claim, Some(response.clone())).await?,
         }
+    }
+    if let Some(request) = denied {
+        let refusal = Refusal { request, status: response.status() };
+        let span = expected.checks.status.map_or(line, |status| status.span);
+        let controlled = Box::pin(denial::require_controls(step, cell, refusal, pass, code)).await;
+        controlled.map_err(|error| error.at(span))?;
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Runs one pass's Preconditions, steps and Cleanup.
 
 mod api;
+mod denial;
 mod pass_runner;
 mod setup;
 #[cfg(feature = "ui")]

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use runbook_format::PlannedCell;
-use runbook_format::script::StepKind;
+use runbook_format::script::{SetupRequest, StepKind};
+use runbook_format::{Outcome, PlannedCell};
 
 use super::setup::MayBeGone;
-use super::{api, setup};
+use super::{api, denial, setup};
 use crate::browser::{Chromium, PassBrowser};
 use crate::error::{ErrorKind, refuse_faults};
 use crate::explain::Failure;
@@ -85,7 +85,8 @@ impl PassRunner {
             #[cfg(not(feature = "ui"))]
             (StepKind::Ui(_), _) => return Err(crate::browser::absent()),
         }
-        pass.check_refusals()
+        let is_by_hand = step.by_hand.is_some() && step.as_api().is_some();
+        denial::require_signed_in(is_by_hand && cell.outcome == Outcome::Denied, pass).await
     }
 
     /// Runs the Cleanup blocks, `#[cleanup]` and what was deferred. No failure skips what follows.
@@ -101,9 +102,26 @@ impl PassRunner {
         if self.progress >= Progress::AppIsUp && !pass.context.environment.app.was_never_up() {
             let is_built = self.progress == Progress::DataIsBuilt;
             let may_be_gone = if is_built { MayBeGone::IfDeletedBefore } else { MayBeGone::Always };
-            for request in &pass.context.script.cleanup {
-                let sent = setup::send(request, may_be_gone, &pass, &mut self.code).await;
-                note(sent.or_else(|error| self.unless_never_made(error)));
+            // What earlier tries of a repeated write made goes first, while its parents still exist.
+            let blocks = &pass.context.script.cleanup;
+            for captures in pass.names.take_leftovers() {
+                let reads_one = |request: &&SetupRequest| {
+                    request
+                        .request
+                        .target
+                        .value
+                        .names()
+                        .any(|name| captures.iter().any(|it| it.0 == name))
+                };
+                let requests: Vec<_> = blocks.iter().filter(reads_one).collect();
+                let shadowed = pass.names.shadow(captures);
+                for request in requests {
+                    note(self.clean_up(request, MayBeGone::Always).await);
+                }
+                pass.names.restore(shadowed);
+            }
+            for request in blocks {
+                note(self.clean_up(request, may_be_gone).await);
             }
         }
         pass.transcript.start_anew();
@@ -125,6 +143,11 @@ impl PassRunner {
             server.stop();
         }
         failures
+    }
+
+    async fn clean_up(&mut self, request: &SetupRequest, may_be_gone: MayBeGone) -> Result {
+        let sent = setup::send(request, may_be_gone, &self.pass, &mut self.code).await;
+        sent.or_else(|error| self.unless_never_made(error))
     }
 
     /// There is nothing to remove where the name, or the state, was never there. But a near miss

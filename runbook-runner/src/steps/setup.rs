@@ -38,7 +38,7 @@ pub(super) async fn send(
         };
     let mut checker = code.checker(pass);
     let exchange = async {
-        let checks = checker.prepare(&setup.checks)?;
+        let checks = checker.prepare(&setup.checks, Some(&request))?;
         let response = checker.send(request).await?;
         if may_be_gone && matches!(response.status(), 404 | 410) {
             return Ok(());

@@ -130,11 +130,11 @@ impl UserCode {
         for value in &claim.values {
             call.values.push(match value.as_name() {
                 Some(name) => Value::of_name(names.value(name)?),
-                None => Value::of_text(names.fill_text(value, str::to_owned)?),
+                None => Value::of_text(names.fill_for_function(value)?),
             });
         }
         if let Some(block) = &claim.block {
-            call.block = names.fill_text(&Template::new(block), str::to_owned)?;
+            call.block = names.fill_for_function(&Template::new(block))?;
         }
         Ok(call)
     }

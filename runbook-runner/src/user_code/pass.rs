@@ -43,6 +43,8 @@ pub struct Pass {
     pub(super) deferred: RefCell<Vec<Deferred>>,
     /// Inside a sign-in function: the accounts that are signing in, whose requests go unsigned.
     signing_in: Vec<Role>,
+    /// Inside a sign-in function: the responses that it got, one of which may hold its token.
+    logins: RefCell<Vec<Response>>,
 }
 
 /// The step's request, as a function finds it.
@@ -63,6 +65,7 @@ impl Pass {
             request: StepRequest::OutOfReach,
             deferred: RefCell::default(),
             signing_in: Vec::new(),
+            logins: RefCell::default(),
         }
     }
 
@@ -187,7 +190,8 @@ impl Pass {
         };
         refuse_faults(self.context().script.steps[cell.step].expectation_faults(cell))?;
         let mut checker = Checker { pass: self.state(), user: &mut &*self };
-        let checks = checker.prepare(&expected.checks)?;
+        let checks =
+            checker.prepare(&expected.checks, self.state().step_request().ok().as_ref())?;
         checker.check(&checks, response).await?;
         for read_back in expected.read_backs() {
             checker.read_back(read_back).await?;
@@ -200,10 +204,16 @@ impl Pass {
     }
 
     pub(super) async fn send_request(&self, request: Request) -> Result<Response> {
-        if self.signing_in.contains(&request.account) {
-            return self.state().accounts.send_unsigned(request).await;
+        let is_login = !self.signing_in.is_empty() && request.is_write();
+        let response = if self.signing_in.contains(&request.account) {
+            self.state().accounts.send_unsigned(request).await?
+        } else {
+            Checker { pass: self.state(), user: &mut &*self }.send(request).await?
+        };
+        if is_login {
+            self.logins.borrow_mut().push(response.clone());
         }
-        Checker { pass: self.state(), user: &mut &*self }.send(request).await
+        Ok(response)
     }
 }
 
@@ -217,8 +227,13 @@ impl UserThread for &Pass {
         {
             let mut unsigned = Pass::new(self.parts.clone());
             unsigned.signing_in.extend(self.signing_in.iter().chain([role]).cloned());
-            let _ =
+            let signed_in =
                 accounts.sign_in_once(role, async || sign_in(&unsigned, role.as_str()).await).await;
+            if signed_in
+                .is_ok_and(|it| unsigned.logins.borrow().iter().any(|login| it.came_in(login)))
+            {
+                accounts.get(role).note_login();
+            }
             self.deferred.borrow_mut().extend(unsigned.deferred.take());
         }
         Ok(())

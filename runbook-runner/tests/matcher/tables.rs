@@ -22,12 +22,12 @@ fn values_compare_exactly_and_every_difference_is_named() {
             "failed: a.b[0]: expected 1, got \"1\"\na.b[1]: expected \"x\", got \"y\"\nc: expected true, got 1",
         ),
         (block(r#"{"a": null}"#), "{}", "failed: a: expected null, but the key is missing"),
-        (block(r#"{"a": {}}"#), r#"{"a":[]}"#, "failed: a: expected an object, got []"),
+        (block(r#"{"a": "<object>"}"#), r#"{"a":[]}"#, "failed: a: expected <object>, got []"),
         (block("[1]"), "[1,2]", "failed: the body: expected 1 item, got 2"),
         (block(r#"{"a": 1}"#), r#"{"a":2,"a":1}"#, "failed: a: expected 1, got 2"),
         (block(r#"{"é": "\u00e9"}"#), "\u{feff}{\"\\u00e9\":\"é\"}", "passed"),
-        (block("{}"), "{} x", "failed: the body is not JSON"),
-        (block("{}"), "", "failed: the body is empty"),
+        (block("[]"), "{} x", "failed: the body is not JSON"),
+        (block("[]"), "", "failed: the body is empty"),
     ]);
 }
 

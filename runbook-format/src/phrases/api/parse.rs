@@ -98,7 +98,7 @@ fn no_item_has_key(cursor: &mut Cursor<'_>) -> Option<Check> {
         if cursor.words("the body").is_some() { Path::default() } else { cursor.path()? };
     path.0.push(Segment::EachItem);
     cursor.any_of(&["has a", "has an"])?;
-    let key = cursor.code()?;
+    let key = cursor.key()?;
     cursor.words("key")?;
     Some(has_no_key(path, key))
 }

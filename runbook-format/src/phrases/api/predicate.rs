@@ -89,7 +89,7 @@ pub struct ItemCount(pub usize);
 
 impl Operand for Template {
     fn read(cursor: &mut Cursor<'_>, _: &Query) -> Option<Self> {
-        cursor.code().map(Template::of_phrase)
+        cursor.code().map(Template::with_escapes)
     }
 
     fn names(&self) -> Vec<&str> {
@@ -104,7 +104,7 @@ impl Operand for Pattern {
             Some(Pattern::from_value(value, cursor.span_of(value)))
         } else {
             let value = cursor.code()?;
-            Some(Pattern::from_template(Template::of_phrase(value), cursor.span_of(value)))
+            Some(Pattern::from_template(Template::with_escapes(value), cursor.span_of(value)))
         }
     }
 
@@ -117,7 +117,7 @@ impl Operand for KeyName {
     const NEEDS_JSON: bool = true;
 
     fn read(cursor: &mut Cursor<'_>, _: &Query) -> Option<Self> {
-        let key = Template::new(cursor.code()?);
+        let key = Template::new(cursor.key()?);
         cursor.words("key")?;
         Some(Self(key))
     }

@@ -1,0 +1,226 @@
+//! A denial counts only with a control: the account is signed in, and the thing exists.
+
+use runbook_tests::{Reply, Seen, token};
+use serde_json::{Value, json};
+
+use crate::*;
+
+const DELETE: &str = "204.\n\n- viewer: denied. 403.";
+
+fn is_stranger(seen: &Seen) -> bool {
+    ![token("admin"), token("viewer")]
+        .iter()
+        .any(|token| seen.header("authorization") == Some(&format!("Bearer {token}")))
+}
+
+/// Admin may do anything, and viewer may read. A stranger gets `stranger`, but for `/public`.
+fn app(stranger: u16) -> Mock {
+    Mock::new(move |seen| match seen.line.as_str() {
+        "GET /public" => reply(200, ""),
+        _ if is_stranger(seen) => reply(stranger, ""),
+        line if line.starts_with("GET") => reply(200, ""),
+        _ => reply(if seen.who() == "admin" { 204 } else { 403 }, ""),
+    })
+}
+
+fn run_with(harness: Value, viewer_token: &str, body: &str, mock: &Mock) -> Output {
+    let folder = Folder::project();
+    folder.configure(harness).runbook("shop.flow", "roles: [admin, viewer]", body);
+    folder
+        .command(PROGRAM)
+        .args(["run", "--json", "--base-url", &mock.url])
+        .env("VIEWER_TOKEN", viewer_token)
+        .run()
+}
+
+/// How viewer's last cell ends.
+fn viewer_gets(harness: Value, viewer_token: &str, body: &str, mock: &Mock) -> String {
+    cells(&run_with(harness, viewer_token, body, mock)).pop().unwrap()
+}
+
+#[test]
+fn a_denial_passes_only_if_the_app_tells_the_account_from_a_stranger() {
+    let delete = step("S02", "DELETE /orders/7", DELETE);
+    let after = |read: &str| step("S01", read, "200.") + &delete;
+    let (real, mistyped) = (token("viewer"), "mistyped-0000");
+    let unproven = "blocked: viewer got 403, and so did made-up credentials";
+    let rows = [
+        (&*real, delete.clone(), 401, "passed"),
+        (&real, delete.clone(), 302, "passed"),
+        (&real, delete.clone(), 403, unproven),
+        (mistyped, delete.clone(), 403, unproven),
+        (&real, delete.clone(), 429, "blocked: viewer got 403, and made-up credentials got 429"),
+        (&real, delete.clone(), 500, "blocked: viewer got 403, and made-up credentials got 500"),
+        (&real, delete.clone(), 204, "failed: made-up credentials got 204, where viewer got 403"),
+        (&real, after("GET /me"), 403, "passed"),
+        (&real, after("GET /public"), 403, unproven),
+        (mistyped, after("GET /public"), 403, unproven),
+    ];
+    for (viewer_token, body, stranger, start) in rows {
+        let cell = viewer_gets(json!({}), viewer_token, &body, &app(stranger));
+        assert!(cell.starts_with(start), "{stranger} for a stranger: {cell}\n{body}");
+    }
+    let locked_out = json!({ "lockedOut": ["viewer"] });
+    assert_eq!(viewer_gets(locked_out, mistyped, &delete, &app(403)), "passed: ");
+}
+
+#[test]
+fn whoami_must_know_the_account_and_refuse_a_stranger() {
+    let delete = step("S01", "DELETE /orders/7", DELETE);
+    let rows = [
+        ("GET /me", token("viewer"), "passed"),
+        ("GET /me", "mistyped-0000".into(), "blocked: viewer is not signed in"),
+        ("GET /public", token("viewer"), "blocked: `harness.whoami` (GET /public) does not refuse"),
+    ];
+    for (whoami, viewer_token, start) in rows {
+        let mock = app(403);
+        let cell = viewer_gets(json!({ "whoami": whoami }), &viewer_token, &delete, &mock);
+        assert!(cell.starts_with(start), "{whoami}: {cell}");
+        let writes = mock.lines().iter().filter(|line| line.starts_with("DELETE")).count();
+        assert_eq!(writes, 2, "with whoami, no write is sent again");
+    }
+}
+
+#[test]
+fn whoami_is_asked_before_a_step_signs_the_account_out() {
+    let signed_out = std::sync::Mutex::new(Vec::new());
+    let mock = Mock::new(move |seen| {
+        let mut signed_out = signed_out.lock().unwrap();
+        let is_in = !is_stranger(seen) && !signed_out.contains(&seen.who().to_owned());
+        if seen.line == "POST /logout" {
+            signed_out.push(seen.who().to_owned());
+        }
+        reply(if is_in { 200 } else { 401 }, "")
+    });
+    let steps = step("S01", "POST /logout", "200.") + &step("S02 Parents: S01", "GET /me", "401.");
+    run_with(json!({ "whoami": "GET /me" }), &token("viewer"), &steps, &mock).succeeded();
+}
+
+#[test]
+fn made_up_credentials_go_out_once_and_look_like_the_real_ones() {
+    let mock = app(401);
+    let steps: String =
+        (1..4).map(|n| step(&format!("S0{n}"), &format!("DELETE /orders/{n}"), DELETE)).collect();
+    run_with(json!({}), &token("viewer"), &steps, &mock).succeeded();
+    let strangers: Vec<_> = mock.seen().into_iter().filter(is_stranger).collect();
+    assert_eq!(strangers.len(), 1);
+    assert_eq!(
+        strangers[0].header("authorization").unwrap().len(),
+        "Bearer ".len() + token("viewer").len()
+    );
+}
+
+#[test]
+fn a_session_cookie_is_made_up_too() {
+    let mock = Mock::new(|seen| match (seen.line.as_str(), seen.header("cookie")) {
+        (login, _) if login.starts_with("POST") => {
+            reply(200, "").header("Set-Cookie: sid=a81f3c9d27e4")
+        }
+        (_, Some("sid=a81f3c9d27e4")) => reply(if seen.line == "GET /me" { 200 } else { 403 }, ""),
+        _ => reply(403, ""),
+    });
+    let sign_in = json!({ "signIn": { "viewer": { "login": "POST /login" } } });
+    let denied = step("S02 Roles: viewer", "DELETE /orders/7", DELETE);
+    assert!(viewer_gets(sign_in.clone(), "", &denied, &mock).starts_with("blocked"));
+    let after_a_read = step("S01 Roles: viewer", "GET /me", "200.") + &denied;
+    assert_eq!(viewer_gets(sign_in, "", &after_a_read, &mock), "passed: ");
+}
+
+#[test]
+fn a_denial_inside_a_200_is_told_from_a_strangers_by_its_body() {
+    let mock = Mock::new(|seen| {
+        reply(200, if is_stranger(seen) { r#""sign in""# } else { r#""forbidden""# })
+    });
+    let denied = |text| {
+        step(
+            "S01 Roles: viewer",
+            "POST /graphql",
+            &format!("200.\n\n- viewer: denied. 200. The body contains `{text}`."),
+        )
+    };
+    assert_eq!(viewer_gets(json!({}), &token("viewer"), &denied("forbidden"), &mock), "passed: ");
+    assert!(
+        viewer_gets(json!({}), "mistyped-0000", &denied("sign in"), &mock).starts_with("blocked")
+    );
+}
+
+#[test]
+fn a_404_is_a_denial_only_of_what_exists() {
+    let mock = Mock::new(|seen| match seen.who() {
+        _ if is_stranger(seen) => reply(401, ""),
+        "admin" if seen.line.ends_with("/orders/7") => reply(200, ""),
+        _ => reply(404, ""),
+    });
+    let denied = |path: &str, more: &str| {
+        step(
+            "S01 Roles: viewer",
+            &format!("GET {path}"),
+            &format!("200.\n\n- viewer: denied. 404. {more}"),
+        )
+    };
+    let read = "Read-back: `GET /orders/7` as admin returns 200.";
+    let rows = [
+        (denied("/orders/7", ""), "blocked: nothing shows that /orders/7 exists"),
+        (denied("/orders/7", read), "passed"),
+        (denied("/ordrs/7", read), "blocked: nothing shows that /ordrs/7 exists"),
+        (step("S01", "GET /orders/7", "200.\n\n- viewer: denied. 404."), "passed"),
+    ];
+    for (body, start) in rows {
+        let cell = viewer_gets(json!({}), &token("viewer"), &body, &mock);
+        assert!(cell.starts_with(start), "{cell}\n{body}");
+    }
+}
+
+#[test]
+fn a_refusal_must_not_hold_the_record() {
+    let record = r#"{"name":"Ann","salary":9}"#;
+    let rows = [
+        (record, r#"{"error":"no","name":"Ann","salary":9}"#, "failed: the refusal also holds"),
+        (
+            record,
+            r#"{"error":"no","tried":[{"name":"Ann","salary":9}]}"#,
+            "failed: the refusal also holds",
+        ),
+        (record, r#"{"name":"Forbidden","salary":9}"#, "passed"),
+        (r#"{"name":"<string>"}"#, r#"{"name":"Forbidden"}"#, "passed"),
+    ];
+    for (common, refusal, start) in rows {
+        let mock = Mock::new(move |seen| -> Reply {
+            reply(if is_stranger(seen) { 401 } else { 403 }, refusal)
+        });
+        let body = step(
+            "S01",
+            "GET /staff/1",
+            &format!("200.\n\n{}- viewer: denied. 403.", block(common)),
+        );
+        let cell = viewer_gets(json!({}), &token("viewer"), &body, &mock);
+        assert!(cell.starts_with(start), "{refusal}: {cell}");
+    }
+}
+
+#[test]
+fn no_role_goes_out_with_anothers_credentials() {
+    let (mock, get) = (app(401), step("S01", "GET /a", "200."));
+    run_with(json!({}), &token("admin"), &get, &mock)
+        .exited(2)
+        .shows("admin and viewer sign in with the same credentials");
+    let login =
+        json!({ "login": "POST /login", "json": { "user": "<ADMIN_TOKEN>" }, "token": "token" });
+    run_with(json!({ "signIn": { "admin": login, "viewer": login } }), "", &get, &mock)
+        .exited(2)
+        .shows("the same credentials");
+
+    let by_key = |variable| json!({ "header": "X-Api-Key", "valueEnv": variable });
+    let keys =
+        json!({ "signIn": { "admin": by_key("ADMIN_TOKEN"), "viewer": by_key("VIEWER_TOKEN") } });
+    for (harness, header) in
+        [(json!({}), "Authorization: Bearer fixed-1234"), (keys, "X-Api-Key: fixed-1234")]
+    {
+        let body = step("S01", &format!("GET /a\n{header}"), "200.\n\n- viewer: allowed.");
+        let cell = viewer_gets(harness, &token("viewer"), &body, &mock);
+        assert!(cell.starts_with("blocked: every role would send these credentials"), "{cell}");
+    }
+    assert!(mock.lines().is_empty());
+    let revoked = step("S01", "GET /a\nAuthorization: Bearer revoked-1234", "401.");
+    run_with(json!({}), &token("viewer"), &revoked, &mock).succeeded();
+}

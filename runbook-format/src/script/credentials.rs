@@ -1,0 +1,50 @@
+//! A test named `as viewer` that gets in with someone else's credentials proves the opposite.
+
+use http::{HeaderName, StatusCode};
+use runbook_core::diagnostic::{Diagnostic, Spanned};
+
+use super::api::{ApiStep, Expectation};
+use super::fault::Fault;
+use super::name_uses::NameUses;
+use crate::syntax::{Step, StepReach};
+
+/// The headers of the step that have one value for several roles, of which some are to get in.
+/// Any that holds credentials is a fault. `names_vary` says that code may bind a name by role.
+pub(super) fn shared_headers(
+    step: &Step,
+    api: &ApiStep,
+    reach: &StepReach,
+    names: &NameUses,
+    names_vary: bool,
+) -> Vec<Spanned<HeaderName>> {
+    let is_refusal = |expected: &Expectation| {
+        let is_auth = |status| matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
+        expected.checks.status.is_none_or(|status| status.value.all(is_auth))
+    };
+    let mut someone_gets_in = reach.common_alone && !is_refusal(&api.expected.common);
+    for (index, line) in step.role_lines.iter().enumerate() {
+        someone_gets_in |= reach.lines[index]
+            && !line.outcome.value.closes_branch()
+            && !is_refusal(&api.expected.lines[index]);
+    }
+    if !reach.has_several_roles || !someone_gets_in {
+        return Vec::new();
+    }
+    let differs_by_role = |name: &str| names_vary || name == "role" || names.is_captured(name);
+    let mut shared = Vec::new();
+    for (header, value) in api.request.iter().flat_map(|request| &request.headers) {
+        if !value.value.names().any(differs_by_role) {
+            shared.push(Spanned::new(header.clone(), value.span));
+        }
+    }
+    shared
+}
+
+impl Fault {
+    /// For one of [`ApiStep::shared_headers`] that takes the place of an account's credentials.
+    pub fn borrowed_credentials(header: &Spanned<HeaderName>) -> Self {
+        let message = "every role would send these credentials in place of its own";
+        let help = "remove the header, or limit the step to one role with `Roles:`";
+        Diagnostic::new(header.span, message).help(help).into()
+    }
+}

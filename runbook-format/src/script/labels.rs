@@ -1,0 +1,87 @@
+//! A step's title and fields check nothing. So they may neither contradict it nor hold a claim.
+
+use runbook_core::diagnostic::{Diagnostic, Spanned};
+
+use super::api::ApiStep;
+use super::endpoint::Endpoint;
+use super::fault::Fault;
+use super::unread::stated_statuses;
+use crate::syntax::Step;
+use crate::{Role, Runbook};
+
+/// A field is an id or a name. With more plain words than this, it is a sentence.
+const MAX_WORDS: usize = 2;
+
+pub(super) fn faults(runbook: &Runbook, step: &Step, api: Option<&ApiStep>) -> Vec<Fault> {
+    let mut problems = Vec::from_iter(account_against_roles(runbook, step));
+    for (label, field) in [("Requirement", &step.requirement), ("Design", &step.design)] {
+        if let Some(field) = field {
+            problems.extend(sentence_in(label, field, &field.value));
+        }
+    }
+    if let Some(field) = &step.endpoint {
+        let named = Endpoint::at_start(&field.value);
+        let after = named.as_ref().map_or(0, |named| named.written.len());
+        problems.extend(sentence_in("Endpoint", field, &field.value[after..]));
+        if let (Some(named), Some(request)) = (named, api.and_then(|api| api.request.as_ref()))
+            && !named.fits(request)
+        {
+            let message = format!("`Endpoint:` names another request than {} sends", step.id.value);
+            let help = format!(
+                "the step sends `{} {}`; correct the one or the other",
+                request.method, request.target.value
+            );
+            problems.push(Diagnostic::new(field.span, message).help(help));
+        }
+    }
+    problems.extend(api.and_then(|api| title_against_statuses(step, api)));
+    problems.into_iter().map(Fault::from).collect()
+}
+
+fn sentence_in(label: &str, field: &Spanned<String>, text: &str) -> Option<Diagnostic> {
+    let is_plain_word = |word: &&str| {
+        word.contains(char::is_alphabetic)
+            && !word.contains(|c: char| c.is_ascii_digit() || "/#".contains(c))
+    };
+    let is_sentence =
+        |item: &str| item.split_whitespace().filter(is_plain_word).count() > MAX_WORDS;
+    text.split(',').any(is_sentence).then(|| {
+        Diagnostic::new(field.span, format!("nothing checks the words after `{label}:`"))
+            .help("the field takes only an id; put a claim under `Expected:`, and a comment after `Note:`")
+    })
+}
+
+fn title_against_statuses(step: &Step, api: &ApiStep) -> Option<Diagnostic> {
+    let mut expected = Vec::new();
+    for expectation in api.expected.iter() {
+        expected.extend(expectation.checks.status);
+        expected.extend(expectation.read_backs().filter_map(|read_back| read_back.checks.status));
+    }
+    // With no status at all, the step has a fault already.
+    let is_unexpected =
+        |status| !expected.is_empty() && !expected.iter().any(|it| it.value.allows(status));
+    let (status, _) =
+        stated_statuses(&step.title).into_iter().find(|stated| is_unexpected(stated.0))?;
+    let message = format!(
+        "the title of {} says {status}, which no role and no read-back expects",
+        step.id.value
+    );
+    Some(
+        Diagnostic::new(step.id.span, message)
+            .help("correct the title, or the status after `Expected:`"),
+    )
+}
+
+/// Refuses an `As:` that would sign one role in as another.
+fn account_against_roles(runbook: &Runbook, step: &Step) -> Option<Diagnostic> {
+    if runbook.front.is_migrating() {
+        return None;
+    }
+    let Spanned { value: account, span } = step.account.as_ref()?;
+    let runs = |role: &&Role| step.roles.is_empty() || step.roles.iter().any(|r| r.value == **role);
+    let other = runbook.front.roles.iter().filter(runs).find(|role| *role != account)?;
+    let message =
+        format!("{} runs as {other}, but `As:` would sign it in as {account}", step.id.value);
+    let help = format!("replace it with `Roles: {account}`, or with role lines");
+    Some(Diagnostic::new(*span, message).help(help))
+}

@@ -1,0 +1,59 @@
+//! `Repeat the request for up to…`: whether to try again, and when.
+
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use runbook_format::phrases::api::Checks;
+
+use crate::{Request, Response};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+pub(super) struct Polling {
+    start: Instant,
+    limit: Duration,
+    pause: Duration,
+}
+
+impl Polling {
+    pub(super) fn new(limit: Duration) -> Self {
+        Self { start: Instant::now(), limit, pause: FIRST_PAUSE }
+    }
+
+    /// How long to wait after a try that failed, or else why there is no further one.
+    pub(super) fn next_pause(
+        &mut self,
+        request: &Request,
+        checks: &Checks,
+        response: Option<&Response>,
+    ) -> Result<Duration, String> {
+        // The write has happened. A second `DELETE` would get the very 404 that is expected.
+        let expects_an_error =
+            checks.status.is_some_and(|status| status.value.all(|one| one.as_u16() >= 400));
+        if request.is_write() && expects_an_error && response.is_some_and(Response::is_success) {
+            return Err("the write went through".into());
+        }
+        let limit = self.limit;
+        let Some(left) = limit.checked_sub(self.start.elapsed()) else {
+            return Err(format!("after {limit:?}"));
+        };
+        let pause = self.pause.min(left);
+        self.pause = LONGEST_PAUSE.min(self.pause * 2);
+        match response.and_then(retry_after) {
+            Some(asked) if asked > left => {
+                Err(format!("`Retry-After` asks for {asked:.0?}, which is past the {limit:?}"))
+            }
+            asked => Ok(pause.max(asked.unwrap_or_default())),
+        }
+    }
+}
+
+/// The header gives seconds, or a date.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.header("retry-after").ok()?;
+    if let Ok(seconds) = value.trim().parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    (DateTime::parse_from_rfc2822(value.trim()).ok()?.to_utc() - Utc::now()).to_std().ok()
+}

@@ -1,11 +1,14 @@
 //! From the tests of any framework's JUnit file to the states of a runbook's cells.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
-use crate::{Case, Cell, PassKey, Plan, Role, Runbook, RunbookId, State, StepId, Viewport};
+use crate::{
+    Case, Cell, PassKey, Plan, Role, RunResult, Runbook, RunbookId, State, StepId, Viewport,
+};
 
-/// One `<testcase>`.
-#[derive(Debug, Clone)]
+/// One `<testcase>`, or the `<error>` of a suite itself.
+#[derive(Debug, Clone, Default)]
 pub struct Test {
     /// Its `name`.
     pub name: String,
@@ -15,6 +18,10 @@ pub struct Test {
     pub verdict: Verdict,
     /// What the failure or the skip says.
     pub message: String,
+    /// The text inside the failure or the skip.
+    pub detail: String,
+    /// The indices of all the tests in its suite.
+    pub suite: Range<usize>,
     /// In our own JUnit: the reason of a waiver.
     pub waived: Option<String>,
     /// In our own JUnit: whether Preconditions failed.
@@ -22,9 +29,10 @@ pub struct Test {
 }
 
 /// From best to worst. Of several tests for one cell, the worst counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     /// It has no `<failure>`, `<error>` or `<skipped>`.
+    #[default]
     Passed,
     /// It did not run.
     Skipped,
@@ -34,28 +42,53 @@ pub enum Verdict {
 
 /// What a JUnit file says of a runbook.
 #[derive(Debug, Clone)]
-pub struct Mapping {
-    /// Every cell, in the plan's order, with what was seen.
-    pub cells: Vec<(Cell, State, String)>,
-    /// The name of each test that fits no cell, and why.
-    pub unmatched: Vec<(String, String)>,
+pub struct Mapping<'t> {
+    /// Every cell, in the plan's order.
+    pub cells: Vec<MappedCell<'t>>,
+    /// Each test that fits no cell, and why.
+    pub unmatched: Vec<(&'t Test, String)>,
+    /// Those of `unmatched` that failed beside the runbook's tests, as a hook or a Cleanup does.
+    pub failures: Vec<&'t Test>,
+}
+
+/// What a JUnit file says of a cell.
+#[derive(Debug, Clone)]
+pub struct MappedCell<'t> {
+    /// The step and the pass.
+    pub cell: Cell,
+    /// How it ended.
+    pub state: State,
+    /// Why it did not pass.
+    pub seen: String,
+    /// The whole text of its test's failure or skip.
+    pub detail: &'t str,
+}
+
+impl Mapping<'_> {
+    /// What the cells add up to. With a failure beside them, that is never a pass.
+    pub fn result(&self) -> RunResult {
+        match RunResult::of(self.cells.iter().map(|cell| Some(cell.state))) {
+            RunResult::Passed if !self.failures.is_empty() => RunResult::Failed,
+            result => result,
+        }
+    }
 }
 
 /// Gives each cell of `plan` its state from `tests`.
 ///
 /// `is_other_runbook` says whether a `classname` is the id of another runbook, whose tests are left out.
-pub fn map(
+pub fn map<'t>(
     runbook: &Runbook,
     plan: &Plan,
-    tests: &[Test],
+    tests: &'t [Test],
     waived: &[StepId],
     is_other_runbook: impl Fn(&str) -> bool,
-) -> Mapping {
+) -> Mapping<'t> {
     let passes: HashMap<&PassKey, usize> =
         plan.passes.iter().map(|pass| &pass.key).zip(0..).collect();
     let mut by_cell: HashMap<(usize, usize), &Test> = HashMap::new();
-    let mut unmatched = Vec::new();
-    for test in tests {
+    let (mut unmatched, mut matched) = (Vec::new(), BTreeSet::new());
+    for (index, test) in tests.iter().enumerate() {
         let (owner, name) = split_id(&test.name, &runbook.id);
         let named = owner
             .as_ref()
@@ -67,17 +100,18 @@ pub fn map(
         }
         if named.is_some() && owner.is_some() {
             let why = "it names a runbook that the project does not have";
-            unmatched.push((test.name.clone(), why.into()));
+            unmatched.push((test, why.into()));
             continue;
         }
         match find_cell(runbook, plan, &passes, name) {
             Ok(cell) => {
+                matched.insert(index);
                 let worst = by_cell.entry(cell).or_insert(test);
                 if test.verdict > worst.verdict {
                     *worst = test;
                 }
             }
-            Err(why) => unmatched.push((test.name.clone(), why)),
+            Err(why) => unmatched.push((test, why)),
         }
     }
     let mut cells = Vec::new();
@@ -98,11 +132,30 @@ pub fn map(
         }
         for (step, state) in states.into_iter().enumerate() {
             if let Some((state, seen)) = state {
-                cells.push((pass.cell_key(runbook, step), state, seen));
+                let detail = match by_cell.get(&(index, step)) {
+                    Some(test) if matches!(state, State::Failed | State::Blocked) => &test.detail,
+                    _ => "",
+                };
+                cells.push(MappedCell { cell: pass.cell_key(runbook, step), state, seen, detail });
             }
         }
     }
-    Mapping { cells, unmatched }
+    let mut failures = Vec::new();
+    for &(test, _) in &unmatched {
+        if test.verdict == Verdict::Failed && concerns(test, &runbook.id, &matched) {
+            failures.push(test);
+        }
+    }
+    Mapping { cells, unmatched, failures }
+}
+
+/// Whether a test that fits no cell still belongs with the runbook's, whose indices are `matched`.
+fn concerns(test: &Test, id: &RunbookId, matched: &BTreeSet<usize>) -> bool {
+    let names_it = test.classname.as_deref() == Some(id.as_str())
+        || split_id(&test.name, id).0.as_ref() == Some(id);
+    // Mocha puts a hook of the whole run, `"after all" hook`, in a suite of its own.
+    let is_hook = test.name.contains("\" hook");
+    names_it || is_hook || matched.range(test.suite.clone()).next().is_some()
 }
 
 /// The state that a cell's own test gives it, and what was seen.
@@ -133,14 +186,22 @@ fn split_id<'n>(name: &'n str, this_runbook: &RunbookId) -> (Option<RunbookId>, 
     (None, name)
 }
 
-/// The first step id at the start of a word, or after `test` or `test_`.
+/// The first step id at the start of a word, or after `test` or `_`. With none, the first that
+/// starts a word in camel case, as in `TestInvoiceS01`.
 fn step_in(name: &str) -> Option<StepId> {
-    name.match_indices(['S', 's']).find_map(|(at, _)| {
-        let before = name[..at].trim_end_matches('_').as_bytes();
-        let after_test = before[before.len().saturating_sub(4)..].eq_ignore_ascii_case(b"test");
-        let starts_word = !name[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
-        StepId::strip(&name[at..]).filter(|_| starts_word || after_test).map(|(id, _)| id)
-    })
+    let mut in_camel_case = None;
+    for (at, letter) in name.match_indices(['S', 's']) {
+        let Some((id, _)) = StepId::strip(&name[at..]) else { continue };
+        let before = &name[..at];
+        let after_test = before.as_bytes()[at.saturating_sub(4)..].eq_ignore_ascii_case(b"test");
+        if after_test || !before.ends_with(char::is_alphanumeric) {
+            return Some(id);
+        }
+        if letter == "S" && before.ends_with(char::is_lowercase) {
+            in_camel_case.get_or_insert(id);
+        }
+    }
+    in_camel_case
 }
 
 /// The indices of the pass and the step that a test's name gives, or why it gives none.
@@ -174,8 +235,8 @@ fn pass_key(
     let front = &runbook.front;
     let mut key = PassKey::default();
     if !front.viewports.is_empty() {
-        let (rest, viewport) = name.rsplit_once(" @ ").ok_or("no \" @ <viewport>\" suffix")?;
-        let viewport = Viewport::new(viewport);
+        let (rest, viewport) = name.rsplit_once(" @").ok_or("no \" @ <viewport>\" suffix")?;
+        let viewport = Viewport::new(viewport.trim_start());
         if !front.viewports.contains(&viewport) {
             return Err(format!("{viewport} is not one of the runbook's viewports"));
         }

@@ -113,11 +113,11 @@ proptest! {
         let plan = Plan::new(&project, &runbook);
         let verdict_of = |index: usize| [Verdict::Failed, Verdict::Skipped].get(verdicts[index] as usize).copied().unwrap_or(Verdict::Passed);
         let tests: Vec<_> = plan.cells().enumerate().map(|(index, (pass, cell))| Test {
-            name: pass.key.test_name(&runbook.steps[cell.step]), verdict: verdict_of(index), classname: None, message: String::new(), waived: None, pass_blocked: false,
+            name: pass.key.test_name(&runbook.steps[cell.step]), verdict: verdict_of(index), ..Test::default()
         }).collect();
         let mapping = junit::map(&runbook, &plan, &tests, &[], |_| false);
         prop_assert!(mapping.unmatched.is_empty());
-        let states: HashMap<_, _> = mapping.cells.iter().map(|(cell, state, _)| (cell, *state)).collect();
+        let states: HashMap<_, _> = mapping.cells.iter().map(|mapped| (&mapped.cell, mapped.state)).collect();
         for (index, (pass, cell)) in plan.cells().enumerate() {
             let parents = runbook.tree.parents(cell.step).iter().filter_map(|&parent| pass.cell(parent));
             let parents: Vec<_> = parents.map(|parent| (states[&pass.cell_key(&runbook, parent.step)], parent.outcome)).collect();

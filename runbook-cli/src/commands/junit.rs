@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use runbook_format::{Error, Plan, RunResult, StepId, junit};
+use runbook_core::diagnostic::printable;
+use runbook_core::secrets::Secrets;
+use runbook_format::junit::{self, Mapping, Verdict};
+use runbook_format::{Error, Plan, RunResult, Runbook, StepId};
 use runbook_runner::report::grid;
 use runbook_runner::results::{CellResult, RunbookResult};
 use serde_json::json;
@@ -12,6 +15,9 @@ use super::{cell_json, valid_runbook};
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::{junit_xml, output};
+
+/// A failure may hold a whole reply or a long stack trace.
+const MAX_SHOWN_BYTES: usize = 4000;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -39,35 +45,57 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let plan = Plan::new(&project, &runbook);
     let tests = junit_xml::read(&arguments.file)?;
     let mapping = junit::map(&runbook, &plan, &tests, &waived, |class| ids.contains(class));
-    let result = RunResult::of(mapping.cells.iter().map(|(_, state, _)| Some(*state)));
     if global.json {
-        let cells: Vec<_> = mapping
-            .cells
-            .iter()
-            .map(|(cell, state, seen)| cell_json(cell, json!({ "state": state, "seen": seen })))
-            .collect();
-        let others: Vec<_> = mapping
-            .unmatched
-            .iter()
-            .map(|(name, reason)| json!({ "name": name, "reason": reason }))
-            .collect();
-        output::json(
-            &json!({ "id": runbook.id, "result": result, "cells": cells, "otherTests": others }),
-        );
+        print_json(&runbook, &mapping);
     } else {
-        let mut states = RunbookResult::new(&runbook);
-        for ((pass, cell), (_, state, _)) in plan.cells().zip(&mapping.cells) {
-            states.cells.push(CellResult::new(&runbook.steps[cell.step], &pass.key, *state));
-        }
-        say!("{}: {result}{}", runbook.id, grid(&runbook, &plan, &states));
-        for (cell, state, seen) in &mapping.cells {
-            if state.is_bad() {
-                say!("{cell}: {state}: {seen}");
-            }
-        }
-        for (name, why) in &mapping.unmatched {
-            output::warning(format_args!("the test \"{name}\" fits no cell: {why}"));
+        print_text(&runbook, &plan, &mapping);
+    }
+    for test in &mapping.failures {
+        let message = shown(&test.message);
+        output::error(format_args!("\"{}\" failed outside any cell: {message}", shown(&test.name)));
+    }
+    Ok(Exit::from_success(mapping.result() == RunResult::Passed))
+}
+
+fn print_json(runbook: &Runbook, mapping: &Mapping<'_>) {
+    let mut cells = Vec::new();
+    for mapped in &mapping.cells {
+        let (seen, detail) = (shown(&mapped.seen), shown(mapped.detail));
+        let fields = json!({ "state": mapped.state, "seen": seen, "detail": detail });
+        cells.push(cell_json(&mapped.cell, fields));
+    }
+    let mut others = Vec::new();
+    for (test, reason) in &mapping.unmatched {
+        let has_failed = test.verdict == Verdict::Failed;
+        others.push(json!({ "name": test.name, "reason": reason, "failed": has_failed }));
+    }
+    output::json(
+        &json!({ "id": runbook.id, "result": mapping.result(), "cells": cells, "otherTests": others }),
+    );
+}
+
+fn print_text(runbook: &Runbook, plan: &Plan, mapping: &Mapping<'_>) {
+    let mut states = RunbookResult::new(runbook);
+    for ((pass, cell), mapped) in plan.cells().zip(&mapping.cells) {
+        states.cells.push(CellResult::new(&runbook.steps[cell.step], &pass.key, mapped.state));
+    }
+    say!("{}: {}{}", runbook.id, mapping.result(), grid(runbook, plan, &states));
+    for mapped in mapping.cells.iter().filter(|mapped| mapped.state.is_bad()) {
+        let seen = shown(&mapped.seen);
+        say!("{}: {}: {seen}", mapped.cell, mapped.state);
+        for line in shown(mapped.detail).lines().skip_while(|line| *line == seen) {
+            say!("{}", format!("    {line}").trim_end());
         }
     }
-    Ok(Exit::from_success(result == RunResult::Passed))
+    for (test, why) in &mapping.unmatched {
+        let kind = if test.verdict == Verdict::Failed { "failed test" } else { "test" };
+        output::warning(format_args!("the {kind} \"{}\" fits no cell: {why}", shown(&test.name)));
+    }
+}
+
+/// Another tool has masked nothing of what it wrote.
+fn shown(text: &str) -> String {
+    let secrets = Secrets::default();
+    secrets.find_in_text(text);
+    printable(&secrets.excerpt(text, MAX_SHOWN_BYTES))
 }

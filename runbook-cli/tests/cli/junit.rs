@@ -44,7 +44,10 @@ fn names_and_results_of_other_frameworks() {
     );
     assert_eq!(column(&output, "cells", "seen")[1], "a & b");
     assert_eq!(column(&output, "cells", "seen")[6], "the text");
-    assert_eq!(column(&output, "otherTests", "name"), ["gone.flow::S06 as admin"]);
+    assert_eq!(
+        column(&output, "otherTests", "name"),
+        ["gone.flow::S06 as admin", "the suite itself"]
+    );
 }
 
 #[test]
@@ -107,4 +110,85 @@ fn a_broken_file_proves_nothing() {
             .exited(2)
             .shows("junit.xml:1: not a JUnit file");
     }
+}
+
+#[test]
+fn a_step_id_inside_a_name() {
+    for (name, state) in [
+        ("TestInvoice_S01_Creates", "passed"),
+        ("TestInvoiceS01Creates", "passed"),
+        ("TestInvoice/S01_creates", "passed"),
+        ("test_invoice_s01_x", "passed"),
+        ("awsS30 S01", "passed"),
+        ("test_aws01_is_up", "blocked"),
+        ("TestAWS01", "blocked"),
+    ] {
+        let xml = format!("<testcase name=\"{name} as admin\"/>");
+        let output = read("roles: [admin]", &steps(1), &xml, &[]);
+        assert_eq!(column(&output, "cells", "state"), [state], "{name}");
+    }
+}
+
+#[test]
+fn the_space_before_a_viewport_may_be_missing() {
+    let folder = Folder::project();
+    let viewports = r#""viewports": { "mobile": { "width": 390, "height": 844 } }, "version""#;
+    folder
+        .edit("docs/runbooks/runbooks.config.json", "\"version\"", viewports)
+        .runbook("shop.flow", "roles: [anonymous]\nviewports: [mobile]", "### S01. It shows")
+        .edit("docs/runbooks/shop/flow.md", "surface: api", "surface: ui")
+        .write("junit.xml", r#"<testcase name="S01 x as anonymous @mobile"/>"#);
+    let output = runbook(&folder, &["junit", "shop.flow", "--file", "junit.xml", "--json"]);
+    assert_eq!(column(&output, "cells", "state"), ["passed"]);
+}
+
+#[test]
+fn a_message_is_read_whole_and_masked() {
+    let xml = "<testcase name=\"S01 as admin\"><failure>\r\nwanted &quot;a&quot; &lt;b&gt; &#233; &nbsp;\r\n\
+        <![CDATA[got <c>]]>\npassword=zq7-hunter2\n</failure><system-out>x</system-out></testcase>";
+    let output = read("roles: [admin]", &steps(1), xml, &[]);
+    let first_line = "wanted \"a\" <b> é &nbsp;";
+    assert_eq!(column(&output, "cells", "seen"), [first_line]);
+    assert_eq!(
+        column(&output, "cells", "detail"),
+        [format!("{first_line}\ngot <c>\npassword=***")]
+    );
+}
+
+#[test]
+fn a_failure_beside_the_cells_is_no_pass() {
+    let error = r#"<error message="it broke"/>"#;
+    let case = |attributes: &str| format!("<testcase {attributes}>{error}</testcase>");
+    let suite = |tests: &str| format!("<testsuite>{tests}</testsuite>");
+    for (inside, outside, result) in [
+        (error.into(), String::new(), "failed"),
+        (String::new(), error.into(), "failed"),
+        (case(r#"name="afterAll""#), String::new(), "failed"),
+        (String::new(), suite(&case(r#"name='"after all" hook'"#)), "failed"),
+        (String::new(), suite(&case(r#"name="Cleanup" classname="aws.s30-x""#)), "failed"),
+        (case(r#"name="Cleanup" classname="aws.other""#), String::new(), "passed"),
+        (String::new(), suite(&case(r#"name="a unit test""#)), "passed"),
+        (String::new(), suite(error), "passed"),
+    ] {
+        let ours = suite(&format!(r#"<testcase name="S01 as admin"/>{inside}"#));
+        let xml = format!("<testsuites>{ours}{outside}</testsuites>");
+        let output = read("roles: [admin]", &steps(1), &xml, &[]);
+        assert_eq!(column(&output, "cells", "state"), ["passed"]);
+        assert_eq!(output.json()["result"], result, "{xml}");
+        if result == "failed" {
+            output.exited(1).shows("failed outside any cell: it broke");
+        } else {
+            output.succeeded();
+        }
+    }
+}
+
+#[test]
+fn the_error_of_a_blocked_run_leaves_it_blocked() {
+    let xml = r#"<testsuite name="aws.s30-x">
+        <testcase name="S01 Step as admin" classname="aws.s30-x"><skipped/></testcase>
+        <testcase name="the run is complete" classname="aws.s30-x"><error/></testcase></testsuite>"#;
+    let output = read("roles: [admin]", &steps(1), xml, &[]);
+    assert_eq!(column(output.exited(1), "cells", "state"), ["blocked"]);
+    assert_eq!(output.json()["result"], "blocked");
 }

@@ -2,6 +2,7 @@
 
 mod accidents;
 mod claims;
+mod cookies;
 mod coverage;
 mod denials;
 mod edits;

@@ -286,6 +286,8 @@ fn a_cookie_is_sent_where_and_while_a_browser_would_send_it() {
         "gone=1; Path=/; Expires=Thu, 01 Jan 1970 00:00:00 GMT",
         "dashes=1; Path=/; expires=Thursday, 01-Jan-98 00:00:01 GMT",
         "asctime=1; Path=/; Expires=Sun Nov  6 08:49:37 1994",
+        "utc=1; Path=/; Expires=Thu, 01 Jan 1970 00:00:00 UTC",
+        "offset=1; Path=/; Expires=Thu, 1 Jan 1970 00:00:00 -0000",
         "later=1; Path=/; Expires=Fri, 31 Dec 9999 23:59:59 GMT",
         "aged=1; Path=/; Max-Age=-1; Expires=Fri, 31 Dec 9999 23:59:59 GMT",
         "young=1; Path=/; Expires=Thu, 01 Jan 1970 00:00:00 GMT; Max-Age=99999999999999999999",

@@ -21,6 +21,7 @@ mod auth;
 mod browser;
 mod cancel;
 pub mod check;
+pub mod dotenv;
 mod environment;
 mod error;
 mod event;

@@ -1,46 +1,59 @@
 //! The environment, and the dotenv file behind it.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::Path;
 
+use runbook_core::files;
 use runbook_core::secrets::Secrets;
-use runbook_core::{files, json};
 use runbook_format::Project;
 use runbook_format::config::Account;
 
+use crate::dotenv::{self, Entry};
 use crate::settings::variable;
 use crate::{Error, Result};
 
 /// Nothing is put into the environment: an in-process app would see it.
 pub(crate) struct Variables {
     file: String,
-    in_file: BTreeMap<String, String>,
+    in_file: BTreeMap<String, Entry>,
 }
 
 impl Variables {
     pub(crate) fn load(project: &Project) -> Result<Self, runbook_format::Error> {
         let file = project.config.secrets_file.clone();
-        let text = match files::read(&project.root.join(&file)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-            read => read?,
-        };
-        let in_file = dotenv(&text).map_err(|line| {
-            // The line itself may hold a secret.
-            runbook_format::Error::new(format!(
-                "{file}:{line}: write NAME=value, and close any quote"
-            ))
-        })?;
-        Ok(Self { file, in_file })
+        let text = read(&project.root.join(&file))?;
+        Ok(Self { file, in_file: dotenv::parse(&text, |name| variable(name).is_some()) })
     }
 
     /// An empty value is what an unset secret of a CI service gives, so it counts as unset.
     pub(crate) fn require(&self, name: &str) -> Result<String> {
-        let in_file = || self.in_file.get(name).filter(|value| !value.trim().is_empty()).cloned();
-        let value = variable(name).or_else(in_file);
-        value.ok_or_else(|| {
-            Error::blocked(format!("the variable {name} is not set"))
-                .help(format!("set it in the environment, or in {}", self.file))
-        })
+        if let Some(value) = variable(name) {
+            return Ok(value);
+        }
+        let file = &self.file;
+        match self.in_file.get(name) {
+            Some(Entry { line, problem: Some(problem), .. }) => {
+                Err(Error::blocked(format!("{file}:{line}: {name} {}", problem.description()))
+                    .help(format!("write {name}='the value itself', or set it in the environment")))
+            }
+            Some(entry) if !entry.value.trim().is_empty() => Ok(entry.value.clone()),
+            _ => Err(Error::blocked(format!("the variable {name} is not set"))
+                .help(format!("set it in the environment, or in {file}"))),
+        }
+    }
+
+    /// Whether the account was left out. One with a line that we cannot read was meant to run, so
+    /// its cells must be blocked and not skipped.
+    pub(crate) fn leave_out(&self, account: &Account) -> bool {
+        for name in [&account.email_env, &account.password_env].into_iter().flatten() {
+            let has_problem = self.in_file.get(name).is_some_and(|entry| entry.problem.is_some());
+            if has_problem && variable(name).is_none() {
+                return false;
+            }
+        }
+        self.of_account(account).is_err()
     }
 
     /// The user name and the password with which an account signs in to the ui.
@@ -53,8 +66,8 @@ impl Variables {
 
     /// Hides what looks like a secret in the dotenv file, whether or not a runbook reads it.
     pub(crate) fn hide_in(&self, secrets: &Secrets) {
-        for (name, value) in &self.in_file {
-            secrets.find_in_variable(name, value);
+        for (name, entry) in &self.in_file {
+            secrets.find_in_variable(name, &entry.value);
         }
     }
 
@@ -64,44 +77,21 @@ impl Variables {
     }
 }
 
-/// The entries of a dotenv file, or the line that is none. A value is taken as it stands: the
-/// dotenv crates expand `$`, which cuts a password short in silence.
-fn dotenv(text: &str) -> Result<BTreeMap<String, String>, usize> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let (mut entries, mut rest) = (BTreeMap::new(), text.trim_start());
-    while let Some(line) = rest.lines().next() {
-        let here = || text[..text.len() - rest.len()].split('\n').count();
-        let mut after = &rest[line.len()..];
-        if !line.starts_with('#') {
-            let (name, value) = line.split_once('=').ok_or_else(here)?;
-            let value = match value.trim_start().chars().next() {
-                Some(quote @ ('"' | '\'')) => {
-                    let quoted = &rest[line.len() - value.trim_start().len()..];
-                    let end = match quote {
-                        '"' => json::split_strings(quoted)
-                            .next()
-                            .map(str::len)
-                            .filter(|&end| end > 1 && quoted[..end].ends_with('"')),
-                        _ => quoted[1..].find(quote).map(|at| at + 2),
-                    };
-                    let (inner, tail) = quoted.split_at(end.ok_or_else(here)?);
-                    let (comment, next) = tail.split_once('\n').unwrap_or((tail, ""));
-                    if !comment.trim().is_empty() && !comment.trim().starts_with('#') {
-                        return Err(here());
-                    }
-                    after = next;
-                    let inner = &inner[1..inner.len() - 1];
-                    if quote == '"' {
-                        inner.replace("\\n", "\n").replace("\\\"", "\"")
-                    } else {
-                        inner.to_owned()
-                    }
-                }
-                _ => value.split(" #").next().unwrap_or(value).trim().to_owned(),
-            };
-            entries.insert(name.trim_start_matches("export ").trim().to_owned(), value);
-        }
-        rest = after.trim_start();
+/// A line in another encoding, such as a comment in Latin-1, does not spoil the others.
+fn read(path: &Path) -> io::Result<String> {
+    let error = match files::read(path) {
+        Ok(text) => return Ok(text),
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(String::new()),
+        Err(error) => error,
+    };
+    let is_small =
+        path.metadata().is_ok_and(|it| it.is_file() && it.len() <= files::MAX_TEXT_BYTES);
+    // In UTF-16, which the zero bytes show, no line can be read.
+    if is_small
+        && let Ok(bytes) = fs::read(path)
+        && !bytes.contains(&0)
+    {
+        return Ok(String::from_utf8_lossy(&bytes).into_owned());
     }
-    Ok(entries)
+    Err(error)
 }

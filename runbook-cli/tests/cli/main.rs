@@ -5,6 +5,7 @@ mod claims;
 mod cookies;
 mod coverage;
 mod denials;
+mod dotenv;
 mod edits;
 mod junit;
 mod listing;

@@ -151,8 +151,8 @@ fn values_come_from_the_dotenv_file_the_config_and_the_command_line() {
             value
         );
     }
-    folder.write(".env.local", "A=1\nB='hunter two\n");
-    run_in(&folder, &mock, &[]).exited(2).shows(".env.local:2").hides("hunter");
+    folder.write(".env.local", "B=1\nA='hunter two\n");
+    run_in(&folder, &mock, &["--var", "d=1"]).exited(1).shows(".env.local:2").hides("hunter");
 }
 
 #[test]

@@ -96,6 +96,6 @@ fn runs_that_cannot_start() {
     ] {
         snapshot.output(title, &run(&folder, &url, &[]));
     }
-    folder.write(".env.local", "A=1\nB='open\n");
+    folder.write(".env.local", b"\xff\xfeA\0=\x001\0");
     snapshot.output("a broken dotenv file", &run(&folder, &mock.url, &[])).assert("refusals");
 }

@@ -37,8 +37,7 @@ impl LoadedRunbook {
             for pass in &mut plan.passes {
                 let account =
                     pass.key.role.as_ref().and_then(|role| project.config.accounts.get(role));
-                pass.no_account |=
-                    account.is_some_and(|account| variables.of_account(account).is_err());
+                pass.no_account |= account.is_some_and(|account| variables.leave_out(account));
             }
         }
         Ok(Self {

@@ -61,10 +61,11 @@ impl PermissionKey {
         if let Some((capability, feature)) = text.split_once('/')
             && is_kebab_case(capability)
             && !feature.trim().is_empty()
+            && !feature.contains('/')
         {
             return Some(Self::new(capability, Some(feature)));
         }
-        let help = "write `<capability>/<feature>` or `<capability>/*`";
+        let help = "write `<capability>/<feature>` or `<capability>/*`, with one `/`";
         field.problem_with_help(format_args!("has \"{text}\", which is no permission key"), help);
         None
     }

@@ -1,5 +1,8 @@
 //! Finds the runbook files of a project, reads them and checks them.
 
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 use std::{fs, io};
 
 use runbook_core::diagnostic::{Diagnostic, Span};
@@ -7,24 +10,59 @@ use runbook_core::files;
 
 use crate::findings::Findings;
 use crate::words::suggest;
-use crate::{CONFIG_PATH, Checked, Error, Project, Runbook, RunbookFile, RunbookId, lint, read};
+use crate::{
+    CONFIG_PATH, Checked, Error, Misplaced, Project, Runbook, RunbookFile, RunbookId, lint, read,
+};
 
-/// Folders below this depth are not searched, which also ends a loop of symlinks.
+/// Below this depth no file is a runbook and no symlink is followed, which ends a loop of them.
 const MAX_DEPTH: usize = 8;
+
+/// The files in the runbooks' folder, but for those that a `_` or a `.` hides.
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// The runbooks, by id.
+    pub files: Vec<RunbookFile>,
+    /// The paths of the rest.
+    others: Vec<String>,
+}
+
+impl Listing {
+    /// The files that read as runbooks, and are not found as such.
+    pub fn misplaced(&self, project: &Project) -> Vec<Misplaced> {
+        self.others.iter().filter_map(|path| Misplaced::detect(project, path)).collect()
+    }
+}
+
+/// What some ids, globs and paths ask for.
+#[derive(Debug)]
+pub struct Chosen {
+    /// The runbooks, by id.
+    pub files: Vec<RunbookFile>,
+    /// Those that an id or a path names, and not only a glob or a capability.
+    pub named: BTreeSet<RunbookId>,
+    /// The files that would be among `files` if they had the right name and place.
+    pub misplaced: Vec<Misplaced>,
+}
 
 impl Project {
     /// Every runbook file, by id.
     pub fn files(&self) -> Result<Vec<RunbookFile>, Error> {
-        let mut found = Vec::new();
+        Ok(self.listing()?.files)
+    }
+
+    /// Searches the runbooks' folder.
+    pub fn listing(&self) -> Result<Listing, Error> {
+        let mut found = Listing::default();
         self.search(&self.config.runbooks_folder, 0, &mut found)?;
-        found.sort();
-        match found.windows(2).find(|pair| pair[0].id == pair[1].id) {
+        found.files.sort();
+        found.others.sort();
+        match found.files.windows(2).find(|pair| pair[0].id == pair[1].id) {
             Some([a, b]) => Err(Error::new(format!("{} and {} have the same id", a.path, b.path))),
             _ => Ok(found),
         }
     }
 
-    fn search(&self, folder: &str, depth: usize, found: &mut Vec<RunbookFile>) -> io::Result<()> {
+    fn search(&self, folder: &str, depth: usize, found: &mut Listing) -> io::Result<()> {
         let on_disk = self.root.join(folder);
         for entry in fs::read_dir(&on_disk).map_err(files::at(&on_disk))? {
             let entry = entry?;
@@ -36,12 +74,15 @@ impl Project {
             let path = format!("{folder}/{name}");
             let kind = entry.file_type()?;
             if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
-                if depth < MAX_DEPTH {
+                if depth < MAX_DEPTH || kind.is_dir() {
                     self.search(&path, depth + 1, found)?;
                 }
-            } else if depth > 0 && name.to_ascii_lowercase().ends_with(".md") {
+            } else if (1..=MAX_DEPTH).contains(&depth) && name.to_ascii_lowercase().ends_with(".md")
+            {
                 let stem = &path[self.config.runbooks_folder.len() + 1..path.len() - ".md".len()];
-                found.push(RunbookFile { id: RunbookId::new(&stem.replace('/', ".")), path });
+                found.files.push(RunbookFile { id: RunbookId::new(&stem.replace('/', ".")), path });
+            } else {
+                found.others.push(path);
             }
         }
         Ok(())
@@ -59,8 +100,9 @@ impl Project {
         if id.is_well_formed() && self.root.join(&usual.path).is_file() {
             return Ok(usual);
         }
-        let files = self.files()?;
-        files.iter().find(|file| file.id == *id).cloned().ok_or_else(|| self.unknown(id, &files))
+        let listing = self.listing()?;
+        let found = listing.files.iter().find(|file| file.id == *id);
+        found.cloned().ok_or_else(|| self.unknown(id.as_str(), &listing))
     }
 
     /// The file that an id or a path names.
@@ -69,32 +111,74 @@ impl Project {
             Ok(file) => return Ok(file),
             Err(error) => error,
         };
-        self.files()?.into_iter().find(|file| self.is_at(file, id_or_path)).ok_or(not_found)
+        let files = self.files()?;
+        let index = self.path_finder(&files)(id_or_path).ok_or(not_found)?;
+        Ok(files[index].clone())
     }
 
-    /// The files that the ids or globs name, or all of them when there are none.
+    /// The files that the ids, globs or paths name, or all of them when there are none.
     pub fn select(&self, globs: &[impl AsRef<str>]) -> Result<Vec<RunbookFile>, Error> {
-        let mut files = self.files()?;
-        let fits = |file: &RunbookFile, glob: &str| file.id.matches(glob) || self.is_at(file, glob);
-        for glob in globs {
-            if !files.iter().any(|file| fits(file, glob.as_ref())) {
-                return Err(self.unknown(&RunbookId::new(glob.as_ref()), &files));
+        Ok(self.choose(globs)?.files)
+    }
+
+    /// As [`Project::select`], with what a run or a check must know besides.
+    pub fn choose(&self, globs: &[impl AsRef<str>]) -> Result<Chosen, Error> {
+        let listing = self.listing()?;
+        let mut misplaced = listing.misplaced(self);
+        let mut named = BTreeSet::new();
+        if globs.is_empty() {
+            return Ok(Chosen { files: listing.files, named, misplaced });
+        }
+        let (files, find_path) = (&listing.files, self.path_finder(&listing.files));
+        let (mut taken, mut wildcards) = (BTreeSet::new(), Vec::new());
+        for glob in globs.iter().map(AsRef::as_ref) {
+            let mut found = matching(files, glob);
+            if found.is_empty() {
+                found.push(find_path(glob).ok_or_else(|| self.unknown(glob, &listing))?);
+            }
+            // A capability has no dot.
+            if glob.contains('*') || !glob.contains('.') {
+                wildcards.push(glob);
+            } else {
+                named.insert(files[found[0]].id.clone());
+            }
+            taken.extend(found);
+        }
+        misplaced.retain(|file| file.may_be_taken_by(&wildcards));
+        let files = taken.into_iter().map(|index| files[index].clone()).collect();
+        Ok(Chosen { files, named, misplaced })
+    }
+
+    /// Gives the index of the file that a path leads to, from the root or from the current folder.
+    fn path_finder(&self, files: &[RunbookFile]) -> impl Fn(&str) -> Option<usize> {
+        let by_path: HashMap<&str, usize> = files.iter().map(|file| &*file.path).zip(0..).collect();
+        let by_real_path = LazyCell::new(move || {
+            let mut indices = HashMap::new();
+            for (index, file) in files.iter().enumerate() {
+                if let Some(real_path) = real_path(self.root.join(&file.path)) {
+                    indices.entry(real_path).or_insert(index);
+                }
+            }
+            indices
+        });
+        move |path| {
+            if let Some(index) = by_path.get(path) {
+                return Some(*index);
+            }
+            let real_path = real_path(path.into())?;
+            by_real_path.get(&real_path).copied()
+        }
+    }
+
+    fn unknown(&self, glob: &str, listing: &Listing) -> Error {
+        let missing = format!("there is no runbook `{glob}` in {}", self.config.runbooks_folder);
+        for file in listing.misplaced(self) {
+            if file.is_named_by(glob) {
+                return Error::new(format!("{missing}\n\n{}", file.error()));
             }
         }
-        files.retain(|file| globs.is_empty() || globs.iter().any(|glob| fits(file, glob.as_ref())));
-        Ok(files)
-    }
-
-    /// Whether `path`, from the root or from the current folder, leads to `file`.
-    fn is_at(&self, file: &RunbookFile, path: &str) -> bool {
-        let same_name = file.path.rsplit('/').next() == path.rsplit(['/', '\\']).next();
-        let is_it = |path| fs::canonicalize(self.root.join(&file.path)).ok() == Some(path);
-        file.path == path || same_name && fs::canonicalize(path).is_ok_and(is_it)
-    }
-
-    fn unknown(&self, id: &RunbookId, files: &[RunbookFile]) -> Error {
-        let help = suggest(id, files.iter().map(|file| &file.id));
-        Error::new(format!("there is no runbook `{id}` in {}; {help}", self.config.runbooks_folder))
+        let help = suggest(glob, listing.files.iter().map(|file| &file.id));
+        Error::new(format!("{missing}; {help}"))
     }
 
     /// Refuses settings for a runbook that does not exist: a typo would drop them in silence.
@@ -129,4 +213,26 @@ impl Project {
         let (problems, warnings) = (found.problems.into_sorted(), found.warnings.into_sorted());
         Checked { runbook, problems, warnings }
     }
+}
+
+/// The indices of the files whose id fits `glob`. They are sorted, so only those that start as it
+/// does are tried.
+fn matching(files: &[RunbookFile], glob: &str) -> Vec<usize> {
+    let start = glob.split('*').next().unwrap_or_default();
+    let first = files.partition_point(|file| file.id.as_str() < start);
+    let mut indices = Vec::new();
+    for (index, file) in files.iter().enumerate().skip(first) {
+        if !file.id.as_str().starts_with(start) {
+            break;
+        }
+        if file.id.matches(glob) {
+            indices.push(index);
+        }
+    }
+    indices
+}
+
+/// Keeps the file's own name, since two runbooks may be symlinks to one file.
+fn real_path(path: PathBuf) -> Option<PathBuf> {
+    Some(fs::canonicalize(&path).ok()?.join(path.file_name()?))
 }

@@ -105,7 +105,17 @@ pub(crate) fn load(
     })?;
     // A build cannot watch a folder, so a file that is newer than it is read from there.
     if !globs.is_empty() && project.root.join(CONFIG_PATH).exists() {
-        for file in project.files()? {
+        let listing = project.listing()?;
+        let mut errors = Vec::new();
+        for file in listing.misplaced(project) {
+            if globs.iter().any(|glob| file.may_be_taken_by(glob.globs)) {
+                errors.push(file.error().to_string());
+            }
+        }
+        if !errors.is_empty() {
+            return Err(Error::new(errors.join("\n\n")));
+        }
+        for file in listing.files {
             let is_new = wanted(file.id.as_str()) && !embedded.contains_key(file.id.as_str());
             if !is_new || !globs.iter().any(|glob| file.id.is_taken_by(glob.globs)) {
                 continue;

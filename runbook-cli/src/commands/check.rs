@@ -1,5 +1,6 @@
 //! `check`: the problems of runbooks, without running them.
 
+use runbook_format::{Chosen, Misplaced};
 use serde_json::json;
 
 use super::needs_code;
@@ -17,12 +18,12 @@ pub(crate) struct Arguments {
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let project = global.project()?;
     project.check_settings()?;
-    let files = project.select(&arguments.ids)?;
+    let Chosen { files, misplaced, .. } = project.choose(&arguments.ids)?;
     let (mut entries, mut invalid, mut warnings) = (Vec::new(), 0, 0);
     let mut unready = Vec::new();
-    for file in &files {
-        let checked = project.read(file);
-        let source = &checked.runbook.source;
+    let read = files.iter().map(|file| project.read(file));
+    for checked in read.chain(misplaced.iter().map(Misplaced::checked)) {
+        let (id, source) = (&checked.runbook.id, &checked.runbook.source);
         if !checked.problems.is_empty() {
             invalid += 1;
         }
@@ -31,12 +32,12 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             && checked.runbook.runs_unasked()
             && needs_code(&checked.runbook);
         if lacks_code {
-            unready.push(file.id.as_str());
+            unready.push(id.clone());
         }
         if global.json {
             let problems = output::diagnostics(source, &checked.problems);
             let warnings = output::diagnostics(source, &checked.warnings);
-            entries.push(json!({ "id": file.id, "path": file.path, "problems": problems, "warnings": warnings, "needsMore": lacks_code }));
+            entries.push(json!({ "id": id, "path": source.path, "problems": problems, "warnings": warnings, "needsMore": lacks_code }));
         } else {
             for problem in &checked.problems {
                 say!("{RED}error{RED:#}: {}\n", source.render(problem));
@@ -51,7 +52,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     } else {
         say!(
             "{}: {invalid} invalid, {}",
-            count(files.len(), "runbook"),
+            count(files.len() + misplaced.len(), "runbook"),
             count(warnings, "warning")
         );
         if let Some(first) = unready.first() {

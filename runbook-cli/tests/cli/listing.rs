@@ -90,3 +90,29 @@ fn colour_follows_the_usual_variables() {
 fn completions_know_the_commands() {
     runbook(&Folder::empty(), &["completions", "bash"]).succeeded().shows("rename-role-cells");
 }
+
+#[test]
+fn ids_globs_and_paths_take_each_runbook_once() {
+    let folder = shop();
+    folder.runbook("shop.older", "", "").runbook("shop-b.old", "", "");
+    let absolute = folder.path("docs/runbooks/shop/old.md");
+    for (arguments, ids) in [
+        (&["shop.old"][..], "shop.old"),
+        (&["shop"], "shop.fresh shop.old shop.older"),
+        (&["*.old", "shop.old"], "shop-b.old shop.old"),
+        (&["stock.c*", "./docs/runbooks/shop-b/old.md"], "shop-b.old stock.count"),
+        (&[absolute.to_str().unwrap(), "docs/runbooks/shop/old.md"], "shop.old"),
+    ] {
+        let json = runbook(&folder, &[&["check", "--json"], arguments].concat()).json();
+        let listed = json["runbooks"].as_array().unwrap().iter();
+        let listed: Vec<_> = listed.map(|one| one["id"].as_str().unwrap()).collect();
+        assert_eq!(listed.join(" "), ids);
+    }
+}
+
+#[test]
+fn a_key_with_a_second_slash_is_refused() {
+    let folder = Folder::project();
+    folder.edit("docs/runbooks/roles.json", "shop/owned", "shop/owned/mine");
+    runbook(&folder, &["check"]).exited(2).shows("\"shop/owned/mine\", which is no permission key");
+}

@@ -9,6 +9,7 @@ mod dotenv;
 mod edits;
 mod junit;
 mod listing;
+mod misplaced;
 mod names;
 mod phrases;
 mod playbooks;

@@ -24,6 +24,12 @@ fn edits_and_new_files_are_never_missed() {
     );
     krate.edit("docs/runbooks/stock/added.md", " A bell rings.", "");
 
+    let stray = "docs/runbooks/stock/stray.markdown";
+    krate.write(stray, krate.read("docs/runbooks/stock/added.md"));
+    test().exited(101).shows(stray).shows("move it to docs/runbooks/stock/stray.md");
+    // No glob of this target takes a runbook of `shop`.
+    std::fs::rename(krate.path(stray), krate.path("docs/runbooks/shop/stray.markdown")).unwrap();
+
     krate.edit("docs/runbooks/roles.json", r#", "viewer": {}"#, "");
     assert_eq!(states(test().succeeded()).len(), 4);
     krate.edit("docs/runbooks/shop/flow.md", "200.", "201.");

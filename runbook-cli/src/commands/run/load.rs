@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use runbook_format::{Error, Project, RunbookId};
+use runbook_format::{Chosen, Error, Project, RunbookId};
 use runbook_runner::{LoadedRunbook, Module};
 
 use super::filter::Filter;
@@ -16,19 +16,18 @@ pub(super) struct Runbooks {
 }
 
 pub(super) fn load(project: &Project, ids: &[String], filter: &Filter) -> Result<Runbooks> {
-    let files = project.select(ids)?;
-    // A capability or a glob leaves out what is deprecated. An id or a path does not.
-    let mut named = Vec::new();
-    for id in ids.iter().filter(|id| id.contains('.') && !id.contains('*')) {
-        named.push(project.one(id)?);
-    }
+    let Chosen { files, named, misplaced } = project.choose(ids)?;
     let mut runbooks = Runbooks::default();
+    for file in misplaced {
+        runbooks.invalid.push((file.checked().runbook.id, file.error()));
+    }
     for file in files {
         let checked = project.read(&file);
         let front = &checked.runbook.front;
         // The tags of an invalid runbook are not known, so no filter leaves it out.
         let is_filtered_out = checked.problems.is_empty() && !filter.takes_runbook(front);
-        if is_filtered_out || !checked.runbook.runs_unasked() && !named.contains(&file) {
+        // A capability or a glob leaves out what is deprecated. An id or a path does not.
+        if is_filtered_out || !checked.runbook.runs_unasked() && !named.contains(&file.id) {
             continue;
         }
         let first_case = front.cases.iter().find(|case| filter.case.contains(case)).cloned();

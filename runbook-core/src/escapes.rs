@@ -45,6 +45,18 @@ pub fn decode_json_escapes(mut text: &str) -> String {
     decoded + text
 }
 
+/// `text` with one level of JSON's escapes read, so that `\\n` gives a backslash and an `n`.
+pub fn decode_json_escapes_once(mut text: &str) -> String {
+    let mut decoded = String::with_capacity(text.len());
+    while let Some(at) = text.find('\\') {
+        let (character, rest) = json_escape(&text[at..], "\\").unwrap_or(('\\', &text[at + 1..]));
+        decoded.push_str(&text[..at]);
+        decoded.push(character);
+        text = rest;
+    }
+    decoded + text
+}
+
 fn hex(text: &str, digits: usize) -> Option<(u16, &str)> {
     let (number, rest) = text.split_at_checked(digits)?;
     Some((u16::from_str_radix(number, 16).ok()?, rest))

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use runbook_core::json::{Json, Node};
-use runbook_core::secrets::{Secrets, is_secret_name};
+use runbook_core::secrets::{Fragment, Secrets, is_secret_name};
 
 const JWT: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiI3In0.c2lnbmF0dXJl";
 const RANDOM: &str = "q8Zr4mT1vX7bN2kL9sD3";
@@ -251,6 +251,18 @@ proptest! {
         let secrets = Secrets::default();
         secrets.find_in_text(&format!("{around}{pair}\n{around}"));
         prop_assert_eq!(secrets.mask(&value), if is_secret { "***" } else { &value }, "{}", pair);
+    }
+
+    #[test]
+    fn no_cut_of_a_text_leaves_part_of_a_secret(before in 0..90_usize, cut in 0..400_usize, escaped: bool) {
+        let secret = "zq7/".repeat(30);
+        let secrets = Secrets::default();
+        secrets.add(&secret);
+        let written = if escaped { secret.replace('/', "%2F") } else { secret };
+        let whole = format!("{}{written}{}", "-".repeat(before), "-".repeat(400));
+        let fragment = Fragment { text: &whole[..cut], is_cut: true, bytes_in_all: 999 };
+        let shown = secrets.excerpt_of(fragment, usize::MAX).replace(['-', '*'], "");
+        prop_assert_eq!(shown, "… (999 bytes in all)");
     }
 
     #[test]

@@ -156,6 +156,11 @@ impl Pattern {
             .help("write \"<empty>\" for the first, and \"<object>\" for the second"))
     }
 
+    /// JSON that matches as a `json` block does. Each part of it stands at `span`.
+    pub fn from_json(node: Node<'_>, span: Span) -> Option<Self> {
+        Self::from_node(node, &|_| span).ok()
+    }
+
     /// A phrase's value: JSON where it reads as JSON, else text. "Is" leaves no room for other keys.
     pub(crate) fn from_value(text: &str, span: Span) -> Self {
         let json = Node::parse(text).ok().and_then(|node| Self::from_node(node, &|_| span).ok());

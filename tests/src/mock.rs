@@ -27,6 +27,11 @@ impl Seen {
         token.and_then(|token| token.split('-').next()).unwrap_or("anonymous")
     }
 
+    /// Whether it has the made-up token with which a denial is controlled.
+    pub fn is_made_up(&self) -> bool {
+        !["admin", "editor", "viewer", "anonymous"].contains(&self.who())
+    }
+
     pub fn text(&self) -> &str {
         str::from_utf8(&self.body).unwrap()
     }

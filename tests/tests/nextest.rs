@@ -47,6 +47,7 @@ fn a_retry_replaces_its_cell_and_the_last_test_records() {
     let mock = Mock::new(move |seen| match (seen.line.as_str(), seen.who()) {
         ("GET /2", _) if !failed.swap(true, Ordering::Relaxed) => reply(500, ""),
         (_, "viewer") => reply(403, ""),
+        _ if seen.is_made_up() => reply(401, ""),
         _ => reply(200, ""),
     });
     let mut command = krate.cargo(&["nextest", "run", "--retries", "1"]);
@@ -83,7 +84,10 @@ fn a_filter_selects_and_a_blocked_child_fails() {
 fn serial_holds_across_processes() {
     let (krate, mock) = (
         shop("nextest-serial"),
-        Mock::new(|seen| reply(if seen.who() == "viewer" { 403 } else { 200 }, "").after(200)),
+        Mock::new(|seen| {
+            let status = match seen.who() { "admin" => 200, "viewer" => 403, _ => 401 };
+            reply(status, "").after(200)
+        }),
     );
     krate.configure(json!({ "runbooks": { "shop.flow": { "serial": true } } }));
     krate

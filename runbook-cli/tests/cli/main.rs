@@ -7,6 +7,7 @@ mod coverage;
 mod denials;
 mod dotenv;
 mod edits;
+mod encodings;
 mod junit;
 mod listing;
 mod misplaced;

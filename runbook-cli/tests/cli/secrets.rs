@@ -46,6 +46,12 @@ fn assert_masked(request: &str, expected: &str, headers: &'static [&str], body: 
 }
 
 #[test]
+fn in_a_phrase_where_a_part_of_it_is_known_already() {
+    let expected = "200. The body contains `password=written-zq7`.";
+    assert_masked("GET /", expected, &[], r#"{"password":"written"}"#);
+}
+
+#[test]
 fn in_a_reply() {
     let long =
         format!(r#"{{"pad":"{}","accessToken":"zq7{}"}}"#, "x".repeat(1470), "y".repeat(100));

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::{PROGRAM, assert_cells, block, run, run_in, runbook, setup_bullet};
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()

@@ -8,6 +8,7 @@ mod node;
 mod number;
 mod owned;
 mod path;
+mod search;
 mod strings;
 
 pub use error::Error;
@@ -15,4 +16,4 @@ pub use node::{MAX_DEPTH, Node, Shape};
 pub use number::Number;
 pub use owned::Json;
 pub use path::{Child, DeadEnd, Location, Path, Segment, Selection};
-pub use strings::{quote, split_strings, unescape};
+pub use strings::{compact_start, quote, split_strings, unescape};

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::error::Error;
 use super::number::Number;
-use super::strings::{split_strings, unescape};
+use super::strings::{compact, split_strings, unescape};
 use crate::diagnostic::Span;
 
 /// The deepest nesting of arrays and objects that is read.
@@ -103,15 +103,7 @@ impl<'a> Node<'a> {
 
     /// The JSON on one line.
     pub fn compact(self) -> String {
-        let mut text = String::with_capacity(self.raw().len());
-        for piece in split_strings(self.raw()) {
-            if piece.starts_with('"') {
-                text.push_str(piece);
-            } else {
-                text.extend(piece.split_ascii_whitespace());
-            }
-        }
-        text
+        compact(self.raw())
     }
 }
 

@@ -1,12 +1,14 @@
 //! Exact comparison of JSON numbers.
 
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 
 /// A JSON number, compared by its exact value: `1` equals `1.0` and `10e-1`.
 #[derive(Debug, Clone, Copy)]
 pub struct Number<'a>(pub(super) &'a str);
 
 /// `sign × 0.digits × 10^exponent`, with no zero at either end of the digits.
+#[derive(Hash)]
 struct Decimal {
     sign: Ordering,
     exponent: i128,
@@ -41,6 +43,12 @@ impl Number<'_> {
 impl PartialEq for Number<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.partial_cmp(other) == Some(Ordering::Equal)
+    }
+}
+
+impl Hash for Number<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.decimal().hash(state);
     }
 }
 

@@ -46,6 +46,8 @@ pub enum DeadEnd {
     MissingKey(Location),
     /// A `*` met an empty array, or another kind of value.
     NoItems(Location),
+    /// The object has this key twice, and clients differ in which of the two they read.
+    RepeatedKey(Location),
 }
 
 /// What a key such as `id` does when it meets an array.
@@ -119,17 +121,28 @@ impl<'a> Selection<'a> {
             }
             return;
         };
-        if let Some(value) = node.get(key) {
-            self.found.push((at.join(Child::Key(key.clone())), value));
+        let (location, values) = (at.join(Child::Key(key.clone())), values_under(node, key));
+        if values.len() > 1 {
+            self.dead_end.get_or_insert(DeadEnd::RepeatedKey(location.clone()));
+        }
+        if !values.is_empty() {
+            self.found.extend(values.into_iter().map(|value| (location.clone(), value)));
             return;
         }
-        self.dead_end.get_or_insert_with(|| DeadEnd::MissingKey(at.join(Child::Key(key.clone()))));
+        self.dead_end.get_or_insert(DeadEnd::MissingKey(location));
         if on_array == KeyOnArray::TriesEachItem && key.parse::<usize>().is_err() {
             for (index, item) in items_of(node).into_iter().enumerate() {
                 self.descend(at.join(Child::Item(index)), item, segment, on_array);
             }
         }
     }
+}
+
+/// Of a key that is repeated, the last value comes first: most clients read that one.
+fn values_under<'a>(node: Node<'a>, key: &str) -> Vec<Node<'a>> {
+    let Shape::Object(members) = node.shape() else { return Vec::from_iter(node.get(key)) };
+    let named = members.into_iter().rev().filter(|(name, _)| name.text() == key);
+    named.map(|(_, value)| value).collect()
 }
 
 fn items_of(node: Node<'_>) -> Vec<Node<'_>> {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde::de::IgnoredAny;
+
 /// `text` as a JSON string, with its quotes.
 pub fn quote(text: &str) -> String {
     serde_json::to_string(text).expect("every string has a JSON form")
@@ -14,6 +16,25 @@ pub fn unescape(inner: &str) -> Option<Cow<'_, str>> {
     } else {
         Some(Cow::Borrowed(inner))
     }
+}
+
+/// `json` without the white space between its tokens.
+pub(super) fn compact(json: &str) -> String {
+    let mut text = String::with_capacity(json.len());
+    for piece in split_strings(json) {
+        if piece.starts_with('"') {
+            text.push_str(piece);
+        } else {
+            text.extend(piece.split_ascii_whitespace());
+        }
+    }
+    text
+}
+
+/// `text` on one line, if it is JSON that has been cut short.
+pub fn compact_start(text: &str) -> Option<String> {
+    let error = serde_json::from_str::<IgnoredAny>(text).err()?;
+    error.is_eof().then(|| compact(text))
 }
 
 /// Cuts JSON text into strings, with their quotes, and what stands between them.

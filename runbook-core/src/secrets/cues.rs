@@ -120,7 +120,11 @@ pub(super) fn next(text: &str, from: usize) -> Option<(usize, Cue)> {
 
 fn cue_at(rest: &[u8]) -> Option<Cue> {
     let starts_in_any_case = |word: &str| {
-        rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
+        // The first byte rules out most words, at far less cost.
+        rest[0] & 31 == word.as_bytes()[0] & 31
+            && rest
+                .get(..word.len())
+                .is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
     };
     for part in NAME_PARTS {
         if starts_in_any_case(part) {
@@ -134,7 +138,7 @@ fn cue_at(rest: &[u8]) -> Option<Cue> {
         }
     }
     for prefix in KEY_PREFIXES {
-        if rest.starts_with(prefix.as_bytes()) {
+        if rest[0] == prefix.as_bytes()[0] && rest.starts_with(prefix.as_bytes()) {
             return Some(Cue::Prefix(prefix.len()));
         }
     }

@@ -229,7 +229,7 @@ fn trim_punctuation(value: &str) -> &str {
 
 /// The content of an element, given the text after a name in its opening tag.
 fn search_element(kind: NameKind, after_name: &str, found: Found<'_>) {
-    let attributes = take_while(ahead(after_name), |c| c != '<' && c != '>');
+    let attributes = rest_of_tag(after_name);
     let Some(rest) = after_name[attributes.len()..].strip_prefix('>') else { return };
     if let Some(data) = rest.strip_prefix("<![CDATA[") {
         named::search(kind, ahead(data).split("]]>").next().unwrap_or_default(), found);
@@ -276,10 +276,9 @@ fn search_attributes(kind: NameKind, before: &str, after: &str, found: Found<'_>
             found(secret);
         }
     };
-    let is_inside_tag = |c: char| c != '<' && c != '>';
     let tag_before = before.rsplit_once('<').map_or("", |(_, tag)| tag);
     for side in [after, tag_before.rsplit('>').next().unwrap_or_default()] {
-        let attributes = take_while(ahead(side), is_inside_tag);
+        let attributes = rest_of_tag(side);
         for attribute in [" value", " content"] {
             if let Some(at) = attributes.find(attribute) {
                 search_assignment(kind, &side[at + attribute.len()..], &mut report_long);
@@ -306,6 +305,15 @@ fn search_next_value(kind: NameKind, after_name: &str, found: Found<'_>) {
     {
         search_element(kind, &rest[word.len()..], found);
     }
+}
+
+/// The start of `text`, up to a `<` or a `>`. A search for one character is quick in a debug build too.
+fn rest_of_tag(text: &str) -> &str {
+    let mut tag = ahead(text);
+    for bracket in ['>', '<'] {
+        tag = &tag[..tag.find(bracket).unwrap_or(tag.len())];
+    }
+    tag
 }
 
 /// The start of `text`, as far as a name's surroundings are searched.

@@ -20,25 +20,56 @@ const ELLIPSES: [&str; 3] = ["...", "…", "**"];
 /// Such a start is masked if it has this many bytes.
 const SHORTEST_CUT: usize = 8;
 
-/// `text` with `secrets` masked, cut after about `limit` bytes.
-pub(super) fn excerpt(secrets: &BTreeSet<String>, text: &str, limit: usize) -> String {
+/// No escape of one character is longer.
+const LONGEST_ESCAPE: usize = 64;
+
+/// Secrets may overlap, so the search goes on inside one. To keep that linear, it goes on only near
+/// the end of a secret that is longer than this.
+const LONG: usize = 4096;
+const NEAR_THE_END: usize = 256;
+
+/// The start of a longer text, or all of it.
+#[derive(Clone, Copy)]
+pub struct Fragment<'t> {
+    /// What there is of the text.
+    pub text: &'t str,
+    /// Whether more came after it.
+    pub is_cut: bool,
+    /// The size of the whole.
+    pub bytes_in_all: usize,
+}
+
+/// The fragment with `secrets` masked, cut after about `limit` bytes.
+pub(super) fn excerpt(secrets: &BTreeSet<String>, fragment: Fragment<'_>, limit: usize) -> String {
+    let text = fragment.text;
+    // The cut may have split a secret, and even one of its escapes.
+    let edge = if fragment.is_cut { text.len().saturating_sub(LONGEST_ESCAPE) } else { usize::MAX };
     let may_start = first_bytes(secrets);
     let mut masked = String::new();
-    let mut hidden_to = 0;
-    for (at, character) in text.char_indices() {
-        if masked.len() >= limit && at >= hidden_to {
-            return format!("{masked}… ({} bytes in all)", text.len());
+    let (mut at, mut hidden_to) = (0, 0);
+    while let Some(character) = text[at..].chars().next() {
+        if at >= edge || masked.len() >= limit && at >= hidden_to {
+            break;
         }
         let is_candidate = may_start[usize::from(text.as_bytes()[at])];
-        let end = if is_candidate { longest_secret(secrets, text, at) } else { None };
+        let end = if is_candidate { longest_secret(secrets, text, at, edge) } else { None };
         if at >= hidden_to {
             match end {
                 Some(_) => masked.push_str(MASK),
                 None => masked.push(character),
             }
         }
-        // Secrets may overlap, so the search goes on inside one.
         hidden_to = hidden_to.max(end.unwrap_or(0));
+        at += character.len_utf8();
+        if hidden_to > at + LONG {
+            at = hidden_to - NEAR_THE_END;
+            while !text.is_char_boundary(at) {
+                at -= 1;
+            }
+        }
+    }
+    if at < text.len() || fragment.is_cut {
+        masked += &format!("… ({} bytes in all)", fragment.bytes_in_all);
     }
     masked
 }
@@ -66,26 +97,38 @@ pub(super) fn in_base64(secret: &str) -> impl Iterator<Item = String> {
 
 /// Where the longest secret ends that starts at `start`. Encoders differ in what they escape, so
 /// every reading of the text is followed for as long as some secret begins with it.
-fn longest_secret(secrets: &BTreeSet<String>, text: &str, start: usize) -> Option<usize> {
+/// The start of a secret counts as one if it reaches `edge`.
+fn longest_secret(
+    secrets: &BTreeSet<String>,
+    text: &str,
+    start: usize,
+    edge: usize,
+) -> Option<usize> {
     let after_word = text[..start].ends_with(char::is_alphanumeric);
     let (mut longest, mut read) = (None, String::new());
     let mut tried = HashSet::new();
-    let mut open: Vec<_> = readings(&text[start..]).map(|reading| (0, reading)).collect();
-    while let Some((length, (character, rest))) = open.pop() {
+    // Each reading comes with how much was read before it, and the first secret that starts so.
+    let mut open: Vec<_> = readings(&text[start..]).map(|reading| (0, "", reading)).collect();
+    while let Some((length, mut next, (character, rest))) = open.pop() {
         read.truncate(length);
         read.push(character);
-        let next =
-            secrets.range::<str, _>((Bound::Included(read.as_str()), Bound::Unbounded)).next();
-        let Some(next) = next.filter(|next| next.starts_with(&read)) else { continue };
+        if !next[length..].starts_with(character) {
+            let from = (Bound::Included(read.as_str()), Bound::Unbounded);
+            match secrets.range::<str, _>(from).next() {
+                Some(secret) if secret.starts_with(&read) => next = secret,
+                _ => continue,
+            }
+        }
+        let end = text.len() - rest.len();
         let in_word = after_word || rest.starts_with(char::is_alphanumeric);
         let is_whole = next.len() == read.len() && (read.len() >= SHORT || !in_word);
         let is_cut = read.len() >= SHORTEST_CUT && ELLIPSES.iter().any(|end| rest.starts_with(end));
-        if is_whole || is_cut {
-            longest = longest.max(Some(text.len() - rest.len()));
+        if is_whole || is_cut || end >= edge {
+            longest = longest.max(Some(end));
         }
         // A run of backslashes can be read in many ways that end alike. Follow each end once.
         if character != '\\' || tried.insert((next.as_ptr(), read.len(), rest.len())) {
-            open.extend(readings(rest).map(|reading| (read.len(), reading)));
+            open.extend(readings(rest).map(|reading| (read.len(), next, reading)));
         }
     }
     longest

@@ -17,6 +17,6 @@ mod variables;
 mod words;
 
 pub use credentials::Credential;
-pub use masking::{MASK, SHORT};
+pub use masking::{Fragment, MASK, SHORT};
 pub use names::is_secret_name;
 pub use set::Secrets;

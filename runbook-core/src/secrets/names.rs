@@ -1,5 +1,8 @@
 //! The one rule for names: what the last word of a name says about its value.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
 use super::cues;
 use super::words::{ends_with, is_number, is_one_of};
 
@@ -43,6 +46,14 @@ const HARMLESS_KEYS: &str = "sort primary foreign partition public publishable c
     object issue project";
 const COUNTED_TOKENS: &str = "max min num total input output prompt completion cached reasoning";
 
+const MAX_REMEMBERED_NAMES: usize = 256;
+const LONGEST_REMEMBERED_NAME: usize = 64;
+
+thread_local! {
+    /// The kinds of recent names, since a long reply repeats the same few.
+    static REMEMBERED: RefCell<BTreeMap<String, NameKind>> = const { RefCell::new(BTreeMap::new()) };
+}
+
 /// Whether a name says that its value is a secret: `DB_PASSWORD`, `apiKey`, `session id`.
 ///
 /// The last word decides, so `token_count` and `secretary` do not.
@@ -52,9 +63,25 @@ pub fn is_secret_name(name: &str) -> bool {
 
 impl NameKind {
     pub(super) fn of(name: &str) -> Self {
+        if let Some(kind) = REMEMBERED.with_borrow(|kinds| kinds.get(name).copied()) {
+            return kind;
+        }
         if !cues::any_in(name) {
             return Self::Plain;
         }
+        let kind = Self::of_words(name);
+        if name.len() <= LONGEST_REMEMBERED_NAME {
+            REMEMBERED.with_borrow_mut(|kinds| {
+                if kinds.len() == MAX_REMEMBERED_NAMES {
+                    kinds.clear();
+                }
+                kinds.insert(name.to_owned(), kind);
+            });
+        }
+        kind
+    }
+
+    fn of_words(name: &str) -> Self {
         let mut words = split_words(name);
         words.retain(|word| !is_number(word));
         while words.pop_if(|word| is_one_of(word, FORM_WORDS)).is_some() {}

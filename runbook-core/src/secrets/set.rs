@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use super::masking::Fragment;
 use super::{in_json, masking, named, variables};
 use crate::json::{Node, Shape};
 use crate::lock;
@@ -71,7 +72,12 @@ impl Secrets {
 
     /// Like [`Secrets::mask`], but cut after about `limit` bytes, and never inside a secret.
     pub fn excerpt(&self, text: &str, limit: usize) -> String {
-        masking::excerpt(&lock(&self.0), text, limit)
+        self.excerpt_of(Fragment { text, is_cut: false, bytes_in_all: text.len() }, limit)
+    }
+
+    /// Like [`Secrets::excerpt`], for a text of which only the start may have been kept.
+    pub fn excerpt_of(&self, fragment: Fragment<'_>, limit: usize) -> String {
+        masking::excerpt(&lock(&self.0), fragment, limit)
     }
 
     /// [`Secrets::find_in_text`] and then [`Secrets::mask`], for a new text such as an error's.

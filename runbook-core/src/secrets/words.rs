@@ -8,9 +8,21 @@ pub(super) fn pieces(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|piece| !piece.is_empty())
 }
 
-/// Whether `list`, whose words are separated by spaces, has `word` in any letter case.
+/// Whether `list`, whose words are separated by single spaces, has `word` in any letter case.
 pub(super) fn is_one_of(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
+    let (word, list) = (word.as_bytes(), list.as_bytes());
+    let (mut start, mut end) = (0, 0);
+    // Each name in a reply comes here many times, mostly in a debug build, where an iterator is slow.
+    while end <= list.len() {
+        if end == list.len() || list[end] == b' ' {
+            if end - start == word.len() && list[start..end].eq_ignore_ascii_case(word) {
+                return true;
+            }
+            start = end + 1;
+        }
+        end += 1;
+    }
+    false
 }
 
 /// Whether `text` ends with `end` in any letter case.

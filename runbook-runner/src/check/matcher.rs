@@ -1,5 +1,8 @@
 //! What one call of the matcher has found so far, and how it reads names.
 
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+
 use runbook_core::diagnostic::{Span, Spanned};
 use runbook_core::json::{Json, Node};
 use runbook_format::template::{Piece, Template};
@@ -48,11 +51,26 @@ pub(super) struct Matcher<'a> {
     verdict: Verdict,
     /// While it only tries whether something fits, mismatches are counted and not kept.
     is_trying: bool,
+    /// Whether a name that is still to capture fits `null`, although it will not take it.
+    lets_null_fit: bool,
+    /// How often a check has met a repeated key, also while trying.
+    pub(super) repeated_keys: usize,
+    /// Where each name stands in the verdict's captures.
+    capture_index: HashMap<String, usize>,
+    names_read: HashSet<String>,
 }
 
 impl<'a> Matcher<'a> {
     pub(super) fn new(names: &'a Names) -> Self {
-        Self { names, verdict: Verdict::default(), is_trying: false }
+        Self {
+            names,
+            verdict: Verdict::default(),
+            is_trying: false,
+            lets_null_fit: false,
+            repeated_keys: 0,
+            capture_index: HashMap::new(),
+            names_read: HashSet::new(),
+        }
     }
 
     pub(super) fn finish(self, status_holds: bool) -> Verdict {
@@ -61,10 +79,27 @@ impl<'a> Matcher<'a> {
 
     /// The mismatch is built only if it is kept.
     pub(super) fn report(&mut self, mismatch: impl FnOnce() -> Mismatch) {
-        self.verdict.mismatch_count += 1;
-        if !self.is_trying && self.verdict.mismatch_count <= MAX_MISMATCHES {
+        if self.keeps_mismatches() {
             self.verdict.mismatches.push(mismatch());
         }
+        self.verdict.mismatch_count += 1;
+    }
+
+    /// Whether the next mismatch will be kept, and not only counted.
+    pub(super) fn keeps_mismatches(&self) -> bool {
+        !self.is_trying && self.verdict.mismatch_count < MAX_MISMATCHES
+    }
+
+    /// Runs `work`, in which a name that is still to capture also fits `null`.
+    pub(super) fn letting_null_fit<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.lets_null_fit, true);
+        let result = work(self);
+        self.lets_null_fit = before;
+        result
+    }
+
+    pub(super) fn lets_null_fit(&self) -> bool {
+        self.lets_null_fit
     }
 
     /// Whether `check` reports nothing. What it reports is dropped.
@@ -85,7 +120,7 @@ impl<'a> Matcher<'a> {
     }
 
     fn captured(&self, name: &str) -> Option<&Json> {
-        self.verdict.captures.iter().find(|capture| capture.0 == name).map(|capture| &capture.1)
+        self.capture_index.get(name).map(|&index| &self.verdict.captures[index].1)
     }
 
     /// Whether `name` is to capture a value, and has none yet.
@@ -93,8 +128,10 @@ impl<'a> Matcher<'a> {
         matches!(self.names.get(name), Some(Meaning::Capture)) && self.captured(name).is_none()
     }
 
+    /// Takes neither `null`, nor a value that has a key twice.
     pub(super) fn capture(&mut self, name: &str, value: Node<'_>) {
-        if self.is_pending(name) {
+        if self.is_pending(name) && value.raw() != "null" && value.repeated_key().is_none() {
+            self.capture_index.insert(name.to_owned(), self.verdict.captures.len());
             self.verdict.captures.push((name.to_owned(), value.to_json()));
         }
     }
@@ -104,7 +141,9 @@ impl<'a> Matcher<'a> {
         let earlier = self.verdict.captures.len();
         let keeps = capture(self);
         if !keeps {
-            self.verdict.captures.truncate(earlier);
+            for (name, _) in self.verdict.captures.drain(earlier..) {
+                self.capture_index.remove(&name);
+            }
         }
         keeps
     }
@@ -118,7 +157,7 @@ impl<'a> Matcher<'a> {
             self.verdict.unbound.get_or_insert_with(|| Spanned::new(name.to_owned(), span));
             return None;
         };
-        if !self.verdict.names_read.iter().any(|read| read == name) {
+        if self.names_read.insert(name.to_owned()) {
             self.verdict.names_read.push(name.to_owned());
         }
         Some(value.clone())
@@ -148,6 +187,17 @@ impl<'a> Matcher<'a> {
             }
         }
         Some(text)
+    }
+
+    /// The key with its names filled in. A key that is one name must have a value: as text it would
+    /// be `<absent>` from any reply.
+    pub(super) fn fill_key<'k>(&mut self, key: &'k Template, span: Span) -> Option<Cow<'k, str>> {
+        if let Some(text) = key.as_text() {
+            return Some(text.into());
+        }
+        let is_one_name = key.as_name().is_some();
+        let unknown = if is_one_name { UnknownNames::NeedAValue } else { UnknownNames::StayText };
+        self.fill(key, unknown, span).map(Into::into)
     }
 
     fn report_not_captured(&mut self, name: &str, span: Span) {

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use runbook_core::diagnostic::Span;
-use runbook_core::json::{Json, Location};
+use runbook_core::json::{Child, Json, Location, Shape};
 
-use super::reply::Unreadable;
+use super::unreadable::Unreadable;
 
 /// One difference between a check and a reply.
 #[derive(Debug, Clone, PartialEq)]
@@ -27,6 +27,8 @@ pub struct Mismatch {
 pub enum MismatchKind {
     /// The value is another, or is of another type.
     WrongValue,
+    /// A predicate speaks of another type of value, which `expected` names.
+    WrongType,
     /// An array has another number of items. `actual` is that number.
     WrongLength,
     /// A predicate does not hold. `expected` is its operand.
@@ -36,6 +38,8 @@ pub enum MismatchKind {
     },
     /// There is no such key.
     MissingKey,
+    /// The reply has the key twice, and clients differ in which of the two they read.
+    RepeatedKey,
     /// The reply has a key that the block leaves no room for.
     ExtraKey,
     /// The object has a key that a phrase rules out. `expected` is that key.
@@ -58,6 +62,11 @@ pub enum MismatchKind {
         name: String,
         /// How many items fit.
         items: usize,
+    },
+    /// The reply has `null` where a name is to capture.
+    NullCapture {
+        /// The name to capture.
+        name: String,
     },
     /// A check reads a name that the reply did not give.
     NotCaptured {
@@ -135,6 +144,16 @@ impl Mismatch {
             MismatchKind::WrongValue | MismatchKind::WrongLength => {
                 format!("{path}: expected {expected}, got {actual}")
             }
+            MismatchKind::WrongType => match self.actual.as_ref().and_then(type_of) {
+                Some(kind) => format!("{path}: expected {expected}, but it is {kind}: {actual}"),
+                None => format!("{path}: expected {expected}, but it is null"),
+            },
+            MismatchKind::RepeatedKey => {
+                format!("{path}: the reply has this key twice, so clients may read either value")
+            }
+            MismatchKind::NullCapture { name } => format!(
+                "{path}: `<{name}>` cannot capture null; write `null` to expect it, or `<any>` to allow it"
+            ),
             MismatchKind::Predicate { relation } => {
                 format!("{path}: expected it {relation} `{expected}`, got {actual}")
             }
@@ -175,9 +194,25 @@ impl Mismatch {
     }
 }
 
+/// `None` for `null`.
+fn type_of(value: &Json) -> Option<&'static str> {
+    match value.node().shape() {
+        Shape::Null => None,
+        Shape::Bool(_) => Some("a boolean"),
+        Shape::Number(_) => Some("a number"),
+        Shape::String(_) => Some("a string"),
+        Shape::Array(_) => Some("an array"),
+        Shape::Object(_) => Some("an object"),
+    }
+}
+
 impl fmt::Display for ReplyPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.part {
+            // On its own, this key would read as the HTTP status.
+            _ if matches!(&self.location.0[..], [Child::Key(key)] if key == "status") => {
+                f.write_str("the body's `status`")
+            }
             _ if !self.location.0.is_empty() => write!(f, "{}", self.location),
             ReplyPart::Status => f.write_str("status"),
             ReplyPart::Header(name) => write!(f, "the `{name}` header"),

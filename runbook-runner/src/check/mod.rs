@@ -3,7 +3,11 @@
 //! [`check`] is a pure function. It sends nothing, remembers nothing and words nothing, so it can
 //! be asked again about the same reply, or about a changed one.
 
+mod absence;
+mod charset;
+mod item_index;
 mod matcher;
+mod mentions;
 mod mismatch;
 mod names;
 mod pairing;
@@ -12,20 +16,24 @@ mod predicate;
 mod query;
 mod reply;
 mod types;
+mod unreadable;
 
 use matcher::Matcher;
 pub use matcher::{MAX_MISMATCHES, Verdict};
 pub use mismatch::{Mismatch, MismatchKind, ReplyPart, ReplyPath};
 pub use names::{CustomType, Meaning, Names};
-use query::Source;
-pub use reply::{Reply, Unreadable};
+use query::{BodyText, Source};
+pub use reply::Reply;
 use runbook_core::diagnostic::Span;
 use runbook_core::json::Json;
 use runbook_format::phrases::api::{Check, Checks, Predicate};
+pub use unreadable::Unreadable;
+pub(crate) use unreadable::parse_body;
 
 /// Holds `reply` against `checks`, in which each `<name>` means what `names` says.
 pub fn check(checks: &Checks, reply: &Reply<'_>, names: &Names) -> Verdict {
-    let source = Source::new(reply);
+    let text = BodyText::new();
+    let source = Source::new(reply, &text);
     let mut matcher = Matcher::new(names);
     // All captures come first, so that a name may be read above the place that gives it.
     if names.has_captures() {
@@ -49,7 +57,7 @@ pub fn check(checks: &Checks, reply: &Reply<'_>, names: &Names) -> Verdict {
     matcher.finish(status_holds)
 }
 
-fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_>) {
+fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_, '_>) {
     if let Some(block) = &checks.body
         && let Ok(body) = source.json()
     {
@@ -65,7 +73,8 @@ fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_>) 
     if let Some(block) = &checks.replaced_body
         && let Ok(body) = source.json()
     {
-        pattern::capture(matcher, block, body);
+        // That block checks nothing, so an item with a `null` still gives its other values.
+        matcher.letting_null_fit(|matcher| pattern::capture(matcher, block, body));
     }
 }
 
@@ -84,21 +93,27 @@ fn check_status(matcher: &mut Matcher<'_>, checks: &Checks, status: u16) -> bool
     holds
 }
 
-fn check_phrase(matcher: &mut Matcher<'_>, check: &Check, span: Span, source: &Source<'_>) {
+fn check_phrase(matcher: &mut Matcher<'_>, check: &Check, span: Span, source: &Source<'_, '_>) {
     let reply = source.reply;
     let unwanted = |part, bytes: &[u8]| {
         let text = Json::from(&*String::from_utf8_lossy(bytes));
         Mismatch::new(span, ReplyPath::of(part), MismatchKind::Unwanted).actual(text)
     };
     match check {
-        Check::Value(query, predicate) => match source.select(query, span) {
-            Ok(values) => {
-                for found in &values {
-                    predicate::test(matcher, predicate, found, span);
+        Check::Value(query, predicate) => {
+            let selected = match predicate {
+                Predicate::DoesNotContain(_) => source.select_for_absence(query, span),
+                _ => source.select(query, span),
+            };
+            match selected {
+                Ok(values) => {
+                    for found in &values {
+                        predicate::test(matcher, predicate, found, span);
+                    }
                 }
+                Err(mismatch) => matcher.report(|| *mismatch),
             }
-            Err(mismatch) => matcher.report(|| *mismatch),
-        },
+        }
         Check::NoHeader(name) => {
             if let Some(value) = reply.header_values(name.as_str()).next() {
                 matcher.report(|| unwanted(ReplyPart::Header(name.to_string()), value));
@@ -106,7 +121,10 @@ fn check_phrase(matcher: &mut Matcher<'_>, check: &Check, span: Span, source: &S
         }
         Check::NoBody => {
             if !reply.body.is_empty() {
-                matcher.report(|| unwanted(ReplyPart::Body, reply.body));
+                // Bytes that cannot be decoded cannot be masked either, so they are not shown.
+                let size = format!("{} bytes", reply.body.len());
+                let shown = source.text().unwrap_or(&size);
+                matcher.report(|| unwanted(ReplyPart::Body, shown.as_bytes()));
             }
         }
         Check::ArrivesWithin(limit) => {

@@ -1,4 +1,4 @@
-//! Which item of a reply's array is compared with which item of the block's.
+//! Which item of a reply's array is compared with which item of a block's array that is searched.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
@@ -6,114 +6,194 @@ use std::collections::{HashMap, VecDeque};
 use runbook_core::json::Node;
 use runbook_format::pattern::{ArrayPattern, Pattern, PatternKind};
 
-/// For each item of the block, the index of its partner in `actual`. None is used twice.
-pub(super) fn pair(
-    array: &ArrayPattern,
-    actual: &[Node<'_>],
-    mut fits: impl FnMut(&Pattern, Node<'_>) -> bool,
-) -> Vec<Option<usize>> {
-    if array.any_order {
-        return assign(&candidates(&array.items, actual, fits), actual.len());
-    }
-    let mut pairs = Vec::with_capacity(array.items.len());
-    let mut next = 0;
-    for item in &array.items {
-        let found = (next..actual.len()).find(|&at| !array.other_items || fits(item, actual[at]));
-        if let Some(index) = found {
-            next = index + 1;
+use super::item_index::{Fact, ItemIndex, facts_of_pattern};
+use super::matcher::Matcher;
+
+/// Whether a value fits a pattern.
+pub(super) type Fits = fn(&mut Matcher<'_>, &Pattern, Node<'_>) -> bool;
+
+/// For this few items of a block, to try each item of the reply is quicker than to index them.
+const FEW: usize = 4;
+
+/// A block's array beside a reply's.
+pub(super) struct Pairing<'a> {
+    array: &'a ArrayPattern,
+    actual: &'a [Node<'a>],
+    fits: Fits,
+    index: ItemIndex<'a>,
+    classes: Vec<Class<'a>>,
+    /// For each item of the block, its place in `classes`.
+    pub(super) class_of: Vec<usize>,
+}
+
+/// Items of the block that fit the same values, so that one search serves them all.
+struct Class<'a> {
+    pattern: &'a Pattern,
+    facts: Vec<Fact>,
+}
+
+impl<'a> Pairing<'a> {
+    pub(super) fn new(
+        matcher: &mut Matcher<'_>,
+        array: &'a ArrayPattern,
+        actual: &'a [Node<'a>],
+        fits: Fits,
+    ) -> Self {
+        let (mut classes, mut class_of) = (Vec::new(), Vec::new());
+        let mut by_signature = HashMap::new();
+        for pattern in &array.items {
+            class_of.push(*by_signature.entry(signature(matcher, pattern)).or_insert_with(|| {
+                let is_long = array.items.len() > FEW;
+                let facts = if is_long { facts_of_pattern(matcher, pattern) } else { Vec::new() };
+                classes.push(Class { pattern, facts });
+                classes.len() - 1
+            }));
         }
-        pairs.push(found);
+        Self { array, actual, fits, index: ItemIndex::new(actual), classes, class_of }
     }
-    pairs
-}
 
-/// For each item of the block, the indexes in `actual` that fit it.
-fn candidates(
-    items: &[Pattern],
-    actual: &[Node<'_>],
-    mut fits: impl FnMut(&Pattern, Node<'_>) -> bool,
-) -> Vec<Vec<usize>> {
-    // To try every pair would be quadratic, so the items are first grouped by their plain values.
-    let mut groups_by_keys = HashMap::new();
-    let mut all = Vec::with_capacity(items.len());
-    for item in items {
-        let (keys, values): (Vec<_>, Vec<_>) = plain_values(item).into_iter().unzip();
-        let groups = groups_by_keys.entry(keys).or_insert_with_key(|keys| group_by(keys, actual));
-        let group = groups.get(&values).into_iter().flatten().copied();
-        all.push(group.filter(|&index| fits(item, actual[index])).take(items.len()).collect());
+    /// The indexes in the reply's array that may fit the class, in ascending order.
+    pub(super) fn candidates(&self, class: usize) -> &[usize] {
+        self.index.candidates(&self.classes[class].facts)
     }
-    all
-}
 
-/// The same for values that are equal. Others may share it.
-fn group_key(text: &str) -> String {
-    // Adding zero turns -0 into 0.
-    text.parse::<f64>().map_or_else(|_| text.to_owned(), |number| (number + 0.0).to_string())
-}
+    /// The first index that fits the class, from `start` on.
+    pub(super) fn first_fit(
+        &self,
+        matcher: &mut Matcher<'_>,
+        class: usize,
+        start: usize,
+    ) -> Option<usize> {
+        let candidates = self.candidates(class);
+        let later = &candidates[candidates.partition_point(|&index| index < start)..];
+        later.iter().copied().find(|&index| self.fits(matcher, class, index))
+    }
 
-/// The keys under which an item must have one exact value, with those values. `None` stands for
-/// the item itself.
-fn plain_values(item: &Pattern) -> Vec<(Option<&str>, String)> {
-    let plain = |pattern: &Pattern| match &pattern.kind {
-        PatternKind::Literal(value) => Some(group_key(&value.text())),
-        PatternKind::Text(text) => text.as_text().map(group_key),
-        _ => None,
-    };
-    let mut values = Vec::new();
-    if let PatternKind::Object(object) = &item.kind {
-        for (key, value) in &object.members {
-            if let (Some(key), Some(value)) = (key.as_text(), plain(value)) {
-                values.push((Some(key), value));
+    fn fits(&self, matcher: &mut Matcher<'_>, class: usize, index: usize) -> bool {
+        (self.fits)(matcher, self.classes[class].pattern, self.actual[index])
+    }
+
+    /// For each item of the block, the index of its partner. None is used twice.
+    pub(super) fn pairs(&self, matcher: &mut Matcher<'_>) -> Vec<Option<usize>> {
+        if self.array.any_order { self.in_any_order(matcher) } else { self.in_order(matcher) }
+    }
+
+    fn in_order(&self, matcher: &mut Matcher<'_>) -> Vec<Option<usize>> {
+        let mut is_used_up = vec![false; self.classes.len()];
+        let mut pairs = Vec::with_capacity(self.class_of.len());
+        let mut next = 0;
+        for &class in &self.class_of {
+            let found = if is_used_up[class] { None } else { self.first_fit(matcher, class, next) };
+            match found {
+                Some(index) => next = index + 1,
+                None => is_used_up[class] = true,
+            }
+            pairs.push(found);
+        }
+        pairs
+    }
+
+    fn in_any_order(&self, matcher: &mut Matcher<'_>) -> Vec<Option<usize>> {
+        let mut fitting: Vec<Vec<usize>> = Vec::with_capacity(self.classes.len());
+        for class in 0..self.classes.len() {
+            let candidates = self.candidates(class).iter().copied();
+            let fits = candidates.filter(|&index| self.fits(matcher, class, index));
+            // With as many as the block has items, one is always left.
+            fitting.push(fits.take(self.class_of.len()).collect());
+        }
+        // Those with the least choice go first, so that few have to move aside.
+        let mut turns = self.class_of.clone();
+        turns.sort_by_key(|&class| fitting[class].len());
+        let mut assignment = Assignment::new(fitting, self.actual.len());
+        for class in turns {
+            assignment.add(class);
+        }
+        let mut held = vec![VecDeque::new(); self.classes.len()];
+        for (index, holder) in assignment.holders.into_iter().enumerate() {
+            if let Some(class) = holder {
+                held[class].push_back(index);
             }
         }
-    } else if let Some(value) = plain(item) {
-        values.push((None, value));
+        self.class_of.iter().map(|&class| held[class].pop_front()).collect()
     }
-    values
 }
 
-fn group_by(keys: &[Option<&str>], actual: &[Node<'_>]) -> HashMap<Vec<String>, Vec<usize>> {
-    let mut groups: HashMap<_, Vec<_>> = HashMap::new();
-    for (index, item) in actual.iter().enumerate() {
-        let value_at = |key: &Option<&str>| {
-            let value = key.map_or(Some(*item), |key| item.get(key))?;
-            Some(group_key(&value.text()))
+/// A text that two patterns share only if they fit the same values.
+fn signature(matcher: &Matcher<'_>, pattern: &Pattern) -> String {
+    let mut signature = String::new();
+    pattern.walk(&mut |part| {
+        signature += &match &part.kind {
+            PatternKind::Name(name) if matcher.is_pending(name) => "capture;".to_owned(),
+            PatternKind::Array(array) => {
+                format!("array {} {} {};", array.items.len(), array.any_order, array.other_items)
+            }
+            PatternKind::Object(object) => {
+                let keys: Vec<_> = object.members.iter().map(|(key, _)| key).collect();
+                format!("object {keys:?} {};", object.other_keys)
+            }
+            plain => format!("{plain:?};"),
         };
-        if let Some(values) = keys.iter().map(value_at).collect() {
-            groups.entry(values).or_default().push(index);
-        }
-    }
-    groups
+    });
+    signature
 }
 
 /// Pairs as many items as can be. To take the first fit would fail `["<string>", "a"]` against
 /// `["a", "b"]`.
-fn assign(candidates: &[Vec<usize>], actual_length: usize) -> Vec<Option<usize>> {
-    let mut index_of: Vec<Option<usize>> = vec![None; candidates.len()];
-    let mut item_at: Vec<Option<usize>> = vec![None; actual_length];
-    for start in 0..candidates.len() {
-        // Searches for a free index, through the items that could move aside.
-        let mut wanted_by = HashMap::new();
+struct Assignment {
+    /// For each class, the indexes that fit it.
+    fitting: Vec<Vec<usize>>,
+    /// For each class, how many of those are known to be taken. A taken index is never free again.
+    taken: Vec<usize>,
+    /// The classes that a search has shown to lead to no free index.
+    is_stuck: Vec<bool>,
+    /// For each index, the class that has it.
+    holders: Vec<Option<usize>>,
+}
+
+impl Assignment {
+    fn new(fitting: Vec<Vec<usize>>, actual_length: usize) -> Self {
+        let (taken, is_stuck) = (vec![0; fitting.len()], vec![false; fitting.len()]);
+        Self { fitting, taken, is_stuck, holders: vec![None; actual_length] }
+    }
+
+    fn free_index(&mut self, class: usize) -> Option<usize> {
+        loop {
+            let index = *self.fitting[class].get(self.taken[class])?;
+            if self.holders[index].is_none() {
+                return Some(index);
+            }
+            self.taken[class] += 1;
+        }
+    }
+
+    /// Gives `start` one more index, if need be from a class that can move to another.
+    fn add(&mut self, start: usize) {
+        // For each class that was reached: the class that wants one of its indexes, and that index.
+        let mut wanted_by = HashMap::from([(start, None)]);
         let mut queue = VecDeque::from([start]);
-        let mut free = None;
-        while let (None, Some(item)) = (free, queue.pop_front()) {
-            for &index in &candidates[item] {
-                let Entry::Vacant(entry) = wanted_by.entry(index) else { continue };
-                entry.insert(item);
-                match item_at[index] {
-                    Some(holder) => queue.push_back(holder),
-                    None => {
-                        free = Some(index);
-                        break;
-                    }
+        while let Some(class) = queue.pop_front() {
+            if self.is_stuck[class] {
+                continue;
+            }
+            if let Some(free) = self.free_index(class) {
+                let mut next_move = Some((class, free));
+                while let Some((taker, index)) = next_move {
+                    self.holders[index] = Some(taker);
+                    next_move = wanted_by[&taker];
+                }
+                return;
+            }
+            for &index in &self.fitting[class] {
+                if let Some(holder) = self.holders[index]
+                    && let Entry::Vacant(entry) = wanted_by.entry(holder)
+                {
+                    entry.insert(Some((class, index)));
+                    queue.push_back(holder);
                 }
             }
         }
-        while let Some(index) = free {
-            let item = wanted_by[&index];
-            item_at[index] = Some(item);
-            free = index_of[item].replace(index);
+        for class in wanted_by.into_keys() {
+            self.is_stuck[class] = true;
         }
     }
-    index_of
 }

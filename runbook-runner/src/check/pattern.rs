@@ -1,13 +1,15 @@
 //! A `json` block against a value: what it captures, and where the two differ.
 
+use std::collections::{HashMap, HashSet};
+
 use runbook_core::diagnostic::Span;
 use runbook_core::json::{self, Child, Node, Path, Shape};
 use runbook_format::pattern::{ArrayPattern, ObjectPattern, Pattern, PatternKind};
-use runbook_format::template::Template;
 
 use super::matcher::{Matcher, UnknownNames};
 use super::mismatch::{Mismatch, MismatchKind, ReplyPart, ReplyPath};
-use super::{pairing, types};
+use super::pairing::Pairing;
+use super::types;
 
 /// The way down to a value. It becomes a [`ReplyPath`] only for a mismatch, to save allocations.
 enum Descent<'a> {
@@ -43,13 +45,40 @@ pub(super) fn compare(
     compare_value(matcher, pattern, value, &Descent::Start(path));
 }
 
-/// Whether there is no difference. A name that is still to capture fits anything.
+/// Whether there is no difference. A name that is still to capture fits anything but `null`.
 pub(super) fn fits(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>) -> bool {
     matcher.holds(|matcher| compare(matcher, pattern, value, &ReplyPath::of(ReplyPart::Body)))
 }
 
+/// Whether it fits, or has a key twice so that it may fit for some client.
+pub(super) fn may_fit(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>) -> bool {
+    let before = matcher.repeated_keys;
+    fits(matcher, pattern, value) || matcher.repeated_keys > before
+}
+
+/// For a value that is read as a whole. Says whether it has a key twice.
+pub(super) fn report_repeated_key(
+    matcher: &mut Matcher<'_>,
+    value: Node<'_>,
+    path: &ReplyPath,
+    span: Span,
+) -> bool {
+    let Some(location) = value.repeated_key() else { return false };
+    let mut path = path.clone();
+    path.location.0.extend(location.0);
+    matcher.repeated_keys += 1;
+    matcher.report(|| Mismatch::new(span, path, MismatchKind::RepeatedKey));
+    true
+}
+
 fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, at: &Descent<'_>) {
     let span = pattern.span;
+    if matches!(pattern.kind, PatternKind::Name(_))
+        && value.is_container()
+        && report_repeated_key(matcher, value, &at.path(), span)
+    {
+        return;
+    }
     let expected = match &pattern.kind {
         PatternKind::Literal(literal) if literal.node() == value => return,
         PatternKind::Type(built_in) if types::fits(*built_in, value) => return,
@@ -61,7 +90,13 @@ fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, 
             }
             json::quote(&text)
         }
-        PatternKind::Name(name) if matcher.is_pending(name) => return,
+        PatternKind::Name(name) if matcher.is_pending(name) => {
+            if value.raw() == "null" && !matcher.lets_null_fit() {
+                matcher
+                    .report(|| at.mismatch(span, MismatchKind::NullCapture { name: name.clone() }));
+            }
+            return;
+        }
         PatternKind::Name(name) => match matcher.custom_type(name) {
             Some(fits) if fits(value.as_str().as_deref(), &value.to_json()) => return,
             Some(_) => pattern.to_string(),
@@ -99,21 +134,54 @@ fn compare_array(
         let mismatch = || at.mismatch(span, MismatchKind::WrongLength).expected(expected);
         matcher.report(|| mismatch().actual_number(actual.len()));
     }
-    let pairs = pairing::pair(array, actual, |item, value| fits(matcher, item, value));
-    for (item, index) in array.items.iter().zip(pairs) {
+    if !array.is_searched() {
+        for (index, (item, value)) in array.items.iter().zip(actual).enumerate() {
+            compare_value(matcher, item, *value, &Descent::Item(at, index));
+        }
+        return;
+    }
+    let pairing = Pairing::new(matcher, array, actual, fits);
+    let pairs = pairing.pairs(matcher);
+    let mut nearest_by_class = HashMap::new();
+    for ((item, index), &class) in array.items.iter().zip(pairs).zip(&pairing.class_of) {
         if let Some(index) = index {
             compare_value(matcher, item, actual[index], &Descent::Item(at, index));
-        } else if array.is_searched() {
-            let kind = if !actual.iter().any(|value| fits(matcher, item, *value)) {
-                MismatchKind::NoItemFits
-            } else if array.any_order {
-                MismatchKind::NoFurtherItemFits
-            } else {
-                MismatchKind::NoItemFitsInOrder
-            };
-            matcher.report(|| at.mismatch(item.span, kind).expected(item));
+            continue;
         }
+        let nearest = if matcher.keeps_mismatches() {
+            *nearest_by_class.entry(class).or_insert_with(|| nearest(matcher, &pairing, class))
+        } else {
+            Nearest::None
+        };
+        let kind = match nearest {
+            Nearest::None => MismatchKind::NoItemFits,
+            Nearest::Fits if array.any_order => MismatchKind::NoFurtherItemFits,
+            Nearest::Fits => MismatchKind::NoItemFitsInOrder,
+            Nearest::HasNull(index) => {
+                compare_value(matcher, item, actual[index], &Descent::Item(at, index));
+                continue;
+            }
+        };
+        matcher.report(|| at.mismatch(item.span, kind).expected(item));
     }
+}
+
+/// The best that the reply has for an item of the block that found no partner.
+#[derive(Clone, Copy)]
+enum Nearest {
+    None,
+    /// An item fits, but is taken or stands too early.
+    Fits,
+    /// The item at this index would fit, if a name could capture `null`.
+    HasNull(usize),
+}
+
+fn nearest(matcher: &mut Matcher<'_>, pairing: &Pairing<'_>, class: usize) -> Nearest {
+    if pairing.first_fit(matcher, class, 0).is_some() {
+        return Nearest::Fits;
+    }
+    let with_null = matcher.letting_null_fit(|matcher| pairing.first_fit(matcher, class, 0));
+    with_null.map_or(Nearest::None, Nearest::HasNull)
 }
 
 /// A member of a reply's object.
@@ -138,14 +206,18 @@ fn compare_object(
         .collect();
     actual.sort_by(|a, b| a.key.cmp(&b.key));
     for (key, pattern) in &object.members {
-        let Some(key) = fill_key(matcher, key, pattern.span) else { continue };
+        let Some(key) = matcher.fill_key(key, pattern.span) else { continue };
         let at = Descent::Key(at, &key);
         let first = actual.partition_point(|member| member.key < key);
         let count = actual[first..].iter().take_while(|member| member.key == key).count();
-        // Clients differ in which of two equal keys they read, so each must match.
         for member in &mut actual[first..first + count] {
             member.is_expected = true;
-            compare_value(matcher, pattern, member.value, &at);
+        }
+        if count == 1 {
+            compare_value(matcher, pattern, actual[first].value, &at);
+        } else if count > 1 {
+            matcher.repeated_keys += 1;
+            matcher.report(|| at.mismatch(pattern.span, MismatchKind::RepeatedKey));
         }
         if count > 0 {
             continue;
@@ -167,20 +239,6 @@ fn compare_object(
         let at = Descent::Key(at, &member.key);
         matcher.report(|| at.mismatch(span, MismatchKind::ExtraKey).actual(member.value.to_json()));
     }
-}
-
-/// A key that is one name must have a value: as text it would be `<absent>` from any reply.
-fn fill_key<'k>(
-    matcher: &mut Matcher<'_>,
-    key: &'k Template,
-    span: Span,
-) -> Option<std::borrow::Cow<'k, str>> {
-    if let Some(text) = key.as_text() {
-        return Some(text.into());
-    }
-    let is_one_name = key.as_name().is_some();
-    let unknown = if is_one_name { UnknownNames::NeedAValue } else { UnknownNames::StayText };
-    matcher.fill(key, unknown, span).map(Into::into)
 }
 
 /// Takes the value of each pending name whose place exists in `value`.
@@ -212,42 +270,66 @@ fn capture_in_object(
     object: &ObjectPattern,
     actual: &[(Node<'_>, Node<'_>)],
 ) {
+    // A key that the reply has twice gives no value.
+    let mut values = HashMap::with_capacity(actual.len());
+    for (key, value) in actual {
+        values.entry(key.text()).and_modify(|value| *value = None).or_insert(Some(*value));
+    }
     // An array that is searched comes last, as it may need the names that stand beside it.
     let mut members: Vec<_> = object.members.iter().collect();
     members
         .sort_by_key(|(_, value)| matches!(&value.kind, PatternKind::Array(a) if a.is_searched()));
     for (key, pattern) in members {
         let mut filled = None;
-        matcher.holds(|matcher| filled = fill_key(matcher, key, pattern.span));
+        matcher.holds(|matcher| filled = matcher.fill_key(key, pattern.span));
         let Some(key) = filled else { continue };
-        if let Some((_, value)) = actual.iter().rfind(|member| member.0.text() == key) {
+        if let Some(Some(value)) = values.get(&*key) {
             capture(matcher, pattern, *value);
         }
     }
 }
 
 fn capture_in_array(matcher: &mut Matcher<'_>, array: &ArrayPattern, actual: &[Node<'_>]) {
-    let pairs = pairing::pair(array, actual, |item, value| fits(matcher, item, value));
-    // The items that could just as well have been paired.
-    let mut spare = Vec::new();
-    if array.any_order && array.other_items {
-        let mut unpaired: Vec<_> = actual.iter().copied().map(Some).collect();
-        for &index in pairs.iter().flatten() {
-            unpaired[index] = None;
+    if !array.is_searched() {
+        for (item, value) in array.items.iter().zip(actual) {
+            capture(matcher, item, *value);
         }
-        spare.extend(unpaired.into_iter().flatten());
+        return;
     }
-    for (item, index) in array.items.iter().zip(pairs) {
-        if let Some(index) = index {
-            capture_item(matcher, item, actual[index], &spare);
+    let pairing = Pairing::new(matcher, array, actual, fits);
+    let pairs = pairing.pairs(matcher);
+    // The items that could just as well have been paired.
+    let mut is_spare = vec![array.any_order && array.other_items; actual.len()];
+    for &index in pairs.iter().flatten() {
+        is_spare[index] = false;
+    }
+    let mut spare_by_class = HashMap::new();
+    let mut ambiguous_classes = HashSet::new();
+    for ((item, index), &class) in array.items.iter().zip(pairs).zip(&pairing.class_of) {
+        let Some(index) = index.filter(|_| !ambiguous_classes.contains(&class)) else { continue };
+        let Some(name) = first_pending(matcher, item) else { continue };
+        let spare: &Vec<_> = spare_by_class.entry(class).or_insert_with(|| {
+            let indexes = pairing.candidates(class).iter().filter(|&&index| is_spare[index]);
+            indexes
+                .map(|&index| actual[index])
+                .filter(|other| fits(matcher, item, *other))
+                .collect()
+        });
+        if !capture_item(matcher, item, name, actual[index], spare) {
+            ambiguous_classes.insert(class);
         }
     }
 }
 
-/// Captures nothing if a spare item would give other values. The first item that fits might be
-/// anyone's record, which a later step would then change or delete.
-fn capture_item(matcher: &mut Matcher<'_>, item: &Pattern, value: Node<'_>, spare: &[Node<'_>]) {
-    let Some(name) = first_pending(matcher, item) else { return };
+/// Captures nothing, and gives `false`, if a spare item would give other values. The first item that
+/// fits might be anyone's record, which a later step would then change or delete.
+fn capture_item(
+    matcher: &mut Matcher<'_>,
+    item: &Pattern,
+    name: &str,
+    value: Node<'_>,
+    spare: &[Node<'_>],
+) -> bool {
     let rivals: Vec<_> = spare.iter().filter(|other| fits(matcher, item, **other)).collect();
     let all_agree = matcher.capture_if(|matcher| {
         capture(matcher, item, value);
@@ -257,4 +339,5 @@ fn capture_item(matcher: &mut Matcher<'_>, item: &Pattern, value: Node<'_>, spar
         let kind = MismatchKind::AmbiguousCapture { name: name.into(), items: rivals.len() + 1 };
         matcher.report(|| Mismatch::new(item.span, ReplyPath::of(ReplyPart::Body), kind));
     }
+    all_agree
 }

@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use runbook_core::diagnostic::Span;
-use runbook_core::escapes::decode_json_escapes;
-use runbook_core::json::{Node, Path, Shape};
+use runbook_core::json::{Node, Shape};
 use runbook_format::pattern::{Pattern, PatternKind, Type};
-use runbook_format::phrases::api::{ItemCount, KeyName, Predicate};
+use runbook_format::phrases::api::{ItemCount, KeyDepth, KeyName, Predicate};
 use runbook_format::template::Template;
 
+use super::absence::{self, Unwanted, equals};
 use super::matcher::{Matcher, UnknownNames};
 use super::mismatch::{Mismatch, MismatchKind};
 use super::pattern;
@@ -18,10 +18,13 @@ use super::query::Found;
 pub(super) fn test(matcher: &mut Matcher<'_>, predicate: &Predicate, found: &Found, span: Span) {
     use UnknownNames::{NeedAValue, StayText};
     let mut test = Test { matcher, found, span };
+    if let Some(needed) = missing_type(predicate, found) {
+        return test.wrong_type(needed);
+    }
     match predicate {
         Predicate::Is(pattern) => test.is(pattern),
         Predicate::Contains(text) => test.relation("to contain", text, StayText, contains),
-        Predicate::DoesNotContain(text) => test.relation("not to contain", text, NeedAValue, lacks),
+        Predicate::DoesNotContain(text) => test.does_not_contain(text),
         Predicate::StartsWith(text) => test.relation("to start with", text, StayText, starts_with),
         Predicate::DiffersFrom(text) => test.relation("to differ from", text, NeedAValue, differs),
         Predicate::GreaterThan(number) => {
@@ -34,9 +37,29 @@ pub(super) fn test(matcher: &mut Matcher<'_>, predicate: &Predicate, found: &Fou
                 order(found, other) == Some(Ordering::Less)
             });
         }
-        Predicate::HasNoKey(KeyName(key)) => test.has_no_key(key),
+        Predicate::HasNoKey(key) => test.has_no_key(key),
         Predicate::HasItems(ItemCount(count)) => test.has_items(*count),
     }
+}
+
+/// The type that `predicate` speaks of, if `found` has another.
+fn missing_type(predicate: &Predicate, found: &Found) -> Option<&'static str> {
+    let starts_with = |marks: &[char]| found.value.node().raw().starts_with(marks);
+    let (needed, has_it) = match predicate {
+        Predicate::Is(_) | Predicate::DiffersFrom(_) | Predicate::HasItems(_) => return None,
+        Predicate::Contains(_) | Predicate::DoesNotContain(_) => {
+            ("a string or an array", starts_with(&['"', '[']))
+        }
+        Predicate::StartsWith(_) => ("a string", starts_with(&['"'])),
+        Predicate::GreaterThan(_) | Predicate::LessThan(_) => {
+            ("a number", order(found, "0").is_some())
+        }
+        Predicate::HasNoKey(key) => match key.depth {
+            KeyDepth::Direct => ("an object", starts_with(&['{'])),
+            KeyDepth::Anywhere => ("an object or an array", starts_with(&['{', '['])),
+        },
+    };
+    (!has_it).then_some(needed)
 }
 
 /// One predicate on one value.
@@ -53,7 +76,7 @@ impl Test<'_, '_> {
 
     fn wrong_type(&mut self, expected: &str) {
         let value = &self.found.value;
-        self.report(MismatchKind::WrongValue, |it| it.expected(expected).actual(value.clone()));
+        self.report(MismatchKind::WrongType, |it| it.expected(expected).actual(value.clone()));
     }
 
     /// For a predicate that holds the value against one text.
@@ -66,9 +89,27 @@ impl Test<'_, '_> {
     ) {
         let unknown = if operand.as_name().is_some() { UnknownNames::NeedAValue } else { unknown };
         let Some(operand) = self.matcher.fill(operand, unknown, self.span) else { return };
+        // To be compared with an object or an array, the value is read as a whole.
+        let (value, path) = (self.found.value.node(), &self.found.path);
+        if Node::parse(&operand).is_ok_and(Node::is_container)
+            && pattern::report_repeated_key(self.matcher, value, path, self.span)
+        {
+            return;
+        }
         if !holds(self.found, &operand) {
-            let (kind, value) = (MismatchKind::Predicate { relation }, &self.found.value);
-            self.report(kind, |it| it.expected(operand).actual(value.clone()));
+            self.report_relation(relation, &operand);
+        }
+    }
+
+    fn report_relation(&mut self, relation: &'static str, operand: &str) {
+        let (kind, value) = (MismatchKind::Predicate { relation }, &self.found.value);
+        self.report(kind, |it| it.expected(operand).actual(value.clone()));
+    }
+
+    fn does_not_contain(&mut self, operand: &Template) {
+        let Some(unwanted) = Unwanted::new(self.matcher, operand, self.span) else { return };
+        if unwanted.is_in(self.matcher, self.found.value.node()) {
+            self.report_relation("not to contain", &unwanted.text);
         }
     }
 
@@ -95,15 +136,15 @@ impl Test<'_, '_> {
         }
     }
 
-    fn has_no_key(&mut self, key: &Template) {
-        let Some(key) = self.matcher.fill(key, UnknownNames::NeedAValue, self.span) else { return };
-        let object = self.found.value.node();
-        if !object.raw().starts_with('{') {
-            return self.wrong_type("an object");
-        }
-        // A key with a dot may be meant as a path. As a key, it would be missing from any reply.
-        if let Some(value) = object.get(&key).or_else(|| Path::dotted(&key).search(object)) {
-            self.report(MismatchKind::UnwantedKey, |it| it.expected(&key).actual(value.to_json()));
+    fn has_no_key(&mut self, KeyName { name, depth }: &KeyName) {
+        let Some(key) = self.matcher.fill(name, UnknownNames::NeedAValue, self.span) else {
+            return;
+        };
+        if let Some((object, value)) = absence::find_key(self.found.value.node(), &key, *depth) {
+            self.report(MismatchKind::UnwantedKey, |mut mismatch| {
+                mismatch.path.location.0.extend(object.0);
+                mismatch.expected(&key).actual(value)
+            });
         }
     }
 
@@ -119,11 +160,6 @@ impl Test<'_, '_> {
     }
 }
 
-/// Whether the value is `other`, as text or as JSON.
-fn equals(value: Node<'_>, other: &str) -> bool {
-    value.text() == other || Node::parse(other).is_ok_and(|other| value == other)
-}
-
 fn differs(found: &Found, other: &str) -> bool {
     !equals(found.value.node(), other)
 }
@@ -134,23 +170,6 @@ fn contains(found: &Found, part: &str) -> bool {
         Shape::Array(items) => items.into_iter().any(|item| equals(item, part)),
         _ => false,
     }
-}
-
-/// Stricter than the opposite of [`contains`]: it also looks through escapes and inside items.
-fn lacks(found: &Found, part: &str) -> bool {
-    let holds_it = |item: Node<'_>| {
-        equals(item, part) || item.raw().starts_with(['{', '[']) && mentions(item.raw(), part)
-    };
-    match found.value.node().shape() {
-        Shape::String(text) => !mentions(&text, part),
-        Shape::Array(items) => !items.into_iter().any(holds_it),
-        _ => false,
-    }
-}
-
-/// Also where JSON has escaped it: Python writes `é` as `\u00e9`, and PHP writes `/` as `\/`.
-fn mentions(text: &str, part: &str) -> bool {
-    text.contains(part) || text.contains('\\') && decode_json_escapes(text).contains(part)
 }
 
 fn starts_with(found: &Found, start: &str) -> bool {

@@ -1,12 +1,12 @@
 //! What a step sent and saw, as labelled rows.
 
 use runbook_core::diagnostic::printable;
-use runbook_core::json::Node;
-use runbook_core::secrets::Secrets;
+use runbook_core::json::{Node, compact_start};
+use runbook_core::secrets::{Fragment, Secrets};
 use runbook_format::Runbook;
 
 use super::shell::curl;
-use crate::pass::{Evidence, Origin, UsedName};
+use crate::pass::{Evidence, KeptBody, Origin, UsedName};
 
 const BODY_BYTES: usize = 1500;
 const VALUE_BYTES: usize = 200;
@@ -22,11 +22,11 @@ pub(crate) fn describe_evidence(
     for exchange in &evidence.exchanges {
         let request = &exchange.request;
         let line = secrets.mask(&format!("{} {}", request.method, request.url));
-        let sent = body(request.body(), secrets);
+        let sent = body(&exchange.sent, secrets);
         rows.push(("request", format!("{line} as {}\n{sent}", request.account)));
         if let Some(response) = &exchange.response {
-            let (status, took) = (response.status_code(), response.elapsed());
-            let received = body(response.bytes(), secrets);
+            let (status, took) = (response.status, response.elapsed);
+            let received = body(&response.body, secrets);
             rows.push(("response", format!("{status} in {took:.0?}\n{received}")));
         }
     }
@@ -65,12 +65,13 @@ fn name(used: &UsedName, runbook: &Runbook, secrets: &Secrets) -> String {
     format!("<{}> = {value} ({origin})", used.name)
 }
 
-fn body(bytes: &[u8], secrets: &Secrets) -> String {
-    let Ok(text) = str::from_utf8(bytes) else {
-        return format!("({} bytes that are not UTF-8)", bytes.len());
+fn body(body: &KeptBody, secrets: &Secrets) -> String {
+    let KeptBody { is_cut, bytes_in_all, .. } = *body;
+    let Some(text) = &body.text else {
+        return format!("({bytes_in_all} bytes that cannot be read as text)");
     };
-    match Node::parse(text) {
-        Ok(json) => secrets.excerpt(&json.compact(), BODY_BYTES),
-        Err(_) => secrets.excerpt(text, BODY_BYTES),
-    }
+    let compact =
+        if is_cut { compact_start(text) } else { Node::parse(text).ok().map(Node::compact) };
+    let text = compact.as_ref().unwrap_or(text);
+    secrets.excerpt_of(Fragment { text, is_cut, bytes_in_all }, BODY_BYTES)
 }

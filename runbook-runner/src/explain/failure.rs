@@ -21,12 +21,7 @@ pub(crate) struct Failure {
 impl Failure {
     /// Takes what the pass's transcript holds.
     pub(crate) fn new(error: Error, pass: &PassState) -> Self {
-        // The lines that are shown may hold a password that was never sent.
-        let text = &pass.context.runbook.source.text;
-        for finding in &error.findings {
-            let lines = &text[finding.span.lines_in(text).range()];
-            pass.context.environment.secrets.find_in_text(lines);
-        }
+        pass.context.hide_secrets_at(error.findings.iter().map(|finding| finding.span));
         Self { error, evidence: pass.transcript.take() }
     }
 

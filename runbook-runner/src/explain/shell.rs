@@ -3,13 +3,13 @@
 use runbook_core::json::Node;
 use runbook_core::secrets::{MASK, Secrets};
 
-use crate::pass::Exchange;
+use crate::pass::KeptExchange;
 
 /// A longer body is left for the user to put into a file.
 const MAX_INLINE_BYTES: usize = 1500;
 
 /// Where the credentials came from variables, the line reads them, and runs as it stands.
-pub(super) fn curl(exchange: &Exchange, secrets: &Secrets) -> String {
+pub(super) fn curl(exchange: &KeptExchange, secrets: &Secrets) -> String {
     let request = &exchange.request;
     let from_variables = exchange.credentials.as_ref().filter(|used| used.for_curl.is_some());
     let mut words = vec!["curl".to_owned(), "-ig".into()];

@@ -1,20 +1,17 @@
 //! Sends each request exactly once, and reads the reply within its limits.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
-use reqwest::header::{CONTENT_ENCODING, HeaderMap};
 use reqwest::{ClientBuilder, Method, redirect, retry};
 use runbook_core::diagnostic::with_causes;
 use runbook_format::{Project, Role};
 
-use super::{BaseUrl, Request, Response};
+use super::download::{Budget, Download, MAX_BODY_BYTES, check_size};
+use super::{BaseUrl, Request, Response, codings};
 use crate::{Error, Result};
 
-const MAX_BODY_BYTES: usize = 64 << 20;
 const MAX_HEADERS: usize = 1000;
 
 /// Shorter than servers keep a connection. One that is closed as we send would fail a healthy app.
@@ -26,6 +23,7 @@ const NO_PROVIDER: &str = "your crate gives reqwest the feature `rustls-no-provi
 pub(crate) struct Client {
     inner: reqwest::Client,
     timeout: Duration,
+    budget: Budget,
     /// A server that was never up blocks a cell. One that went down fails it.
     reached: AtomicBool,
     refused: AtomicBool,
@@ -72,6 +70,7 @@ impl Client {
         Ok(Self {
             inner,
             timeout,
+            budget: Budget::new(),
             reached: AtomicBool::new(false),
             refused: AtomicBool::new(false),
         })
@@ -94,13 +93,40 @@ impl Client {
     }
 
     pub(crate) async fn send(&self, request: &Request) -> Result<Response> {
-        tokio::time::timeout(self.timeout, self.exchange(request)).await.unwrap_or_else(|_| {
-            let help = "`harness.timeoutSeconds` in the config sets the limit";
-            Err(Error::failed(format!("no whole reply within {:?}", self.timeout)).help(help))
-        })
+        let start = Instant::now();
+        let mut download = self.within(self.timeout, request, self.start(request)).await?;
+        let mut elapsed = start.elapsed();
+        if let Some(bytes) = download.bytes_needed() {
+            check_size(bytes)?;
+            // This wait is not the server's doing, so the clock stops for it.
+            let _share = self.budget.reserve(bytes).await;
+            let (resumed, left) = (Instant::now(), self.timeout.saturating_sub(elapsed));
+            self.within(left, request, download.read_past(MAX_BODY_BYTES)).await?;
+            elapsed += resumed.elapsed();
+            check_size(download.body.len())?;
+        }
+        let headers = std::mem::take(download.incoming.headers_mut());
+        let decoded = codings::decode(&headers, download.body)?;
+        Ok(Response::received(download.incoming.status(), headers, decoded, elapsed))
     }
 
-    async fn exchange(&self, request: &Request) -> Result<Response> {
+    /// Gives `work` the time that is `left` of the timeout.
+    async fn within<T>(
+        &self,
+        left: Duration,
+        request: &Request,
+        work: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T> {
+        let Ok(result) = tokio::time::timeout(left, work).await else {
+            let help = "`harness.timeoutSeconds` in the config sets the limit";
+            return Err(
+                Error::failed(format!("no whole reply within {:?}", self.timeout)).help(help)
+            );
+        };
+        result.map_err(|error| self.explain(request, &error))
+    }
+
+    async fn start(&self, request: &Request) -> reqwest::Result<Download> {
         let mut outgoing = reqwest::Request::new(request.method.clone(), request.url.clone());
         *outgoing.headers_mut() = request.headers.clone();
         *outgoing.body_mut() = request.body.clone().map(Into::into);
@@ -108,21 +134,9 @@ impl Client {
         if request.body().is_empty() && matches!(request.method(), "POST" | "PUT" | "PATCH") {
             outgoing.headers_mut().insert(reqwest::header::CONTENT_LENGTH, 0.into());
         }
-        let start = Instant::now();
-        let mut incoming =
-            self.inner.execute(outgoing).await.map_err(|error| self.explain(request, &error))?;
+        let incoming = self.inner.execute(outgoing).await?;
         self.reached.store(true, Ordering::Relaxed);
-        let mut body = Vec::new();
-        while let Some(chunk) =
-            incoming.chunk().await.map_err(|error| self.explain(request, &error))?
-        {
-            body.extend_from_slice(&chunk);
-            check_size(&body)?;
-        }
-        let elapsed = start.elapsed();
-        let headers = std::mem::take(incoming.headers_mut());
-        let body = decode(&headers, body)?;
-        Ok(Response::new(incoming.status(), headers, body, elapsed))
+        Download::start(incoming).await
     }
 
     fn explain(&self, request: &Request, error: &reqwest::Error) -> Error {
@@ -149,34 +163,6 @@ impl Client {
             Error::blocked(message).help("start the app, or set RUNBOOKS_BASE_URL to where it runs")
         }
     }
-}
-
-fn check_size(body: &[u8]) -> Result {
-    if body.len() > MAX_BODY_BYTES {
-        return Err(Error::failed(format!(
-            "the body is larger than the limit of {} MiB",
-            MAX_BODY_BYTES >> 20
-        )));
-    }
-    Ok(())
-}
-
-fn decode(headers: &HeaderMap, body: Vec<u8>) -> Result<Bytes> {
-    let Some(encoding) = headers.get(CONTENT_ENCODING).filter(|_| !body.is_empty()) else {
-        return Ok(body.into());
-    };
-    let encoding = String::from_utf8_lossy(encoding.as_bytes()).to_ascii_lowercase();
-    let decoder: Box<dyn Read> = match encoding.trim() {
-        "gzip" | "x-gzip" => Box::new(flate2::bufread::MultiGzDecoder::new(&*body)),
-        "deflate" => Box::new(flate2::bufread::ZlibDecoder::new(&*body)),
-        // A check of such a body fails as it should, and one of its status or headers still works.
-        _ => return Ok(body.into()),
-    };
-    let mut decoded = Vec::new();
-    let read = decoder.take(MAX_BODY_BYTES as u64 + 1).read_to_end(&mut decoded);
-    read.map_err(|error| Error::failed(format!("the body is not whole {encoding}: {error}")))?;
-    check_size(&decoded)?;
-    Ok(decoded.into())
 }
 
 #[cfg(any(feature = "tls-aws-lc", feature = "tls-ring", feature = "native-tls"))]

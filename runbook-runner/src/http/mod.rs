@@ -2,7 +2,9 @@
 
 mod body;
 mod client;
+mod codings;
 mod cookies;
+mod download;
 mod fill;
 mod request;
 mod response;

@@ -1,14 +1,16 @@
 //! A reply, as a user's function sees it.
 
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
 use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
-use runbook_core::json::{Json, Node};
+use runbook_core::json::{DeadEnd, Json, Node, Path};
 
-use crate::check::Reply;
+use super::codings::Decoded;
+use crate::check::{Reply, Unreadable, parse_body};
 use crate::{Error, Result};
 
 /// A reply, read to its end.
@@ -19,17 +21,31 @@ struct Parts {
     status: StatusCode,
     headers: HeaderMap,
     body: Bytes,
+    still_coded: Option<Unreadable>,
+    /// The text of a body that is not UTF-8, once it has been asked for.
+    transcoded: OnceLock<String>,
     elapsed: Duration,
 }
 
 impl Response {
+    #[cfg_attr(not(feature = "ui"), allow(dead_code))]
     pub(crate) fn new(
         status: StatusCode,
         headers: HeaderMap,
         body: Bytes,
         elapsed: Duration,
     ) -> Self {
-        Self(Arc::new(Parts { status, headers, body, elapsed }))
+        Self::received(status, headers, Decoded { body: body.into(), still_coded: None }, elapsed)
+    }
+
+    pub(super) fn received(
+        status: StatusCode,
+        headers: HeaderMap,
+        Decoded { body, still_coded }: Decoded,
+        elapsed: Duration,
+    ) -> Self {
+        let (body, transcoded) = (body.into(), OnceLock::new());
+        Self(Arc::new(Parts { status, headers, body, still_coded, transcoded, elapsed }))
     }
 
     /// For holding JSON that came in no response against a block.
@@ -47,14 +63,21 @@ impl Response {
         Ok(self.as_reply().header(name)?)
     }
 
-    /// The body, after any gzip is undone.
+    /// The body, after any content coding such as gzip is undone.
     pub fn bytes(&self) -> &[u8] {
         &self.0.body
     }
 
-    /// The body less any byte order mark. An error if it is not UTF-8.
+    /// The body in the charset that it declares, or else in UTF-8, less any byte order mark. An
+    /// error if it cannot be decoded.
     pub fn text(&self) -> Result<&str> {
-        Ok(self.as_reply().text()?)
+        if let Some(text) = self.0.transcoded.get() {
+            return Ok(text);
+        }
+        match self.as_reply().text()? {
+            Cow::Borrowed(text) => Ok(text),
+            Cow::Owned(text) => Ok(self.0.transcoded.get_or_init(|| text)),
+        }
     }
 
     /// The body as JSON.
@@ -62,11 +85,17 @@ impl Response {
         self.node().map(Node::to_json)
     }
 
-    /// The value at a JSON Pointer, such as `/data/0/id`. An error if there is none.
+    /// The value at a JSON Pointer, such as `/data/0/id`. An error if there is none, or if the
+    /// body has a key of the pointer twice.
     pub fn at(&self, pointer: &str) -> Result<Json> {
         let help =
             if pointer.starts_with('/') { "" } else { "; a JSON Pointer looks like /data/0/id" };
-        let found = self.node()?.pointer(pointer).map(Node::to_json);
+        let body = self.node()?;
+        let selection = Path::pointer(pointer).map(|path| path.select(body)).unwrap_or_default();
+        if let Some(DeadEnd::RepeatedKey(location)) = selection.dead_end {
+            return Err(Error::failed(format!("the body has the key `{location}` twice")));
+        }
+        let found = selection.found.first().map(|(_, value)| value.to_json());
         found.ok_or_else(|| Error::failed(format!("the body has nothing at {pointer}{help}")))
     }
 
@@ -88,7 +117,7 @@ impl Response {
     }
 
     pub(crate) fn node(&self) -> Result<Node<'_>> {
-        Ok(self.as_reply().json()?)
+        Ok(parse_body(self.text()?)?)
     }
 
     /// The form that the matcher takes.
@@ -98,6 +127,7 @@ impl Response {
             status: self.status(),
             headers: headers.collect(),
             body: self.bytes(),
+            still_coded: self.0.still_coded.as_ref(),
             elapsed: self.elapsed(),
         }
     }

@@ -9,6 +9,7 @@ use runbook_format::config::{Login, SignIn};
 
 use super::context::PassContext;
 use super::gateway::Gateway;
+use super::kept::STRANGER;
 use super::transcript::Transcript;
 use crate::auth::{Account, KnownAccounts, LoginAttempt, make_up_cookies, same_credentials};
 use crate::{Credentials, Error, Request, Response, Result};
@@ -84,7 +85,7 @@ impl Accounts {
         self.get(&request.account).add_cookies(&mut request)?;
         make_up_cookies(&mut request)?;
         credentials.made_up().sign(&mut request)?;
-        request.account = Role::new(super::observer::STRANGER);
+        request.account = Role::new(STRANGER);
         self.gateway.send(request, &Account::default(), None).await
     }
 

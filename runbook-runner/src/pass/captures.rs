@@ -1,5 +1,6 @@
 //! Which names may capture a value. If any could, a typo would match anything and stay green.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use reqwest::Url;
@@ -20,7 +21,7 @@ const SHORT_TYPES: [(&str, &str); 3] = [("int", "integer"), ("bool", "boolean"),
 /// [`Checks`] whose captures are all allowed.
 pub(crate) struct Prepared<'c> {
     pub(super) checks: &'c Checks,
-    to_capture: Vec<&'c str>,
+    to_capture: BTreeSet<&'c str>,
     /// Of the request, if there is something to capture. A link in the reply is relative to it.
     pub(super) url: Option<Arc<Url>>,
     pub(super) is_write: bool,
@@ -33,19 +34,19 @@ impl<'c> Prepared<'c> {
         request: Option<&Request>,
         names: &PassNames,
     ) -> Result<Self> {
-        let mut to_capture = Vec::new();
+        let mut to_capture = BTreeSet::new();
         for (name, span) in checks.capturable() {
             if is_free(name, names) {
                 refuse_mistakes(name, names)
                     .and_then(|()| require_reader(name, names))
                     .map_err(|error| error.at(span))?;
-                to_capture.push(name);
+                to_capture.insert(name);
             }
         }
         // A replaced block checks nothing, so its captures need no reader.
         for (name, _) in checks.replaced_body.iter().flat_map(|block| block.capturable()) {
             if is_free(name, names) && refuse_mistakes(name, names).is_ok() {
-                to_capture.push(name);
+                to_capture.insert(name);
             }
         }
         Ok(Self::capturing(to_capture, checks, request))
@@ -63,7 +64,7 @@ impl<'c> Prepared<'c> {
         Self::capturing(free.collect(), checks, request)
     }
 
-    fn capturing(to_capture: Vec<&'c str>, checks: &'c Checks, request: Option<&Request>) -> Self {
+    fn capturing(to_capture: BTreeSet<&'c str>, checks: &'c Checks, request: Option<&Request>) -> Self {
         let url =
             request.filter(|_| !to_capture.is_empty()).map(|request| Arc::new(request.url.clone()));
         Self { checks, to_capture, url, is_write: request.is_some_and(Request::is_write) }
@@ -89,7 +90,7 @@ impl<'c> Prepared<'c> {
         match names.find(name) {
             Some(Ok(binding)) => Some(Meaning::Value(binding.value)),
             Some(Err(_)) => Some(Meaning::Missing),
-            None if self.to_capture.contains(&name) => Some(Meaning::Capture),
+            None if self.to_capture.contains(name) => Some(Meaning::Capture),
             None => names.is_meant_as_name(name).then_some(Meaning::Missing),
         }
     }

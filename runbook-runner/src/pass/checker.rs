@@ -206,6 +206,7 @@ fn result_of(verdict: &Verdict, pass: &PassState) -> Result {
     if verdict.passed() {
         return Ok(());
     }
+    pass.context.hide_secrets_at(verdict.mismatches.iter().map(|mismatch| mismatch.span));
     // Masked before it is cut, so that no cut leaves part of a secret.
     let show = |value: &str| pass.context.environment.secrets.excerpt(value, SHOWN_BYTES);
     let mut findings = Vec::new();

@@ -10,18 +10,20 @@ mod context;
 mod control;
 mod gateway;
 mod history;
+mod kept;
 mod names;
 mod observer;
 mod polling;
 mod state;
 mod transcript;
 mod upload;
+mod written_secrets;
 
 pub(crate) use checker::{Checker, UserThread};
 pub(crate) use context::{PassContext, Phase};
 pub(crate) use control::Control;
 pub(crate) use history::Refusal;
-pub(crate) use observer::Exchange;
+pub(crate) use kept::{KeptBody, KeptExchange};
 pub(crate) use state::PassState;
 #[cfg(feature = "ui")]
 pub(crate) use transcript::Screen;

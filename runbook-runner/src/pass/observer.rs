@@ -17,15 +17,6 @@ pub(crate) struct Exchange {
     pub(crate) response: Option<Response>,
 }
 
-/// Stands for the account of a request with made-up credentials. No role has a space in its name.
-pub(super) const STRANGER: &str = "a stranger";
-
-impl Exchange {
-    pub(crate) fn is_a_strangers(&self) -> bool {
-        self.request.account.as_str() == STRANGER
-    }
-}
-
 /// Learns of each request. It cannot change one.
 pub(super) trait Observer: Send + Sync {
     /// The request is signed, and about to go out.
@@ -37,19 +28,26 @@ pub(super) trait Observer: Send + Sync {
 impl Observer for Secrets {
     fn sending(&self, request: &Request) {
         self.find_in_text(request.url.as_str());
-        find_secrets(self, &request.headers, request.body());
+        find_secrets(self, &request.headers, &String::from_utf8_lossy(request.body()));
     }
 
     fn exchanged(&self, exchange: &Arc<Exchange>) {
         if let Some(response) = &exchange.response {
-            find_secrets(self, response.headers(), response.bytes());
+            let sent = String::from_utf8_lossy(response.bytes());
+            find_secrets(self, response.headers(), &sent);
+            // A failure may show the body in either reading.
+            if let Ok(text) = response.text()
+                && !sent.ends_with(text)
+            {
+                self.find_in_text(text);
+            }
         }
     }
 }
 
-fn find_secrets(secrets: &Secrets, headers: &HeaderMap, body: &[u8]) {
+fn find_secrets(secrets: &Secrets, headers: &HeaderMap, body: &str) {
     for (name, value) in headers {
         secrets.find_in_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
     }
-    secrets.find_in_text(&String::from_utf8_lossy(body));
+    secrets.find_in_text(body);
 }

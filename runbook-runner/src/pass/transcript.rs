@@ -1,10 +1,12 @@
 //! What the current step has sent and seen, for a failure to show. No check reads it.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use runbook_core::json::Json;
 use runbook_core::lock;
 
+use super::kept::KeptExchange;
 use super::observer::{Exchange, Observer};
 use crate::results::Trajectory;
 
@@ -18,8 +20,10 @@ pub(crate) struct Transcript(Mutex<Evidence>);
 /// What one step did. Nothing in it is masked yet.
 #[derive(Default)]
 pub(crate) struct Evidence {
-    pub(crate) exchanges: Vec<Arc<Exchange>>,
+    pub(crate) exchanges: Vec<Arc<KeptExchange>>,
     pub(crate) names: Vec<UsedName>,
+    /// Those that `names` has already.
+    listed_names: BTreeSet<String>,
     pub(crate) screen: Option<Screen>,
     pub(crate) log: Vec<String>,
     pub(crate) trajectories: Vec<Trajectory>,
@@ -56,7 +60,7 @@ pub(crate) struct Screen {
 }
 
 /// The exchanges as they were at some moment, to go back to.
-pub(super) struct Bookmark(Vec<Arc<Exchange>>);
+pub(super) struct Bookmark(Vec<Arc<KeptExchange>>);
 
 impl Evidence {
     pub(crate) fn screenshot(&self) -> Option<String> {
@@ -80,9 +84,9 @@ impl Transcript {
     }
 
     pub(super) fn note_name(&self, name: &str, value: &Json, origin: Origin) {
-        let names = &mut lock(&self.0).names;
-        if !names.iter().any(|used| used.name == name) {
-            names.push(UsedName { name: name.to_owned(), value: value.clone(), origin });
+        let mut evidence = lock(&self.0);
+        if evidence.listed_names.insert(name.to_owned()) {
+            evidence.names.push(UsedName { name: name.to_owned(), value: value.clone(), origin });
         }
     }
 
@@ -100,6 +104,7 @@ impl Transcript {
         let mut evidence = lock(&self.0);
         evidence.exchanges.clear();
         evidence.names.clear();
+        evidence.listed_names.clear();
         evidence.screen = None;
     }
 
@@ -110,10 +115,11 @@ impl Transcript {
 
 impl Observer for Transcript {
     fn exchanged(&self, exchange: &Arc<Exchange>) {
+        let kept = Arc::new(KeptExchange::new(exchange));
         let exchanges = &mut lock(&self.0).exchanges;
         if exchanges.len() == KEPT_EXCHANGES {
             exchanges.remove(1);
         }
-        exchanges.push(exchange.clone());
+        exchanges.push(kept);
     }
 }

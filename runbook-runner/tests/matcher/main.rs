@@ -1,5 +1,7 @@
 //! The matcher alone: text from a runbook and a reply go in, and no server is needed.
 
+mod absence;
+mod growth;
 mod mismatches;
 mod properties;
 mod tables;

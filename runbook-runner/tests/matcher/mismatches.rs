@@ -76,6 +76,17 @@ fn a_name_means_what_the_caller_says() {
 }
 
 #[test]
+fn a_replaced_block_passes_over_null() {
+    let common = block(r#"[{"id": "<id>", "owner": "<owner>"}]"#);
+    let mut checks = read(&format!("200.\n\n{common}The list may hold other items.")).unwrap();
+    checks.replaced_body = checks.body.take();
+    let names = Names::from_iter([("id", Meaning::Capture), ("owner", Meaning::Capture)]);
+    let verdict = check(&checks, &ok(r#"[{"id":7,"owner":null}]"#), &names);
+    assert!(verdict.passed());
+    assert_eq!(verdict.captures, [("id".to_owned(), json("7"))]);
+}
+
+#[test]
 fn a_projects_own_type_is_asked_about_the_value() {
     let checks = read("200. `*` is `<short>`.").unwrap();
     let is_short = Meaning::Type(|text, _| text.is_some_and(|text| text.len() < 3));

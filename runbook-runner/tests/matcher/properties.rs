@@ -47,12 +47,14 @@ fn leaves(value: &Value, pointer: String) -> Vec<String> {
         .collect()
 }
 
-/// Whether each pattern can have an item of its own, found by trying every way.
+/// Whether each pattern can have an item of its own, found by trying every way. `*` is any letter.
 fn can_be_paired(patterns: &[&str], items: &[&str]) -> bool {
     let [pattern, rest @ ..] = patterns else { return true };
     (0..items.len()).any(|at| {
         let others = [&items[..at], &items[at + 1..]].concat();
-        (*pattern == "<string>" || *pattern == items[at]) && can_be_paired(rest, &others)
+        let mut letters = pattern.chars().zip(items[at].chars());
+        (*pattern == "<string>" || letters.all(|(wanted, is)| wanted == '*' || wanted == is))
+            && can_be_paired(rest, &others)
     })
 }
 
@@ -103,6 +105,35 @@ proptest! {
     ) {
         let phrases = "The order does not matter. The list may hold other items.";
         prop_assert_eq!(verdict(&json!(patterns), phrases, &json!(items)).passed(), can_be_paired(&patterns, &items));
+    }
+
+    #[test]
+    fn long_arrays_of_pairs_pass_exactly_when_their_items_can_be_paired(
+        patterns in prop::collection::vec(prop::sample::select(&["aa", "ab", "a*", "*a", "*b", "b*", "**"][..]), 5..8),
+        items in prop::collection::vec(prop::sample::select(&["aa", "ab", "ba", "bb"][..]), 5..9),
+    ) {
+        let as_json = |words: &[&str]| -> Value {
+            let letter = |c| if c == '*' { "<string>".to_owned() } else { String::from(c) };
+            words.iter().map(|word| json!({ "v": Vec::from_iter(word.chars().map(letter)) })).collect()
+        };
+        let phrases = "The order does not matter. The list may hold other items.";
+        let verdict = verdict(&as_json(&patterns), phrases, &as_json(&items));
+        prop_assert_eq!(verdict.passed(), can_be_paired(&patterns, &items));
+    }
+
+    #[test]
+    fn no_stack_of_escapes_hides_a_text(part in "[a-zé&'\"/\\\\ ]{0,6}", layers in prop::collection::vec(0..3, 0..4)) {
+        let part = format!("q{part}q");
+        let mut body = part.clone();
+        for layer in layers {
+            body = match layer {
+                0 => json!(body).to_string().replace('é', "\\u00e9"),
+                1 => body.replace('&', "&amp;").replace('é', "&eacute;").replace('"', "&#34;"),
+                _ => body.bytes().map(|byte| format!("%{byte:02X}")).collect(),
+            };
+        }
+        let checks = read(&format!("200. The body does not contain `{part}`.")).unwrap();
+        prop_assert!(!ask(&checks, &ok(&body)).passed(), "{}", body);
     }
 
     #[test]

@@ -24,7 +24,7 @@ fn values_compare_exactly_and_every_difference_is_named() {
         (block(r#"{"a": null}"#), "{}", "failed: a: expected null, but the key is missing"),
         (block(r#"{"a": "<object>"}"#), r#"{"a":[]}"#, "failed: a: expected <object>, got []"),
         (block("[1]"), "[1,2]", "failed: the body: expected 1 item, got 2"),
-        (block(r#"{"a": 1}"#), r#"{"a":2,"a":1}"#, "failed: a: expected 1, got 2"),
+        (block(r#"{"a": 1}"#), r#"{"a":2,"a":1}"#, "failed: a: the reply has this key twice"),
         (block(r#"{"é": "\u00e9"}"#), "\u{feff}{\"\\u00e9\":\"é\"}", "passed"),
         (block("[]"), "{} x", "failed: the body is not JSON"),
         (block("[]"), "", "failed: the body is empty"),
@@ -170,6 +170,56 @@ fn text_that_json_has_escaped_is_not_missing() {
         ("The body does not contain `José`.", r#"5" {"p":"\"Jos\\u00e9\" \ud83d"}"#, "failed"),
         ("The body does not contain `Josè`.", body, "passed"),
         ("The body does not contain `\\u003cb>`.", "&lt;b&gt;", "passed"),
+    ]);
+}
+
+#[test]
+fn a_key_that_the_reply_has_twice_fails_what_reads_it() {
+    let body = r#"{"user":{"role":"admin","\u0072ole":"viewer","id":1}}"#;
+    let twice = "failed: user.role: the reply has this key twice";
+    assert_rows(&[
+        ("`user.role` is `viewer`.".into(), body, twice),
+        ("`user.role` differs from `x`.".into(), body, twice),
+        ("`user.role` does not contain `admin`.".into(), body, twice),
+        ("`user.role` is `<role name>`.".into(), body, twice),
+        ("`user` is `<user>`.".into(), body, twice),
+        (r#"`user` differs from `{"role":"admin","id":1}`."#.into(), body, twice),
+        (block(r#"{"user": {"role": "<string>"}}"#), body, twice),
+        (r#"The body does not contain `{"role": "admin"}`."#.into(), body, "failed"),
+        ("`user.id` is `1`.".into(), body, "passed"),
+    ]);
+}
+
+#[test]
+fn a_name_does_not_capture_null() {
+    let refusal = "`<id>` cannot capture null; write `null` to expect it, or `<any>` to allow it";
+    let (of_key, of_item) =
+        (format!("failed: id: {refusal}"), format!("failed: [0].id: {refusal}"));
+    let searched = block(r#"[{"id": "<id>"}]"#) + "The list may hold other items.";
+    assert_rows(&[
+        (block(r#"{"id": "<id>"}"#), r#"{"id":null}"#, &*of_key),
+        ("`id` is `<id>`.".into(), r#"{"id":null}"#, &of_key),
+        (searched.clone(), r#"[{"id":null}]"#, &of_item),
+        (searched, r#"[{"id":null},{"id":1}]"#, "passed"),
+        (block(r#"{"id": "<id>"}"#), r#"{"id":"null"}"#, "passed"),
+    ]);
+}
+
+#[test]
+fn a_message_names_a_wrong_type_and_tells_a_key_from_the_status() {
+    let body = r#"{"id":7,"to":null,"status":"7"}"#;
+    assert_rows(&[
+        (
+            "`id` contains `7`.",
+            body,
+            "failed: id: expected a string or an array, but it is a number: 7",
+        ),
+        ("`to` starts with `n`.", body, "failed: to: expected a string, but it is null"),
+        (
+            "`status` is less than `8`.",
+            body,
+            "failed: the body's `status`: expected a number, but it is a string: \"7\"",
+        ),
     ]);
 }
 

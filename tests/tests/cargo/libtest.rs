@@ -39,6 +39,7 @@ fn shop(broken: &'static str) -> Mock {
     Mock::new(move |seen| match (seen.line.as_str(), seen.who()) {
         (line, _) if line == broken => reply(500, "{\"error\":\"down\"}"),
         ("GET /1", "viewer") => reply(403, ""),
+        _ if seen.is_made_up() => reply(401, ""),
         ("GET /slow", _) => reply(200, "").after(400),
         _ => reply(200, ""),
     })

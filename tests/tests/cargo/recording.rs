@@ -36,6 +36,7 @@ fn record(folder: &Folder, broken: &'static str, arguments: &[&str]) -> Output {
     let mock = Mock::new(move |seen| match (seen.line.as_str(), seen.who()) {
         (line, _) if line == broken => reply(500, "a | b ``` <b>"),
         (_, "viewer") => reply(403, ""),
+        _ if seen.is_made_up() => reply(401, ""),
         _ => reply(200, ""),
     });
     BUILT

@@ -7,5 +7,5 @@ mod query;
 
 pub use check::{Check, Checks};
 pub(crate) use parse::ApiPhrase;
-pub use predicate::{ItemCount, KeyName, Predicate};
+pub use predicate::{ItemCount, KeyDepth, KeyName, Predicate};
 pub use query::Query;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use runbook_core::json::{Path, Segment};
 
 use super::check::Check;
-use super::predicate::{KeyName, Predicate};
+use super::predicate::{KeyDepth, KeyName, Predicate};
 use super::query::Query;
 use crate::pattern::{Modifier, Pattern};
 use crate::phrases::common::{LeadIn, ReadBackPhrase};
@@ -74,7 +74,8 @@ fn list_check(cursor: &mut Cursor<'_>) -> Option<Check> {
 }
 
 fn has_no_key(path: Path, key: &str) -> Check {
-    Check::Value(Query::Path(path), Predicate::HasNoKey(KeyName(Template::new(key))))
+    let key = KeyName { name: Template::new(key), depth: KeyDepth::Direct };
+    Check::Value(Query::Path(path), Predicate::HasNoKey(key))
 }
 
 /// ``with the header `Retry-After: 5` ``.

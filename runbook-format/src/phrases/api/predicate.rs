@@ -52,7 +52,7 @@ macro_rules! predicates {
 predicates! {
     /// Part of a string, or an item of an array.
     "contains" => Contains(Template),
-    /// The opposite, also where the text is escaped.
+    /// The opposite, also where the text is escaped or stands inside an item.
     "does not contain" => DoesNotContain(Template),
     /// The start of a string.
     "starts with" => StartsWith(Template),
@@ -81,7 +81,21 @@ trait Operand: Sized {
 
 /// `` `hash` key``.
 #[derive(Debug, Clone)]
-pub struct KeyName(pub Template);
+pub struct KeyName {
+    /// The key, or a dotted path.
+    pub name: Template,
+    /// Where it is looked for.
+    pub depth: KeyDepth,
+}
+
+/// How far inside a value a key is looked for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeyDepth {
+    /// In the object itself: `` `user` has no `hash` key``, `` `hash` is `<absent>` ``.
+    Direct,
+    /// At every depth: ``The body has no `hash` key``.
+    Anywhere,
+}
 
 /// `2 items`, or `no items`.
 #[derive(Debug, Clone, Copy)]
@@ -116,14 +130,15 @@ impl Operand for Pattern {
 impl Operand for KeyName {
     const NEEDS_JSON: bool = true;
 
-    fn read(cursor: &mut Cursor<'_>, _: &Query) -> Option<Self> {
-        let key = Template::new(cursor.key()?);
+    fn read(cursor: &mut Cursor<'_>, query: &Query) -> Option<Self> {
+        let name = Template::new(cursor.key()?);
         cursor.words("key")?;
-        Some(Self(key))
+        let is_a_part = matches!(query, Query::Path(path) if !path.0.is_empty());
+        Some(Self { name, depth: if is_a_part { KeyDepth::Direct } else { KeyDepth::Anywhere } })
     }
 
     fn names(&self) -> Vec<&str> {
-        self.0.names().collect()
+        self.name.names().collect()
     }
 }
 

@@ -1,0 +1,83 @@
+//! Reads the body of a reply, and bounds the memory that the large ones of all passes take at once.
+
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::{Error, Result};
+
+pub(super) const MAX_BODY_BYTES: usize = 64 << 20;
+
+/// A body up to this size never waits.
+const SMALL_BYTES: usize = 2 << 20;
+
+/// What the large bodies that are being read may take together.
+const BUDGET_BYTES: usize = 2 * MAX_BODY_BYTES;
+
+/// After this, a body is read without a share. Servers close a connection that nobody reads, some
+/// after 30 seconds, and that would fail a healthy app.
+const LONGEST_WAIT: Duration = Duration::from_secs(25);
+
+pub(super) fn check_size(bytes: usize) -> Result {
+    if bytes > MAX_BODY_BYTES {
+        let limit = MAX_BODY_BYTES >> 20;
+        return Err(Error::failed(format!("the body is larger than the limit of {limit} MiB")));
+    }
+    Ok(())
+}
+
+/// The memory that large bodies share while they are read.
+///
+/// A body takes its whole share at once and gives it back before its request returns, so no holder
+/// ever waits for another.
+pub(super) struct Budget(Semaphore);
+
+impl Budget {
+    pub(super) fn new() -> Self {
+        Self(Semaphore::new(BUDGET_BYTES))
+    }
+
+    /// `None` if no share came free in time.
+    pub(super) async fn reserve(&self, bytes: usize) -> Option<SemaphorePermit<'_>> {
+        let share = self.0.acquire_many(u32::try_from(bytes).ok()?);
+        tokio::time::timeout(LONGEST_WAIT, share).await.ok()?.ok()
+    }
+}
+
+/// A reply whose body is being read.
+pub(super) struct Download {
+    pub(super) incoming: reqwest::Response,
+    pub(super) body: Vec<u8>,
+    declared_bytes: Option<usize>,
+    is_whole: bool,
+}
+
+impl Download {
+    /// Reads the body to its end, unless it turns out to be large.
+    pub(super) async fn start(incoming: reqwest::Response) -> reqwest::Result<Self> {
+        let declared_bytes =
+            incoming.content_length().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        let mut download = Self { incoming, body: Vec::new(), declared_bytes, is_whole: false };
+        if declared_bytes.is_none_or(|bytes| bytes <= SMALL_BYTES) {
+            download.read_past(SMALL_BYTES).await?;
+        }
+        Ok(download)
+    }
+
+    /// How large the body may get. `None` if it has been read to its end.
+    pub(super) fn bytes_needed(&self) -> Option<usize> {
+        (!self.is_whole).then(|| self.declared_bytes.unwrap_or(MAX_BODY_BYTES))
+    }
+
+    /// Reads to the end of the body, or until it is larger than `bytes`.
+    pub(super) async fn read_past(&mut self, bytes: usize) -> reqwest::Result<()> {
+        self.body.reserve_exact(self.declared_bytes.unwrap_or(0).min(bytes));
+        while !self.is_whole && self.body.len() <= bytes {
+            match self.incoming.chunk().await? {
+                Some(chunk) => self.body.extend_from_slice(&chunk),
+                None => self.is_whole = true,
+            }
+        }
+        Ok(())
+    }
+}

@@ -49,7 +49,10 @@ pub fn decode_json_escapes(mut text: &str) -> String {
 pub fn decode_json_escapes_once(mut text: &str) -> String {
     let mut decoded = String::with_capacity(text.len());
     while let Some(at) = text.find('\\') {
-        let (character, rest) = json_escape(&text[at..], "\\").unwrap_or(('\\', &text[at + 1..]));
+        let (character, rest) = json_escape(&text[at..], "\\")
+            // Before these, a backslash is text, and an escape of another kind starts.
+            .filter(|_| !text[at + 1..].starts_with(['&', '%']))
+            .unwrap_or(('\\', &text[at + 1..]));
         decoded.push_str(&text[..at]);
         decoded.push(character);
         text = rest;

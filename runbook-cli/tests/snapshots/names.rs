@@ -114,14 +114,9 @@ fn values_that_cannot_be_sent() {
         step("S01", &format!("POST /\nContent-Type: multipart/form-data\n\n{field}"), "200.")
     };
     table(
-        |_| {
-            reply(
-                200,
-                r#"{"none":null,"dots":"..","lines":"a\nb","word":"https://other.example/next"}"#,
-            )
-        },
+        |_| reply(200, r#"{"list":[1],"dots":"..","lines":"a\nb","word":"https://other.example/next"}"#),
         &[
-            ("null in a target", sends("none", "GET /<value>")),
+            ("an array in a target", sends("list", "GET /<value>")),
             ("dots in a target", sends("dots", "GET /order/<value>")),
             ("a line break in a header", sends("lines", "GET /\nX-Note: <value>")),
             ("a link that is no URL of the app", sends("word", "GET <value>")),

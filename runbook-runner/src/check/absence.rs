@@ -99,7 +99,8 @@ pub(super) fn find_key(value: Node<'_>, key: &str, depth: KeyDepth) -> Option<(L
         }
         if is_path && node.is_container() { path.search(node).map(Node::to_json) } else { None }
     };
-    if depth == KeyDepth::Direct || key.starts_with("$.") {
+    let starts_at_the_root = key.starts_with("$.") && !key.starts_with("$..");
+    if depth == KeyDepth::Direct || starts_at_the_root {
         return look(value, &value.shape()).map(|found| (Location::default(), found));
     }
     find_anywhere(value, &mut look, MAX_QUOTING)

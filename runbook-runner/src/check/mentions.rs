@@ -13,6 +13,9 @@ const DECODERS: [Decoder; 3] = [json_escapes, entities, percent_escapes];
 /// Escapes nest, as in a URL in HTML in JSON. This many layers of each kind are read.
 const MAX_LAYERS: usize = 8;
 
+/// Where each order of the layers has to be tried, this many are read in all.
+const MAX_MIXED_LAYERS: usize = 4;
+
 /// Stands for a `<` that opens a tag, to tell it from one that an escape gives.
 const OPENS_TAG: &str = "\u{1}";
 
@@ -42,10 +45,16 @@ fn has_tag(part: &str) -> bool {
 }
 
 fn is_behind_escapes(text: &str, part: &str) -> bool {
-    // A part such as `C:\temp` looks like an escape itself, which that decoder would destroy.
-    let mut harmless = DECODERS.to_vec();
-    harmless.retain(|decode| decode(part).is_none_or(|decoded| decoded == part));
-    finds(text, part, &DECODERS) || harmless.len() < DECODERS.len() && finds(text, part, &harmless)
+    // A part such as `C:\temp` looks like an escape itself, so one layer too many destroys it.
+    let is_fragile = DECODERS.iter().any(|decode| decode(part).is_some_and(|read| read != part));
+    finds(text, part, &DECODERS) || is_fragile && finds_in_any_order(text, part, MAX_MIXED_LAYERS)
+}
+
+fn finds_in_any_order(text: &str, part: &str, layers: usize) -> bool {
+    let mut readings =
+        DECODERS.iter().filter_map(|decode| decode(text)).filter(|read| read != text);
+    layers > 0
+        && readings.any(|read| holds(&read, part) || finds_in_any_order(&read, part, layers - 1))
 }
 
 /// Looks for `part` after each layer of escapes that is taken off.
@@ -72,7 +81,7 @@ fn finds(text: &str, part: &str, decoders: &[Decoder]) -> bool {
 
 /// A form writes a space as `+`, and HTML may write it as `&nbsp;`.
 fn holds(text: &str, part: &str) -> bool {
-    let with_spaces = |text: &str| text.replace('+', " ").replace('\u{a0}', " ");
+    let with_spaces = |text: &str| text.replace(['+', '\u{a0}'], " ");
     text.contains(part)
         || part.trim().contains(' ') && with_spaces(text).contains(&with_spaces(part))
 }

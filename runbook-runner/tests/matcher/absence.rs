@@ -63,6 +63,7 @@ fn only_the_body_has_no_key_at_every_depth() {
             "failed: user.keys[0]: expected no `hash` key, got 1",
         ),
         ("The body has no `keys.hash` key.", body, "failed"),
+        ("The body has no `$.hash` key.", body, "passed"),
         ("The body has no `pin` key.", body, "failed: event"),
         ("The body has no `salt` key.", body, "passed"),
         ("The body has no `hash` key.", r#"[{"hash":null}]"#, "failed: [0]"),

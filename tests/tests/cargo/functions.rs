@@ -51,6 +51,26 @@ fn run(
 }
 
 #[test]
+fn a_function_cannot_read_a_key_that_the_reply_has_twice() {
+    let (output, ..) = run("GET /shelves/a%2Fb", 200, r#"{"stock":9,"stock":7}"#, "as viewer");
+    output.shows("the body has the key `stock` twice");
+}
+
+#[test]
+fn a_body_that_this_build_cannot_decode_names_the_feature() {
+    for (header, feature) in [
+        ("Content-Encoding: br", "brotli"),
+        ("Content-Encoding: zstd", "zstd"),
+        ("Content-Type: application/json; charset=utf-16le", "charsets"),
+    ] {
+        let mock = Mock::new(move |seen| shop(seen).header(header));
+        let folder = Folder::empty();
+        let output = TOUR.0.run_in(&TOUR.1, &folder).env("RUNBOOKS_BASE_URL", &mock.url).run();
+        output.shows(&format!("needs the feature `{feature}` of runbook-harness"));
+    }
+}
+
+#[test]
 fn functions_run_in_order_and_sign_in_once() {
     let (output, mock, _) = run("", 0, "", "as viewer");
     output.succeeded();

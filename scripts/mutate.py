@@ -108,7 +108,7 @@ def mutate(example: str) -> bool:
         environment = os.environ | {"CARGO_TARGET_DIR": str(WORKSPACE / "target")}
         done = subprocess.run(["cargo", "test", "--test", "runbooks"], cwd=root, env=environment, capture_output=True, text=True)
         lines = [line for file in root.glob(".runbooks/runs/*.jsonl") for line in file.read_text().splitlines() if line]
-        red = {result["id"]: is_red(result) for result in map(json.loads, lines)}
+        red = {result["id"]: is_red(result) for result in map(json.loads, lines) if "id" in result}
     if not mutants.keys() < red.keys():
         sys.exit(done.stderr[-4000:])
     wrong = [f"red as it is: {own}" for own in red if own not in mutants and red[own]]

@@ -10,6 +10,8 @@ pub(crate) enum Exit {
     /// Something is invalid, failed or blocked.
     Findings = 1,
     Interrupted = 130,
+    /// The reader of the output has gone, as `head` does. A shell shows the same for SIGPIPE.
+    OutputClosed = 141,
 }
 
 impl Exit {

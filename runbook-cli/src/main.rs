@@ -11,6 +11,7 @@ mod openapi;
 mod report;
 mod runs;
 
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -73,12 +74,30 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    match dispatch(Arguments::parse()) {
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+        let lenient = Arguments::command().ignore_errors(true).try_get_matches();
+        if error.use_stderr() && lenient.is_ok_and(|found| found.subcommand_name() == Some("run")) {
+            run::refuse_arguments();
+        }
+        error.exit()
+    });
+    match dispatch(arguments).and_then(unless_output_was_lost) {
         Ok(exit) => ExitCode::from(exit as u8),
         Err(error) => {
             output::error(error);
             ExitCode::from(2)
         }
+    }
+}
+
+fn unless_output_was_lost(exit: Exit) -> Result {
+    match output::loss() {
+        None => Ok(exit),
+        Some(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(runbook_format::Error::new(format!("the output could not be written: {error}")))
+        }
+        Some(_) if exit == Exit::Success => Ok(Exit::OutputClosed),
+        Some(_) => Ok(exit),
     }
 }
 

@@ -1,24 +1,48 @@
 //! Printing. Colour goes only to a terminal, and not under `NO_COLOR`.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use runbook_core::diagnostic::{Diagnostic, Source};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-/// Like `println!`, but a reader that has gone, as `head` does, is no reason to panic.
+/// Like `println!`, but an output that is closed or full is no reason to panic.
 macro_rules! say {
-    ($($text:tt)*) => {{
-        let _ = std::io::Write::write_all(&mut anstream::stdout(), (format!($($text)*) + "\n").as_bytes());
-    }};
+    ($($text:tt)*) => {
+        $crate::output::line(format!($($text)*))
+    };
 }
+
+/// The first error in writing to standard output.
+static LOSS: OnceLock<io::Error> = OnceLock::new();
 
 pub(crate) const RED: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
 pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BOLD: Style = Style::new().bold();
+
+pub(crate) fn line(text: String) {
+    keep_loss(anstream::stdout().write_all((text + "\n").as_bytes()));
+}
+
+fn keep_loss(written: io::Result<()>) {
+    if let Err(error) = written {
+        let _ = LOSS.set(error);
+    }
+}
+
+/// Why some of the standard output was lost, if any was.
+pub(crate) fn loss() -> Option<&'static io::Error> {
+    LOSS.get()
+}
+
+/// A line on standard error that is neither an error nor a warning.
+pub(crate) fn note(message: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{message}");
+}
 
 pub(crate) fn error(message: impl Display) {
     let _ = writeln!(anstream::stderr(), "{RED}error{RED:#}: {message}");
@@ -30,9 +54,8 @@ pub(crate) fn warning(message: impl Display) {
 
 pub(crate) fn json(value: &impl Serialize) {
     let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-    if serde_json::to_writer_pretty(&mut out, value).is_ok() {
-        let _ = writeln!(out);
-    }
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    keep_loss(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()));
 }
 
 /// Each diagnostic as JSON, with its line.

@@ -7,17 +7,20 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, FixedOffset};
 use runbook_core::files;
 use runbook_format::{Error, Project};
-use runbook_runner::record::Store;
+use runbook_runner::record::{Store, StoredRun};
 use runbook_runner::results::RunbookResult;
 
 use crate::exit::Result;
 
-/// Oldest first. With no shards, those of the project's newest run, if there is one.
+/// Oldest first. With no shards, those of the project's newest run, if there is one. Refuses a run
+/// that did not reach its end.
 pub(crate) fn read(project: &Project, shards: &[PathBuf]) -> Result<Vec<RunbookResult>> {
-    let mut parts = match Store::runs(project).first().filter(|_| shards.is_empty()) {
-        Some(newest) => Store::read(newest, |_| true)?,
-        None => Vec::new(),
-    };
+    let mut runs = Vec::new();
+    if shards.is_empty()
+        && let Some(newest) = Store::runs(&project.root).into_iter().next()
+    {
+        runs.push(RunFile::read(&newest)?);
+    }
     for shard in shards {
         let mut by_folder = BTreeMap::new();
         search(shard, 0, &mut by_folder)?;
@@ -27,29 +30,47 @@ pub(crate) fn read(project: &Project, shards: &[PathBuf]) -> Result<Vec<RunbookR
                 shard.display()
             )));
         }
-        parts.extend(by_folder.into_values().flatten());
+        runs.extend(by_folder.into_values());
     }
-    parts.sort_by_key(time);
+    let mut parts = Vec::new();
+    for RunFile { path, run } in runs {
+        if let Some(why) = run.why_unfinished() {
+            let path = path.strip_prefix(&project.root).unwrap_or(&path).display();
+            return Err(Error::new(format!("{path}: {why}; run it again")));
+        }
+        parts.extend(run.results);
+    }
+    parts.sort_by_key(|result| parse_time(&result.time));
     Ok(parts)
 }
 
-fn time(result: &RunbookResult) -> Option<DateTime<FixedOffset>> {
-    DateTime::parse_from_rfc3339(&result.time).ok()
+struct RunFile {
+    path: PathBuf,
+    run: StoredRun,
+}
+
+impl RunFile {
+    fn read(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.to_owned(), run: Store::read(path, |_| true)? })
+    }
+
+    fn time(&self) -> Option<DateTime<FixedOffset>> {
+        self.run.times().filter_map(|time| parse_time(time)).max()
+    }
+}
+
+fn parse_time(time: &str) -> Option<DateTime<FixedOffset>> {
+    DateTime::parse_from_rfc3339(time).ok()
 }
 
 /// Keeps the newest run of each folder: an older one could stand in for a shard that is missing.
 /// A copy does not keep a file's time, so the results' own counts.
-fn search(
-    path: &Path,
-    depth: usize,
-    newest: &mut BTreeMap<PathBuf, Vec<RunbookResult>>,
-) -> Result<()> {
+fn search(path: &Path, depth: usize, newest: &mut BTreeMap<PathBuf, RunFile>) -> Result<()> {
     const MAX_DEPTH: usize = 6;
     if path.metadata().map_err(files::at(path))?.is_file() {
-        let results = Store::read(path, |_| true)?;
-        let kept = newest.entry(path.parent().unwrap_or(path).to_owned()).or_default();
-        if results.iter().map(time).max() >= kept.iter().map(time).max() {
-            *kept = results;
+        let (file, folder) = (RunFile::read(path)?, path.parent().unwrap_or(path));
+        if newest.get(folder).is_none_or(|kept| file.time() >= kept.time()) {
+            newest.insert(folder.to_owned(), file);
         }
         return Ok(());
     }

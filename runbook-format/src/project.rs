@@ -80,7 +80,12 @@ impl Project {
 
     /// The folder `.runbooks`, for what a run leaves behind. It keeps itself out of git.
     pub fn scratch(&self) -> io::Result<PathBuf> {
-        let folder = self.root.join(".runbooks");
+        Self::scratch_in(&self.root)
+    }
+
+    /// [`Project::scratch`] of a project whose config may not be readable.
+    pub fn scratch_in(root: &Path) -> io::Result<PathBuf> {
+        let folder = root.join(".runbooks");
         let ignore = folder.join(".gitignore");
         if !ignore.exists() {
             fs::create_dir_all(&folder)

@@ -53,6 +53,11 @@ impl RunResult {
         results.max().unwrap_or(Self::Passed)
     }
 
+    /// `Failed` if Cleanup failed. Blocked cells keep their result, since they are the likely cause.
+    pub fn with_cleanup(self, cleanup_failed: bool) -> Self {
+        if cleanup_failed && self != Self::Blocked { Self::Failed } else { self }
+    }
+
     /// The result of `planned` cells. Those past the end of `states` are pending.
     pub(crate) fn of_some(states: impl ExactSizeIterator<Item = State>, planned: usize) -> Self {
         let at_best = if states.len() < planned { Self::Incomplete } else { Self::Passed };

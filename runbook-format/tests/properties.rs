@@ -145,7 +145,7 @@ proptest! {
             prop_assume!(!rows.is_empty());
             let name = format!("2026-01-0{}-0900-shop.flow", number + 1);
             newest.extend(rows.iter().map(|row| (row.cell.clone(), (row.state, format!("_runs/{name}.md")))));
-            let report = Report { date: name[..10].into(), name, commit: Some("0123".into()), branch: None, digest: None, ended: None, partial: true, rows, cleanup_failed: false, notes: Vec::new() };
+            let report = Report { date: name[..10].into(), name, commit: Some("0123".into()), branch: None, digest: None, ended: None, extent: record::Extent::Partial, rows, cleanup_failed: false, assumed: Vec::new(), notes: Vec::new() };
             let report = Report::parse(&Source::new("report", report.render(&original, &plan)), &report.name, &original.id).unwrap();
             text = record::apply(&project, &check(&text).1.valid().unwrap(), &plan, &report, Mode::Merge).unwrap();
         }

@@ -7,15 +7,24 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::Arc;
 
+use clap::Parser;
 use runbook_format::{Error, Project, Runbook};
 use runbook_runner::LoadedRunbook;
 use runbook_runner::settings::variable;
+
+const NO_SHUFFLE: &str = "the steps of a pass run in their runbook's order. To prove that a step \
+    needs only its parents, make the runbook `isolated`";
+const NO_REPORT_TIME: &str = "the time of each test is in .runbooks/junit, and nextest shows it";
+const NO_ENSURE_TIME: &str = "limit each request with `harness.timeoutSeconds` in the config, or each \
+    test with nextest's `slow-timeout`";
 
 pub(crate) struct Arguments {
     pub(crate) printing: libtest_mimic::Arguments,
     pub(crate) jobs: Option<NonZeroUsize>,
     /// Whether the output of tests that pass is asked for.
     pub(crate) shows_output: bool,
+    /// Whether the first failure stops the run.
+    pub(crate) fails_fast: bool,
     filters: Vec<String>,
 }
 
@@ -24,7 +33,7 @@ impl Arguments {
         let mut words = std::env::args_os().map(|word| word.to_string_lossy().into_owned());
         let mut passed: Vec<String> = words.next().into_iter().collect();
         let (mut filters, mut threads) = (Vec::new(), variable("RUST_TEST_THREADS"));
-        let mut shows_output = false;
+        let (mut shows_output, mut fails_fast) = (false, false);
         while let Some(word) = words.next() {
             let (flag, attached) =
                 word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value)));
@@ -32,15 +41,13 @@ impl Arguments {
             match flag {
                 "--" => filters.extend(words.by_ref()),
                 "--test-threads" => threads = Some(value().unwrap_or_default()),
-                "--shuffle-seed" => drop(value()),
                 "--no-capture" | "--nocapture" | "--show-output" => shows_output = true,
-                // The order is the runbook's.
-                "--shuffle"
-                | "--report-time"
-                | "--ensure-time"
-                | "--fail-fast"
-                | "--exclude-should-panic"
-                | "--force-run-in-process" => {}
+                "--fail-fast" => fails_fast = true,
+                "--shuffle" | "--shuffle-seed" => return Err(unsupported(flag, NO_SHUFFLE)),
+                "--report-time" => return Err(unsupported(flag, NO_REPORT_TIME)),
+                "--ensure-time" => return Err(unsupported(flag, NO_ENSURE_TIME)),
+                // Both hold as it is: no test expects a panic, and none starts a process of its own.
+                "--exclude-should-panic" | "--force-run-in-process" => {}
                 "--skip" | "--color" | "--format" | "--logfile" | "-Z" => {
                     passed.push(value().map_or(word.clone(), |value| format!("{flag}={value}")));
                 }
@@ -61,10 +68,18 @@ impl Arguments {
         if passed.iter().any(|word| word.starts_with("--format")) {
             passed.retain(|word| word != "--quiet" && word != "-q");
         }
+        let printing = match libtest_mimic::Arguments::try_parse_from(passed) {
+            Ok(printing) => printing,
+            Err(help) if !help.use_stderr() => help.exit(),
+            Err(error) => {
+                return Err(Error::new(error.to_string().trim_start_matches("error: ").trim_end()));
+            }
+        };
         Ok(Self {
-            printing: libtest_mimic::Arguments::from_iter(passed),
+            printing,
             jobs: jobs.transpose().map_err(Error::new)?,
             shows_output,
+            fails_fast,
             filters,
         })
     }
@@ -115,6 +130,15 @@ impl Arguments {
             |filter: &String| filter.strip_prefix(id).is_some_and(|rest| rest.starts_with("::"));
         self.printing.exact && !self.filters.is_empty() && !self.filters.iter().any(names_it)
     }
+}
+
+/// Whether the command line asks for a list. This is known even where it is refused.
+pub(crate) fn asks_for_list() -> bool {
+    std::env::args_os().any(|word| word == "--list" || word == "--bench")
+}
+
+fn unsupported(flag: &str, instead: &str) -> Error {
+    Error::new(format!("leave out {flag}: {instead}"))
 }
 
 /// The plugin selects a runbook's tests by the paths in its `scripts`.

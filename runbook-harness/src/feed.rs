@@ -6,7 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use runbook_format::{Error, RunbookId};
 use runbook_runner::results::CellResult;
-use runbook_runner::{Conclusion, Event, Invocation, Job};
+use runbook_runner::{Cancel, Conclusion, Event, Invocation, Job};
 
 type JobKey = (RunbookId, usize);
 
@@ -16,13 +16,30 @@ pub(crate) struct Feed {
     running: Option<Running>,
     /// The passes whose cells have not been asked for yet.
     order: VecDeque<JobKey>,
-    ended_early: HashMap<JobKey, Vec<CellResult>>,
-    ready: VecDeque<CellResult>,
+    ended_early: HashMap<JobKey, EndedPass>,
+    /// The pass whose cells are being asked for.
+    ready: EndedPass,
+    /// With `--fail-fast`: what a pass that fails cancels.
+    fail_fast: Option<Cancel>,
+    conclusion: Option<Result<Conclusion, Error>>,
+}
+
+#[derive(Default)]
+struct EndedPass {
+    cells: VecDeque<CellResult>,
+    /// Whether its Cleanup failed, and no test of it would.
+    only_cleanup_failed: bool,
+}
+
+pub(crate) struct NextCell {
+    pub(crate) result: CellResult,
+    /// Whether it is the last of a pass in which only Cleanup failed.
+    pub(crate) precedes_failed_cleanup: bool,
 }
 
 struct Running {
     thread: JoinHandle<Result<Conclusion, Error>>,
-    passes: Receiver<(JobKey, Vec<CellResult>)>,
+    passes: Receiver<(JobKey, EndedPass)>,
 }
 
 pub(crate) fn key(job: &Job) -> JobKey {
@@ -31,44 +48,68 @@ pub(crate) fn key(job: &Job) -> JobKey {
 
 impl Feed {
     /// `order` has the [`key`] of each job.
-    pub(crate) fn new(invocation: Invocation, order: VecDeque<JobKey>) -> Self {
+    pub(crate) fn new(
+        invocation: Invocation,
+        order: VecDeque<JobKey>,
+        fail_fast: Option<Cancel>,
+    ) -> Self {
         let (ended_early, ready) = Default::default();
-        Self { waiting: Some(invocation), running: None, order, ended_early, ready }
+        Self {
+            waiting: Some(invocation),
+            running: None,
+            order,
+            ended_early,
+            ready,
+            fail_fast,
+            conclusion: None,
+        }
     }
 
     /// `before_start` is called just before the run starts. Gives `None` if the run has stopped
     /// without this cell.
-    pub(crate) fn next_cell(&mut self, before_start: impl FnOnce()) -> Option<CellResult> {
+    pub(crate) fn next_cell(&mut self, before_start: impl FnOnce()) -> Option<NextCell> {
         if let Some(invocation) = self.waiting.take() {
             before_start();
-            self.running = Some(start(invocation));
+            self.running = Some(start(invocation, self.fail_fast.clone()));
         }
-        while self.ready.is_empty() {
-            if let Some(cells) = self.ended_early.remove(self.order.front()?) {
+        while self.ready.cells.is_empty() {
+            if let Some(pass) = self.ended_early.remove(self.order.front()?) {
                 self.order.pop_front();
-                self.ready = cells.into();
+                self.ready = pass;
             } else {
-                let (job, cells) = self.running.as_ref()?.passes.recv().ok()?;
-                self.ended_early.insert(job, cells);
+                let (job, pass) = self.running.as_ref()?.passes.recv().ok()?;
+                self.ended_early.insert(job, pass);
             }
         }
-        self.ready.pop_front()
+        let result = self.ready.cells.pop_front()?;
+        let precedes_failed_cleanup = self.ready.cells.is_empty() && self.ready.only_cleanup_failed;
+        Some(NextCell { result, precedes_failed_cleanup })
     }
 
     /// Waits for the app to stop, and for the results to be written.
-    pub(crate) fn finish(&mut self) -> Result<Conclusion, Error> {
-        let running = self.running.take().or_else(|| self.waiting.take().map(start));
-        let ended = running.and_then(|running| running.thread.join().ok());
-        ended.unwrap_or_else(|| Err(Error::new("the scheduler panicked")))
+    pub(crate) fn finish(&mut self) -> &Result<Conclusion, Error> {
+        self.conclusion.get_or_insert_with(|| {
+            let running = self.running.take().or_else(|| Some(start(self.waiting.take()?, None)));
+            let ended = running.and_then(|running| running.thread.join().ok());
+            ended.unwrap_or_else(|| Err(Error::new("the scheduler panicked")))
+        })
     }
 }
 
-fn start(invocation: Invocation) -> Running {
+fn start(invocation: Invocation, fail_fast: Option<Cancel>) -> Running {
     let (sender, passes) = mpsc::channel();
     let on_event = move |event: &Event| {
-        if let Event::PassFinished(pass) = event {
-            let _ = sender.send((key(&pass.job), pass.cells.clone()));
+        let Event::PassFinished(pass) = event else { return };
+        let cleanup_failed = !pass.cleanup_failures.is_empty();
+        let has_bad_cell = pass.cells.iter().any(|cell| cell.state.is_bad());
+        if let Some(cancel) = &fail_fast
+            && (cleanup_failed || has_bad_cell)
+        {
+            cancel.cancel();
         }
+        let only_cleanup_failed = cleanup_failed && !has_bad_cell;
+        let ended = EndedPass { cells: pass.cells.clone().into(), only_cleanup_failed };
+        let _ = sender.send((key(&pass.job), ended));
     };
     Running { thread: thread::spawn(move || invocation.run(on_event)), passes }
 }

@@ -43,8 +43,10 @@
 mod arguments;
 mod feed;
 mod libtest;
+mod output;
 mod registry;
 mod selected;
+mod trials;
 
 pub use runbook_core::json::Json;
 pub use runbook_format::Outcome;

@@ -71,9 +71,12 @@ impl Target {
             .map_or(self.manifest_folder.into(), PathBuf::from)
     }
 
+    pub(crate) fn root(&self) -> PathBuf {
+        self.folder().ancestors().nth(self.levels_up).unwrap_or(Path::new("/")).to_owned()
+    }
+
     pub(crate) fn project(&self) -> Result<Project, Error> {
-        let folder = self.folder();
-        let root = folder.ancestors().nth(self.levels_up).unwrap_or(Path::new("/"));
+        let root = &self.root();
         if self.files.is_empty() {
             return Project::without_runbooks(root);
         }

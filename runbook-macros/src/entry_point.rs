@@ -15,7 +15,7 @@ pub(crate) fn expand(harness: TokenStream) -> TokenStream {
     let mut errors = root_file.as_deref().map(plain_test::find_libtest_tests).unwrap_or_default();
     let body = match target(root_file.as_deref()) {
         Ok(target) => {
-            quote!(static TARGET: ::runbook_harness::__private::Target = #target; ::runbook_harness::__private::main(&TARGET, #harness))
+            quote!(static TARGET: ::runbook_harness::__private::Target = #target; ::runbook_harness::__private::main(&TARGET, || #harness))
         }
         Err(error) => {
             errors.push(error.to_string());

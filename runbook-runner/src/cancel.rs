@@ -10,7 +10,7 @@ pub struct Cancel(watch::Sender<bool>);
 
 impl Cancel {
     /// What a cell that was cut short says.
-    pub(crate) const MESSAGE: &str = "the run was interrupted";
+    pub const MESSAGE: &str = "the run was interrupted";
 
     /// One that has not been cancelled.
     pub fn new() -> Self {

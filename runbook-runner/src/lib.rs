@@ -51,7 +51,7 @@ pub use cancel::Cancel;
 pub use error::{Error, Result};
 pub use event::{Event, PassResult};
 pub use http::{Request, Response};
-pub use invocation::{Conclusion, Ending, Invocation};
+pub use invocation::{Conclusion, Ending, Invocation, Work};
 pub use pipelines::PipelineCase;
 pub use schedule::Runner;
 pub use selection::{Job, LoadedRunbook, Selection};

@@ -57,21 +57,28 @@ pub struct Nextest {
 impl Settings {
     /// Reads the environment. Fails on a switch that is neither on nor off.
     pub fn from_env() -> Result<Self, Error> {
+        Ok(Self {
+            evidence: switch("RUNBOOKS_EVIDENCE")?,
+            record: switch("RUNBOOKS_RECORD")?,
+            ..Self::from_env_without_switches()
+        })
+    }
+
+    /// The part of the environment that cannot be wrong. It says where a refused run is marked.
+    pub fn from_env_without_switches() -> Self {
         let nextest = variable("NEXTEST_RUN_ID").map(|run_id| Nextest {
             run_id,
             stress_iteration: variable("NEXTEST_STRESS_CURRENT").filter(|round| round != "none"),
         });
-        Ok(Self {
+        Self {
             base_url: variable("RUNBOOKS_BASE_URL"),
             ui_url: variable("RUNBOOKS_UI_URL"),
             browser: variable("RUNBOOKS_BROWSER"),
-            evidence: switch("RUNBOOKS_EVIDENCE")?,
-            record: switch("RUNBOOKS_RECORD")?,
             junit_file: variable("RUNBOOKS_JUNIT").map(PathBuf::from),
             run_id: variable("RUNBOOKS_RUN_ID"),
             nextest,
             ..Self::default()
-        })
+        }
     }
 
     pub(crate) fn stress_iteration(&self) -> Option<&str> {

@@ -68,6 +68,30 @@ fn a_retry_replaces_its_cell_and_the_last_test_records() {
 }
 
 #[test]
+fn a_test_that_times_out_leaves_no_green_junit() {
+    let krate = shop("nextest-timeout");
+    let mock = Mock::new(|seen| match (seen.line.as_str(), seen.who()) {
+        ("GET /2", _) => reply(200, "").after(60_000),
+        (_, "viewer") => reply(403, ""),
+        _ => reply(200, ""),
+    });
+    // With no time of grace, nextest sends SIGKILL at once.
+    for grace in ["10s", "0s"] {
+        krate.write(
+            ".config/nextest.toml",
+            format!("[profile.default]\nslow-timeout = {{ period = \"3s\", terminate-after = 1, grace-period = \"{grace}\" }}"),
+        );
+        let mut command = krate.cargo(&["nextest", "run", "--no-fail-fast"]);
+        command.env("RUNBOOKS_BASE_URL", &mock.url).env("RUNBOOKS_JUNIT", "all.xml");
+        command.run().exited(100).shows("timed out");
+        for file in [".runbooks/junit/shop.flow.xml", "all.xml"] {
+            assert!(!krate.path(file).exists() || krate.read(file).contains("<error"), "{file}");
+        }
+        krate.command(command_program()).arg("record").run().exited(2).shows("run it again");
+    }
+}
+
+#[test]
 fn a_filter_selects_and_a_blocked_child_fails() {
     let (krate, mock) = (shop("nextest-filter"), Mock::new(|_| reply(500, "")));
     let output = krate

@@ -1,7 +1,5 @@
 //! The commands that rewrite runbooks. Without `--write` they show the diff.
 
-use runbook_core::diagnostic::Source;
-use runbook_core::files;
 use runbook_format::edit::{self, Change};
 use runbook_format::record::{self, Mode, Report};
 use runbook_format::{Case, Plan, Project, Role};
@@ -101,12 +99,7 @@ pub(crate) fn run(global: &Global, command: Command) -> Result {
 fn last_run(project: &Project, id: &str, report: &str, mode: Mode) -> Result<Change> {
     let runbook = project.read(&project.one(id)?).valid()?;
     let name = report.rsplit(['/', '\\']).next().unwrap_or(report).trim_end_matches(".md");
-    let path = Report::path(project, name);
-    let report = Report::parse(
-        &Source::new(&path, files::read(&project.root.join(&path))?),
-        name,
-        &runbook.id,
-    )?;
+    let report = Report::read(project, name, &runbook.id)?;
     let mut change = Change::default();
     change.edit(
         &runbook.source.path,

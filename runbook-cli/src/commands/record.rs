@@ -1,11 +1,11 @@
 //! `record`: writes a stored run, or the shards of one, into the runbooks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use runbook_format::record::Mode;
-use runbook_format::{Error, RunResult};
-use runbook_runner::record::{record, write_junit};
+use runbook_format::{Error, Project, RunResult, RunbookId};
+use runbook_runner::record::{JunitFolder, record};
 use runbook_runner::results::{RunbookResult, Subject};
 use serde_json::json;
 
@@ -25,8 +25,19 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let project = global.project()?;
-    let (parts, cases): (Vec<_>, Vec<_>) = runs::read(&project, &arguments.shards)?
+    let recorded = global.project().and_then(|project| record_run(global, &project, &arguments));
+    // A run here has seen to its own JUnit files. For shards, what stands here is of an earlier one.
+    if recorded.is_err()
+        && !arguments.shards.is_empty()
+        && let Ok(root) = global.root()
+    {
+        let _ = JunitFolder::new(&root).remove_all();
+    }
+    recorded
+}
+
+fn record_run(global: &Global, project: &Project, arguments: &Arguments) -> Result {
+    let (parts, cases): (Vec<_>, Vec<_>) = runs::read(project, &arguments.shards)?
         .into_iter()
         .partition(|part| part.subject == Subject::Runbook);
     if parts.is_empty() {
@@ -43,8 +54,20 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     };
     let (mut results, missing): (Vec<_>, Vec<_>) =
         RunbookResult::merge(parts).into_values().partition(is_recorded);
-    let recorded = record(&project, &mut results, mode)?;
-    write_junit(&project, results.iter().chain(RunbookResult::merge(cases).values()))?;
+    let recorded = record(project, &mut results, mode)?;
+    let incomplete: HashSet<_> =
+        recorded.iter().filter(|one| one.is_incomplete).map(|one| &one.id).collect();
+    let gaps = |id: &RunbookId| {
+        if incomplete.contains(id) {
+            vec![format!("{id}: some cells are in no shard")]
+        } else {
+            Vec::new()
+        }
+    };
+    let (folder, cases) = (JunitFolder::new(&project.root), RunbookResult::merge(cases));
+    let invalid = missing.iter().filter(|result| result.problems.is_some());
+    folder.remove_orphans(project)?;
+    folder.write(results.iter().chain(invalid).chain(cases.values()), gaps)?;
     for result in &missing {
         let is_invalid = result.problems.is_some();
         let why = if is_invalid { "the run could not read" } else { "no shard has a cell of" };

@@ -28,7 +28,22 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let (project, files) = load_project(global)?;
-    let mut results = RunbookResult::merge(runs::read(&project, &arguments.shards)?);
+    let out = match arguments.out {
+        Some(out) => out,
+        None => project.scratch()?.join("report.html"),
+    };
+    // A mistyped `--out` must not overwrite a runbook.
+    if out.exists() && !out.extension().is_some_and(|end| end == "html" || end == "htm") {
+        return Err(Error::new(format!(
+            "{} is no HTML file, so it was left as it is",
+            out.display()
+        )));
+    }
+    let parts = runs::read(&project, &arguments.shards).inspect_err(|_| {
+        // The page of an earlier run must not be taken for this one's.
+        let _ = std::fs::remove_file(&out);
+    })?;
+    let mut results = RunbookResult::merge(parts);
     let mut coverage = match &arguments.openapi {
         Some(file) => Some(openapi::empty_coverage(&project, file)?),
         None => None,
@@ -49,17 +64,6 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         output::warning(format_args!("the run has {}, which is no runbook now", stray.id));
     }
 
-    let out = match arguments.out {
-        Some(out) => out,
-        None => project.scratch()?.join("report.html"),
-    };
-    // A mistyped `--out` must not overwrite a runbook.
-    if out.exists() && !out.extension().is_some_and(|end| end == "html" || end == "htm") {
-        return Err(Error::new(format!(
-            "{} is no HTML file, so it was left as it is",
-            out.display()
-        )));
-    }
     let page = report::page(&project, &arguments.shards, chapters, &cases, coverage.as_ref());
     if let Some(folder) = out.parent() {
         std::fs::create_dir_all(folder).map_err(files::at(&out))?;

@@ -50,12 +50,14 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         let result = last_run.and_then(|last| last.result);
         let date = last_run.and_then(|last| last.date.as_ref());
         let stale = is_valid && runbook.is_stale(&project, today);
+        let cleanup_failed = last_run.is_some_and(LastRun::cleanup_failed);
         if !is_valid || (runbook.runs_unasked() && result >= Some(RunResult::Blocked)) {
             ok = false;
         }
         entries.push(json!({
             "id": file.id, "status": status, "result": result, "date": date, "stale": stale,
-            "pending": pending, "outdated": outdated, "cells": cells,
+            "pending": pending, "outdated": outdated, "cleanupFailed": cleanup_failed,
+            "cells": cells,
         }));
         rows.push(vec![
             file.id.to_string(),
@@ -66,6 +68,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             empty_if_zero(pending),
             empty_if_zero(outdated),
             if stale { "stale".into() } else { String::new() },
+            if cleanup_failed { "Cleanup failed".into() } else { String::new() },
         ]);
         if !arguments.ids.is_empty() && !recorded.cells.is_empty() {
             grids.push(format!("{}{}", file.id, grid(runbook, &plan, &recorded)));
@@ -75,7 +78,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         output::json(&json!({ "runbooks": entries }));
     } else {
         output::table(
-            &["ID", "STATUS", "RESULT", "DATE", "CELLS", "PENDING", "OUTDATED", ""],
+            &["ID", "STATUS", "RESULT", "DATE", "CELLS", "PENDING", "OUTDATED", "", ""],
             &rows,
         );
         for grid in grids {

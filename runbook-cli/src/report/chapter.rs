@@ -27,6 +27,8 @@ pub(crate) struct Chapter {
     /// Where the states come from.
     origin: String,
     problems: Vec<String>,
+    /// The prose of Preconditions and Cleanup that the run took on trust.
+    assumed: Vec<String>,
 }
 
 impl Chapter {
@@ -43,6 +45,7 @@ impl Chapter {
             outdated: HashSet::new(),
             origin: "has not run".into(),
             problems: Vec::new(),
+            assumed: Vec::new(),
             runbook,
         };
         if !is_valid {
@@ -82,6 +85,10 @@ impl Chapter {
         self.is_stale &= self.runbook.front.last_run.is_some();
         self.has_run = true;
         self.problems = ran.cleanup_failures;
+        if ran.interrupted {
+            self.problems.push("The run was interrupted.".into());
+        }
+        self.assumed = ran.assumed;
         self.cells = ran.cells.into_iter().map(|cell| (cell.cell(), cell)).collect();
     }
 
@@ -91,6 +98,9 @@ impl Chapter {
             "last_run of {}",
             last.date.as_ref().map(ToString::to_string).unwrap_or_default()
         );
+        if last.cleanup_failed() {
+            self.problems.push("Cleanup failed.".into());
+        }
         for proof in &last.cells {
             let Some(step) = self.runbook.step_index(&proof.cell.step) else { continue };
             self.cells.insert(
@@ -179,6 +189,10 @@ impl Chapter {
                         }
                     }
                 } }
+            }
+            @if !self.assumed.is_empty() {
+                h3 { "Assumed" }
+                ul { @for line in &self.assumed { li { (line) } } }
             }
             @for (column, pass) in self.plan.passes.iter().enumerate() {
                 // When Preconditions fail, every cell of the pass says the same.

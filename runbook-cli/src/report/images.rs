@@ -45,7 +45,10 @@ impl<'a> Images<'a> {
             "svg" => "svg+xml",
             _ => return None,
         };
-        let path = self.roots.iter().find_map(|root| file_inside(root, file))?;
+        // A shard may be a copy of `.runbooks` itself.
+        let in_scratch = file.strip_prefix(".runbooks/").unwrap_or(file);
+        let find = |root: &&Path| file_inside(root, file).or_else(|| file_inside(root, in_scratch));
+        let path = self.roots.iter().find_map(find)?;
         if path.metadata().ok()?.len() > MAX_BYTES {
             return None;
         }

@@ -8,6 +8,7 @@ mod denials;
 mod dotenv;
 mod edits;
 mod encodings;
+mod endings;
 mod junit;
 mod listing;
 mod misplaced;

@@ -131,6 +131,15 @@ fn shards_merge_and_a_missing_one_leaves_cells_pending() {
     output.exited(1).shows("shop.flow: incomplete").shows("shop.small: incomplete");
     assert!(!folder.read("docs/runbooks/shop/small.md").contains("passed"));
     runbook(&folder, &["check"]).succeeded();
+    for id in ["shop.flow", "shop.small"] {
+        assert!(folder.read(&format!(".runbooks/junit/{id}.xml")).contains("in no shard"));
+        let reports = folder.files("docs/runbooks/_runs");
+        let newest = reports.iter().rfind(|name| name.contains(id)).unwrap();
+        let report = folder.read(&format!("docs/runbooks/_runs/{newest}"));
+        for part in ["partial: true", "result: incomplete", "| Step | State |"] {
+            assert!(report.contains(part), "{report}");
+        }
+    }
     assert!(folder.read(FILE).contains("S01: { viewer: passed r1, anonymous: passed r1 }"));
 
     run_in(shards[0].edit(FILE, "title: A flow", "title: Another"), &mock, &["--shard", "1/3"])
@@ -138,19 +147,20 @@ fn shards_merge_and_a_missing_one_leaves_cells_pending() {
     runbook(&folder, &[&["record"], &paths[..]].concat())
         .exited(2)
         .shows("the shards ran different texts of shop.flow");
+    assert!(folder.files(".runbooks/junit").is_empty());
 }
 
 #[test]
-fn results_that_were_cut_short_count_as_far_as_they_are_whole() {
+fn results_that_were_cut_short_are_refused() {
     let (folder, mock) = shop(1);
     run_in(folder.runbook("shop.second", "", &step("S01", "GET /", "200.")), &mock, &[])
         .succeeded();
     let path = format!(".runbooks/runs/{}", folder.files(".runbooks/runs")[0]);
     let text = folder.read(&path);
-    runbook(folder.write(&path, &text[..text.len() - 20]), &["record"])
-        .shows("recorded shop.flow")
-        .hides("recorded shop.second");
-    runbook(folder.write(&path, text.replace("\"version\":1", "\"version\":2")), &["record"])
+    for length in [text.len() / 2, text.rfind('\n').unwrap(), text.len() - 5] {
+        runbook(folder.write(&path, &text[..length]), &["record"]).exited(2).shows("did not end");
+    }
+    runbook(folder.write(&path, text.replace("\"version\":2", "\"version\":3")), &["record"])
         .exited(2)
         .shows("a newer version");
 }
@@ -198,7 +208,7 @@ fn no_way_of_recording_promotes_a_draft_whose_cleanup_failed() {
         reply(if seen.line == "DELETE /all" && seen.who() == "admin" { 500 } else { 200 }, "")
     });
     run_in(&folder, &mock, &[]).exited(1);
-    runbook(&folder, &["record"]).exited(1).shows("recorded shop.flow: passed").shows("Cleanup");
+    runbook(&folder, &["record"]).exited(1).shows("recorded shop.flow: failed").shows("Cleanup");
     let report = folder.files("docs/runbooks/_runs").remove(0);
     runbook(
         &folder,
@@ -282,10 +292,76 @@ fn last_run_a_report_and_results_of_version_1_open() {
         &["last-run", "shop.flow", "--report", report.trim_end_matches(".md"), "--write"],
     )
     .succeeded();
-    assert_eq!(folder.read(FILE), text);
+    let written = folder.read(FILE);
+    let added = written.find(", digest: ").unwrap()..written.find(" }\n  cells:").unwrap();
+    assert_eq!(written.replace(&written[added], ""), text);
 
     runbook(folder.write(FILE, &never_run), &["record", "results.jsonl"])
         .exited(1)
         .shows("recorded shop.flow: failed");
     assert_eq!(states(runbook(&folder, &["status", "--json"]).json()), expected);
+}
+
+#[test]
+fn last_run_a_report_and_results_of_version_2_open() {
+    let folder = Folder::empty();
+    folder.copy(&runbook_tests::workspace().join("tests/stored/runbooks-2"));
+    let status = || runbook(&folder, &["status", "--json"]).json()["runbooks"][0].clone();
+    let (before, text) = (status(), folder.read(FILE));
+    assert_eq!((&before["result"], &before["cleanupFailed"]), (&"failed".into(), &true.into()));
+    let report = folder.files("docs/runbooks/_runs").remove(0);
+    runbook(&folder, &["last-run", "shop.flow", "--report", &report, "--write"]).succeeded();
+    assert_eq!(folder.read(FILE), text);
+    runbook(&folder, &["record", "results.jsonl"]).exited(1).shows("recorded shop.flow: failed");
+    assert_eq!(status(), before);
+}
+
+#[test]
+fn outdated_needs_no_report() {
+    let (folder, mock) = shop(2);
+    run_in(&folder, &mock, &["--record", "--step", "S01"]).succeeded();
+    std::fs::remove_dir_all(folder.path("docs/runbooks/_runs")).unwrap();
+    let text = folder.read(FILE);
+    runbook(&folder, &["mark-outdated", "shop.flow", "--write"]).succeeded();
+    runbook(&folder, &["record"]).exited(2).shows("has become outdated");
+    folder.write(FILE, text.replacen("200.", "500.", 1));
+    assert_eq!(runbook(&folder, &["status", "--json"]).json()["runbooks"][0]["outdated"], 3);
+    run_in(&folder, &mock, &["--record", "--step", "S02"]).succeeded().hides("now active");
+}
+
+#[test]
+fn a_run_that_is_recorded_twice_has_one_report() {
+    let (folder, mock) = shop(1);
+    run_in(&folder, &mock, &["--record"]).succeeded();
+    let text = folder.read(FILE);
+    runbook(&folder, &["record"]).succeeded();
+    assert_eq!((folder.read(FILE), folder.files("docs/runbooks/_runs").len()), (text, 1));
+}
+
+#[test]
+fn a_recording_that_could_not_be_read_again_is_refused() {
+    let (folder, mock) = shop(1);
+    let mut text = folder.read(FILE) + "## Not covered\n\n```text\n";
+    text += &("x".repeat((4 << 20) - text.len() - 50) + "\n```\n");
+    run_in(folder.write(FILE, &text), &mock, &["--record"]).exited(2).shows("limit of 4 MiB");
+    assert!(folder.read(FILE) == text && folder.files("docs/runbooks/_runs").is_empty());
+}
+
+#[test]
+fn reports_list_the_prose_that_nothing_runs() {
+    let (folder, mock) = shop(1);
+    let body = format!(
+        "## Preconditions\n\n- The shop is\n  <b>open</b>.\n- Note: a remark.\n{}## Steps\n\n{}## Cleanup\n\n- It expires.\n",
+        setup_bullet("Seed:", "POST /seed", ""),
+        step("S01", "GET /", "200.")
+    );
+    run_in(folder.runbook("shop.flow", "", &body), &mock, &["--record"]).succeeded();
+    let report =
+        folder.read(&format!("docs/runbooks/_runs/{}", folder.files("docs/runbooks/_runs")[0]));
+    let listed =
+        "## Assumed\n\n- Preconditions: The shop is \\<b\\>open\\</b\\>.\n- Cleanup: It expires.\n";
+    assert!(report.ends_with(listed), "{report}");
+    runbook(&folder, &["report"]).succeeded();
+    let listed = "<h3>Assumed</h3><ul><li>Preconditions: The shop is &lt;b&gt;open&lt;/b&gt;.</li><li>Cleanup: It expires.</li></ul>";
+    assert!(folder.read(".runbooks/report.html").contains(listed));
 }

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use runbook_core::files::MAX_TEXT_BYTES;
+
 use super::entry::{put_entry, whole_last_run};
-use super::{LastRun, Proof, Report, Run};
+use super::report::refuse_larger;
+use super::{Extent, LastRun, Proof, Report, Run};
 use crate::text::splice;
-use crate::{Cell, Error, Plan, Project, RunResult, Runbook, State, Status};
+use crate::{Cell, Error, Plan, Project, RunResult, Runbook, RunbookId, State, Status};
 
 /// What becomes of the cells that a report does not hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,25 +27,22 @@ pub fn apply(
     report: &Report,
     mode: Mode,
 ) -> Result<String, Error> {
-    let old = whole_last_run(runbook)?.cloned().unwrap_or_default();
-    if report.partial && mode == Mode::Replace {
+    let mut old = whole_last_run(runbook)?.cloned().unwrap_or_default();
+    fill_from_reports(project, &runbook.id, &mut old);
+    if report.extent == Extent::Partial && mode == Mode::Replace {
         let name = &report.name;
         return Err(Error::new(format!(
             "{name} is a partial run, so it can only be merged (--merge)"
         )));
     }
     let digest = runbook.digest();
-    if is_of_another_text(Some(report), &digest) {
+    let this_run = report.run();
+    if is_of_another_text(&this_run, &digest) {
         return Err(Error::new(format!(
             "{} has changed since the run {}; run it again",
             runbook.id, report.name
         )));
     }
-    // What an earlier run proved of another text must not promote this one.
-    let old_reports: Vec<_> =
-        old.runs.iter().map(|run| Report::of_run(project, &runbook.id, run)).collect();
-    let changed: Vec<bool> =
-        old_reports.iter().map(|report| is_of_another_text(report.as_ref(), &digest)).collect();
     let cells = in_written_order(runbook, plan);
     let rows: HashMap<&Cell, State> =
         report.rows.iter().map(|row| (&row.cell, row.state)).collect();
@@ -54,7 +54,7 @@ pub fn apply(
 
     // An older report must not erase a newer failure, or a newer `outdated` mark.
     for proof in &old.cells {
-        let old_end = old_reports[proof.run].as_ref().and_then(|report| report.ended);
+        let old_end = old.runs[proof.run].ended;
         let (Some(old_end), Some(new_end)) = (old_end, report.ended) else { continue };
         let is_newer =
             proof.state.is_bad() && old_end > new_end || proof.outdated && old_end >= new_end;
@@ -71,7 +71,6 @@ pub fn apply(
         }
     }
 
-    let this_run = report.run();
     let old_proofs = old.by_cell();
     let mut proofs: Vec<(Proof, &Run)> = Vec::new();
     for cell in &cells {
@@ -82,7 +81,8 @@ pub fn apply(
             None => mode == Mode::Merge,
         };
         if keeps_old && let Some(proof) = old_proof {
-            let outdated = proof.outdated || changed[proof.run];
+            // What an earlier run proved of another text must not promote this one.
+            let outdated = proof.outdated || is_of_another_text(&old.runs[proof.run], &digest);
             proofs.push((Proof { outdated, ..proof.clone() }, &old.runs[proof.run]));
         } else if let Some(state) = new_state {
             proofs.push((Proof { cell: cell.clone(), state, run: 0, outdated: false }, &this_run));
@@ -97,22 +97,16 @@ pub fn apply(
 
     let spans = &runbook.front.spans;
     let mut edits = Vec::new();
-    let mut cleanup_failed = report.cleanup_failed;
-    for (run, old_report) in old.runs.iter().zip(&old_reports) {
-        if last_run.runs.contains(run)
-            && let Some(old_report) = old_report
-        {
-            cleanup_failed |= old_report.cleanup_failed;
-        }
-    }
-    if runbook.front.status == Status::Draft && promotes(&last_run) && !cleanup_failed {
+    if runbook.front.status == Status::Draft && promotes(&last_run) && !report.cleanup_failed {
         edits.push(match spans.status {
             Some(value) => (value, Status::Active.to_string()),
             None => put_entry(runbook, spans.status_entry, "status: active"),
         });
     }
     edits.push(put_entry(runbook, spans.last_run_entry, &last_run.render()));
-    Ok(splice(&runbook.source.text, edits))
+    let text = splice(&runbook.source.text, edits);
+    refuse_larger(&text, MAX_TEXT_BYTES, &format!("with `last_run`, {}", runbook.source.path))?;
+    Ok(text)
 }
 
 impl Project {
@@ -124,30 +118,35 @@ impl Project {
         let runbook = &mut checked.runbook;
         let (digest, id) = (runbook.digest(), &runbook.id);
         let Some(mut last_run) = runbook.front.last_run.take() else { return checked };
-        let changed: Vec<bool> = last_run
-            .runs
-            .iter()
-            .map(|run| is_of_another_text(Report::of_run(self, id, run).as_ref(), &digest))
-            .collect();
+        fill_from_reports(self, id, &mut last_run);
         for proof in &mut last_run.cells {
-            proof.outdated |= changed[proof.run];
+            proof.outdated |= is_of_another_text(&last_run.runs[proof.run], &digest);
             last_run.outdated |= proof.outdated;
         }
         // The plugin's one-line shape has a result, and no cells.
         if checked.problems.is_empty() && !last_run.cells.is_empty() {
             let (proofs, cells) =
                 (last_run.by_cell(), in_written_order(runbook, &Plan::new(self, runbook)));
-            last_run.result = Some(RunResult::of(
-                cells.iter().map(|cell| proofs.get(cell).map(|proof| proof.state)),
-            ));
+            let states = cells.iter().map(|cell| proofs.get(cell).map(|proof| proof.state));
+            last_run.result = Some(RunResult::of(states).with_cleanup(last_run.cleanup_failed()));
         }
         runbook.front.last_run = Some(last_run);
         checked
     }
 }
 
-fn is_of_another_text(report: Option<&Report>, digest: &str) -> bool {
-    report.and_then(|report| report.digest.as_ref()).is_some_and(|ran| ran != digest)
+/// Version 1 of `last_run` left these facts to the reports.
+fn fill_from_reports(project: &Project, id: &RunbookId, last_run: &mut LastRun) {
+    for run in last_run.runs.iter_mut().filter(|run| run.digest.is_none()) {
+        if let Some(report) = Report::of_run(project, id, run) {
+            (run.digest, run.ended) = (report.digest, report.ended);
+            run.cleanup_failed |= report.cleanup_failed;
+        }
+    }
+}
+
+fn is_of_another_text(run: &Run, digest: &str) -> bool {
+    run.digest.as_ref().is_some_and(|ran| ran != digest)
 }
 
 /// By step in file order, then by pass.
@@ -172,8 +171,9 @@ pub(crate) fn summarize(proofs: Vec<(Proof, &Run)>, planned: usize) -> LastRun {
     };
     let cells: Vec<Proof> = proofs.iter().map(number).collect();
     let runs: Vec<Run> = by_name.into_values().cloned().collect();
-    let Run { date, commit, report } = runs.last().cloned().unwrap_or_default();
-    let result = RunResult::of_some(cells.iter().map(|proof| proof.state), planned);
+    let Run { date, commit, report, .. } = runs.last().cloned().unwrap_or_default();
+    let result = RunResult::of_some(cells.iter().map(|proof| proof.state), planned)
+        .with_cleanup(runs.iter().any(|run| run.cleanup_failed));
     LastRun {
         date,
         oldest: runs.first().and_then(|run| run.date.clone()),

@@ -1,14 +1,16 @@
 //! What a run leaves in the runbook folder: its report, `last_run` and `status`.
 
+mod assumed;
 mod entry;
 mod merge;
 mod report;
 
+pub use assumed::assumed;
 #[cfg(feature = "command")]
 pub(crate) use entry::{Edit, put_entry, whole_last_run};
 #[cfg(feature = "command")]
 pub(crate) use merge::summarize;
 pub use merge::{Mode, apply};
-pub use report::{Report, Row};
+pub use report::{Extent, Report, Row};
 
 pub use crate::syntax::last_run::{LastRun, Proof, Run};

@@ -16,6 +16,20 @@ use crate::{
     Viewport,
 };
 
+/// A report has a row for each cell and every failure in full, so it may be larger than a runbook.
+const MAX_BYTES: u64 = 256 << 20;
+
+/// How many of a runbook's cells a report has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// The run was of all cells.
+    Full,
+    /// The run was of some cells only.
+    Partial,
+    /// The run was of all cells, but the results of some are missing, as those of a shard.
+    Incomplete,
+}
+
 /// One run of one runbook.
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -28,7 +42,7 @@ pub struct Report {
     /// Its branch.
     pub branch: Option<String>,
     /// Whether the run left cells out.
-    pub partial: bool,
+    pub extent: Extent,
     /// [`Runbook::digest`] of the text that ran. The plugin's reports have none.
     pub digest: Option<String>,
     /// When the run ended, exactly. The plugin's reports do not say.
@@ -37,6 +51,8 @@ pub struct Report {
     pub rows: Vec<Row>,
     /// Whether Cleanup failed. A draft is then not promoted, since each run would leave data behind.
     pub cleanup_failed: bool,
+    /// What the run took on trust.
+    pub assumed: Vec<String>,
     /// What else the reader should know.
     pub notes: Vec<String>,
 }
@@ -62,26 +78,50 @@ impl Report {
         format!("{}/_runs/{name}.md", project.config.runbooks_folder)
     }
 
-    /// A name that no report has. The plugin reads only names of this shape, so a second run in
-    /// one minute takes the next minute's.
-    pub fn free_name(project: &Project, runbook: &Runbook, time: NaiveDateTime) -> String {
+    /// Reads the report of this name.
+    pub fn read(project: &Project, name: &str, id: &RunbookId) -> Result<Self, Error> {
+        let path = Self::path(project, name);
+        let text = files::read_at_most(&project.root.join(&path), MAX_BYTES)?;
+        Self::parse(&Source::new(path, text), name, id)
+    }
+
+    /// Gives the report a name that no other has, and returns its text. The plugin reads only names
+    /// of this shape, so a second run in one minute takes the next minute's. A run that was recorded
+    /// before keeps its name.
+    pub fn name_and_render(
+        &mut self,
+        project: &Project,
+        runbook: &Runbook,
+        plan: &Plan,
+        time: NaiveDateTime,
+    ) -> Result<String, Error> {
         let cited = runbook.front.last_run.iter().flat_map(|last| &last.runs);
         let cited: Vec<&str> = cited.filter_map(|run| run.report.as_deref()).collect();
+        let ended = self.ended.map(|time| time.to_rfc3339()).unwrap_or_default();
         let mut minute = time;
         loop {
-            let name = format!("{}-{}", minute.format("%Y-%m-%d-%H%M"), runbook.id);
-            let is_cited = cited.contains(&format!("_runs/{name}.md").as_str());
-            if !is_cited && !project.root.join(Self::path(project, &name)).exists() {
-                return name;
+            self.name = format!("{}-{}", minute.format("%Y-%m-%d-%H%M"), runbook.id);
+            let path = project.root.join(Self::path(project, &self.name));
+            if !path.exists() && !cited.contains(&format!("_runs/{}.md", self.name).as_str()) {
+                break;
+            }
+            if let Ok(stored) = files::read_at_most(&path, MAX_BYTES)
+                && stored.contains(&ended)
+                && stored.lines().eq(self.render(runbook, plan).lines())
+            {
+                return Ok(stored);
             }
             minute += TimeDelta::minutes(1);
         }
+        let text = self.render(runbook, plan);
+        refuse_larger(&text, MAX_BYTES, &format!("the report of {}", runbook.id))?;
+        Ok(text)
     }
 
     /// The report of an earlier run, if that is still there.
     pub(super) fn of_run(project: &Project, id: &RunbookId, run: &Run) -> Option<Self> {
         let path = project.root.join(&project.config.runbooks_folder).join(run.report.as_ref()?);
-        Self::parse(&Source::new("", files::read(&path).ok()?), "", id).ok()
+        Self::parse(&Source::new("", files::read_at_most(&path, MAX_BYTES).ok()?), "", id).ok()
     }
 
     pub(super) fn run(&self) -> Run {
@@ -89,6 +129,9 @@ impl Report {
             date: self.date.get(..10).map(String::from),
             commit: self.commit.clone(),
             report: Some(format!("_runs/{}.md", self.name)),
+            digest: self.digest.clone(),
+            ended: self.ended,
+            cleanup_failed: self.cleanup_failed,
         }
     }
 
@@ -117,7 +160,10 @@ impl Report {
         let rows = read_table(source, &source.text[header.close.end..]).map_err(refuse)?;
         let result = text("result").and_then(|word| word.parse().ok());
         let is_bad = matches!(result, Some(RunResult::Blocked | RunResult::Failed));
-        if is_bad && !rows.iter().any(|row| row.state.is_bad()) {
+        let cleanup_failed =
+            text("cleanup").is_some_and(|word| word.eq_ignore_ascii_case("failed"));
+        let is_partial = text("partial").is_some_and(|flag| !flag.eq_ignore_ascii_case("false"));
+        if is_bad && !cleanup_failed && !rows.iter().any(|row| row.state.is_bad()) {
             return Err(refuse(problem("result", "no row of the table gives this result")));
         }
         Ok(Self {
@@ -125,11 +171,12 @@ impl Report {
             date: date.to_owned(),
             commit: text("commit").map(String::from),
             branch: text("branch").map(String::from),
-            partial: text("partial").is_some_and(|flag| !flag.eq_ignore_ascii_case("false")),
+            extent: if is_partial { Extent::Partial } else { Extent::Full },
             digest: text("digest").map(String::from),
             ended: text("ended").and_then(|time| DateTime::parse_from_rfc3339(time).ok()),
             rows,
-            cleanup_failed: text("cleanup").is_some_and(|word| word.eq_ignore_ascii_case("failed")),
+            cleanup_failed,
+            assumed: Vec::new(),
             notes: Vec::new(),
         })
     }
@@ -143,12 +190,15 @@ impl Report {
         let passes = || self.rows.iter().map(|row| &row.cell.pass);
         let roles = distinct(passes().map(|pass| pass.role.as_ref().map(Role::as_str)));
         let viewports = distinct(passes().map(|pass| pass.viewport.as_ref().map(Viewport::as_str)));
+        let is_partial = self.extent != Extent::Full;
         let ran =
-            |case: &&Case| !self.partial || passes().any(|pass| pass.case.as_ref() == Some(case));
+            |case: &&Case| !is_partial || passes().any(|pass| pass.case.as_ref() == Some(case));
         let cases =
             distinct(runbook.front.cases.iter().filter(ran).map(|case| Some(case.as_str())));
-        let planned = if self.partial { self.rows.len() } else { plan.cells().count() };
-        let result = RunResult::of_some(self.rows.iter().map(|row| row.state), planned);
+        let planned =
+            if self.extent == Extent::Partial { self.rows.len() } else { plan.cells().count() };
+        let result = RunResult::of_some(self.rows.iter().map(|row| row.state), planned)
+            .with_cleanup(self.cleanup_failed);
         let null = || "null".to_owned();
         let mut keys = vec![
             ("runbook", runbook.id.to_string()),
@@ -160,7 +210,7 @@ impl Report {
             ("executor", "runbook".into()),
             ("digest", self.digest.as_deref().map_or_else(null, json::quote)),
             ("ended", self.ended.map_or_else(null, |time| json::quote(&time.to_rfc3339()))),
-            ("partial", self.partial.to_string()),
+            ("partial", is_partial.to_string()),
             ("upstream", runbook.front.upstream.to_string()),
             ("roles", format!("[{}]", roles.join(", "))),
             ("cases", format!("[{}]", cases.join(", "))),
@@ -198,7 +248,10 @@ impl Report {
         ];
         let used: Vec<_> = COLUMNS
             .iter()
-            .filter(|(_, value)| self.rows.iter().any(|row| value(row).is_some()))
+            .filter(|(title, value)| {
+                ["Step", "State"].contains(title)
+                    || self.rows.iter().any(|row| value(row).is_some())
+            })
             .collect();
         let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
         let mut text = line(used.iter().map(|(title, _)| title.to_string()).collect());
@@ -227,16 +280,30 @@ impl Report {
                 text.trim_end()
             );
         }
-        let sections: [(&str, String); 5] = [
+        let list =
+            |lines: &[String]| lines.iter().map(|line| format!("\n- {}", escape(line))).collect();
+        let sections: [(&str, String); 6] = [
             ("Failures", failures),
             ("Blocked", bullets(State::Blocked)),
             ("No account", bullets(State::NoAccount)),
             ("Waived", bullets(State::Waived)),
-            ("Notes", self.notes.iter().map(|note| format!("\n- {}", escape(note))).collect()),
+            ("Assumed", list(&self.assumed)),
+            ("Notes", list(&self.notes)),
         ];
         let used = sections.iter().filter(|(_, text)| !text.is_empty());
         used.map(|(title, text)| format!("\n## {title}\n{text}\n")).collect()
     }
+}
+
+/// Refuses to write a file that could not be read again.
+pub(super) fn refuse_larger(text: &str, limit: u64, what: &str) -> Result<(), Error> {
+    if text.len() as u64 <= limit {
+        return Ok(());
+    }
+    Err(Error::new(format!(
+        "nothing was recorded: {what} would be larger than the limit of {} MiB; split the runbook, or give it fewer roles",
+        limit >> 20
+    )))
 }
 
 /// Escapes Markdown, and puts the text on one line. `|` becomes an entity, since the plugin does

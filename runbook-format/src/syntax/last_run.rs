@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
+use chrono::{DateTime, FixedOffset};
 use runbook_core::diagnostic::Diagnostic;
 use runbook_core::json;
 
@@ -41,6 +42,12 @@ pub struct Run {
     pub commit: Option<String>,
     /// The path of its report, from the runbooks folder.
     pub report: Option<String>,
+    /// The digest of the text that ran. The plugin's runs have none.
+    pub digest: Option<String>,
+    /// When it ended, exactly. The plugin's runs do not say.
+    pub ended: Option<DateTime<FixedOffset>>,
+    /// Whether its Cleanup failed.
+    pub cleanup_failed: bool,
 }
 
 /// One cell of [`LastRun`].
@@ -60,6 +67,11 @@ impl LastRun {
     /// The recorded cells, for looking up.
     pub fn by_cell(&self) -> HashMap<&Cell, &Proof> {
         self.cells.iter().map(|proof| (&proof.cell, proof)).collect()
+    }
+
+    /// Whether Cleanup failed in a run that a cell comes from.
+    pub fn cleanup_failed(&self) -> bool {
+        self.runs.iter().any(|run| run.cleanup_failed)
     }
 
     /// The key and its value, with `\n` between the lines and none at the end.
@@ -88,6 +100,11 @@ impl LastRun {
             push_field(&mut fields, "date", run.date.as_deref());
             push_field(&mut fields, "commit", run.commit.as_deref());
             push_field(&mut fields, "report", run.report.as_deref());
+            push_field(&mut fields, "digest", run.digest.as_deref());
+            push_field(&mut fields, "ended", run.ended.map(|time| time.to_rfc3339()).as_deref());
+            if run.cleanup_failed {
+                fields.push("cleanup: failed".into());
+            }
             let _ = write!(text, "\n    r{}: {{ {} }}", index + 1, fields.join(", "));
         }
         if !self.cells.is_empty() {
@@ -109,10 +126,11 @@ impl LastRun {
     }
 }
 
-/// A commit is always quoted, so that one of digits alone stays text.
+/// Hashes and times are always quoted, so that YAML reads neither as a number or a date.
 fn push_field(fields: &mut Vec<String>, key: &str, value: Option<&str>) {
     if let Some(value) = value {
-        let value = if key == "commit" { json::quote(value) } else { scalar(value) };
+        let is_quoted = ["commit", "digest", "ended"].contains(&key);
+        let value = if is_quoted { json::quote(value) } else { scalar(value) };
         fields.push(format!("{key}: {value}"));
     }
 }

@@ -23,7 +23,7 @@ pub struct Conclusion {
 pub enum Ending {
     /// No selected cell is failed or blocked, and every Cleanup worked.
     Passed,
-    /// One is, or a runbook is invalid, or a Cleanup failed.
+    /// One is, or a runbook is invalid, or a Cleanup failed, or the results were not written.
     NotPassed,
     /// The run was stopped early.
     Cancelled,
@@ -34,16 +34,18 @@ impl Conclusion {
     pub fn ending(&self) -> Ending {
         if self.was_cancelled {
             Ending::Cancelled
-        } else if self.result() == RunResult::Passed && self.cleanup_failures().next().is_none() {
+        } else if self.result() == RunResult::Passed {
             Ending::Passed
         } else {
             Ending::NotPassed
         }
     }
 
-    /// The worst result of any runbook.
+    /// The worst result of any runbook, and at best `incomplete` if the run did not do all of its job.
     pub fn result(&self) -> RunResult {
-        self.results.iter().map(RunbookResult::result).max().unwrap_or(RunResult::Passed)
+        let is_whole = !self.was_cancelled && self.written.is_ok();
+        let at_best = if is_whole { RunResult::Passed } else { RunResult::Incomplete };
+        self.results.iter().map(RunbookResult::result).fold(at_best, RunResult::max)
     }
 
     /// A grid for each runbook that did not pass.

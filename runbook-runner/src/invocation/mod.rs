@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 pub use conclusion::{Conclusion, Ending};
 use results::Results;
-use runbook_format::{Error, Project, RunbookId};
+use runbook_format::{Error, Project, RunbookId, State};
 
 use crate::environment::Environment;
 use crate::pipelines::PipelineCase;
+use crate::record::{Started, mark_start};
 use crate::results::CellResult;
 use crate::runtime::Wait;
 use crate::{Cancel, Event, Harness, Runner, Selection, Settings};
@@ -21,15 +22,46 @@ pub struct Invocation {
     selection: Selection,
     cancel: Cancel,
     results: Results,
+    started: Started,
+}
+
+/// What an [`Invocation`] is to run.
+#[derive(Default)]
+pub struct Work {
+    /// The cells.
+    pub selection: Selection,
+    /// The runbooks that cannot run, each with why. They count as failed.
+    pub invalid: Vec<(RunbookId, Error)>,
+    /// The groups of the cases that will be given to [`Invocation::run_case`].
+    pub pipelines: Vec<RunbookId>,
+    /// The names of the tests that are no cells. They tell a retry from another test.
+    pub other_tests: Vec<String>,
+}
+
+impl Work {
+    fn mark_start(&self, project: &Project, settings: &Settings) -> Result<Started, Error> {
+        let runbooks = self.selection.runbooks().iter().map(|loaded| &loaded.runbook.id);
+        let invalid = self.invalid.iter().map(|(id, _)| id);
+        let ids = runbooks.chain(invalid).chain(&self.pipelines).cloned().collect();
+        let mut cells = Vec::new();
+        for job in self.selection.jobs() {
+            let id = &job.loaded.runbook.id;
+            cells.extend(job.selected.iter().map(|cell| (id, job.index, cell.step)));
+        }
+        mark_start(project, settings, ids, (cells, &self.other_tests))
+    }
 }
 
 impl Invocation {
-    /// It starts nothing yet. `cancel` stops whatever it runs.
+    /// Marks the start of the run, and removes the JUnit files that it is to replace. It sends nothing
+    /// yet. `cancel` stops whatever it runs.
+    ///
+    /// After an error here, or before, a front end calls [`mark_refused`](crate::record::mark_refused).
     pub fn new(
         project: Project,
         harness: Harness,
         settings: Settings,
-        selection: Selection,
+        work: Work,
         cancel: &Cancel,
     ) -> Result<Self, Error> {
         if settings.record && settings.stress_iteration().is_some() {
@@ -38,17 +70,18 @@ impl Invocation {
             ));
         }
         let runner = Runner::new(project, harness, settings)?;
-        Ok(Self { runner, results: Results::new(&selection), selection, cancel: cancel.clone() })
+        let environment = runner.environment();
+        let started = work.mark_start(&environment.project, &environment.settings)?;
+        let mut results = Results::new(&work.selection);
+        for (id, problems) in work.invalid {
+            results.add_invalid(id, &problems);
+        }
+        Ok(Self { runner, selection: work.selection, cancel: cancel.clone(), results, started })
     }
 
     /// What a user should know before the run.
     pub fn warnings(&self) -> Vec<String> {
         self.runner.warnings(&self.selection)
-    }
-
-    /// Counts a runbook that cannot run as one that failed.
-    pub fn add_invalid(&mut self, id: RunbookId, problems: &Error) {
-        self.results.add_invalid(id, problems);
     }
 
     /// Runs a test that belongs to no runbook, within a function's time. Its failure is masked.
@@ -60,20 +93,29 @@ impl Invocation {
 
     /// Runs a case of a pipeline, and adds it to the results.
     pub fn run_case(&mut self, case: &PipelineCase) -> CellResult {
-        let result = case.run(self.runner.environment(), &self.cancel);
+        let result = if self.cancel.is_cancelled() {
+            let seen = Cancel::MESSAGE.to_owned();
+            CellResult {
+                detail: seen.clone(),
+                seen,
+                ..CellResult::of_case(&case.name, State::Blocked)
+            }
+        } else {
+            case.run(self.runner.environment(), &self.cancel)
+        };
         self.results.add_case(&case.group, result.clone());
         result
     }
 
     /// Runs the selection, stops the app, and writes the results.
     pub fn run(self, mut on_event: impl FnMut(&Event)) -> Result<Conclusion, Error> {
-        let Self { mut runner, selection, cancel, mut results } = self;
+        let Self { mut runner, selection, cancel, mut results, started } = self;
         runner.run(selection, &cancel, |event| {
             on_event(&event);
             results.add(event);
         })?;
         let environment: Arc<Environment> = runner.environment().clone();
         drop(runner);
-        Ok(results.conclude(&environment.project, &environment.settings))
+        Ok(results.conclude(&started, &environment.project, &environment.settings))
     }
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use runbook_format::record::Mode;
+use runbook_format::record::{Mode, assumed};
 use runbook_format::{Error, Project, RunResult, RunbookId};
 
 use super::conclusion::Conclusion;
-use crate::record::{Recorded, publish, record};
+use crate::record::{Recorded, Started, publish, record};
 use crate::results::{CellResult, RunbookResult};
 use crate::{Event, LoadedRunbook, Selection, Settings};
 
@@ -64,18 +64,24 @@ impl Results {
         }
     }
 
-    pub(super) fn conclude(mut self, project: &Project, settings: &Settings) -> Conclusion {
+    pub(super) fn conclude(
+        mut self,
+        started: &Started,
+        project: &Project,
+        settings: &Settings,
+    ) -> Conclusion {
         for ((index, _), failures) in std::mem::take(&mut self.cleanup_failures) {
             self.all[index].cleanup_failures.extend(failures);
         }
         for (loaded, result) in self.runbooks.iter().zip(&mut self.all) {
             result.interrupted = self.was_cancelled;
-            result.lacks_code = result.result() != RunResult::Passed
+            result.lacks_code = result.result_of_cells() != RunResult::Passed
                 && !loaded.module.has_functions()
                 && loaded.read_script().lacks_code();
+            result.assumed = assumed(&loaded.runbook, &loaded.module.code);
             result.sort(&loaded.runbook, &loaded.plan);
         }
-        let written = self.write(project, settings);
+        let written = self.write(started, project, settings);
         Conclusion {
             runbooks: self.runbooks,
             results: self.all,
@@ -84,8 +90,13 @@ impl Results {
         }
     }
 
-    fn write(&mut self, project: &Project, settings: &Settings) -> Result<Vec<Recorded>, Error> {
-        let earlier = publish(project, settings, &self.runbooks, &mut self.all)?;
+    fn write(
+        &mut self,
+        started: &Started,
+        project: &Project,
+        settings: &Settings,
+    ) -> Result<Vec<Recorded>, Error> {
+        let earlier = publish(started, settings, &self.runbooks, &mut self.all)?;
         if !settings.record {
             return Ok(Vec::new());
         }

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::process::Command;
 
-use chrono::{DateTime, Local};
+use chrono::{DateTime, FixedOffset, Local};
 use runbook_core::files::Transaction;
-use runbook_format::record::{self, Mode, Report, Row};
-use runbook_format::{Error, Plan, Project, RunResult, Runbook, RunbookId, State, Status};
+use runbook_format::record::{self, Extent, Mode, Report, Row};
+use runbook_format::{Error, Plan, Project, RunResult, RunbookId, State, Status};
 use serde::Serialize;
 
 use crate::results::RunbookResult;
@@ -21,6 +21,9 @@ pub struct Recorded {
     pub result: RunResult,
     /// Whether this made a draft active.
     pub promoted: bool,
+    /// Whether the run lacks cells that it was meant to have.
+    #[serde(skip)]
+    pub is_incomplete: bool,
     /// From the project's root. `None` if a run without its functions would have undone what one with
     /// them proved.
     pub report: Option<String>,
@@ -28,7 +31,7 @@ pub struct Recorded {
 
 impl fmt::Display for Recorded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, result, promoted, report } = self;
+        let Self { id, result, promoted, report, .. } = self;
         let Some(report) = report else {
             return write!(
                 f,
@@ -88,31 +91,45 @@ impl Recorder<'_> {
         if result.interrupted {
             return Err(refuse("was interrupted; run it again"));
         }
-        let mut proofs = runbook.front.last_run.iter().flat_map(|last| &last.cells);
-        if result.lacks_code && proofs.any(|proof| proof.state == State::Passed) {
-            return Ok(Recorded { id, result: result.result(), promoted: false, report: None });
-        }
         let plan = Plan::new(project, &runbook);
         // Of two results for one cell, the later counts.
         result.cells.splice(..0, std::mem::take(&mut result.failed_ancestors));
-        let mode = if result.complete(&runbook, &plan) { Mode::Replace } else { self.partial };
-        let report = self.report(&runbook, result, mode);
+        let (extent, mode) = match (result.complete(&runbook, &plan), self.partial) {
+            (true, _) => (Extent::Full, Mode::Replace),
+            (false, Mode::Merge) => (Extent::Partial, Mode::Merge),
+            (false, Mode::Replace) => (Extent::Incomplete, Mode::Replace),
+        };
+        let is_incomplete = extent == Extent::Incomplete;
+        let mut proofs = runbook.front.last_run.iter().flat_map(|last| &last.cells);
+        if result.lacks_code && proofs.any(|proof| proof.state == State::Passed) {
+            let result = result.result();
+            return Ok(Recorded { id, result, promoted: false, is_incomplete, report: None });
+        }
+        let time = DateTime::parse_from_rfc3339(&result.time).unwrap_or(Local::now().into());
+        let mut report = self.report(result, time, extent);
+        let report_text = report.name_and_render(project, &runbook, &plan, time.naive_local())?;
         let text = record::apply(project, &runbook, &plan, &report, mode)?;
         let after = project.check(&file, text.as_str()).valid()?.front;
         let path = Report::path(project, &report.name);
         // The report comes first, so that no crash leaves a `last_run` that cites a missing one.
-        self.transaction.write(project.root.join(&path), report.render(&runbook, &plan));
+        self.transaction.write(project.root.join(&path), report_text);
         self.transaction.write(project.root.join(&file.path), text);
         Ok(Recorded {
             id,
             result: after.last_run.and_then(|last| last.result).unwrap_or(RunResult::Incomplete),
             promoted: runbook.front.status == Status::Draft && after.status == Status::Active,
+            is_incomplete,
             report: Some(path),
         })
     }
 
-    fn report(&mut self, runbook: &Runbook, result: &RunbookResult, mode: Mode) -> Report {
-        let time = DateTime::parse_from_rfc3339(&result.time).unwrap_or(Local::now().into());
+    /// It has no name yet.
+    fn report(
+        &mut self,
+        result: &RunbookResult,
+        time: DateTime<FixedOffset>,
+        extent: Extent,
+    ) -> Report {
         let rows = result.cells.iter().map(|cell| Row {
             cell: cell.cell(),
             state: cell.state,
@@ -123,15 +140,16 @@ impl Recorder<'_> {
         let commit = self.commits.entry(time.timestamp());
         let notes = result.cleanup_failures.iter().filter_map(|failure| failure.lines().next());
         Report {
-            name: Report::free_name(self.project, runbook, time.naive_local()),
+            name: String::new(),
             date: time.format("%Y-%m-%d %H:%M").to_string(),
             commit: commit.or_insert_with_key(|&time| commit_at(self.project, time)).clone(),
             branch: self.branch.clone(),
-            partial: mode == Mode::Merge,
+            extent,
             digest: Some(result.digest.clone()),
             ended: Some(time),
             rows: rows.collect(),
             cleanup_failed: !result.cleanup_failures.is_empty(),
+            assumed: result.assumed.clone(),
             notes: notes.map(String::from).collect(),
         }
     }

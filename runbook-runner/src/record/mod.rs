@@ -1,10 +1,15 @@
 //! What a run leaves on disk: its stored results, its JUnit files, and `last_run`.
 
+mod junit_files;
 mod last_run;
+mod marks;
 mod publish;
+mod start;
 mod store;
 
+pub use junit_files::{JunitFolder, remove_combined};
 pub use last_run::{Recorded, record};
 pub(crate) use publish::publish;
-pub use publish::write_junit;
-pub use store::Store;
+pub use start::mark_refused;
+pub(crate) use start::{Started, mark_start};
+pub use store::{Store, StoredRun};

@@ -1,36 +1,49 @@
 //! What every run writes when it ends. None of it is tracked by git.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::path::Path;
 use std::sync::Arc;
+use std::{fs, io};
 
-use runbook_core::files::{self, Lock};
-use runbook_format::{Error, Project};
+use runbook_core::files;
+use runbook_format::{Error, RunbookId};
 
-use super::store::Store;
+use super::junit_files::JunitFolder;
+use super::marks::Start;
+use super::start::Started;
 use crate::report::junit;
 use crate::results::RunbookResult;
 use crate::{LoadedRunbook, Settings};
 
-/// Stores this process's results, and writes JUnit from those of the whole run. Gives the results
-/// that the run's other processes had stored for the same runbooks.
+/// Stores this process's results and its end, and writes JUnit from those of the whole run. Gives
+/// the results that the run's other processes had stored for the same runbooks.
 pub(crate) fn publish(
-    project: &Project,
+    Started { store, mark }: &Started,
     settings: &Settings,
     runbooks: &[Arc<LoadedRunbook>],
     results: &mut [RunbookResult],
 ) -> Result<Vec<RunbookResult>, Error> {
-    let _lock = Lock::exclusive(&project.scratch()?.join("results.lock"))?;
-    let store = Store::open(project, settings)?;
+    let _lock = store.lock()?;
     let time = chrono::Local::now().to_rfc3339();
     for result in results.iter_mut() {
         (result.time, result.invocation) = (time.clone(), store.invocation.clone());
         result.iteration = settings.stress_iteration().map(String::from);
     }
     let ids: BTreeSet<&str> = results.iter().map(|result| result.id.as_str()).collect();
-    let earlier = store.earlier(|id| settings.junit_file.is_some() || ids.contains(id))?;
-    store.append(results)?;
+    let stored = store.earlier(|id| settings.junit_file.is_some() || ids.contains(id))?;
+    let (mut ended, mut unfinished, mut is_before_ours) = (vec![mark], Vec::new(), true);
+    for other in &stored.unfinished {
+        if other.started == mark.started {
+            is_before_ours = false;
+        } else if is_before_ours && mark.retries(other) {
+            ended.push(other);
+        } else {
+            unfinished.push(other);
+        }
+    }
+    store.append_end(results, &ended)?;
 
+    let earlier = &stored.results;
     let shared: BTreeSet<_> = earlier.iter().map(|result| &result.id).collect();
     let later = results.iter().filter(|result| shared.contains(&result.id));
     let mut merged = RunbookResult::merge(earlier.iter().chain(later).cloned());
@@ -44,28 +57,33 @@ pub(crate) fn publish(
     all.extend(&merged);
     // A shard may have no cell of a runbook.
     all.retain(|_, result| !result.cells.is_empty() || result.problems.is_some());
-    write_junit(project, results.iter().filter_map(|result| all.get(&result.id).copied()))?;
-    if let Some(file) = &settings.junit_file {
-        let path = project.root.join(file);
-        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(files::at(&path))?;
-        junit::check_replaceable(&path)?;
-        junit::write(&path, all.into_values())?;
+    let own = results.iter().filter_map(|result| all.get(&result.id).copied());
+
+    // A process that is still going will write these files again when it ends.
+    let gaps = |id: &RunbookId| {
+        let concerned = unfinished.iter().filter(|other| other.concerns(id));
+        concerned.map(|other| other.describe()).collect()
+    };
+    let folder = JunitFolder::new(&store.root);
+    let written = folder.write(own, gaps).and_then(|()| match &settings.junit_file {
+        Some(file) => write_combined(&store.root.join(file), &all, &unfinished),
+        None => Ok(()),
+    });
+    if written.is_err() {
+        // Some of the files must not pass for all of them.
+        let _ = folder.remove(mark.ids.as_deref().unwrap_or_default());
     }
-    Ok(earlier)
+    written?;
+    Ok(stored.results)
 }
 
-/// Writes `.runbooks/junit/<runbook id>.xml` for each result.
-pub fn write_junit<'r>(
-    project: &Project,
-    results: impl IntoIterator<Item = &'r RunbookResult>,
-) -> Result<(), Error> {
-    let folder = project.scratch()?.join("junit");
-    fs::create_dir_all(&folder).map_err(files::at(&folder))?;
-    for result in results {
-        // A pipeline's name is any text.
-        let name =
-            result.id.as_str().replace(|c: char| !c.is_alphanumeric() && !"._".contains(c), "-");
-        junit::write(&folder.join(format!("{name}.xml")), [result])?;
-    }
-    Ok(())
+fn write_combined(
+    path: &Path,
+    results: &BTreeMap<&RunbookId, &RunbookResult>,
+    unfinished: &[&Start],
+) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(files::at(path))?;
+    junit::check_replaceable(path)?;
+    let gaps: Vec<_> = unfinished.iter().map(|other| other.describe()).collect();
+    junit::write(path, &Vec::from_iter(results.values().copied()), &gaps)
 }

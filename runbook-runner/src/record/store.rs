@@ -1,44 +1,72 @@
 //! `.runbooks/runs/<run>.jsonl`: the results of one run, to which each of its processes adds.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use runbook_core::files;
+use runbook_core::files::{self, Lock};
 use runbook_format::{Error, Project};
+use serde::Serialize;
 
+use super::marks::{End, Start};
 use crate::Settings;
 use crate::results::{RunbookResult, VERSION};
 use crate::unique::{slug, unique_text};
 
 const KEPT_RUNS: usize = 20;
+const FOLDER: &str = ".runbooks/runs";
 
 /// The file of the run that this process belongs to.
 pub struct Store {
+    pub(super) root: PathBuf,
     path: PathBuf,
     pub(super) invocation: String,
 }
 
+/// What a run's file holds.
+#[derive(Default)]
+pub struct StoredRun {
+    /// Oldest first.
+    pub results: Vec<RunbookResult>,
+    /// The processes that have not ended, oldest first.
+    pub(super) unfinished: Vec<Start>,
+    last_start: Option<String>,
+}
+
+impl StoredRun {
+    /// Why the results are not all that the run should have given, if they are not.
+    pub fn why_unfinished(&self) -> Option<String> {
+        self.unfinished.first().map(Start::describe)
+    }
+
+    /// Each time at which the run is known to have been going, in RFC 3339.
+    pub fn times(&self) -> impl Iterator<Item = &String> {
+        self.results.iter().map(|result| &result.time).chain(&self.last_start)
+    }
+}
+
 impl Store {
-    pub(super) fn open(project: &Project, settings: &Settings) -> io::Result<Self> {
-        let folder = project.scratch()?.join("runs");
-        fs::create_dir_all(&folder).map_err(files::at(&folder))?;
+    pub(super) fn new(root: &Path, settings: &Settings) -> Self {
         let of_nextest = settings.nextest.as_ref().map(|nextest| nextest.run_id.clone());
         let invocation = of_nextest.or_else(cargo_invocation).unwrap_or_else(unique_text);
         let run = slug(settings.run_id.as_ref().unwrap_or(&invocation));
-        let path = folder.join(format!("{run}.jsonl"));
-        if !path.exists() {
-            for old in Self::runs(project).iter().skip(KEPT_RUNS - 1) {
-                let _ = fs::remove_file(old);
-            }
-        }
-        Ok(Self { path, invocation })
+        let path = root.join(FOLDER).join(format!("{run}.jsonl"));
+        Self { root: root.to_owned(), path, invocation }
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// Held while a process changes the results or the JUnit files.
+    pub(super) fn lock(&self) -> io::Result<Lock> {
+        Lock::exclusive(&Project::scratch_in(&self.root)?.join("results.lock"))
     }
 
     /// The files of the runs that are kept, newest first.
-    pub fn runs(project: &Project) -> Vec<PathBuf> {
-        let entries =
-            fs::read_dir(project.root.join(".runbooks/runs")).into_iter().flatten().flatten();
+    pub fn runs(root: &Path) -> Vec<PathBuf> {
+        let entries = fs::read_dir(root.join(FOLDER)).into_iter().flatten().flatten();
         let mut runs: Vec<_> = entries
             .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
             .collect();
@@ -49,58 +77,119 @@ impl Store {
             .collect()
     }
 
-    /// What the run's earlier processes reported of the runbooks that are `wanted`.
-    pub(super) fn earlier(
-        &self,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Result<Vec<RunbookResult>, Error> {
-        if self.path.exists() { Self::read(&self.path, wanted) } else { Ok(Vec::new()) }
+    /// What the run's processes have reported so far of the runbooks that are `wanted`.
+    pub(super) fn earlier(&self, wanted: impl Fn(&str) -> bool) -> Result<StoredRun, Error> {
+        if self.exists() { Self::read(&self.path, wanted) } else { Ok(StoredRun::default()) }
     }
 
-    /// The results in a file, oldest first, of the runbooks that are `wanted`.
-    pub fn read(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<RunbookResult>, Error> {
+    /// Reads a file, less the results of the runbooks that are not `wanted`.
+    pub fn read(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<StoredRun, Error> {
         let bytes = fs::read(path).map_err(files::at(path))?;
         let text = String::from_utf8_lossy(&bytes);
-        let start = format!("{{\"version\":{VERSION},\"id\":\"");
-        let mut results = Vec::new();
-        for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
-            // Under nextest every test reads this file, and most lines are of other runbooks.
-            if line
-                .strip_prefix(&start)
-                .and_then(|rest| rest.split_once('"'))
-                .is_some_and(|(id, _)| !wanted(id))
-            {
-                continue;
+        let opening = format!("{{\"version\":{VERSION},\"");
+        let mut run = StoredRun::default();
+        // The name and the line of each process that has no end so far.
+        let (mut open, mut last_start): (Vec<(&str, &str)>, _) = (Vec::new(), None);
+        for (index, line) in text.split('\n').enumerate() {
+            // Under nextest every test reads this file, so most lines must be passed over unparsed.
+            match first_member(line, &opening) {
+                Some(("started", name)) => {
+                    open.push((name, line));
+                    last_start = Some(line);
+                    continue;
+                }
+                Some(("ended", name)) => {
+                    open.retain(|(started, _)| *started != name);
+                    continue;
+                }
+                Some(("id", id)) if !wanted(id) => continue,
+                _ => {}
             }
             let refuse =
                 |why: String| Error::new(format!("{}:{}: {why}", path.display(), index + 1));
             match serde_json::from_str::<RunbookResult>(line) {
-                Ok(result) if result.version > VERSION => {
-                    return Err(refuse("a newer version of Runbook wrote this".into()));
+                Ok(result) if result.version <= VERSION => {
+                    if wanted(result.id.as_str()) {
+                        run.results.push(result);
+                    }
                 }
-                Ok(result) if wanted(result.id.as_str()) => results.push(result),
-                Ok(_) => {}
-                // A process was killed as it wrote. Its cells stay pending.
+                // An empty line, or one that was cut short. Its process then has no end.
                 Err(error) if error.is_eof() => {}
-                Err(error) => return Err(refuse(format!("these are not results: {error}"))),
+                Err(error) if !is_newer(line) => {
+                    return Err(refuse(format!("these are not results: {error}")));
+                }
+                _ => return Err(refuse("a newer version of Runbook wrote this".into())),
             }
         }
-        Ok(results)
+        for (name, line) in open {
+            let cut_short = |_| Start { started: name.to_owned(), ..Start::default() };
+            run.unfinished.push(serde_json::from_str(line).unwrap_or_else(cut_short));
+        }
+        let last_start = last_start.and_then(|line| serde_json::from_str::<Start>(line).ok());
+        run.last_start = last_start.map(|start| start.time);
+        Ok(run)
     }
 
-    pub(super) fn append(&self, results: &[RunbookResult]) -> io::Result<()> {
-        let append = || {
-            let mut file =
-                io::BufWriter::new(File::options().create(true).append(true).open(&self.path)?);
-            for result in results {
-                // The line break comes first, so that a line which was cut short spoils no other.
-                file.write_all(b"\n")?;
-                serde_json::to_writer(&mut file, result)?;
+    pub(super) fn append_start(&self, start: &Start) -> io::Result<()> {
+        if !self.exists() {
+            for old in Self::runs(&self.root).iter().skip(KEPT_RUNS - 1) {
+                let _ = fs::remove_file(old);
             }
-            file.flush()
+        }
+        self.append(|file| write_line(file, start))
+    }
+
+    /// Adds the results of a process, and then the end of each process that they stand for.
+    pub(super) fn append_end(&self, results: &[RunbookResult], ended: &[&Start]) -> io::Result<()> {
+        self.append(|file| {
+            for result in results {
+                write_line(file, result)?;
+            }
+            for start in ended {
+                write_line(file, &End { version: VERSION, ended: &start.started })?;
+            }
+            Ok(())
+        })
+    }
+
+    fn append(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> io::Result<()> {
+        let append = || {
+            if !self.exists() {
+                fs::create_dir_all(self.root.join(FOLDER))?;
+            }
+            let file = File::options().create(true).append(true).open(&self.path)?;
+            let mut file = BufWriter::new(file);
+            write(&mut file)?;
+            file.flush()?;
+            // The system's own stamp is too coarse to tell which of two quick runs is the newer.
+            let _ = file.get_ref().set_modified(SystemTime::now());
+            Ok(())
         };
         append().map_err(files::at(&self.path))
     }
+}
+
+/// The line break comes first, so that a line which was cut short spoils no other.
+fn write_line(file: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    file.write_all(b"\n")?;
+    Ok(serde_json::to_writer(file, value)?)
+}
+
+/// The key and the text of the member that follows `opening`, as this version writes them.
+fn first_member<'l>(line: &'l str, opening: &str) -> Option<(&'l str, &'l str)> {
+    let rest = line.strip_prefix(opening)?;
+    let key = match rest.as_bytes() {
+        [b's', ..] => "started",
+        [b'e', ..] => "ended",
+        _ => "id",
+    };
+    let (value, _) = rest.get(key.len() + "\":\"".len()..)?.split_once('"')?;
+    Some((key, value))
+}
+
+fn is_newer(line: &str) -> bool {
+    let value = serde_json::from_str::<serde_json::Value>(line).unwrap_or_default();
+    value["version"].as_u64().is_some_and(|version| version > VERSION.into())
 }
 
 /// Cargo gives its test binaries no id in common. Its process and the moment that it started are

@@ -16,6 +16,9 @@ pub const WAIVED: &str = "runbook.waived";
 /// The property of a test case whose Preconditions failed.
 pub const PASS_BLOCKED: &str = "runbook.pass-blocked";
 
+/// The test case whose `<error>` stands for all that no `<failure>` shows. It has no step id.
+pub const RUN_IS_COMPLETE: &str = "the run is complete";
+
 /// Refuses a file that holds something else, as after a forgotten value in `--junit *.md`.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
     let mut start = Vec::new();
@@ -31,16 +34,55 @@ pub fn check_replaceable(path: &Path) -> io::Result<()> {
     Err(files::at(path)(io::Error::other("this is no JUnit file, so it is not overwritten")))
 }
 
-/// Writes one file, with a suite for each runbook.
-pub fn write<'r>(
-    path: &Path,
-    results: impl IntoIterator<Item = &'r RunbookResult>,
-) -> io::Result<()> {
+/// Writes one file, with a suite for each runbook. `gaps` say why the results are not all that the
+/// run should have given.
+pub fn write(path: &Path, results: &[&RunbookResult], gaps: &[String]) -> io::Result<()> {
+    let mut suites: Vec<_> = results.iter().copied().map(suite).collect();
+    // CI servers count only failures and errors, and a blocked cell is neither.
+    let (mut reasons, mut details, mut first_concerned) = (gaps.to_vec(), Vec::new(), None);
+    for (index, result) in results.iter().enumerate() {
+        for trouble in troubles(result) {
+            reasons.push(format!("{}: {trouble}", result.id));
+            first_concerned.get_or_insert(index);
+        }
+        details.extend(result.cleanup_failures.iter().cloned());
+    }
+    if let Some(first) = reasons.first() {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_message(match reasons.len() {
+            1 => first.clone(),
+            all => format!("{first}, and {} more", all - 1),
+        });
+        details.insert(0, reasons.join("\n"));
+        status.set_description(with_tabs(&details.join("\n\n")));
+        if suites.is_empty() {
+            suites.push(TestSuite::new("runbooks"));
+        }
+        let suite = &mut suites[first_concerned.unwrap_or(0)];
+        let mut test = TestCase::new(RUN_IS_COMPLETE, status);
+        test.set_classname(suite.name.clone());
+        suite.add_test_case(test);
+    }
     let mut report = Report::new("runbooks");
-    report.add_test_suites(results.into_iter().map(suite));
+    report.add_test_suites(suites);
     let mut xml = Vec::with_capacity(4096);
     report.serialize(&mut xml).map_err(io::Error::other)?;
     std::fs::write(path, xml).map_err(files::at(path))
+}
+
+/// What keeps a runbook from passing, and is no failure of a cell.
+fn troubles(result: &RunbookResult) -> Vec<&'static str> {
+    let has = |state| result.cells.iter().any(|cell| cell.state == state);
+    let mut troubles = Vec::new();
+    if result.interrupted {
+        troubles.push("the run was interrupted");
+    } else if has(State::Blocked) || has(State::BlockedByParent) && !has(State::Failed) {
+        troubles.push("cells are blocked");
+    }
+    if !result.cleanup_failures.is_empty() {
+        troubles.push("Cleanup failed");
+    }
+    troubles
 }
 
 fn suite(result: &RunbookResult) -> TestSuite {
@@ -60,9 +102,6 @@ fn suite(result: &RunbookResult) -> TestSuite {
         suite.add_test_case(
             TestCase::new("the runbook is valid", status).set_classname(result.id.as_str()).clone(),
         );
-    }
-    if !result.cleanup_failures.is_empty() {
-        suite.set_system_err(result.cleanup_failures.join("\n\n"));
     }
     suite
 }

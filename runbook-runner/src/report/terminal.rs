@@ -5,15 +5,14 @@ use runbook_format::{Outcome, Plan, RunResult, Runbook, State};
 use super::grid::grid;
 use crate::results::RunbookResult;
 
-/// The runbook's result and its grid, unless it passed.
+/// The runbook's result and its grid, unless its cells passed.
 pub(crate) fn failure_grid(
     runbook: &Runbook,
     plan: &Plan,
     result: &RunbookResult,
 ) -> Option<String> {
-    let sum = result.result();
-    (sum != RunResult::Passed)
-        .then(|| format!("{}: {sum}{}", result.id, grid(runbook, plan, result)))
+    (result.result_of_cells() != RunResult::Passed)
+        .then(|| format!("{}: {}{}", result.id, result.result(), grid(runbook, plan, result)))
 }
 
 /// The trajectories of the tests that passed, each under its name. A failure shows its own.

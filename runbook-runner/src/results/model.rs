@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::trajectory::Trajectory;
 
 /// The version of the stored form.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 /// The cells of one runbook that one process reported, or several merged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -50,6 +50,9 @@ pub struct RunbookResult {
     /// Each as the terminal shows it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cleanup_failures: Vec<String>,
+    /// The prose of Preconditions and Cleanup that nothing ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// What a result is of.
@@ -181,11 +184,18 @@ impl RunbookResult {
             cells: Vec::new(),
             failed_ancestors: Vec::new(),
             cleanup_failures: Vec::new(),
+            assumed: Vec::new(),
         }
     }
 
-    /// What the cells that are here add up to.
+    /// What the run comes to: its cells, its Cleanup, and whether it reached its end.
     pub fn result(&self) -> RunResult {
+        let at_best = if self.interrupted { RunResult::Incomplete } else { RunResult::Passed };
+        self.result_of_cells().max(at_best).with_cleanup(!self.cleanup_failures.is_empty())
+    }
+
+    /// What the cells that are here add up to.
+    pub(crate) fn result_of_cells(&self) -> RunResult {
         let invalid = self.problems.as_ref().map(|_| State::Failed);
         RunResult::of(self.cells.iter().map(|cell| cell.state).chain(invalid).map(Some))
     }

@@ -157,7 +157,8 @@ fn failed_preconditions_or_sign_in_block_the_pass() {
 fn a_failed_cleanup_changes_no_cell_and_skips_nothing_but_fails_the_run() {
     let (output, mock, _) = run("DELETE /cart", 500, "", "as admin");
     output.exited(101).shows("Cleanup: DELETE /cart as admin: expected 2xx, got 500");
-    assert_eq!(states(&output).into_values().collect::<Vec<_>>(), ["passed", "passed", "waived"]);
+    assert_eq!(states(&output).into_values().collect::<Vec<_>>(), ["passed", "passed", "failed"]);
+    output.shows("this cell is waived, but the Cleanup after it failed");
     assert_eq!(mock.lines().last().unwrap(), "DELETE /shelves/a%2Fb");
 }
 

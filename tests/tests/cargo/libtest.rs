@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use runbook_tests::{Crate, Folder, Mock, Run, reply, states, step};
+use runbook_tests::{Crate, Folder, Mock, Run, reply, states, step, wait_until};
 use serde_json::json;
 
 static BUILT: LazyLock<(Crate, PathBuf)> = LazyLock::new(|| {
@@ -106,6 +106,72 @@ fn all_that_libtest_takes_is_taken() {
             .lines()
             .all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok())
     );
+}
+
+#[test]
+fn a_refused_run_leaves_no_junit_but_a_list_does() {
+    let (folder, mock) = (Folder::empty(), shop(""));
+    let run = |arguments: &[&str], switch: &str| {
+        let mut command = test(&folder, &mock, arguments);
+        command.arg("shop.flow").env("RUNBOOKS_JUNIT", "all.xml").env("RUNBOOKS_RECORD", switch);
+        let output = command.run();
+        (output, folder.files("").iter().filter(|path| path.ends_with(".xml")).count())
+    };
+    for (arguments, switch, message) in [
+        (&["--shuffle"][..], "", "`isolated`"),
+        (&["--shuffle-seed", "7"], "", "leave out --shuffle-seed"),
+        (&["--report-time"], "", ".runbooks/junit"),
+        (&["--ensure-time"], "", "timeoutSeconds"),
+        (&["--no-such-flag"], "", "--no-such-flag"),
+        (&[], "maybe", "must be 1 or 0"),
+    ] {
+        run(&[], "").0.succeeded();
+        assert_eq!(run(&[arguments, &["--list"]].concat(), switch).1, 2);
+        let (output, junit_files) = run(arguments, switch);
+        output.exited(101).shows(message);
+        assert_eq!(junit_files, 0, "{arguments:?}");
+    }
+}
+
+#[test]
+fn fail_fast_cleans_up_and_passes_nothing_that_did_not_run() {
+    let (folder, mock) = (Folder::empty(), shop("GET /2"));
+    let output = test(&folder, &mock, &["--fail-fast", "--test-threads=1"]).run();
+    output.exited(101).shows("3 passed; 1 failed").shows("not run: --fail-fast");
+    assert_eq!((mock.lines().len(), mock.lines().pop().unwrap()), (6, "POST /after".into()));
+    assert!(folder.read(".runbooks/junit/shop.wide.xml").contains("<error"));
+}
+
+#[test]
+fn libtest_does_not_say_ok_after_a_failed_cleanup() {
+    let output = test(&Folder::empty(), &shop("POST /after"), &["shop.flow"]).run();
+    output.exited(101).shows("the Cleanup after it failed").hides("test result: ok");
+}
+
+/// The processes are started as nextest starts them.
+#[test]
+fn a_killed_test_keeps_its_runbook_red_until_a_retry_ends() {
+    let (folder, mock) = (Folder::empty(), shop(""));
+    let process = |mock: &Mock, name: &str| {
+        let mut command = test(&folder, mock, &["--exact", name]);
+        command.env("NEXTEST_RUN_ID", "one").env("RUNBOOKS_JUNIT", "all.xml");
+        command
+    };
+    let errors = || {
+        [".runbooks/junit/shop.flow.xml", ".runbooks/junit/shop.isolated.xml", "all.xml"]
+            .map(|path| folder.read(path).matches("<error").count())
+    };
+    let (killed, slow) =
+        ("shop.flow::S01 Step as admin", Mock::new(|_| reply(200, "").after(60_000)));
+    let mut child = process(&slow, killed).stdout(std::process::Stdio::null()).spawn().unwrap();
+    wait_until(|| !slow.lines().is_empty());
+    child.kill().and_then(|()| child.wait()).unwrap();
+    for name in ["shop.flow::S02 Step as admin", "shop.isolated::S01 Step as admin"] {
+        process(&mock, name).run().succeeded();
+    }
+    assert_eq!(errors(), [1, 0, 1]);
+    process(&mock, killed).run().succeeded();
+    assert_eq!(errors(), [0, 0, 0]);
 }
 
 #[test]

@@ -54,6 +54,9 @@ fn a_green_run_makes_a_draft_active_and_changes_no_other_byte() {
     record(&folder, "", &[]).succeeded().shows("recorded shop.flow: passed, now active");
     let [report] = &folder.files("docs/runbooks/_runs")[..] else { panic!("expected one report") };
     let (date, commit) = (&report[..10], folder.git(&["rev-parse", "--short", "HEAD"]));
+    let written = folder.read(&format!("docs/runbooks/_runs/{report}"));
+    let [digest, ended] = ["digest: \"", "ended: \""]
+        .map(|key| written.split_once(key).unwrap().1.split('"').next().unwrap());
     let recorded = format!(
         "status: active  # for now
 last_run:
@@ -63,7 +66,7 @@ last_run:
   result: passed
   report: _runs/{report}
   runs:
-    r1: {{ date: {date}, commit: \"{commit}\", report: _runs/{report} }}
+    r1: {{ date: {date}, commit: \"{commit}\", report: _runs/{report}, digest: \"{digest}\", ended: \"{ended}\" }}
   cells:
     S01: {{ admin: passed r1, viewer: passed r1 }}
     S02: {{ admin: passed r1, viewer: not-applicable r1 }}"
@@ -73,9 +76,6 @@ last_run:
         text().replace("status: draft  # for now", &recorded.replace('\n', "\r\n"))
     );
     let (stem, hour, minute) = (report.trim_end_matches(".md"), &report[11..13], &report[13..15]);
-    let written = folder.read(&format!("docs/runbooks/_runs/{report}"));
-    let [digest, ended] = ["digest: \"", "ended: \""]
-        .map(|key| written.split_once(key).unwrap().1.split('"').next().unwrap());
     assert!(digest.len() == 16 && ended.starts_with(date));
     assert_eq!(
         written,

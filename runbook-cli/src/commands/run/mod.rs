@@ -3,6 +3,7 @@
 mod filter;
 mod load;
 mod print;
+mod refusal;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -12,12 +13,12 @@ use std::time::{Duration, Instant};
 use filter::Filter;
 use load::Runbooks;
 use print::{Progress, print_json, print_summary};
+pub(crate) use refusal::refuse_arguments;
 use runbook_core::json::Json;
 use runbook_format::{Error, Project};
-use runbook_runner::report::junit;
 use runbook_runner::settings::Rerun;
 use runbook_runner::signals::{self, StopRequest};
-use runbook_runner::{Cancel, Ending, Harness, Invocation, Selection, Settings};
+use runbook_runner::{Cancel, Ending, Harness, Invocation, Selection, Settings, Work};
 
 use crate::exit::{Exit, Result};
 use crate::global::Global;
@@ -76,17 +77,9 @@ fn variable(text: &str) -> Result<(String, Json)> {
     })
 }
 
-pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let start = Instant::now();
-    let settings = settings(global, &arguments)?;
-    // If this run ends early, the file of the last one must not be taken for its own.
-    if let Some(file) = &settings.junit_file {
-        let file = global.root().unwrap_or_default().join(file);
-        if file.is_file() {
-            junit::check_replaceable(&file)?;
-            std::fs::remove_file(file)?;
-        }
-    }
+/// All that can refuse a run before it starts.
+fn prepare(global: &Global, arguments: &Arguments, cancel: &Cancel) -> Result<Invocation> {
+    let settings = settings(global, arguments)?;
     let project = global.project()?;
     project.check_settings()?;
     let runbooks = load::load(&project, &arguments.ids, &arguments.filter)?;
@@ -100,19 +93,21 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             output::warning(format_args!("--var: no runbook has `{written}`"));
         }
     }
+    let work = Work { selection, invalid: runbooks.invalid, ..Work::default() };
+    Invocation::new(project, Harness::new(), settings, work, cancel)
+}
 
-    let cancel = Cancel::new();
-    let mut invocation = Invocation::new(project, Harness::new(), settings, selection, &cancel)?;
-    for (id, problems) in runbooks.invalid {
-        invocation.add_invalid(id, &problems);
-    }
+pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
+    let (start, cancel) = (Instant::now(), Cancel::new());
+    let invocation = prepare(global, &arguments, &cancel)
+        .inspect_err(|_| refusal::refuse(global, &arguments.ids, arguments.junit.clone()))?;
     for warning in invocation.warnings() {
         output::warning(warning);
     }
     signals::watch(move |request| match request {
         StopRequest::First => {
             cancel.cancel();
-            eprintln!("\n{}", signals::CLEANING_UP);
+            output::note(format_args!("\n{}", signals::CLEANING_UP));
         }
         StopRequest::Repeated => std::process::exit(Exit::Interrupted as i32),
     })?;
@@ -138,7 +133,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         return Ok(Exit::Interrupted);
     }
     for recorded in conclusion.written? {
-        eprintln!("{recorded}");
+        output::note(recorded);
     }
     Ok(Exit::from_success(ending == Ending::Passed))
 }

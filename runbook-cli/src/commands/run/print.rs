@@ -46,7 +46,8 @@ impl Progress {
     }
 
     fn print_pass(&mut self, pass: &PassResult) {
-        let result = RunResult::of(pass.cells.iter().map(|cell| Some(cell.state)));
+        let result = RunResult::of(pass.cells.iter().map(|cell| Some(cell.state)))
+            .with_cleanup(!pass.cleanup_failures.is_empty());
         let (style, id) = (style_of(result.as_str()), &pass.job.loaded.runbook.id);
         say!("{style}{result:<8}{style:#}{id}{}", pass.job.plan().key.suffix());
         let explained =

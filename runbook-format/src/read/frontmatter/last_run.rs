@@ -1,5 +1,6 @@
 //! `last_run`: the recorded state of each cell.
 
+use chrono::DateTime;
 use runbook_core::diagnostic::Diagnostic;
 use runbook_core::document::{Field, Problems};
 use runbook_core::spelling::suggest;
@@ -10,7 +11,7 @@ use crate::{Cell, PassKey, StepId};
 
 const KEYS: [&str; 9] =
     ["date", "oldest", "commit", "result", "report", "mixed", "outdated", "runs", "cells"];
-const RUN_KEYS: [&str; 3] = ["date", "commit", "report"];
+const RUN_KEYS: [&str; 6] = ["date", "commit", "report", "digest", "ended", "cleanup"];
 
 pub(super) fn read(field: &Field<'_>, found: &Findings) -> Option<LastRun> {
     if !field.is_set() {
@@ -60,6 +61,12 @@ fn run(field: &Field<'_>) -> Run {
         date: field.get("date").string(),
         commit: field.get("commit").string(),
         report: field.get("report").string(),
+        digest: field.get("digest").string(),
+        ended: field
+            .get("ended")
+            .as_text()
+            .and_then(|time| DateTime::parse_from_rfc3339(time).ok()),
+        cleanup_failed: field.get("cleanup").is_set(),
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+pub(crate) const UNIQUE_LENGTH: usize = 12;
+
 /// Twelve letters and digits that no other call gives, in this process or another.
 pub(crate) fn unique_text() -> String {
     const DIGITS: &[u8; 32] = b"abcdefghijklmnopqrstuvwxyz234567";
     let random = RandomState::new().hash_one(std::process::id());
-    let mut text = String::with_capacity(12);
-    for place in 0..12 {
+    let mut text = String::with_capacity(UNIQUE_LENGTH);
+    for place in 0..UNIQUE_LENGTH {
         // The first is a letter, as many kinds of name require.
         let choices = if place == 0 { 16 } else { 32 };
         text.push(char::from(DIGITS[(random >> (place * 5)) as usize % choices]));

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::marks::{End, Start};
 use crate::Settings;
 use crate::results::{RunbookResult, VERSION};
-use crate::unique::{slug, unique_text};
+use crate::unique::{UNIQUE_LENGTH, slug, unique_text};
 
 const KEPT_RUNS: usize = 20;
 const FOLDER: &str = ".runbooks/runs";
@@ -85,24 +85,26 @@ impl Store {
     /// Reads a file, less the results of the runbooks that are not `wanted`.
     pub fn read(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<StoredRun, Error> {
         let bytes = fs::read(path).map_err(files::at(path))?;
-        let text = String::from_utf8_lossy(&bytes);
+        // The strict check is much the quicker. Only a line that was cut short can fail it.
+        let text = String::from_utf8(bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
         let opening = format!("{{\"version\":{VERSION},\"");
         let mut run = StoredRun::default();
         // The name and the line of each process that has no end so far.
         let (mut open, mut last_start): (Vec<(&str, &str)>, _) = (Vec::new(), None);
         for (index, line) in text.split('\n').enumerate() {
             // Under nextest every test reads this file, so most lines must be passed over unparsed.
-            match first_member(line, &opening) {
-                Some(("started", name)) => {
+            match Line::of(line, &opening) {
+                Some(Line::Start(name)) => {
                     open.push((name, line));
                     last_start = Some(line);
                     continue;
                 }
-                Some(("ended", name)) => {
+                Some(Line::End(name)) => {
                     open.retain(|(started, _)| *started != name);
                     continue;
                 }
-                Some(("id", id)) if !wanted(id) => continue,
+                Some(Line::Results(id)) if !wanted(id) => continue,
                 _ => {}
             }
             let refuse =
@@ -175,16 +177,27 @@ fn write_line(file: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     Ok(serde_json::to_writer(file, value)?)
 }
 
-/// The key and the text of the member that follows `opening`, as this version writes them.
-fn first_member<'l>(line: &'l str, opening: &str) -> Option<(&'l str, &'l str)> {
-    let rest = line.strip_prefix(opening)?;
-    let key = match rest.as_bytes() {
-        [b's', ..] => "started",
-        [b'e', ..] => "ended",
-        _ => "id",
-    };
-    let (value, _) = rest.get(key.len() + "\":\"".len()..)?.split_once('"')?;
-    Some((key, value))
+/// What the first members of a line tell, as this version writes them.
+enum Line<'l> {
+    /// With the name of the process.
+    Start(&'l str),
+    /// The same.
+    End(&'l str),
+    /// With the id of the runbook.
+    Results(&'l str),
+}
+
+impl<'l> Line<'l> {
+    /// `opening` reaches to the key after `version`.
+    fn of(line: &'l str, opening: &str) -> Option<Self> {
+        let rest = line.strip_prefix(opening)?;
+        let name_after = |key: &str| rest.get(key.len()..key.len() + UNIQUE_LENGTH);
+        match rest.as_bytes() {
+            [b's', ..] => Some(Self::Start(name_after("started\":\"")?)),
+            [b'e', ..] => Some(Self::End(name_after("ended\":\"")?)),
+            _ => Some(Self::Results(rest.strip_prefix("id\":\"")?.split_once('"')?.0)),
+        }
+    }
 }
 
 fn is_newer(line: &str) -> bool {

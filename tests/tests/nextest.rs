@@ -109,7 +109,11 @@ fn serial_holds_across_processes() {
     let (krate, mock) = (
         shop("nextest-serial"),
         Mock::new(|seen| {
-            let status = match seen.who() { "admin" => 200, "viewer" => 403, _ => 401 };
+            let status = match seen.who() {
+                "admin" => 200,
+                "viewer" => 403,
+                _ => 401,
+            };
             reply(status, "").after(200)
         }),
     );

@@ -114,7 +114,12 @@ fn values_that_cannot_be_sent() {
         step("S01", &format!("POST /\nContent-Type: multipart/form-data\n\n{field}"), "200.")
     };
     table(
-        |_| reply(200, r#"{"list":[1],"dots":"..","lines":"a\nb","word":"https://other.example/next"}"#),
+        |_| {
+            reply(
+                200,
+                r#"{"list":[1],"dots":"..","lines":"a\nb","word":"https://other.example/next"}"#,
+            )
+        },
         &[
             ("an array in a target", sends("list", "GET /<value>")),
             ("dots in a target", sends("dots", "GET /order/<value>")),

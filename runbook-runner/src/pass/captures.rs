@@ -64,7 +64,11 @@ impl<'c> Prepared<'c> {
         Self::capturing(free.collect(), checks, request)
     }
 
-    fn capturing(to_capture: BTreeSet<&'c str>, checks: &'c Checks, request: Option<&Request>) -> Self {
+    fn capturing(
+        to_capture: BTreeSet<&'c str>,
+        checks: &'c Checks,
+        request: Option<&Request>,
+    ) -> Self {
         let url =
             request.filter(|_| !to_capture.is_empty()).map(|request| Arc::new(request.url.clone()));
         Self { checks, to_capture, url, is_write: request.is_some_and(Request::is_write) }

@@ -123,7 +123,7 @@ fn serial_holds_across_processes() {
         .env("RUNBOOKS_BASE_URL", &mock.url)
         .run()
         .succeeded();
-    assert_eq!((mock.lines().len(), mock.most_at_once()), (4, 1));
+    assert_eq!((mock.lines().len(), mock.most_at_once()), (5, 1));
 }
 
 #[test]

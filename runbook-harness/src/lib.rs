@@ -36,6 +36,7 @@
 //! |---|---|
 //! | `ui` | Runbooks that drive Chromium |
 //! | `pipeline` | The cases of `runbook-pipeline` as tests |
+//! | `tracing` | The events of an in-process app, in the cell that fails |
 //! | `tls-aws-lc`, `tls-ring`, `native-tls` | `https`. Take the one that your app uses. |
 
 #![warn(missing_docs)]
@@ -54,8 +55,8 @@ pub use runbook_macros::{main, runbook, runbooks, test};
 #[cfg(feature = "ui")]
 pub use runbook_runner::Page;
 pub use runbook_runner::{
-    Caller, Credentials, Error, FromValue, Harness, Pass, Request, RequestBuilder, Response,
-    Result, Server,
+    Caller, Credentials, Error, FromValue, Harness, Launch, Logs, Pass, Request, RequestBuilder,
+    Response, Result, Run, Server,
 };
 pub use serde_json::json;
 pub use tokio::net::TcpListener;
@@ -65,8 +66,8 @@ pub mod prelude {
     #[cfg(feature = "ui")]
     pub use crate::Page;
     pub use crate::{
-        Credentials, Error, Harness, Json, Outcome, Pass, Response, Result, Server, TcpListener,
-        json, runbook, runbooks,
+        Credentials, Error, Harness, Json, Launch, Outcome, Pass, Response, Result, Run, Server,
+        TcpListener, json, runbook, runbooks,
     };
 }
 

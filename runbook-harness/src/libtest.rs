@@ -48,6 +48,10 @@ fn list_or_run(
     if arguments::asks_for_list() {
         return loaded?.list();
     }
+    #[cfg(unix)]
+    if Settings::from_env_without_switches().keeper_for.is_some() {
+        return loaded?.keep_set_up();
+    }
     let started = loaded.and_then(|loaded| loaded.start(target));
     let started = started.inspect_err(|_| {
         mark_refused(&target.root(), &Settings::from_env_without_switches(), None);
@@ -100,6 +104,20 @@ impl Loaded {
             trials.push(only_listed(&cell.name).with_ignored_flag(cell.is_ignored));
         }
         Ok(if run_trials(&printing, trials)? { ExitCode::SUCCESS } else { FAILURE.into() })
+    }
+
+    /// Under nextest, a test starts the binary once more for this, with no filter.
+    #[cfg(unix)]
+    fn keep_set_up(self) -> Result<ExitCode, Error> {
+        let tests = self.tests.cells.iter().filter(|cell| !cell.is_ignored).count();
+        let runner =
+            runbook_runner::Runner::new(self.project, self.harness, Settings::from_env()?)?;
+        let failures = runner.keep_set_up(tests)?;
+        if failures.is_empty() {
+            Ok(ExitCode::SUCCESS)
+        } else {
+            Err(Error::new(failures.join("\n")))
+        }
     }
 
     fn start(self, target: &'static Target) -> Result<Started, Error> {

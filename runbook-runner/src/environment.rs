@@ -18,7 +18,7 @@ use crate::{Cancel, Credentials, Result, Settings};
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A longer one would overflow the clock's arithmetic.
-const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// What a test's code puts in place of the config.
 #[derive(Default)]
@@ -53,7 +53,11 @@ impl Environment {
         let config = &project.config.harness;
         let variables = Variables::load(&project)?;
         let timeout = settings.timeout.or(overrides.timeout).or(config.timeout);
-        let request_timeout = timeout.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT);
+        let request_timeout = if settings.no_timeouts {
+            MAX_TIMEOUT
+        } else {
+            timeout.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT)
+        };
         let app = App::new(&project, &overrides.app, &settings, request_timeout)
             .map_err(runbook_format::Error::new)?;
 
@@ -81,6 +85,14 @@ impl Environment {
             known_accounts: KnownAccounts::default(),
             request_timeout,
         })
+    }
+
+    /// A variable that `harness.app.env` passes on to the app's command.
+    pub(crate) fn variable_for_app(&self, name: &str) -> Result<String> {
+        match self.values.of_set_up(name) {
+            Some(given) => Ok(given.value.clone()?.text().to_string()),
+            None => self.variables.require(name),
+        }
     }
 
     /// How to wait for a user's function.

@@ -1,6 +1,7 @@
 //! The values of `<names>` that come from outside the runbooks.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use runbook_core::json::Json;
 use runbook_core::secrets::{Secrets, is_secret_name};
@@ -11,7 +12,11 @@ use crate::Result;
 use crate::variables::Variables;
 
 /// The values of the dotenv file, the config, the code and the command line. A later one wins.
-pub(crate) struct GivenValues(BTreeMap<String, GivenValue>);
+pub(crate) struct GivenValues {
+    from_settings: BTreeMap<String, GivenValue>,
+    /// These come last, once the run's set-up has ended.
+    from_set_up: OnceLock<BTreeMap<String, GivenValue>>,
+}
 
 pub(crate) struct GivenValue {
     /// An error if its variable is not set.
@@ -69,15 +74,30 @@ impl GivenValues {
                 secrets.find_in_variable(name, &value.text());
             }
         }
-        Ok(Self(values))
+        Ok(Self { from_settings: values, from_set_up: OnceLock::new() })
+    }
+
+    pub(crate) fn add_set_up(&self, values: Vec<(String, Json)>, secrets: &Secrets) {
+        let mut given = BTreeMap::new();
+        for (name, value) in values {
+            secrets.find_in_variable(&name, &value.text());
+            let source = "the run's set-up";
+            given.insert(name, GivenValue { value: Ok(value), source, is_secret_once_read: false });
+        }
+        self.from_set_up.get_or_init(|| given);
+    }
+
+    pub(crate) fn of_set_up(&self, name: &str) -> Option<&GivenValue> {
+        self.from_set_up.get()?.get(name)
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&GivenValue> {
-        self.0.get(name)
+        self.of_set_up(name).or_else(|| self.from_settings.get(name))
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        let of_set_up = self.from_set_up.get().into_iter().flat_map(BTreeMap::keys);
+        self.from_settings.keys().chain(of_set_up).map(String::as_str)
     }
 }
 

@@ -38,6 +38,7 @@ pub mod results;
 mod runtime;
 mod schedule;
 mod selection;
+mod set_up;
 pub mod settings;
 pub mod signals;
 mod steps;
@@ -55,10 +56,11 @@ pub use invocation::{Conclusion, Ending, Invocation, Work};
 pub use pipelines::PipelineCase;
 pub use schedule::Runner;
 pub use selection::{Job, LoadedRunbook, Selection};
+pub use set_up::Run;
 pub use settings::Settings;
 #[cfg(feature = "ui")]
 pub use user_code::Page;
-pub use user_code::{Caller, FromValue, Harness, Module, Pass, RequestBuilder};
+pub use user_code::{Caller, FromValue, Harness, Launch, Logs, Module, Pass, RequestBuilder};
 
 /// What the code that `#[runbook]` generates is made of. Not a stable interface.
 #[doc(hidden)]

@@ -9,6 +9,9 @@ use runbook_core::json::Json;
 use runbook_format::syntax::Step;
 use runbook_format::{Error, PassKey, RunbookId};
 
+/// Only we set it. See [`Settings::keeper_for`].
+pub(crate) const KEEPER_VARIABLE: &str = "RUNBOOKS_KEEPER_FOR";
+
 /// Gives the words of the command that runs one cell again.
 pub type Rerun = Arc<dyn Fn(&RunbookId, &Step, &PassKey) -> Vec<String> + Send + Sync>;
 
@@ -31,6 +34,10 @@ pub struct Settings {
     pub junit_file: Option<PathBuf>,
     /// `RUNBOOKS_RUN_ID`: processes that share it merge their results.
     pub run_id: Option<String>,
+    /// `RUNBOOKS_NO_TIMEOUTS`: whether requests, functions and pages may take any time.
+    pub no_timeouts: bool,
+    /// Present if this process is to keep the run's set-up: the id of nextest's process.
+    pub keeper_for: Option<u32>,
     /// Present if nextest started this process.
     pub nextest: Option<Nextest>,
     /// How many passes run at once.
@@ -60,6 +67,7 @@ impl Settings {
         Ok(Self {
             evidence: switch("RUNBOOKS_EVIDENCE")?,
             record: switch("RUNBOOKS_RECORD")?,
+            no_timeouts: switch("RUNBOOKS_NO_TIMEOUTS")?,
             ..Self::from_env_without_switches()
         })
     }
@@ -76,6 +84,7 @@ impl Settings {
             browser: variable("RUNBOOKS_BROWSER"),
             junit_file: variable("RUNBOOKS_JUNIT").map(PathBuf::from),
             run_id: variable("RUNBOOKS_RUN_ID"),
+            keeper_for: variable(KEEPER_VARIABLE).and_then(|process| process.parse().ok()),
             nextest,
             ..Self::default()
         }

@@ -1,27 +1,25 @@
 //! An app that runs as a command, and does not outlive us.
 
-use std::collections::VecDeque;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use runbook_core::lock;
 use runbook_core::process::Group;
 use runbook_format::Project;
 use runbook_format::config::AppCommand;
 use tokio::net::TcpStream;
 
 use crate::http::{BaseUrl, Client};
+use crate::runtime::{LINE_BYTES, LineKind, Log};
 use crate::{Error, Result};
 
-const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(120);
-const KEPT_LINES: usize = 20;
+pub(crate) const DEFAULT_START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Of the output of an app that did not start.
+const SHOWN_LINES: usize = 20;
 
 pub(crate) struct AppProcess {
     group: Group,
-    /// The last lines that it printed.
-    output: Arc<Mutex<VecDeque<String>>>,
 }
 
 impl AppProcess {
@@ -40,12 +38,12 @@ impl AppProcess {
             ))
             .help("stop it, or set RUNBOOKS_BASE_URL to test it as it is"));
         }
+        let start = Instant::now();
         let port = base.url().port_or_known_default().unwrap_or_default().to_string();
         let mut process = Self::spawn(&app.command, &port, project, variables)
             .map_err(|error| Error::blocked(format!("cannot start `{line}`: {error}")))?;
         let limit = app.timeout.unwrap_or(DEFAULT_START_TIMEOUT);
         let client = Client::for_project(base, Duration::from_secs(5), project)?;
-        let start = Instant::now();
         let why = loop {
             let readiness = readiness(app, base, &client).await;
             if let Some(status) = process.group.ended()? {
@@ -59,7 +57,9 @@ impl AppProcess {
         };
         // Its last words may still be in the pipe.
         tokio::time::sleep(Duration::from_millis(50)).await;
-        let output: String = lock(&process.output).iter().map(|line| format!("\n{line}")).collect();
+        let lines = Log::shared().lines_since(start);
+        let last_lines = &lines[lines.len().saturating_sub(SHOWN_LINES)..];
+        let output: String = last_lines.iter().map(|line| format!("\n{line}")).collect();
         Err(Error::blocked(format!("`{line}` {why}{output}")))
     }
 
@@ -83,20 +83,22 @@ impl AppProcess {
         });
         command.args(words).env("PORT", port).envs(variables).current_dir(&project.root);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let process = Self { group: Group::spawn(command, None)?, output: Arc::default() };
-
-        let output = process.output.clone();
-        std::thread::spawn(move || {
-            for line in BufReader::new(reader).split(b'\n').map_while(io::Result::ok) {
-                let mut output = lock(&output);
-                if output.len() == KEPT_LINES {
-                    output.pop_front();
-                }
-                output.push_back(String::from_utf8_lossy(&line).trim_end().to_owned());
-            }
-        });
-        Ok(process)
+        let group = Group::spawn(command, None)?;
+        std::thread::spawn(move || log_output(BufReader::new(reader)));
+        Ok(Self { group })
     }
+}
+
+fn log_output(mut output: impl BufRead) -> io::Result<()> {
+    let mut line = Vec::new();
+    while output.by_ref().take(LINE_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
+        Log::shared().write(LineKind::Output, &line);
+        if !line.ends_with(b"\n") {
+            output.skip_until(b'\n')?;
+        }
+        line.clear();
+    }
+    Ok(())
 }
 
 /// If the app is not ready, the error has any detail to add to the message.
@@ -111,7 +113,7 @@ async fn readiness(app: &AppCommand, base: &BaseUrl, client: &Client) -> Result<
     }
 }
 
-async fn accepts_connections(base: &BaseUrl) -> bool {
+pub(crate) async fn accepts_connections(base: &BaseUrl) -> bool {
     let addresses = base.url().socket_addrs(|| None).unwrap_or_default();
     let attempt = tokio::time::timeout(Duration::from_secs(2), TcpStream::connect(&*addresses));
     attempt.await.is_ok_and(|connected| connected.is_ok())

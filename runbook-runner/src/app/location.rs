@@ -8,7 +8,6 @@ use runbook_format::{Project, UpstreamMode};
 
 use super::command::AppProcess;
 use crate::http::{BaseUrl, Client};
-use crate::variables::Variables;
 use crate::{Error, Result, Settings};
 
 /// What the test's code says about the app. It wins over the config.
@@ -42,7 +41,12 @@ impl App {
         timeout: Duration,
     ) -> Result<Self, String> {
         let ui_url = separate_ui_url(project, settings).map(BaseUrl::parse).transpose()?;
-        let location = AppLocation::new(project, choice, settings)?;
+        let mut location = AppLocation::new(project, choice, settings)?;
+        if let AppLocation::Command(command, _) = &mut location
+            && settings.no_timeouts
+        {
+            command.timeout = Some(timeout);
+        }
         let client = match &location {
             AppLocation::Url(base) | AppLocation::Command(_, base) => {
                 Client::for_project(base, timeout, project)?
@@ -67,6 +71,10 @@ impl App {
         matches!(self.location, AppLocation::InProcess)
     }
 
+    pub(crate) fn is_command(&self) -> bool {
+        matches!(self.location, AppLocation::Command(..))
+    }
+
     /// Whether we start what serves the pages, and so can tell it where its API is.
     #[cfg(feature = "ui")]
     pub(crate) fn is_ui_our_command(&self) -> bool {
@@ -87,13 +95,13 @@ impl App {
     pub(crate) async fn start(
         &self,
         project: &Project,
-        variables: &Variables,
+        variable: impl Fn(&str) -> Result<String>,
         mode: UpstreamMode,
     ) -> Result<Option<AppProcess>> {
         let AppLocation::Command(command, base) = &self.location else { return Ok(None) };
         let mut given = Vec::new();
         for name in &command.env {
-            given.push((name.as_str(), variables.require(name)?));
+            given.push((name.as_str(), variable(name)?));
         }
         given.extend(upstream_variable(project, mode));
         AppProcess::start(command, base, project, given).await.map(Some)

@@ -5,7 +5,8 @@ mod location;
 mod one_request;
 mod server;
 
-pub(crate) use command::AppProcess;
+pub(crate) use command::{AppProcess, DEFAULT_START_TIMEOUT, accepts_connections};
 pub(crate) use location::{App, AppChoice};
 pub use one_request::{check_base_url, status_of};
+pub(crate) use server::AppState;
 pub use server::Server;

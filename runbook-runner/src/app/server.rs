@@ -1,42 +1,63 @@
 //! An app that runs in this process.
 
 use std::any::Any;
+use std::fmt::Display;
+use std::sync::Arc;
 
-use tokio::task::AbortHandle;
+use tokio::task::JoinHandle;
 
-use crate::runtime::shared_runtime;
+use crate::runtime::{Wait, current_runtime};
+use crate::{Error, Result};
 
-/// An in-process app, which stops when its pass ends.
+/// What [`Server::state`] was given.
+pub(crate) type AppState = dyn Any + Send + Sync;
+
+/// An in-process app. It stops when its pass ends, and so does every task that it has spawned.
+#[must_use]
 pub struct Server {
-    task: AbortHandle,
-    pub(crate) state: Option<Box<dyn Any + Send + Sync>>,
+    serving: Option<JoinHandle<()>>,
+    pub(crate) address: Option<String>,
+    pub(crate) state: Option<Arc<AppState>>,
 }
 
 impl Server {
     /// Runs `serving`, such as `axum::serve(listener, router)`, in the background.
     pub fn new(serving: impl IntoFuture<IntoFuture: Send + 'static>) -> Self {
         let serving = serving.into_future();
-        let task = shared_runtime().spawn(async { drop(serving.await) });
-        Self { task: task.abort_handle(), state: None }
+        let serving = current_runtime().spawn(async { drop(serving.await) });
+        Self { serving: Some(serving), ..Self::spawned() }
+    }
+
+    /// For an app that has spawned its own task to serve.
+    pub fn spawned() -> Self {
+        Self { serving: None, address: None, state: None }
+    }
+
+    /// Where an app that binds its own port listens: the port, a socket address, or a base URL.
+    pub fn at(self, address: impl Display) -> Self {
+        Self { address: Some(address.to_string()), ..self }
     }
 
     /// What [`Pass::app`](crate::Pass::app) gives the functions: the app's database, say, or a fake mailer.
-    #[must_use]
-    pub fn state(mut self, state: impl Any + Send + Sync) -> Self {
-        self.state = Some(Box::new(state));
-        self
+    ///
+    /// It is dropped when the pass ends. A panic then, as of a mock that was not called, fails the run.
+    pub fn state(self, state: impl Any + Send + Sync) -> Self {
+        Self { state: Some(Arc::new(state)), ..self }
     }
 
-    pub(crate) fn stop(&self) {
-        self.task.abort();
+    pub(crate) fn has_ended(&self) -> bool {
+        self.serving.as_ref().is_some_and(JoinHandle::is_finished)
     }
-}
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.stop();
-        // The state may hold a pool, which needs a runtime to close.
-        let _context = shared_runtime().enter();
-        self.state = None;
+    /// Drops the future that serves, and with it the router and what that holds.
+    pub(crate) fn stop_serving(&mut self, wait: &Wait) -> Result {
+        let Some(serving) = self.serving.take() else { return Ok(()) };
+        serving.abort();
+        match wait.block_on(async { Ok(serving.await) })?.map_err(|error| error.try_into_panic()) {
+            Err(Ok(panic)) => {
+                Err(Error::failed(format!("panicked: {}", runbook_core::text::of_panic(&*panic))))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -67,6 +67,9 @@ impl PassBrowser {
     /// For one Action or check.
     pub(crate) fn timeout(&self) -> Duration {
         let config = &self.pass.context.environment.project.config;
+        if self.pass.context.environment.settings.no_timeouts {
+            return crate::environment::MAX_TIMEOUT;
+        }
         config.harness.browser.timeout.unwrap_or(DEFAULT_TIMEOUT)
     }
 

@@ -5,6 +5,7 @@ use runbook_core::json::{Node, compact_start};
 use runbook_core::secrets::{Fragment, Secrets};
 use runbook_format::Runbook;
 
+use super::app_log;
 use super::shell::curl;
 use crate::pass::{Evidence, KeptBody, Origin, UsedName};
 
@@ -40,6 +41,8 @@ pub(crate) fn describe_evidence(
     for trajectory in &evidence.trajectories {
         rows.push(("calls", secrets.mask(&trajectory.drawing)));
     }
+    rows.push(("app", app_log::excerpt(&evidence.app_lines, secrets)));
+    rows.push(("output", app_log::excerpt(&evidence.shared_lines, secrets)));
     rows.push(("log", secrets.mask(&evidence.log.join("\n"))));
     if let Some(last) = evidence.exchanges.iter().rfind(|exchange| !exchange.is_a_strangers()) {
         rows.push(("curl", curl(last, secrets)));

@@ -1,5 +1,7 @@
 //! A failure in words: the Markdown line, the exchange, the names, and how to see it again.
 
+use std::time::Instant;
+
 use runbook_core::diagnostic::{Diagnostic, Source, Span, printable};
 use runbook_core::secrets::Secrets;
 use runbook_format::{Runbook, State};
@@ -8,6 +10,7 @@ use super::evidence::describe_evidence;
 use crate::Error;
 use crate::error::ErrorKind;
 use crate::pass::{Evidence, PassState};
+use crate::runtime::Log;
 
 /// Past this many differences, each gets one line and no caret.
 const WITH_CARET: usize = 5;
@@ -23,6 +26,13 @@ impl Failure {
     pub(crate) fn new(error: Error, pass: &PassState) -> Self {
         pass.context.hide_secrets_at(error.findings.iter().map(|finding| finding.span));
         Self { error, evidence: pass.transcript.take() }
+    }
+
+    /// Adds what the app has said since `start`.
+    pub(crate) fn with_app_lines(mut self, pass: &PassState, start: Instant) -> Self {
+        self.evidence.app_lines = pass.context.app_log.lines_since(start);
+        self.evidence.shared_lines = Log::shared().lines_since(start);
+        self
     }
 
     pub(crate) fn state(&self) -> State {

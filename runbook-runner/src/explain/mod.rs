@@ -1,5 +1,6 @@
 //! Puts what a step did, and why it failed, into words. All that leaves here is masked.
 
+mod app_log;
 mod evidence;
 mod failure;
 mod shell;

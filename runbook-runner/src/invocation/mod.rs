@@ -110,10 +110,14 @@ impl Invocation {
     /// Runs the selection, stops the app, and writes the results.
     pub fn run(self, mut on_event: impl FnMut(&Event)) -> Result<Conclusion, Error> {
         let Self { mut runner, selection, cancel, mut results, started } = self;
-        runner.run(selection, &cancel, |event| {
+        let ran = runner.run(selection, &cancel, |event| {
             on_event(&event);
             results.add(event);
-        })?;
+        });
+        if results.has_runbooks() {
+            results.add_teardown_failures(runner.finish(&cancel));
+        }
+        ran?;
         let environment: Arc<Environment> = runner.environment().clone();
         drop(runner);
         Ok(results.conclude(&started, &environment.project, &environment.settings))

@@ -49,6 +49,17 @@ impl Results {
         }
     }
 
+    pub(super) fn has_runbooks(&self) -> bool {
+        !self.runbooks.is_empty()
+    }
+
+    /// Those of the run's own teardown. They count as the last runbook's, after any of its passes.
+    pub(super) fn add_teardown_failures(&mut self, failures: Vec<String>) {
+        if let Some(last) = self.runbooks.len().checked_sub(1) {
+            self.cleanup_failures.insert((last, usize::MAX), failures);
+        }
+    }
+
     pub(super) fn add_invalid(&mut self, id: RunbookId, problems: &Error) {
         self.all.push(RunbookResult::invalid(id, problems));
     }

@@ -1,16 +1,17 @@
 //! Which pass this is, and how far it has come.
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use runbook_core::lock;
 use runbook_format::script::{ApiStep, Script, StepScript};
 use runbook_format::{PlannedCell, PlannedPass, Role, Runbook, Surface, UpstreamMode};
 
+use crate::app::AppState;
 use crate::check::CustomType;
 use crate::environment::Environment;
 use crate::http::{self, BaseUrl};
-use crate::runtime::Wait;
-use crate::{Cancel, Result, Server};
+use crate::runtime::{Log, Wait};
+use crate::{Cancel, Result};
 
 /// Where a pass is.
 #[derive(Clone, Copy, Default)]
@@ -19,6 +20,13 @@ pub(crate) enum Phase {
     Preconditions,
     Step(PlannedCell),
     Cleanup,
+}
+
+/// A pass's in-process app.
+pub(crate) struct OwnApp {
+    pub(crate) base: BaseUrl,
+    /// Weak, since the end of the pass must drop it and see that to its end.
+    pub(crate) state: Option<Weak<AppState>>,
 }
 
 /// Which pass this is. Only its phase changes once it is open.
@@ -35,7 +43,9 @@ pub(crate) struct PassContext {
     /// `<unique>`.
     pub(crate) unique: String,
     /// The in-process app, once it has started.
-    pub(crate) own_app: OnceLock<(BaseUrl, Server)>,
+    pub(crate) own_app: OnceLock<OwnApp>,
+    /// The panics and events of the threads that work for this pass.
+    pub(crate) app_log: Arc<Log>,
     pub(crate) phase: Mutex<Phase>,
 }
 
@@ -81,13 +91,13 @@ impl PassContext {
 
     pub(crate) fn base_url(&self) -> Result<&BaseUrl> {
         match self.own_app.get() {
-            Some((base, _)) => Ok(base),
+            Some(app) => Ok(&app.base),
             None => self.environment.app.base_url(),
         }
     }
 
-    pub(crate) fn server(&self) -> Option<&Server> {
-        self.own_app.get().map(|(_, server)| server)
+    pub(crate) fn app_state(&self) -> Option<Arc<AppState>> {
+        self.own_app.get()?.state.as_ref()?.upgrade()
     }
 
     pub(crate) fn is_ui(&self) -> bool {

@@ -8,7 +8,7 @@ use runbook_core::text::is_below;
 use super::context::PassContext;
 use super::observer::{Exchange, Observer};
 use crate::auth::{Account, Signature};
-use crate::runtime::panic_since;
+use crate::runtime::Log;
 use crate::{Credentials, Error, Request, Response, Result};
 
 pub(super) struct Gateway {
@@ -55,7 +55,8 @@ impl Gateway {
 
     /// An in-process app that drops a connection has most likely panicked.
     fn with_any_panic(&self, error: Error, start: Instant) -> Error {
-        match self.context.server().and_then(|_| panic_since(start)) {
+        let own = self.context.app_log.panics_since(start).pop();
+        match own.or_else(|| Log::shared().panics_since(start).pop()) {
             Some(panic) => error.help(format!("meanwhile, a task {panic}")),
             None => error,
         }

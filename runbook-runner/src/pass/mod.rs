@@ -20,7 +20,7 @@ mod upload;
 mod written_secrets;
 
 pub(crate) use checker::{Checker, UserThread};
-pub(crate) use context::{PassContext, Phase};
+pub(crate) use context::{OwnApp, PassContext, Phase};
 pub(crate) use control::Control;
 pub(crate) use history::Refusal;
 pub(crate) use kept::{KeptBody, KeptExchange};

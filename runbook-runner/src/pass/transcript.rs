@@ -26,6 +26,10 @@ pub(crate) struct Evidence {
     listed_names: BTreeSet<String>,
     pub(crate) screen: Option<Screen>,
     pub(crate) log: Vec<String>,
+    /// What the pass's own app said during a step that failed.
+    pub(crate) app_lines: Vec<String>,
+    /// What an app said meanwhile that may be about any pass.
+    pub(crate) shared_lines: Vec<String>,
     pub(crate) trajectories: Vec<Trajectory>,
 }
 
@@ -88,6 +92,11 @@ impl Transcript {
         if evidence.listed_names.insert(name.to_owned()) {
             evidence.names.push(UsedName { name: name.to_owned(), value: value.clone(), origin });
         }
+    }
+
+    pub(crate) fn has_exchanges_or_screen(&self) -> bool {
+        let evidence = lock(&self.0);
+        !evidence.exchanges.is_empty() || evidence.screen.is_some()
     }
 
     pub(super) fn bookmark(&self) -> Bookmark {

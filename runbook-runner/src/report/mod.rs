@@ -5,4 +5,4 @@ pub mod junit;
 mod terminal;
 
 pub use grid::grid;
-pub(crate) use terminal::{failure_grid, passed_drawings, unproven_denials};
+pub(crate) use terminal::{failure_grid, passed_drawings, unnoticed_panics, unproven_denials};

@@ -3,7 +3,7 @@
 use runbook_format::{Outcome, Plan, RunResult, Runbook, State};
 
 use super::grid::grid;
-use crate::results::RunbookResult;
+use crate::results::{APP_PANIC, RunbookResult};
 
 /// The runbook's result and its grid, unless its cells passed.
 pub(crate) fn failure_grid(
@@ -57,6 +57,17 @@ pub(crate) fn unproven_denials(
             warnings.push(format!(
                 "{id}::{step}: the denial of {denied} proves nothing, as no allowed role passed this step"
             ));
+        }
+    }
+    warnings
+}
+
+/// A warning for each cell that passed while a task of its app panicked.
+pub(crate) fn unnoticed_panics(result: &RunbookResult) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for cell in &result.cells {
+        if let Some(line) = cell.log.lines().find(|line| line.starts_with(APP_PANIC)) {
+            warnings.push(format!("{}::{}: {line}", result.id, cell.test));
         }
     }
     warnings

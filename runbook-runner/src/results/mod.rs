@@ -4,6 +4,6 @@ mod merge;
 mod model;
 mod trajectory;
 
-pub(crate) use model::VERSION;
+pub(crate) use model::{APP_PANIC, VERSION};
 pub use model::{CellResult, RunbookResult, Subject};
 pub use trajectory::Trajectory;

@@ -13,6 +13,9 @@ use super::trajectory::Trajectory;
 /// The version of the stored form.
 pub(crate) const VERSION: u32 = 2;
 
+/// Starts a line of the log of a cell that passed although a task of its app panicked.
+pub(crate) const APP_PANIC: &str = "a task of the app";
+
 /// The cells of one runbook that one process reported, or several merged.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

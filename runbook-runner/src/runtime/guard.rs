@@ -2,19 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, Once};
-use std::time::Instant;
+use std::sync::Once;
 
-use runbook_core::lock;
-
+use super::log::{LineKind, Log};
 use crate::{Error, Result};
-
-/// The last panic outside a function. A server spawns its own tasks, so only the time ties one to a request.
-static STRAY_PANIC: Mutex<Option<(Instant, String)>> = Mutex::new(None);
-
-pub(crate) fn panic_since(start: Instant) -> Option<String> {
-    lock(&STRAY_PANIC).clone().filter(|(at, _)| *at >= start).map(|(_, message)| message)
-}
 
 thread_local! {
     /// While a function runs on this thread: the message of its panic, once it has one.
@@ -66,8 +57,10 @@ fn install_panic_hook() {
         let is_in_function = PANIC.try_with(|slot| slot.borrow().is_some()).unwrap_or(false);
         if is_in_function {
             PANIC.set(Some(message));
+        } else if let Some(log) = Log::of_this_thread() {
+            log.write(LineKind::Panic, message.as_bytes());
         } else {
-            *lock(&STRAY_PANIC) = Some((Instant::now(), message));
+            Log::shared().write(LineKind::Panic, message.as_bytes());
             usual_hook(info);
         }
     }));

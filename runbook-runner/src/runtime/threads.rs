@@ -1,11 +1,12 @@
 //! Starts threads for a user's code.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::thread;
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
 use super::guard::ExitGuard;
+use super::log::Log;
 use crate::{Error, Result};
 
 /// As large as a main thread's, since a debug build keeps whole futures on the stack.
@@ -21,8 +22,27 @@ pub(crate) fn spawn_thread(work: impl FnOnce() + Send + 'static) -> Result {
     started.map(drop).map_err(|error| Error::blocked(format!("cannot start a thread: {error}")))
 }
 
-/// The one runtime of all functions and in-process servers, so that they can share pools.
-pub(crate) fn shared_runtime() -> &'static Handle {
+/// That of the app, on the thread that starts and stops one. Otherwise the shared one.
+pub(crate) fn current_runtime() -> Handle {
+    Handle::try_current().unwrap_or_else(|_| shared_runtime().clone())
+}
+
+/// A runtime for one pass's app. Only by ending it can we end the tasks that the app spawns.
+pub(crate) fn app_runtime(log: &Arc<Log>) -> Result<Runtime> {
+    let log = log.clone();
+    let mut builder = Builder::new_multi_thread();
+    // Two, so that requests which are sent at once really meet in the app.
+    builder.worker_threads(2).thread_name("app").on_thread_stop(ExitGuard::disarm);
+    builder.on_thread_start(move || {
+        ExitGuard::arm();
+        log.capture_this_thread();
+    });
+    let built = builder.enable_all().build();
+    built.map_err(|error| Error::blocked(format!("cannot start a runtime: {error}")))
+}
+
+/// The one runtime of all functions, so that they can share pools.
+fn shared_runtime() -> &'static Handle {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = Builder::new_multi_thread();
         builder.on_thread_start(ExitGuard::arm).on_thread_stop(ExitGuard::disarm);

@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use super::guard::guarded;
-use super::threads::{shared_runtime, spawn_thread};
+use super::threads::{current_runtime, spawn_thread};
 use crate::{Cancel, Error, Result};
 
 /// An async function is stopped on its own thread. This is the time that it has to say so.
@@ -34,7 +34,7 @@ impl Wait {
     }
 
     pub(crate) fn block_on<T>(&self, future: impl Future<Output = Result<T>>) -> Result<T> {
-        shared_runtime().block_on(async {
+        current_runtime().block_on(async {
             tokio::select! {
                 biased;
                 done = tokio::time::timeout(self.limit, future) => {

@@ -12,6 +12,7 @@ use crate::app::AppProcess;
 use crate::environment::Environment;
 use crate::event::Event;
 use crate::selection::{Selection, warnings_before_run};
+use crate::set_up::SetUp;
 use crate::{Cancel, Harness, Settings};
 
 /// Runs runbooks. The app's command and the browser start when a run first needs them, and stop
@@ -19,6 +20,7 @@ use crate::{Cancel, Harness, Settings};
 pub struct Runner {
     shared: Arc<Shared>,
     app: RunningApp,
+    set_up: SetUp,
     /// `None` only while the runner is dropped.
     runtime: Option<Runtime>,
 }
@@ -31,9 +33,15 @@ impl Runner {
     /// Settles where the app is, how accounts sign in, and the values of names. It starts nothing.
     pub fn new(project: Project, harness: Harness, settings: Settings) -> Result<Self, Error> {
         let environment = Arc::new(Environment::new(project, &harness.overrides, settings)?);
+        let set_up = SetUp::new(harness.set_up.clone());
         let shared = Shared { environment, harness: Arc::new(harness), chromium: Arc::default() };
         let runtime = Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { shared: Arc::new(shared), app: RunningApp::default(), runtime: Some(runtime) })
+        Ok(Self {
+            shared: Arc::new(shared),
+            app: RunningApp::default(),
+            set_up,
+            runtime: Some(runtime),
+        })
     }
 
     /// What a user should know before `selection` runs.
@@ -62,7 +70,7 @@ impl Runner {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(Event),
     ) -> Result<(), Error> {
-        let Self { shared, app, runtime: Some(runtime) } = self else { return Ok(()) };
+        let Self { shared, app, set_up, runtime: Some(runtime) } = self else { return Ok(()) };
         let jobs = selection.jobs;
         let cells = jobs.iter().map(|job| job.selected.len()).sum();
         on_event(Event::RunStarted { passes: jobs.len(), cells });
@@ -76,12 +84,34 @@ impl Runner {
                 continue;
             }
             LocalSet::new().block_on(runtime, async {
-                let started = cancel.or(app.start(&shared.environment, mode, on_event)).await;
+                let start = async {
+                    set_up.ensure(&shared.environment).await?;
+                    app.start(&shared.environment, mode, on_event).await
+                };
+                let started = cancel.or(start).await;
                 scheduler::run(shared, jobs, cancel, started.err(), on_event).await
             })?;
         }
         on_event(Event::RunFinished { cancelled: cancel.is_cancelled() });
         Ok(())
+    }
+
+    /// Stops the app's command, and tears the run's set-up down. Gives what failed, masked.
+    pub fn finish(&mut self, cancel: &Cancel) -> Vec<String> {
+        self.app.0 = None;
+        let Some(runtime) = &self.runtime else { return Vec::new() };
+        runtime.block_on(self.set_up.finish(&self.shared.environment, cancel))
+    }
+
+    /// For a process with [`Settings::keeper_for`]: keeps the run's set-up for the binary's `tests`.
+    /// Gives the failures of a teardown that no test was left to report.
+    #[cfg(unix)]
+    pub fn keep_set_up(self, tests: usize) -> Result<Vec<String>, Error> {
+        let (Some(runtime), Some(function)) = (&self.runtime, self.shared.harness.set_up.clone())
+        else {
+            return Ok(Vec::new());
+        };
+        runtime.block_on(crate::set_up::keep_set_up(function, &self.shared.environment, tests))
     }
 
     pub(crate) fn environment(&self) -> &Arc<Environment> {
@@ -105,9 +135,8 @@ impl RunningApp {
         }
         // The old one must give up its port first.
         self.0 = None;
-        let app = &environment.app;
-        if let Some(process) = app.start(&environment.project, &environment.variables, mode).await?
-        {
+        let (app, variable) = (&environment.app, |name: &str| environment.variable_for_app(name));
+        if let Some(process) = app.start(&environment.project, variable, mode).await? {
             self.0 = Some((process, mode));
             on_event(Event::AppStarted { base_url: app.base_url()?.as_str().to_owned() });
         }

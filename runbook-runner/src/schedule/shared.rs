@@ -33,6 +33,7 @@ impl Shared {
             custom_types: loaded.module.placeholders.clone(),
             unique,
             own_app: Default::default(),
+            app_log: Arc::default(),
             phase: Default::default(),
         };
         PassRunner::new(context, loaded.module.clone(), self.harness.clone(), self.chromium.clone())

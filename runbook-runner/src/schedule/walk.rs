@@ -1,7 +1,7 @@
 //! Takes one pass through the tree of steps, and applies the parent rules.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use runbook_format::{PlannedCell, State};
 
@@ -12,9 +12,13 @@ use crate::error::refuse_faults;
 use crate::event::PassResult;
 use crate::explain::Failure;
 use crate::pass::Phase;
+use crate::results::APP_PANIC;
 use crate::selection::Job;
 use crate::steps::PassRunner;
 use crate::{Cancel, Error};
+
+/// How long a failure waits for the output of the app's command, which comes by another way than its reply.
+const OUTPUT_DELAY: Duration = Duration::from_millis(50);
 
 struct Walk<'a> {
     shared: &'a Shared,
@@ -105,13 +109,13 @@ impl Walk<'_> {
 
     async fn open_pass(&self) -> OpenPass {
         let mut runner = self.shared.new_pass(self.job, self.cancel);
+        let start = Instant::now();
         let opened = match &self.obstacle {
             Some(error) => Err(error.clone()),
             None => self.cancel.or(runner.open()).await,
         };
         let Err(error) = opened else { return OpenPass { runner, setup_failure: None } };
-        note_screen(&runner).await;
-        let failure = Failure::new(error.into_blocked(), &runner.pass);
+        let failure = Box::pin(failure(error.into_blocked(), &runner, start)).await;
         OpenPass { runner, setup_failure: Some(Arc::new(failure)) }
     }
 
@@ -130,6 +134,7 @@ async fn run_step(runner: &mut PassRunner, cell: PlannedCell, is_waived: bool) -
     let pass = runner.pass.clone();
     let context = &pass.context;
     pass.enter(Phase::Step(cell));
+    let start = Instant::now();
     let faults =
         if is_waived { Vec::new() } else { context.script.steps[cell.step].faults_of(cell) };
     let result = match refuse_faults(faults) {
@@ -138,8 +143,12 @@ async fn run_step(runner: &mut PassRunner, cell: PlannedCell, is_waived: bool) -
     };
     let step = &context.runbook.steps[cell.step];
     if let Err(error) = result {
-        note_screen(runner).await;
-        return StepOutcome::Failed(Box::new(Failure::new(error.at(step.id.span), &pass)));
+        let failure = Box::pin(failure(error.at(step.id.span), runner, start)).await;
+        return StepOutcome::Failed(Box::new(failure));
+    }
+    for panic in context.app_log.panics_since(start) {
+        context.environment.secrets.find_in_text(&panic);
+        pass.transcript.log(format!("{APP_PANIC} {panic}"));
     }
     let shows_evidence = context.environment.settings.evidence || step.design.is_some();
     if shows_evidence {
@@ -148,6 +157,16 @@ async fn run_step(runner: &mut PassRunner, cell: PlannedCell, is_waived: bool) -
         pass.transcript.start_anew();
     }
     StepOutcome::Passed { evidence: Box::new(pass.transcript.take()), shows_evidence }
+}
+
+/// With the page as it is now, and what the app has said since `start`.
+async fn failure(error: Error, runner: &PassRunner, start: Instant) -> Failure {
+    note_screen(runner).await;
+    let context = &runner.pass.context;
+    if context.environment.app.is_command() && runner.pass.transcript.has_exchanges_or_screen() {
+        tokio::time::sleep(OUTPUT_DELAY).await;
+    }
+    Failure::new(error, &runner.pass).with_app_lines(&runner.pass, start)
 }
 
 async fn note_screen(runner: &PassRunner) {

@@ -1,6 +1,7 @@
 //! From Preconditions to Cleanup: the steps of one pass, or one step of an isolated runbook.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use runbook_format::script::{SetupRequest, StepKind};
 use runbook_format::{Outcome, PlannedCell};
@@ -93,10 +94,13 @@ impl PassRunner {
     pub(crate) async fn close(mut self) -> Vec<Failure> {
         let pass = self.pass.clone();
         let mut failures = Vec::new();
+        let mut start = Instant::now();
         let mut note = |result: Result| {
             if let Err(error) = result {
-                failures.push(Failure::new(error.within("Cleanup"), &pass));
+                let failure = Failure::new(error.within("Cleanup"), &pass);
+                failures.push(failure.with_app_lines(&pass, start));
             }
+            start = Instant::now();
         };
         pass.enter(Phase::Cleanup);
         if self.progress >= Progress::AppIsUp && !pass.context.environment.app.was_never_up() {
@@ -139,8 +143,8 @@ impl PassRunner {
             note(Err(Error::failed(why)));
         }
         self.browser.close().await;
-        if let Some(server) = pass.context.server() {
-            server.stop();
+        for error in self.code.stop_app().await {
+            note(Err(error));
         }
         failures
     }

@@ -1,21 +1,21 @@
 //! Calls the user's functions for one pass, from the scheduler's thread.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use runbook_format::Role;
 use runbook_format::script::Covered;
 use runbook_format::template::Template;
-use tokio::net::TcpListener;
 
 use super::functions::{Call, Function, Module};
 use super::harness::Harness;
+use super::in_process;
 use super::pass::{PassParts, StepRequest};
 use super::value::Value;
 use super::worker::{Worker, WorkerState};
 use crate::browser::PassBrowser;
-use crate::http::{BaseUrl, Values};
+use crate::http::Values;
 use crate::pass::{Checker, PassState, UserThread};
+use crate::runtime::Fixture;
 use crate::{Error, Response, Result};
 
 /// The user's functions, as one pass calls them.
@@ -24,6 +24,7 @@ pub(crate) struct UserCode {
     pub(crate) module: Arc<Module>,
     harness: Arc<Harness>,
     worker: Worker,
+    app: Option<Fixture>,
 }
 
 impl UserCode {
@@ -34,7 +35,7 @@ impl UserCode {
         harness: Arc<Harness>,
     ) -> Self {
         let parts = PassParts { state: pass.clone(), browser, sign_in: harness.sign_in.clone() };
-        Self { pass, module, harness, worker: Worker::new(parts) }
+        Self { pass, module, harness, worker: Worker::new(parts), app: None }
     }
 
     /// For sending and checking `pass`'s requests, which may need a function on the way.
@@ -44,17 +45,20 @@ impl UserCode {
 
     /// Starts the in-process app. `mock_url` is given for a mocked pass.
     pub(crate) async fn start_app(&mut self, mock_url: Option<String>) -> Result {
-        let (context, harness) = (self.pass.context.clone(), self.harness.clone());
-        let start = move |_: &mut WorkerState| {
-            context.wait().block_on(async {
-                let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-                let base = BaseUrl::local(listener.local_addr()?.port())?;
-                let server = harness.start_app(listener, mock_url).await?;
-                context.own_app.get_or_init(|| (base, server));
-                Ok(())
-            })
-        };
-        self.worker.call(start).await
+        let (pass, harness) = (self.pass.clone(), self.harness.clone());
+        let (app, started) = Fixture::start(&self.pass.context.wait(), move |teardowns, wait| {
+            in_process::start(pass, &harness, mock_url, teardowns, wait)
+        })?;
+        self.app = Some(app);
+        started.await
+    }
+
+    /// Runs the app's teardowns, and ends its tasks. Gives what failed.
+    pub(crate) async fn stop_app(&mut self) -> Vec<Error> {
+        match self.app.take() {
+            Some(app) => app.tear_down().await,
+            None => Vec::new(),
+        }
     }
 
     pub(crate) async fn preconditions(&mut self) -> Result {
@@ -103,7 +107,10 @@ impl UserCode {
         let task = move |worker: &mut WorkerState| match worker.pass.deferred.get_mut().pop() {
             Some(action) => action(&mut worker.pass, &wait).map(Some),
             // The state may clean up as it is dropped, so that too is waited for.
-            None => Ok(worker.state.take().map(drop)),
+            None => {
+                worker.pass.app.take();
+                Ok(worker.state.take().map(drop))
+            }
         };
         self.worker.call(task).await.transpose()
     }

@@ -8,13 +8,13 @@ use runbook_format::config::AppCommand;
 use serde::Serialize;
 use tokio::net::TcpListener;
 
+use super::launch::Launch;
 use super::pass::{LocalFuture, Pass, SignInFunction};
 use crate::environment::Overrides;
+use crate::set_up::{Run, SetUpFunction};
 use crate::{Credentials, Error, Result, Server};
 
-type Start = dyn Fn(TcpListener) -> LocalFuture<'static, Result<Server>> + Send + Sync;
-type StartMocked =
-    dyn Fn(TcpListener, String) -> LocalFuture<'static, Result<Server>> + Send + Sync;
+type Start = dyn Fn(Launch) -> LocalFuture<'static, Result<Server>> + Send + Sync;
 
 /// The settings of a test target, for `main!`. Each replaces the config's.
 ///
@@ -24,7 +24,8 @@ type StartMocked =
 pub struct Harness {
     pub(crate) overrides: Overrides,
     start: Option<Box<Start>>,
-    start_mocked: Option<Box<StartMocked>>,
+    start_mocked: Option<Box<Start>>,
+    pub(crate) set_up: Option<Arc<SetUpFunction>>,
     pub(crate) sign_in: Option<Arc<SignInFunction>>,
     #[cfg(feature = "pipeline")]
     pub(crate) suite: runbook_pipeline::host::Suite,
@@ -53,32 +54,47 @@ impl Harness {
         self
     }
 
-    /// Starts the app in this process, afresh for each pass, on the listener that `start` is given.
-    pub fn in_process(
+    /// Starts the app in this process, afresh for each pass.
+    ///
+    /// Each app has a tokio runtime of its own, which ends with its pass. So `start` should open its
+    /// own pools and clients, as a `#[tokio::test]` would.
+    pub fn app(
         mut self,
-        start: impl AsyncFn(TcpListener) -> Result<Server> + Send + Sync + 'static,
+        start: impl AsyncFn(Launch) -> Result<Server> + Send + Sync + 'static,
     ) -> Self {
-        let start = Arc::new(start);
-        let start: Box<Start> = Box::new(move |listener| {
-            let start = start.clone();
-            Box::pin(async move { start(listener).await })
-        });
         self.overrides.app.is_in_process = true;
-        Self { start: Some(start), ..self }
+        Self { start: Some(boxed(start)), ..self }
     }
 
-    /// Starts an [`in_process`](Self::in_process) app for a mocked runbook. `start` also gets the
-    /// URL of the pass's mock, which the app is to take for that of its API.
+    /// The short form of [`app`](Self::app), for an app that needs only a listener.
+    pub fn in_process(
+        self,
+        start: impl AsyncFn(TcpListener) -> Result<Server> + Send + Sync + 'static,
+    ) -> Self {
+        self.app(async move |launch: Launch| start(launch.listener()?).await)
+    }
+
+    /// Starts an in-process app for a mocked ui runbook. `start` also gets the URL of the pass's
+    /// mock, which the app is to take for that of its API.
     pub fn mocked(
         self,
         start: impl AsyncFn(TcpListener, String) -> Result<Server> + Send + Sync + 'static,
     ) -> Self {
-        let start = Arc::new(start);
-        let start: Box<StartMocked> = Box::new(move |listener, upstream| {
-            let start = start.clone();
-            Box::pin(async move { start(listener, upstream).await })
+        let start = boxed(async move |launch: Launch| {
+            start(launch.listener()?, launch.mock_url.unwrap_or_default()).await
         });
         Self { start_mocked: Some(start), ..self }
+    }
+
+    /// Runs once before the first pass, also under nextest, and has two minutes for it. Its failure
+    /// blocks every cell.
+    pub fn set_up(self, set_up: impl AsyncFn(Run) -> Result + Send + Sync + 'static) -> Self {
+        let set_up = Arc::new(set_up);
+        let set_up: Arc<SetUpFunction> = Arc::new(move |run| {
+            let set_up = set_up.clone();
+            Box::pin(async move { set_up(run).await })
+        });
+        Self { set_up: Some(set_up), ..self }
     }
 
     /// Signs in each account that `harness.signIn` does not list: once in a pass, when it first
@@ -114,18 +130,20 @@ impl Harness {
         self
     }
 
-    /// `mock_url` is given for a mocked pass.
-    pub(super) async fn start_app(
-        &self,
-        listener: TcpListener,
-        mock_url: Option<String>,
-    ) -> Result<Server> {
-        match (mock_url, &self.start, &self.start_mocked) {
-            (None, Some(start), _) => start(listener).await,
-            (Some(url), _, Some(start)) => start(listener, url).await,
-            (None, None, _) => Err(Error::blocked("the harness has no `in_process` function")),
+    pub(super) async fn start_app(&self, launch: Launch) -> Result<Server> {
+        match (&launch.mock_url, &self.start, &self.start_mocked) {
+            (None, Some(start), _) | (Some(_), _, Some(start)) => start(launch).await,
+            (None, None, _) => Err(Error::blocked("the harness has no `app` function")),
             (Some(_), _, None) => Err(Error::blocked("nothing tells it where the mock is")
                 .help("give the harness a `mocked` function")),
         }
     }
+}
+
+fn boxed(start: impl AsyncFn(Launch) -> Result<Server> + Send + Sync + 'static) -> Box<Start> {
+    let start = Arc::new(start);
+    Box::new(move |launch| {
+        let start = start.clone();
+        Box::pin(async move { start(launch).await })
+    })
 }

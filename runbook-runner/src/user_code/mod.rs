@@ -4,6 +4,8 @@ mod caller;
 mod calls;
 mod functions;
 mod harness;
+mod in_process;
+mod launch;
 #[cfg(feature = "ui")]
 mod page;
 mod pass;
@@ -14,6 +16,7 @@ pub use caller::{Caller, RequestBuilder};
 pub(crate) use calls::UserCode;
 pub use functions::{Call, Functions, Module, state};
 pub use harness::Harness;
+pub use launch::{Launch, Logs};
 #[cfg(feature = "ui")]
 pub use page::Page;
 pub use pass::Pass;

@@ -1,7 +1,7 @@
 //! The pass as a user's function sees it.
 
 use std::any::{Any, type_name};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fmt::Display;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use runbook_format::script::Expectation;
 use runbook_format::{Case, Outcome, Role, Viewport};
 use serde::Serialize;
 
+use crate::app::AppState;
 use crate::browser::PassBrowser;
 use crate::error::refuse_faults;
 use crate::http::Values;
@@ -41,6 +42,8 @@ pub struct Pass {
     pub(super) response: Option<Response>,
     pub(super) request: StepRequest,
     pub(super) deferred: RefCell<Vec<Deferred>>,
+    /// The state of the in-process app, once a function has asked for it.
+    pub(super) app: OnceCell<Option<Arc<AppState>>>,
     /// Inside a sign-in function: the accounts that are signing in, whose requests go unsigned.
     signing_in: Vec<Role>,
     /// Inside a sign-in function: the responses that it got, one of which may hold its token.
@@ -64,6 +67,7 @@ impl Pass {
             response: None,
             request: StepRequest::OutOfReach,
             deferred: RefCell::default(),
+            app: OnceCell::new(),
             signing_in: Vec::new(),
             logins: RefCell::default(),
         }
@@ -104,7 +108,7 @@ impl Pass {
 
     /// The state of the in-process app: what [`Server::state`](crate::Server::state) was given.
     pub fn app<T: Any>(&self) -> Result<&T> {
-        let state = self.context().server().and_then(|server| server.state.as_ref());
+        let state = self.app.get_or_init(|| self.context().app_state()).as_ref();
         state.and_then(|state| state.downcast_ref()).ok_or_else(|| {
             Error::blocked(format!(
                 "there is no in-process app whose state is a {}",

@@ -62,6 +62,7 @@ impl Worker {
         let (sender, tasks) = mpsc::channel::<Task>();
         let parts = self.parts.clone();
         spawn_thread(move || {
+            parts.state.context.app_log.capture_this_thread();
             let mut state = WorkerState { pass: Pass::new(parts), state: None };
             for task in tasks {
                 task(&mut state);

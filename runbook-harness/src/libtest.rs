@@ -112,7 +112,10 @@ impl Loaded {
         let tests = self.tests.cells.iter().filter(|cell| !cell.is_ignored).count();
         let runner =
             runbook_runner::Runner::new(self.project, self.harness, Settings::from_env()?)?;
-        let failures = runner.keep_set_up(tests)?;
+        let cancel = Cancel::new();
+        let on_signal = cancel.clone();
+        runbook_runner::signals::watch(move |_| on_signal.cancel())?;
+        let failures = runner.keep_set_up(tests, &cancel)?;
         if failures.is_empty() {
             Ok(ExitCode::SUCCESS)
         } else {

@@ -103,6 +103,24 @@ tokio = "1"
         krate
     }
 
+    /// The app of `tests/lifecycle`, with eight runbooks of two steps.
+    pub fn lifecycle(name: &str) -> Self {
+        let krate = Self::bare(name);
+        krate.copy(&workspace().join("tests/lifecycle"));
+        krate.add_to_manifest(
+            "runbook-harness.features = [\"tracing\"]\ntracing = { version = \"0.1\", default-features = false }\n\
+             [[test]]\nname = \"runbooks\"\nharness = false",
+        );
+        krate
+            .write("docs/runbooks/runbooks.config.json", r#"{ "version": 1, "stack": "backend" }"#);
+        for number in 1..=8 {
+            let steps = crate::step("S01", "GET /orders/all", "200.")
+                + &crate::step("S02", &format!("GET /orders/{number}"), "200.");
+            krate.runbook(&format!("shop.flow-{number}"), "", &steps);
+        }
+        krate
+    }
+
     /// A copy of `tests/first-pipeline`, with the target `cases`.
     pub fn first_pipeline(name: &str) -> Self {
         let krate = Self::bare(name);

@@ -1,6 +1,7 @@
 //! The `runbook` command, on projects in temporary folders and servers on loopback.
 
 mod accidents;
+mod app_output;
 mod claims;
 mod cookies;
 mod coverage;

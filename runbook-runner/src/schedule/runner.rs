@@ -106,12 +106,17 @@ impl Runner {
     /// For a process with [`Settings::keeper_for`]: keeps the run's set-up for the binary's `tests`.
     /// Gives the failures of a teardown that no test was left to report.
     #[cfg(unix)]
-    pub fn keep_set_up(self, tests: usize) -> Result<Vec<String>, Error> {
+    pub fn keep_set_up(self, tests: usize, cancel: &Cancel) -> Result<Vec<String>, Error> {
         let (Some(runtime), Some(function)) = (&self.runtime, self.shared.harness.set_up.clone())
         else {
             return Ok(Vec::new());
         };
-        runtime.block_on(crate::set_up::keep_set_up(function, &self.shared.environment, tests))
+        runtime.block_on(crate::set_up::keep_set_up(
+            function,
+            &self.shared.environment,
+            tests,
+            cancel,
+        ))
     }
 
     pub(crate) fn environment(&self) -> &Arc<Environment> {

@@ -14,8 +14,8 @@ use tokio::task::JoinSet;
 use super::link::{FromKeeper, Leaving, Link, socket_path};
 use super::local;
 use super::run::SetUpFunction;
+use crate::Cancel;
 use crate::environment::Environment;
-use crate::{Cancel, signals};
 
 /// How often the keeper looks whether nextest is still there.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -26,6 +26,7 @@ pub(crate) async fn keep_set_up(
     function: Arc<SetUpFunction>,
     environment: &Environment,
     tests: usize,
+    cancel: &Cancel,
 ) -> Result<Vec<String>, Error> {
     let settings = &environment.settings;
     let (Some(nextest), Some(nextest_process)) = (&settings.nextest, settings.keeper_for) else {
@@ -36,9 +37,6 @@ pub(crate) async fn keep_set_up(
     let listener = std::os::unix::net::UnixListener::from(listener);
     listener.set_nonblocking(true)?;
     let listener = UnixListener::from_std(listener)?;
-    let cancel = Cancel::new();
-    let on_signal = cancel.clone();
-    signals::watch(move |_| on_signal.cancel())?;
 
     let (fixture, values) =
         local::start(function, environment).map_err(|error| Error::new(error.to_string()))?;

@@ -8,6 +8,7 @@ mod failing_code;
 mod functions;
 mod in_process;
 mod libtest;
+mod lifecycle;
 mod pipelines;
 mod rebuild;
 mod recording;

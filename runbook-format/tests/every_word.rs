@@ -7,7 +7,8 @@ use proptest::test_runner::RngSeed;
 use runbook_format::script::{Code, Script};
 use runbook_format::{CONFIG_PATH, Plan, Project, RunbookId};
 
-const CONFIG: &str = r#"{ "version": 1, "stack": "fullstack", "roles": { "enabled": true } }"#;
+const CONFIG: &str = r#"{ "version": 1, "stack": "fullstack", "roles": { "enabled": true },
+    "harness": { "upstreams": { "stock": {} } } }"#;
 const ROLES: &str = r#"{ "version": 2, "roles": { "admin": {}, "editor": {}, "viewer": {} } }"#;
 
 /// Every kind of line that an api step has. The step under test is the second.
@@ -16,6 +17,12 @@ Parents: S01
 Requirement: SHOP-12
 Roles: admin, editor, viewer
 Endpoint: GET /orders/{id}
+Given: stock hangs up on `GET /cake`, and stock answers `GET /tea` at any time with 200 with
+
+```json
+{ "left": 3 }
+```
+
 Request:
 
 ```http
@@ -39,6 +46,12 @@ Read-back: `GET /orders` as admin returns 200 with
 [{ "id": 7 }]
 ```
 
+The app sends `POST /views` to stock twice within 5 seconds with
+
+```json
+{ "order": 7 }
+```
+
 - editor: partial. 200 with this body:
 
   ```json
@@ -47,7 +60,7 @@ Read-back: `GET /orders` as admin returns 200 with
 
   The body has no `lines` key.
 
-- viewer: denied. 403 with no body.
+- viewer: denied. 403 with no body. The app sends nothing to stock.
 "#;
 
 const UI_STEP: &str = r#"

@@ -87,14 +87,6 @@ impl Environment {
         })
     }
 
-    /// A variable that `harness.app.env` passes on to the app's command.
-    pub(crate) fn variable_for_app(&self, name: &str) -> Result<String> {
-        match self.values.of_set_up(name) {
-            Some(given) => Ok(given.value.clone()?.text().to_string()),
-            None => self.variables.require(name),
-        }
-    }
-
     /// How to wait for a user's function.
     pub(crate) fn wait(&self, cancel: &Cancel) -> Wait {
         Wait { limit: self.request_timeout * 2, cancel: cancel.clone() }

@@ -29,6 +29,7 @@ mod explain;
 mod given_values;
 mod http;
 mod invocation;
+mod mock;
 mod pass;
 #[cfg_attr(not(feature = "pipeline"), path = "pipelines/absent.rs")]
 mod pipelines;
@@ -46,7 +47,7 @@ mod unique;
 mod user_code;
 mod variables;
 
-pub use app::{Server, check_base_url, status_of};
+pub use app::{Launch, Server, check_base_url, status_of};
 pub use auth::Credentials;
 pub use cancel::Cancel;
 pub use error::{Error, Result};

@@ -14,6 +14,7 @@ mod junit;
 mod listing;
 mod misplaced;
 mod names;
+mod outbound;
 mod phrases;
 mod playbooks;
 mod recording;

@@ -7,6 +7,7 @@ use http::{HeaderName, Method};
 use runbook_core::document::Field;
 use runbook_core::json::Json;
 
+use super::upstreams::{self, NamedUpstream};
 use crate::{Role, RunbookId};
 
 /// `harness` in the config.
@@ -22,6 +23,8 @@ pub struct Settings {
     pub values: BTreeMap<String, Value>,
     /// The app to start before the run.
     pub app: Option<AppCommand>,
+    /// The services that the app calls, by name.
+    pub upstreams: BTreeMap<String, NamedUpstream>,
     /// The time limit of one request, and of one function.
     pub timeout: Option<Duration>,
     /// A PEM file of certificate authorities to trust, from the project's root.
@@ -150,6 +153,7 @@ impl Settings {
             "whoami",
             "values",
             "app",
+            "upstreams",
             "timeoutSeconds",
             "caFile",
             "runbooks",
@@ -160,6 +164,7 @@ impl Settings {
             locked_out: locked_out.iter().map(|name| Role::new(name)).collect(),
             whoami: whoami(&field.get("whoami")),
             app: app_command(&field.get("app")),
+            upstreams: upstreams::read(&field.get("upstreams")),
             timeout: timeout(field),
             ca_file: field.get("caFile").string(),
             browser: browser(&field.get("browser")),

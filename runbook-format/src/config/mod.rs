@@ -3,6 +3,7 @@
 mod harness;
 mod json;
 mod roles;
+mod upstreams;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ pub(crate) use json::read_json;
 pub use roles::{Context, PermissionKey, Registry};
 use runbook_core::diagnostic::Source;
 use runbook_core::document::Field;
+pub use upstreams::NamedUpstream;
 
 use crate::words::suggest;
 use crate::{Error, Role, RunbookId, Surface, UpstreamMode, Viewport};
@@ -215,16 +217,13 @@ impl Upstream {
             UpstreamMode::Mocked => field.require("urlEnv"),
             UpstreamMode::Live => field.get("urlEnv"),
         };
-        let port = u16::try_from(field.get("port").positive().unwrap_or(4010));
-        if port.is_err() {
-            field.get("port").problem("is above 65535");
-        }
+        let port = upstreams::port_number(&field.get("port")).unwrap_or(4010);
         let fixtures = field.get("fixtures").string();
         Some(Self {
             mode,
             base_url: field.get("baseUrl").string(),
             url_env: url_env.string(),
-            port: port.unwrap_or_default(),
+            port,
             fixtures: fixtures.unwrap_or(format!("{runbooks_folder}/_fixtures")),
         })
     }

@@ -22,6 +22,7 @@ pub(crate) fn fill(
 ) -> Result<(), Diagnostic> {
     let header = yaml::frontmatter(&runbook.source)?;
     runbook.front = frontmatter::read(project, &runbook.id, &header, found);
+    runbook.upstreams = project.config.harness.upstreams.keys().cloned().collect();
     body::read(project, runbook, found);
     runbook.tree = tree::build(runbook, found);
     Ok(())

@@ -9,9 +9,10 @@ use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
 use super::code::QuoteFinder;
 use super::draft::ResponseDraft;
 use super::fault::{Fault, Zone};
+use super::outbound::{CallClaim, Stub};
 use super::paragraph::{self, Collector};
 use crate::phrases::api::{ApiPhrase, Checks};
-use crate::phrases::{Cursor, Statuses};
+use crate::phrases::{Cursor, SendsPhrase, Statuses, StubPhrase};
 use crate::request::Request;
 use crate::syntax::{Block, Part, RoleLine, Step};
 use crate::template::names;
@@ -22,6 +23,8 @@ use crate::{Outcome, Surface};
 pub struct ApiStep {
     /// The claims above `Expected:`. Their functions run first, and may change the request.
     pub before: Vec<Covered>,
+    /// How the upstreams answer during the step.
+    pub stubs: Vec<Stub>,
     /// `None` if the step has no `http` block that can be sent.
     pub request: Option<Request>,
     /// What each role must get.
@@ -44,6 +47,8 @@ pub struct Expectation {
 pub enum FollowUp {
     /// A further request.
     ReadBack(Box<ReadBack>),
+    /// What the app sends to an upstream.
+    Call(Box<CallClaim>),
     /// A function.
     Covered(Covered),
 }
@@ -58,7 +63,15 @@ impl FollowUp {
     pub(super) fn span(&self) -> Span {
         match self {
             Self::ReadBack(read_back) => read_back.request.target.span,
+            Self::Call(claim) => claim.span,
             Self::Covered(claim) => claim.span,
+        }
+    }
+
+    fn as_call(&self) -> Option<&CallClaim> {
+        match self {
+            Self::Call(claim) => Some(claim),
+            Self::ReadBack(_) | Self::Covered(_) => None,
         }
     }
 }
@@ -68,8 +81,13 @@ impl Expectation {
     pub fn read_backs(&self) -> impl Iterator<Item = &ReadBack> {
         self.follow_ups.iter().filter_map(|follow_up| match follow_up {
             FollowUp::ReadBack(read_back) => Some(&**read_back),
-            FollowUp::Covered(_) => None,
+            FollowUp::Call(_) | FollowUp::Covered(_) => None,
         })
+    }
+
+    /// The `The app sends …` among the follow-ups.
+    pub fn calls(&self) -> impl Iterator<Item = &CallClaim> {
+        self.follow_ups.iter().filter_map(FollowUp::as_call)
     }
 }
 
@@ -77,16 +95,17 @@ impl ApiStep {
     /// Also gives the remarks on the whole step, and those on each role's text.
     pub(super) fn read(
         step: &Step,
+        upstreams: &[String],
         quotes: &mut QuoteFinder<'_>,
     ) -> (Self, Remarks, ByRole<Remarks>) {
-        let mut request = RequestText::default();
+        let mut request = RequestText { upstreams, ..RequestText::default() };
         paragraph::read(&step.before, quotes, &mut request);
-        let common = ResponseText::read(&step.expected, Zone::Expected, quotes);
+        let common = ResponseText::read(&step.expected, Zone::Expected, upstreams, quotes);
 
         let (expectation, common_remarks) = common.clone().finish(request.repeat);
         let (mut expected, mut remarks) = (ByRole::new(expectation), ByRole::new(common_remarks));
         for line in &step.role_lines {
-            let mut text = ResponseText::read(&line.parts, Zone::RoleLine, quotes);
+            let mut text = ResponseText::read(&line.parts, Zone::RoleLine, upstreams, quotes);
             if line.outcome.value.closes_branch() {
                 text.imply_refusal(line);
             } else {
@@ -105,6 +124,7 @@ impl ApiStep {
         }
         let script = Self {
             before: request.before,
+            stubs: request.stubs,
             request: request.request,
             expected,
             shared_headers: Vec::new(),
@@ -118,6 +138,7 @@ impl ApiStep {
         for expectation in self.expected.iter() {
             names.extend(expectation.checks.capturable());
             names.extend(expectation.read_backs().flat_map(|read| read.checks.capturable()));
+            names.extend(expectation.calls().flat_map(|call| call.checks.capturable()));
         }
         names
     }
@@ -125,8 +146,10 @@ impl ApiStep {
 
 /// What stands above `Expected:`.
 #[derive(Default)]
-struct RequestText {
+struct RequestText<'a> {
+    upstreams: &'a [String],
     before: Vec<Covered>,
+    stubs: Vec<Stub>,
     request: Option<Request>,
     /// Also true when the `http` block cannot be read.
     has_block: bool,
@@ -134,28 +157,46 @@ struct RequestText {
     remarks: Remarks,
 }
 
-impl Collector for RequestText {
-    /// Only `Repeat the request…` makes sense here.
-    type Phrase = Duration;
+/// The phrases that make sense above `Expected:`.
+enum RequestPhrase {
+    Repeat(Duration),
+    Stub(Box<StubPhrase>),
+}
+
+impl Collector for RequestText<'_> {
+    type Phrase = RequestPhrase;
     const SURFACE: Surface = Surface::Api;
 
     fn zone(&self) -> Zone {
         Zone::Before
     }
 
+    fn upstreams(&self) -> &[String] {
+        self.upstreams
+    }
+
     fn remarks(&mut self) -> &mut Remarks {
         &mut self.remarks
     }
 
-    fn read_phrase(&self, cursor: &mut Cursor<'_>, _: Option<&Block>) -> Option<Duration> {
+    fn read_phrase(&self, cursor: &mut Cursor<'_>, block: Option<&Block>) -> Option<RequestPhrase> {
+        if let Some(stub) = cursor.attempt(|cursor| StubPhrase::read(cursor, block)) {
+            return Some(RequestPhrase::Stub(Box::new(stub)));
+        }
         match ApiPhrase::read(cursor)? {
-            ApiPhrase::Repeat(limit) => Some(limit),
+            ApiPhrase::Repeat(limit) => Some(RequestPhrase::Repeat(limit)),
             _ => None,
         }
     }
 
-    fn add_phrase(&mut self, limit: Duration, _: Span, _: &mut Option<&Block>) {
-        self.repeat = Some(limit);
+    fn add_phrase(&mut self, phrase: RequestPhrase, span: Span, next_block: &mut Option<&Block>) {
+        match phrase {
+            RequestPhrase::Repeat(limit) => self.repeat = Some(limit),
+            RequestPhrase::Stub(phrase) => {
+                let stub = Stub::new(*phrase, span, next_block, self.upstreams, &mut self.remarks);
+                self.stubs.extend(stub);
+            }
+        }
     }
 
     fn add_covered(&mut self, covered: Covered) {
@@ -184,32 +225,81 @@ impl Collector for RequestText {
 
 /// What stands under `Expected:`, or on one role line.
 #[derive(Clone)]
-struct ResponseText {
+struct ResponseText<'a> {
     zone: Zone,
+    upstreams: &'a [String],
     response: ResponseDraft,
     follow_ups: ClaimList<FollowUp>,
+    open_call: Option<OpenCall>,
     remarks: Remarks,
     /// The names in the response's block. They are kept apart, as a role's block may replace it.
     block_mentions: Vec<String>,
 }
 
-impl ResponseText {
-    fn read(parts: &[Part], zone: Zone, quotes: &mut QuoteFinder<'_>) -> Self {
+/// A `The app sends …`, while phrases and a block may still follow it.
+#[derive(Clone)]
+struct OpenCall {
+    /// Its index among the follow-ups. `None` if the sentence has a fault.
+    index: Option<usize>,
+    call: ResponseDraft,
+}
+
+/// The phrases that make sense under `Expected:`.
+enum ResponsePhrase {
+    Api(ApiPhrase),
+    Sends(SendsPhrase),
+}
+
+impl<'a> ResponseText<'a> {
+    fn read(
+        parts: &[Part],
+        zone: Zone,
+        upstreams: &'a [String],
+        quotes: &mut QuoteFinder<'_>,
+    ) -> Self {
         let mut text = Self {
             zone,
+            upstreams,
             response: ResponseDraft::default(),
             follow_ups: ClaimList::new(),
+            open_call: None,
             remarks: Remarks::default(),
             block_mentions: Vec::new(),
         };
         paragraph::read(parts, quotes, &mut text);
         text.follow_ups.close_read_back(&mut text.remarks);
+        text.close_call();
         text
     }
 
-    /// A phrase or a block speaks of the nearest response above it.
+    /// A phrase or a block speaks of the nearest response or call above it.
     fn nearest(&mut self) -> &mut ResponseDraft {
-        self.follow_ups.read_back().unwrap_or(&mut self.response)
+        match &mut self.open_call {
+            Some(open) => &mut open.call,
+            None => self.follow_ups.read_back().unwrap_or(&mut self.response),
+        }
+    }
+
+    fn add_call(&mut self, phrase: SendsPhrase, span: Span) {
+        let names_a_call = phrase.request.is_some();
+        let claim = CallClaim::new(phrase, span, self.upstreams, &mut self.remarks);
+        if names_a_call {
+            self.follow_ups.close_read_back(&mut self.remarks);
+            self.close_call();
+            let index = claim.is_some().then_some(self.follow_ups.claims.len());
+            self.open_call = Some(OpenCall { index, call: ResponseDraft::default() });
+        }
+        if let Some(claim) = claim {
+            self.follow_ups.claims.push(FollowUp::Call(Box::new(claim)));
+        }
+    }
+
+    fn close_call(&mut self) {
+        if let Some(OpenCall { index: Some(index), call }) = self.open_call.take()
+            && let FollowUp::Call(claim) = &mut self.follow_ups.claims[index]
+        {
+            claim.describe(call, &mut self.remarks);
+        }
     }
 
     /// With no status written, a refusal is 403, or 401 for a denial of `anonymous`.
@@ -244,7 +334,11 @@ impl ResponseText {
             self.response.has_block = common.response.has_block;
             self.block_mentions.clone_from(&common.block_mentions);
         }
-        self.follow_ups.claims.splice(..0, common.follow_ups.claims.iter().cloned());
+        let mut inherited = common.follow_ups.claims.clone();
+        for claim in self.follow_ups.claims.iter().filter_map(FollowUp::as_call) {
+            inherited.retain(|other| !other.as_call().is_some_and(|other| claim.replaces(other)));
+        }
+        self.follow_ups.claims.splice(..0, inherited);
     }
 
     /// `repeat` is what the text above `Expected:` asks for.
@@ -256,12 +350,16 @@ impl ResponseText {
     }
 }
 
-impl Collector for ResponseText {
-    type Phrase = ApiPhrase;
+impl Collector for ResponseText<'_> {
+    type Phrase = ResponsePhrase;
     const SURFACE: Surface = Surface::Api;
 
     fn zone(&self) -> Zone {
         self.zone
+    }
+
+    fn upstreams(&self) -> &[String] {
+        self.upstreams
     }
 
     fn remarks(&mut self) -> &mut Remarks {
@@ -272,14 +370,25 @@ impl Collector for ResponseText {
         Some(&mut self.response.checks.status)
     }
 
-    fn read_phrase(&self, cursor: &mut Cursor<'_>, block: Option<&Block>) -> Option<ApiPhrase> {
+    fn read_phrase(
+        &self,
+        cursor: &mut Cursor<'_>,
+        block: Option<&Block>,
+    ) -> Option<ResponsePhrase> {
+        if let Some(phrase) = cursor.attempt(SendsPhrase::read) {
+            return Some(ResponsePhrase::Sends(phrase));
+        }
         match ApiPhrase::read(cursor)? {
             ApiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
-            phrase => Some(phrase),
+            phrase => Some(ResponsePhrase::Api(phrase)),
         }
     }
 
-    fn add_phrase(&mut self, phrase: ApiPhrase, span: Span, next_block: &mut Option<&Block>) {
+    fn add_phrase(&mut self, phrase: ResponsePhrase, span: Span, next_block: &mut Option<&Block>) {
+        let phrase = match phrase {
+            ResponsePhrase::Api(phrase) => phrase,
+            ResponsePhrase::Sends(phrase) => return self.add_call(phrase, span),
+        };
         match phrase {
             ApiPhrase::Check(check) => {
                 self.nearest().checks.phrases.push(Spanned::new(check, span));
@@ -289,6 +398,7 @@ impl Collector for ResponseText {
             }
             ApiPhrase::Repeat(limit) => self.nearest().checks.repeat = Some(limit),
             ApiPhrase::ReadBack(phrase) => {
+                self.close_call();
                 self.follow_ups.open_read_back(phrase, span, &mut self.remarks);
             }
             ApiPhrase::LeadIn(lead_in) => {
@@ -305,7 +415,7 @@ impl Collector for ResponseText {
 
     fn add_block(&mut self, block: &Block) {
         let is_wanted = self.nearest().wants(block);
-        if is_wanted && self.follow_ups.read_back().is_none() {
+        if is_wanted && self.follow_ups.read_back().is_none() && self.open_call.is_none() {
             self.block_mentions.extend(names(block.content.as_str()).map(String::from));
         } else {
             self.remarks.mention(block.content.as_str());

@@ -85,6 +85,11 @@ impl Remarks {
         }
     }
 
+    /// The value, or else `None` and a fault.
+    pub(super) fn accept<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|problem| self.faults.push(problem.into())).ok()
+    }
+
     pub(super) fn mention(&mut self, text: &str) {
         self.mentions.extend(names(text).map(String::from));
     }

@@ -99,8 +99,9 @@ fn differs(line: &Expectation, common: &Expectation) -> bool {
         (Some(block), Some(other)) => block.asks_the_same_as(other),
         (block, other) => block.is_none() && other.is_none(),
     };
+    let is_common = |claim: &FollowUp| common.follow_ups.iter().any(|it| it.span() == claim.span());
     status(line) != status(common)
         || !is_same_block
         || line.checks.phrases.len() > common.checks.phrases.len()
-        || line.follow_ups.len() > common.follow_ups.len()
+        || line.follow_ups.iter().any(|claim| !is_common(claim))
 }

@@ -13,12 +13,14 @@ mod fault;
 mod idle;
 mod labels;
 mod name_uses;
+mod outbound;
 mod page_phrases;
 mod paragraph;
 mod prose;
 mod quote;
 mod sections;
 mod setup;
+mod setup_calls;
 mod step;
 mod ui;
 mod unread;
@@ -31,10 +33,12 @@ use fault::PassFault;
 pub use fault::{Fault, Remedy};
 use http::header::AUTHORIZATION;
 pub use name_uses::NameUses;
+pub use outbound::{CallClaim, Stub};
 pub use page_phrases::PagePhrase;
 pub use quote::Quote;
 use sections::Sent;
 pub use setup::SetupRequest;
+pub use setup_calls::SetupCalls;
 pub use step::{StepKind, StepScript};
 pub use ui::{UiClaim, UiStep};
 
@@ -45,6 +49,8 @@ use crate::{PlannedPass, Runbook};
 pub struct Script {
     /// The `http` blocks of Preconditions.
     pub preconditions: Vec<SetupRequest>,
+    /// What Preconditions say of the upstreams.
+    pub setup_calls: Vec<SetupCalls>,
     /// In file order.
     pub steps: Vec<StepScript>,
     /// The `http` blocks of Cleanup.
@@ -79,13 +85,14 @@ impl Script {
         }
 
         let mut faults: Vec<_> = runbook.strays.iter().map(|&at| Fault::stray(at).into()).collect();
-        let preconditions = setup::read(&runbook.preconditions, runbook, &mut faults);
+        let (setup_calls, bullets) = setup_calls::read(runbook, code, &mut faults);
+        let preconditions = setup::read(&bullets, runbook, &mut faults);
         let cleanup = setup::read(&runbook.cleanup, runbook, &mut faults);
         let names = NameUses::new(runbook, code, &steps, preconditions.iter().chain(&cleanup));
         let sent = Sent { preconditions: &preconditions, steps: &steps, cleanup: &cleanup };
-        faults.extend(sections::faults(runbook, code, &sent));
+        faults.extend(sections::faults(runbook, &bullets, code, &sent));
         if !code.has_preconditions {
-            faults.extend(setup::unbuilt_cases(runbook, &preconditions));
+            faults.extend(setup::unbuilt_cases(runbook, &preconditions, &setup_calls));
         }
         faults.extend(idle::refuse(runbook, &mut steps));
         for ((step, reach), script) in
@@ -100,6 +107,7 @@ impl Script {
         }
         Self {
             preconditions,
+            setup_calls,
             steps,
             cleanup,
             names,
@@ -121,6 +129,15 @@ impl Script {
         all.sort_by_key(|fault| (fault.diagnostic.span, fault.remedy.is_some()));
         all.dedup_by_key(|fault| fault.diagnostic.span);
         all
+    }
+
+    /// Whether it has a stub, or says what the app sends.
+    pub fn mentions_an_upstream(&self) -> bool {
+        let mentions = |step: &ApiStep| {
+            !step.stubs.is_empty() || step.expected.iter().any(|it| it.calls().next().is_some())
+        };
+        !self.setup_calls.is_empty()
+            || self.steps.iter().filter_map(StepScript::as_api).any(mentions)
     }
 
     /// Whether a function would mend any of its faults.

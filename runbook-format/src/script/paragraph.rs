@@ -26,6 +26,11 @@ pub(super) trait Collector {
 
     fn zone(&self) -> Zone;
 
+    /// The upstreams of which the zone may speak.
+    fn upstreams(&self) -> &[String] {
+        &[]
+    }
+
     fn remarks(&mut self) -> &mut Remarks;
 
     /// Where the status goes, if the zone may start with one.
@@ -119,7 +124,9 @@ fn paragraph<C: Collector>(
     }
     claims.sort_by_key(|(range, _)| range.start);
 
-    let (zone, surface, remarks) = (collector.zone(), C::SURFACE, collector.remarks());
+    let note = prose.text.len()..text.as_str().len();
+    let buried = find_check(text, note, C::SURFACE, collector.upstreams());
+    let (zone, remarks) = (collector.zone(), collector.remarks());
     for leftover in prose.leftovers() {
         let span = text.span_of(leftover);
         let is_caption = next_block.is_some() && zone != Zone::Before && leftover.ends_with(':');
@@ -129,7 +136,7 @@ fn paragraph<C: Collector>(
             Fault::unchecked(leftover, span, zone)
         });
     }
-    if let Some(found) = find_check(text, prose.text.len()..text.as_str().len(), surface) {
+    if let Some(found) = buried {
         let message = format!("this {} stands inside a note, where it would not run", found.kind);
         let help = "a note runs to the end of its paragraph; put an empty line before this, or reword it if it only comments";
         remarks.fault(text.span_at(found.range), message, help);

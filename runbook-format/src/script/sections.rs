@@ -10,10 +10,10 @@ use super::setup::SetupRequest;
 use super::step::{StepKind, StepScript};
 use super::ui::UiClaim;
 use super::unread::{find_check, stated_statuses};
+use crate::Runbook;
 use crate::request::Request;
 use crate::syntax::{Bullet, Part};
 use crate::text::Text;
-use crate::{Runbook, Surface};
 
 /// The requests of a runbook, by section.
 pub(super) struct Sent<'a> {
@@ -22,7 +22,13 @@ pub(super) struct Sent<'a> {
     pub(super) cleanup: &'a [SetupRequest],
 }
 
-pub(super) fn faults(runbook: &Runbook, code: &Code, sent: &Sent<'_>) -> Vec<PassFault> {
+/// `preconditions` are the bullets of that section, less the text about upstreams.
+pub(super) fn faults(
+    runbook: &Runbook,
+    preconditions: &[Bullet],
+    code: &Code,
+    sent: &Sent<'_>,
+) -> Vec<PassFault> {
     let mut faults = Vec::new();
     let mut check =
         |texts: Vec<&Text>, section_sends: Option<&[SetupRequest]>, remedy: Option<Remedy>| {
@@ -34,17 +40,13 @@ pub(super) fn faults(runbook: &Runbook, code: &Code, sent: &Sent<'_>) -> Vec<Pas
                     }
                     _ => sent.all().into_iter().any(|request| named.fits(request)),
                 };
-                for diagnostic in problems(text, runbook.front.surface, remedy.is_some(), is_sent) {
+                for diagnostic in problems(text, runbook, remedy.is_some(), is_sent) {
                     faults.push(Fault { diagnostic, remedy: remedy.clone() }.into());
                 }
             }
         };
     if !code.has_preconditions {
-        check(
-            prose_of(&runbook.preconditions),
-            Some(sent.preconditions),
-            Some(Remedy::Preconditions),
-        );
+        check(prose_of(preconditions), Some(sent.preconditions), Some(Remedy::Preconditions));
     }
     // `#[preconditions]` may defer what Cleanup says.
     if !code.has_cleanup && !code.has_preconditions {
@@ -66,7 +68,7 @@ fn prose_of(bullets: &[Bullet]) -> Vec<&Text> {
 
 fn problems(
     text: &Text,
-    surface: Surface,
+    runbook: &Runbook,
     is_setup: bool,
     is_sent: impl Fn(&Endpoint<'_>) -> bool,
 ) -> Vec<Diagnostic> {
@@ -89,7 +91,8 @@ fn problems(
         );
     }
     // A table in a section is reference, as of roles or of seeded data.
-    let check = find_check(text, 0..prose.len(), surface).filter(|found| found.kind != "table");
+    let check = find_check(text, 0..prose.len(), runbook.front.surface, &runbook.upstreams)
+        .filter(|found| found.kind != "table");
     let status = stated_statuses(prose).first().map(|(_, written)| text.span_of(written));
     if let Some(span) = check.map(|found| text.span_at(found.range)).or(status) {
         problems.push(Diagnostic::new(span, "nothing checks this").help(for_check));

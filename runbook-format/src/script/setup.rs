@@ -3,6 +3,7 @@
 use runbook_core::diagnostic::Diagnostic;
 
 use super::fault::{Fault, PassFault, Passes, Remedy};
+use super::setup_calls::SetupCalls;
 use crate::pattern::Pattern;
 use crate::phrases::api::Checks;
 use crate::request::{Request, is_request_line};
@@ -174,7 +175,11 @@ fn account_named_later<'t>(text: &'t str, runbook: &Runbook) -> Option<&'t str> 
 }
 
 /// The cases whose data nothing builds: their passes would all prove the same thing.
-pub(super) fn unbuilt_cases(runbook: &Runbook, requests: &[SetupRequest]) -> Vec<PassFault> {
+pub(super) fn unbuilt_cases(
+    runbook: &Runbook,
+    requests: &[SetupRequest],
+    calls: &[SetupCalls],
+) -> Vec<PassFault> {
     let mut faults = Vec::new();
     for bullet in &runbook.preconditions {
         let Some(case) = &bullet.case else { continue };
@@ -183,6 +188,7 @@ pub(super) fn unbuilt_cases(runbook: &Runbook, requests: &[SetupRequest]) -> Vec
         if runbook.front.cases.contains(&case.value)
             && !is_noted
             && !is_built(&case.value, requests)
+            && !calls.iter().any(|it| it.case.as_ref() == Some(&case.value) && !it.stubs.is_empty())
         {
             let message = format!("nothing builds the data of the case {}", case.value);
             let help = "put an `http` block under it, start its text with `Note:`, or build it in a function";

@@ -43,7 +43,7 @@ impl StepScript {
         let step = &runbook.steps[index];
         let (kind, mut remarks, mut role_remarks) = match runbook.front.surface {
             Surface::Api => {
-                let (api, remarks, role_remarks) = ApiStep::read(step, quotes);
+                let (api, remarks, role_remarks) = ApiStep::read(step, &runbook.upstreams, quotes);
                 (StepKind::Api(Box::new(api)), remarks, role_remarks)
             }
             Surface::Ui => {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::phrases::api::ApiPhrase;
 use crate::phrases::ui::UiPhrase;
-use crate::phrases::{Cursor, delimited_value};
+use crate::phrases::{Cursor, delimited_value, skip_outbound_phrase};
 use crate::text::{Text, strip_any_case};
 use crate::words::Keyword;
 use crate::{Outcome, Surface};
@@ -20,7 +20,12 @@ pub(super) struct Buried {
 /// The first built-in check, read-back, role line or table in this stretch of `text`.
 ///
 /// A check counts only where it fills a whole clause, so "it fails when `id` is `7`" is prose.
-pub(super) fn find_check(text: &Text, stretch: Range<usize>, surface: Surface) -> Option<Buried> {
+pub(super) fn find_check(
+    text: &Text,
+    stretch: Range<usize>,
+    surface: Surface,
+    upstreams: &[String],
+) -> Option<Buried> {
     let all = &text.as_str()[..stretch.end];
     let mut at = stretch.start;
     while let Some(first) = all[at..].chars().next() {
@@ -37,7 +42,7 @@ pub(super) fn find_check(text: &Text, stretch: Range<usize>, surface: Surface) -
                 if let Some(length) = role_line(rest) {
                     return buried("role line", length);
                 }
-                let length = check_length(Cursor::new(text, rest), surface);
+                let length = check_length(Cursor::new(text, rest), surface, upstreams);
                 if let Some(length) = length.filter(|length| ends_clause(text, at + length, all)) {
                     return buried("check", length);
                 }
@@ -63,8 +68,14 @@ fn ends_clause(text: &Text, end: usize, all: &str) -> bool {
         || text.starts_line(end + 1)
 }
 
-fn check_length(mut cursor: Cursor<'_>, surface: Surface) -> Option<usize> {
+fn check_length(mut cursor: Cursor<'_>, surface: Surface, upstreams: &[String]) -> Option<usize> {
     let before = cursor.rest.len();
+    if cursor
+        .attempt(|it| skip_outbound_phrase(it).filter(|name| upstreams.contains(name)))
+        .is_some()
+    {
+        return Some(before - cursor.rest.len());
+    }
     let is_ui_check = surface == Surface::Ui
         && cursor
             .attempt(|it| matches!(UiPhrase::read(it)?, UiPhrase::Check(_)).then_some(()))

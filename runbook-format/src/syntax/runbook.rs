@@ -36,6 +36,8 @@ pub struct Runbook {
     pub other_prose: Vec<Text>,
     /// Which of the text some cell runs.
     pub reach: Reach,
+    /// The keys of `harness.upstreams`, which its sentences may name.
+    pub upstreams: Vec<String>,
 }
 
 /// A runbook as far as it could be read, and what is wrong with it.
@@ -74,6 +76,7 @@ impl Runbook {
             strays: Vec::new(),
             other_prose: Vec::new(),
             reach: Reach::default(),
+            upstreams: Vec::new(),
         }
     }
 

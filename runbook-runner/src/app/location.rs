@@ -1,13 +1,18 @@
 //! Where the requests go.
 
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use runbook_format::config::AppCommand;
 use runbook_format::{Project, UpstreamMode};
 
 use super::command::AppProcess;
+use super::upstreams;
+use crate::given_values::GivenValues;
 use crate::http::{BaseUrl, Client};
+use crate::mock::Upstreams;
+use crate::variables::Variables;
 use crate::{Error, Result, Settings};
 
 /// What the test's code says about the app. It wins over the config.
@@ -23,6 +28,8 @@ pub(crate) struct App {
     pub(crate) client: Client,
     /// Where the pages are, if that is not where the requests go.
     pub(crate) ui_url: Option<BaseUrl>,
+    /// The mocks of `harness.upstreams`, where all passes share the app.
+    pub(crate) shared_upstreams: OnceLock<Arc<Upstreams>>,
 }
 
 enum AppLocation {
@@ -53,7 +60,7 @@ impl App {
             }
             AppLocation::InProcess | AppLocation::Unknown => Client::without_pool(timeout)?,
         };
-        Ok(Self { location, client, ui_url })
+        Ok(Self { location, client, ui_url, shared_upstreams: OnceLock::new() })
     }
 
     /// The base URL of an app that all passes share.
@@ -91,19 +98,54 @@ impl App {
         matches!(self.location, AppLocation::Unknown) || self.client.was_only_refused()
     }
 
+    /// The mocks that the app of a new pass calls. `None` in a project with no upstreams.
+    pub(crate) async fn upstreams_for_pass(
+        &self,
+        project: &Project,
+    ) -> Result<Option<Arc<Upstreams>>> {
+        if self.is_in_process() && !project.config.harness.upstreams.is_empty() {
+            return Ok(Some(Arc::new(upstreams::for_one_pass(project).await?)));
+        }
+        Ok(self.shared_upstreams.get().cloned())
+    }
+
+    async fn start_shared_upstreams(&self, project: &Project, variables: &Variables) -> Result {
+        if project.config.harness.upstreams.is_empty() || self.shared_upstreams.get().is_some() {
+            return Ok(());
+        }
+        let mocks = match self.location {
+            AppLocation::Command(..) => upstreams::for_command(project).await?,
+            AppLocation::Url(_) | AppLocation::Unknown => {
+                upstreams::for_running_app(project, variables).await?
+            }
+            AppLocation::InProcess => return Ok(()),
+        };
+        self.shared_upstreams.get_or_init(|| Arc::new(mocks));
+        Ok(())
+    }
+
     /// Starts the app, if it is a command. It stops when the process is dropped.
     pub(crate) async fn start(
         &self,
         project: &Project,
-        variable: impl Fn(&str) -> Result<String>,
+        variables: &Variables,
+        given_values: &GivenValues,
         mode: UpstreamMode,
     ) -> Result<Option<AppProcess>> {
+        self.start_shared_upstreams(project, variables).await?;
         let AppLocation::Command(command, base) = &self.location else { return Ok(None) };
         let mut given = Vec::new();
         for name in &command.env {
-            given.push((name.as_str(), variable(name)?));
+            let value = match given_values.of_set_up(name) {
+                Some(bound) => bound.value.clone()?.text().to_string(),
+                None => variables.require(name)?,
+            };
+            given.push((name.as_str(), value));
         }
         given.extend(upstream_variable(project, mode));
+        if let Some(mocks) = self.shared_upstreams.get() {
+            given.extend(upstreams::variables(project, mocks));
+        }
         AppProcess::start(command, base, project, given).await.map(Some)
     }
 }

@@ -2,7 +2,7 @@
 
 mod chromium;
 mod conditions;
-mod mock_server;
+mod fixture_replies;
 mod page;
 mod screenshot;
 mod tabs;

@@ -1,6 +1,5 @@
 //! The mock of the upstream API in a mocked pass, and the checks of what it was sent.
 
-use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -10,19 +9,17 @@ use runbook_format::fixtures::{Call, Fixtures};
 use runbook_format::pattern::Pattern;
 use runbook_format::phrases::api::Checks;
 use runbook_format::request::Request;
-use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
 
-use super::mock_server::{self, MockState};
+use super::fixture_replies::{self, MockState};
+use crate::app::require_mock_in;
 use crate::environment::Environment;
-use crate::http::BaseUrl;
+use crate::mock::{Journal, MockServer};
 use crate::pass::{Checker, PassContext, PassState, UserThread};
 use crate::{Error, Response, Result};
 
 pub(crate) struct Upstream {
-    base: BaseUrl,
     state: Arc<Mutex<MockState>>,
-    server: Mutex<Option<JoinHandle<()>>>,
+    server: MockServer,
 }
 
 impl Upstream {
@@ -30,31 +27,24 @@ impl Upstream {
         let environment = &context.environment;
         let fixtures = Fixtures::load(&environment.project, &context.runbook, &context.plan);
         let fixtures = fixtures.map_err(Error::blocked)?;
-        let port = port(environment)?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(|error| {
-            Error::blocked(format!("the mock cannot listen on port {port}: {error}"))
-        })?;
-        let base = BaseUrl::local(listener.local_addr()?.port())?;
         let state = Arc::new(Mutex::new(MockState { fixtures, ..MockState::default() }));
-        let server = tokio::spawn(mock_server::serve(listener, state.clone()));
-        Ok(Self { base, state, server: Mutex::new(Some(server)) })
+        let server = MockServer::start(port(environment)?, state.clone()).await?;
+        Ok(Self { state, server })
     }
 
     pub(super) fn url(&self) -> &str {
-        self.base.as_str()
+        self.server.base.as_str()
     }
 
     /// Returns once the port is free.
     pub(super) async fn stop(&self) {
-        let Some(server) = lock(&self.server).take() else { return };
-        server.abort();
-        let _ = server.await;
+        self.server.stop().await;
     }
 
     pub(crate) fn begin(&self, step: &StepId) {
         let mut state = lock(&self.state);
         state.step = Some(step.clone());
-        state.calls.clear();
+        state.journal = Journal::default();
     }
 
     /// The statuses of the errors that fixtures have given since a time in Unix milliseconds.
@@ -109,10 +99,11 @@ impl Upstream {
 
     /// Those with the method, the path and at least the query of `request`.
     fn calls(&self, pass: &PassState, request: Option<&Request>) -> Result<Vec<Call>> {
-        let mut calls = lock(&self.state).calls.clone();
+        lock(&self.state).journal.check_complete()?;
+        let mut calls = lock(&self.state).journal.entries.clone();
         if let Some(request) = request {
-            let url = self.base.fill(&request.target.value, &pass.names)?;
-            let wanted = mock_server::call(&request.method, &url, None);
+            let url = self.server.base.fill(&request.target.value, &pass.names)?;
+            let wanted = fixture_replies::call(&request.method, &url, None);
             calls.retain(|call| {
                 (&call.method, &call.path) == (&wanted.method, &wanted.path)
                     && wanted.query.iter().all(|pair| call.query.contains(pair))
@@ -139,13 +130,10 @@ fn port(environment: &Environment) -> Result<u16> {
     if app.has_mock_for_each_pass() {
         return Ok(0);
     }
-    let told =
-        environment.variables.require(variable).ok().and_then(|url| BaseUrl::parse(&url).ok());
-    if app.is_ui_our_command()
-        || told.is_some_and(|url| url.is_loopback() && url.url().port() == Some(port))
-    {
-        return Ok(port);
+    if !app.is_ui_our_command() {
+        require_mock_in(variable, port, &environment.variables).map_err(|help| {
+            Error::blocked("the app runs already, and may be calling the live API").help(help)
+        })?;
     }
-    Err(Error::blocked("the app runs already, and may be calling the live API")
-        .help(format!("set {variable}=http://127.0.0.1:{port} for both the app and this run")))
+    Ok(port)
 }

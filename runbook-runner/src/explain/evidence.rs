@@ -8,6 +8,7 @@ use runbook_format::Runbook;
 use super::app_log;
 use super::shell::curl;
 use crate::pass::{Evidence, KeptBody, Origin, UsedName};
+use crate::mock::OutboundCall;
 
 const BODY_BYTES: usize = 1500;
 const VALUE_BYTES: usize = 200;
@@ -30,6 +31,10 @@ pub(crate) fn describe_evidence(
             let received = body(&response.body, secrets);
             rows.push(("response", format!("{status} in {took:.0?}\n{received}")));
         }
+    }
+    for OutboundCall { upstream, call, got, .. } in &evidence.outbound_calls {
+        let (line, sent) = (secrets.excerpt(&call.line(), BODY_BYTES), body(call.bytes(), secrets));
+        rows.push(("outbound", format!("{line} to {upstream}, which gave {got}\n{sent}")));
     }
     let names: Vec<_> = evidence.names.iter().map(|used| name(used, runbook, secrets)).collect();
     rows.push(("names", names.join("\n")));

@@ -74,7 +74,7 @@ fn fill_form(text: &str, values: &dyn Values) -> Result<String> {
 }
 
 /// The text need not be valid JSON: a step may send a broken body on purpose.
-fn fill_json(text: &str, values: &dyn Values) -> Result<String> {
+pub(crate) fn fill_json(text: &str, values: &dyn Values) -> Result<String> {
     let as_json = |name: &str| values.value(name).map(|value| value.node().compact());
     let mut filled = String::with_capacity(text.len());
     let mut parts = json::split_strings(text).peekable();

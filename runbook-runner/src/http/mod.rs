@@ -8,14 +8,17 @@ mod download;
 mod fill;
 mod request;
 mod response;
+mod secrets;
 mod target;
 mod values;
 
+pub(crate) use body::fill_json;
 pub(crate) use client::Client;
 pub(crate) use cookies::CookieJar;
 pub(crate) use fill::fill_request;
 pub use request::Request;
 pub(crate) use request::header_value;
 pub use response::Response;
+pub(crate) use secrets::find_secrets;
 pub(crate) use target::{BaseUrl, normalize, percent_encode};
 pub(crate) use values::Values;

@@ -12,6 +12,7 @@ use crate::environment::Environment;
 use crate::http::{self, BaseUrl};
 use crate::runtime::{Log, Wait};
 use crate::{Cancel, Result};
+use crate::mock::PassUpstreams;
 
 /// Where a pass is.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +47,8 @@ pub(crate) struct PassContext {
     pub(crate) own_app: OnceLock<OwnApp>,
     /// The panics and events of the threads that work for this pass.
     pub(crate) app_log: Arc<Log>,
+    /// The mocks of `harness.upstreams`, if there are any, from before the app starts.
+    pub(crate) upstreams: OnceLock<Arc<PassUpstreams>>,
     pub(crate) phase: Mutex<Phase>,
 }
 

@@ -75,7 +75,10 @@ impl PassNames {
                 from_url: None,
             }));
         }
-        if name == "base url" { built_in(context.base_url().ok()?.as_str()) } else { None }
+        match name.strip_suffix(" url")? {
+            "base" => built_in(context.base_url().ok()?.as_str()),
+            upstream => built_in(context.upstreams.get()?.url(upstream)?),
+        }
     }
 
     /// What a step captured is seen only by that step, its descendants and Cleanup.

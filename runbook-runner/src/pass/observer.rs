@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use reqwest::header::HeaderMap;
 use runbook_core::secrets::Secrets;
 
+use crate::http::find_secrets;
 use crate::{Credentials, Request, Response};
 
 /// A request, and what came of it.
@@ -43,11 +43,4 @@ impl Observer for Secrets {
             }
         }
     }
-}
-
-fn find_secrets(secrets: &Secrets, headers: &HeaderMap, body: &str) {
-    for (name, value) in headers {
-        secrets.find_in_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
-    }
-    secrets.find_in_text(body);
 }

@@ -8,10 +8,13 @@ use runbook_core::lock;
 
 use super::kept::KeptExchange;
 use super::observer::{Exchange, Observer};
+use crate::mock::OutboundCall;
 use crate::results::Trajectory;
 
 /// A failure shows the step's first exchange, and its last ones.
 const KEPT_EXCHANGES: usize = 3;
+/// It shows the first calls that the app made.
+const KEPT_CALLS: usize = 10;
 
 /// Gathers the [`Evidence`] of the current step.
 #[derive(Default)]
@@ -21,6 +24,7 @@ pub(crate) struct Transcript(Mutex<Evidence>);
 #[derive(Default)]
 pub(crate) struct Evidence {
     pub(crate) exchanges: Vec<Arc<KeptExchange>>,
+    pub(crate) outbound_calls: Vec<OutboundCall>,
     pub(crate) names: Vec<UsedName>,
     /// Those that `names` has already.
     listed_names: BTreeSet<String>,
@@ -87,6 +91,12 @@ impl Transcript {
         lock(&self.0).screen = Some(screen);
     }
 
+    pub(crate) fn add_outbound_calls(&self, calls: Vec<OutboundCall>) {
+        let kept = &mut lock(&self.0).outbound_calls;
+        kept.extend(calls);
+        kept.truncate(KEPT_CALLS);
+    }
+
     pub(super) fn note_name(&self, name: &str, value: &Json, origin: Origin) {
         let mut evidence = lock(&self.0);
         if evidence.listed_names.insert(name.to_owned()) {
@@ -112,6 +122,7 @@ impl Transcript {
     pub(crate) fn start_anew(&self) {
         let mut evidence = lock(&self.0);
         evidence.exchanges.clear();
+        evidence.outbound_calls.clear();
         evidence.names.clear();
         evidence.listed_names.clear();
         evidence.screen = None;

@@ -140,8 +140,8 @@ impl RunningApp {
         }
         // The old one must give up its port first.
         self.0 = None;
-        let (app, variable) = (&environment.app, |name: &str| environment.variable_for_app(name));
-        if let Some(process) = app.start(&environment.project, variable, mode).await? {
+        let Environment { app, project, variables, values, .. } = environment;
+        if let Some(process) = app.start(project, variables, values, mode).await? {
             self.0 = Some((process, mode));
             on_event(Event::AppStarted { base_url: app.base_url()?.as_str().to_owned() });
         }
@@ -156,6 +156,9 @@ impl Drop for Runner {
         // A cancelled pass may leave a thread that waits for a lock, and a plain drop would too.
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
+        }
+        if let Some(upstreams) = self.shared.environment.app.shared_upstreams.get() {
+            upstreams.end_turn();
         }
     }
 }

@@ -89,7 +89,10 @@ async fn take_lock(batch: &Batch, job: &Job) -> Result<Option<Lock>> {
 /// Whether nothing may run beside the job.
 fn is_serial(job: &Job, environment: &Environment) -> bool {
     let is_mocked = job.loaded.upstream() == UpstreamMode::Mocked;
-    job.loaded.scheduling.serial || is_mocked && !environment.app.has_mock_for_each_pass()
+    let shares_upstreams = environment.app.shared_upstreams.get().is_some();
+    job.loaded.scheduling.serial
+        || is_mocked && !environment.app.has_mock_for_each_pass()
+        || shares_upstreams && job.script().mentions_an_upstream()
 }
 
 /// `None` where no runbook of the project can be serial, which saves a lock for each pass.

@@ -34,6 +34,7 @@ impl Shared {
             unique,
             own_app: Default::default(),
             app_log: Arc::default(),
+            upstreams: Default::default(),
             phase: Default::default(),
         };
         PassRunner::new(context, loaded.module.clone(), self.harness.clone(), self.chromium.clone())

@@ -3,7 +3,8 @@
 use runbook_format::script::{ApiStep, FollowUp};
 use runbook_format::{Outcome, PlannedCell};
 
-use super::denial;
+use super::outbound::Outbound;
+use super::{call_claims, denial};
 use crate::Result;
 use crate::pass::{PassState, Refusal};
 use crate::user_code::{StepRequest, UserCode};
@@ -15,6 +16,10 @@ pub(super) async fn run(
     pass: &PassState,
     code: &mut UserCode,
 ) -> Result {
+    let outbound = Outbound::of(pass);
+    if let Some(outbound) = outbound {
+        outbound.begin_setup();
+    }
     let mut request = StepRequest::AsWritten;
     for claim in &step.before {
         request = code.before_request(claim, request).await?;
@@ -27,6 +32,10 @@ pub(super) async fn run(
     if denial::needs_a_look(step, pass) {
         let looked = Box::pin(denial::before_request(step, &request, pass, code)).await;
         looked.map_err(|error| error.at(line))?;
+    }
+    if let Some(outbound) = outbound {
+        let begun = Box::pin(outbound.begin_request(step, cell, &request, code)).await;
+        begun.map_err(|error| error.at(line))?;
     }
 
     let expected = step.expected.of(cell);
@@ -51,14 +60,36 @@ pub(super) async fn run(
             FollowUp::ReadBack(read_back) => {
                 Box::pin(code.checker(pass).read_back(read_back)).await?
             }
+            FollowUp::Call(claim) => Box::pin(call_claims::expect(claim, pass, code)).await?,
             FollowUp::Covered(claim) => code.covers(claim, Some(response.clone())).await?,
         }
     }
     if let Some(request) = denied {
+        if let Some(outbound) = outbound {
+            Box::pin(outbound.begin_control()).await?;
+        }
         let refusal = Refusal { request, status: response.status() };
         let span = expected.checks.status.map_or(line, |status| status.span);
         let controlled = Box::pin(denial::require_controls(step, cell, refusal, pass, code)).await;
         controlled.map_err(|error| error.at(span))?;
+    }
+    Ok(())
+}
+
+/// A step that the `#[step]` function at this index runs.
+pub(super) async fn run_by_hand(
+    function: usize,
+    step: &ApiStep,
+    cell: PlannedCell,
+    pass: &PassState,
+    code: &mut UserCode,
+) -> Result {
+    let Some(outbound) = Outbound::of(pass) else { return code.step(function).await };
+    outbound.begin_step(step, cell)?;
+    code.step(function).await?;
+    Box::pin(outbound.check_claims(step, cell, code)).await?;
+    if cell.outcome == Outcome::Denied {
+        Box::pin(outbound.begin_control()).await?;
     }
     Ok(())
 }

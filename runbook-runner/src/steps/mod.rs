@@ -1,7 +1,9 @@
 //! Runs one pass's Preconditions, steps and Cleanup.
 
 mod api;
+mod call_claims;
 mod denial;
+mod outbound;
 mod pass_runner;
 mod setup;
 #[cfg(feature = "ui")]

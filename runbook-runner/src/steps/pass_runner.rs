@@ -6,6 +6,7 @@ use std::time::Instant;
 use runbook_format::script::{SetupRequest, StepKind};
 use runbook_format::{Outcome, PlannedCell};
 
+use super::outbound::Outbound;
 use super::setup::MayBeGone;
 use super::{api, denial, setup};
 use crate::browser::{Chromium, PassBrowser};
@@ -48,8 +49,18 @@ impl PassRunner {
 
     /// Starts the app and runs Preconditions.
     pub(crate) async fn open(&mut self) -> Result {
+        let pass = self.pass.clone();
+        refuse_faults(pass.context.script.faults_of(&pass.context.plan))?;
+        Box::pin(Outbound::open(&pass)).await?;
+        let result = self.start_and_build().await;
+        match Outbound::of(&pass) {
+            Some(outbound) => Box::pin(outbound.end_preconditions(result, &mut self.code)).await,
+            None => result,
+        }
+    }
+
+    async fn start_and_build(&mut self) -> Result {
         let context = self.pass.context.clone();
-        refuse_faults(context.script.faults_of(&context.plan))?;
         let mut mock_url = None;
         if context.is_ui() {
             mock_url = Box::pin(self.browser.prepare()).await?;
@@ -67,6 +78,7 @@ impl PassRunner {
         self.code.preconditions().await?;
         self.progress = Progress::FunctionRan;
         for request in &self.pass.context.script.preconditions {
+            Outbound::refresh_stubs(&self.pass);
             setup::send(request, MayBeGone::Never, &self.pass, &mut self.code).await?;
         }
         self.progress = Progress::DataIsBuilt;
@@ -74,10 +86,20 @@ impl PassRunner {
     }
 
     pub(crate) async fn step(&mut self, cell: PlannedCell) -> Result {
+        let result = self.run_step(cell).await;
+        match Outbound::of(&self.pass) {
+            Some(outbound) => Box::pin(outbound.end_step(result)).await,
+            None => result,
+        }
+    }
+
+    async fn run_step(&mut self, cell: PlannedCell) -> Result {
         let (pass, code) = (&self.pass, &mut self.code);
         let step = &pass.context.script.steps[cell.step];
         match (&step.kind, step.by_hand) {
-            (StepKind::Api(_), Some(function)) => code.step(function).await?,
+            (StepKind::Api(step), Some(function)) => {
+                api::run_by_hand(function, step, cell, pass, code).await?
+            }
             (StepKind::Api(step), None) => api::run(step, cell, pass, code).await?,
             #[cfg(feature = "ui")]
             (StepKind::Ui(step), by_hand) => {
@@ -95,6 +117,11 @@ impl PassRunner {
         let pass = self.pass.clone();
         let mut failures = Vec::new();
         let mut start = Instant::now();
+        if let Some(outbound) = Outbound::of(&pass)
+            && let Err(error) = outbound.begin_cleanup().await
+        {
+            failures.push(Failure::new(error, &pass));
+        }
         let mut note = |result: Result| {
             if let Err(error) = result {
                 let failure = Failure::new(error.within("Cleanup"), &pass);
@@ -143,8 +170,14 @@ impl PassRunner {
             note(Err(Error::failed(why)));
         }
         self.browser.close().await;
+        // The app may call out as it stops, so its mocks stop after it.
         for error in self.code.stop_app().await {
             note(Err(error));
+        }
+        if let Some(outbound) = Outbound::of(&pass)
+            && let Err(error) = outbound.end_cleanup(&self.code).await
+        {
+            failures.push(Failure::new(error, &pass));
         }
         failures
     }

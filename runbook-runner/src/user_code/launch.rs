@@ -9,6 +9,7 @@ use runbook_core::json::Json;
 use serde::Serialize;
 
 use crate::http::Values;
+use crate::mock::PassUpstreams;
 use crate::pass::PassState;
 use crate::runtime::{Log, Teardowns};
 use crate::{Error, Result};
@@ -36,6 +37,12 @@ impl Launch {
         let port = listener.local_addr()?.port();
         self.port.get_or_init(|| port);
         Ok(listener)
+    }
+
+    /// The URL of this pass's mock for `harness.upstreams.<name>`, with no slash at the end.
+    pub fn upstream_url(&self, name: &str) -> Result<String> {
+        let upstreams = self.pass.context.upstreams.get();
+        PassUpstreams::url_for_code(upstreams.map(|upstreams| &**upstreams), name).map(String::from)
     }
 
     /// The pass's `<unique>`: letters, digits and `-`. It makes a good name for a database.

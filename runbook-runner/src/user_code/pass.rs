@@ -15,6 +15,7 @@ use crate::app::AppState;
 use crate::browser::PassBrowser;
 use crate::error::refuse_faults;
 use crate::http::Values;
+use crate::mock::PassUpstreams;
 use crate::pass::{Checker, PassContext, PassState, UserThread};
 use crate::runtime::Wait;
 use crate::{Credentials, Error, Request, Response, Result};
@@ -104,6 +105,11 @@ impl Pass {
     /// Where the app is, with no slash at the end.
     pub fn base_url(&self) -> Result<&str> {
         Ok(self.context().base_url()?.as_str())
+    }
+
+    /// Where the mock for `harness.upstreams.<name>` is, with no slash at the end.
+    pub fn upstream_url(&self, name: &str) -> Result<&str> {
+        PassUpstreams::url_for_code(self.context().upstreams.get().map(Arc::as_ref), name)
     }
 
     /// The state of the in-process app: what [`Server::state`](crate::Server::state) was given.

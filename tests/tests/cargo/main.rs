@@ -9,6 +9,7 @@ mod functions;
 mod in_process;
 mod libtest;
 mod lifecycle;
+mod outbound;
 mod pipelines;
 mod rebuild;
 mod recording;

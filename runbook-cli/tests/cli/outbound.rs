@@ -227,7 +227,7 @@ fn the_stubs_of_preconditions_answer_for_the_whole_pass() {
         "## Preconditions\n\n- payments answers `POST /charges` with 201 with\n\n  ```json\n  { \"id\": 7 }\n  ```\n\n".into(),
         setup_bullet("A charge.", &making("later POST /events\nPOST /charges"), r#"{ "id": "<charge id>" }"#),
         "- The app sends `POST /events` to payments.\n".into(),
-        "- payments answers `GET /charges/<charge id>` at any time with 202.\n\n## Steps\n\n".into(),
+        "- payments answers `GET /charges/<charge id>` with 202 at any time.\n\n## Steps\n\n".into(),
         step("S01", &making("POST /charges"), &format!("201. {CHARGE}.")),
         step("S02 Given: payments answers `POST /charges` with 402.", &making("POST /charges"), "402."),
         step("S03", &making("POST /charges"), "201."),

@@ -59,6 +59,7 @@ impl StubPhrase {
         }
         cursor.words("with")?;
         let status = Statuses::read(cursor)?.only().filter(|status| !status.is_informational())?;
+        let at_any_time = at_any_time || cursor.words("at any time").is_some();
         let takes_block = next_block.is_some_and(|block| block.language == "json")
             && cursor.attempt(lead_in).is_some();
         let reaction = Reaction::Answers(status);

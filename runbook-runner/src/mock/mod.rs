@@ -9,6 +9,7 @@ mod server;
 mod stubs;
 mod watch;
 
+#[cfg(feature = "ui")]
 pub(crate) use call::Call;
 #[cfg(feature = "ui")]
 pub(crate) use journal::Journal;

@@ -7,8 +7,8 @@ use runbook_format::Runbook;
 
 use super::app_log;
 use super::shell::curl;
-use crate::pass::{Evidence, KeptBody, Origin, UsedName};
 use crate::mock::OutboundCall;
+use crate::pass::{Evidence, KeptBody, Origin, UsedName};
 
 const BODY_BYTES: usize = 1500;
 const VALUE_BYTES: usize = 200;
@@ -33,7 +33,10 @@ pub(crate) fn describe_evidence(
         }
     }
     for OutboundCall { upstream, call, got, .. } in &evidence.outbound_calls {
-        let (line, sent) = (secrets.excerpt(&call.line(), BODY_BYTES), body(call.bytes(), secrets));
+        let (line, sent) = (
+            secrets.excerpt(&call.line(), BODY_BYTES),
+            body(&KeptBody::of_bytes(call.bytes()), secrets),
+        );
         rows.push(("outbound", format!("{line} to {upstream}, which gave {got}\n{sent}")));
     }
     let names: Vec<_> = evidence.names.iter().map(|used| name(used, runbook, secrets)).collect();

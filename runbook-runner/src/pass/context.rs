@@ -10,9 +10,9 @@ use crate::app::AppState;
 use crate::check::CustomType;
 use crate::environment::Environment;
 use crate::http::{self, BaseUrl};
+use crate::mock::PassUpstreams;
 use crate::runtime::{Log, Wait};
 use crate::{Cancel, Result};
-use crate::mock::PassUpstreams;
 
 /// Where a pass is.
 #[derive(Clone, Copy, Default)]

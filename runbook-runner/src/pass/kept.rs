@@ -46,7 +46,7 @@ impl KeptExchange {
 
     pub(super) fn new(exchange: &Exchange) -> Self {
         let mut request = exchange.request.clone();
-        let sent = KeptBody::new(str::from_utf8(request.body()).ok(), request.body().len());
+        let sent = KeptBody::of_bytes(request.body());
         if request.body().len() > KEPT_BYTES {
             request.body = Some(Bytes::copy_from_slice(&request.body()[..KEPT_BYTES]));
         }
@@ -60,6 +60,10 @@ impl KeptExchange {
 }
 
 impl KeptBody {
+    pub(crate) fn of_bytes(bytes: &[u8]) -> Self {
+        Self::new(str::from_utf8(bytes).ok(), bytes.len())
+    }
+
     fn new(text: Option<&str>, bytes_in_all: usize) -> Self {
         let Some(text) = text else { return Self { text: None, is_cut: false, bytes_in_all } };
         let mut end = text.len().min(KEPT_BYTES);

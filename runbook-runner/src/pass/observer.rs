@@ -28,16 +28,15 @@ pub(super) trait Observer: Send + Sync {
 impl Observer for Secrets {
     fn sending(&self, request: &Request) {
         self.find_in_text(request.url.as_str());
-        find_secrets(self, &request.headers, &String::from_utf8_lossy(request.body()));
+        find_secrets(self, &request.headers, request.body());
     }
 
     fn exchanged(&self, exchange: &Arc<Exchange>) {
         if let Some(response) = &exchange.response {
-            let sent = String::from_utf8_lossy(response.bytes());
-            find_secrets(self, response.headers(), &sent);
+            find_secrets(self, response.headers(), response.bytes());
             // A failure may show the body in either reading.
             if let Ok(text) = response.text()
-                && !sent.ends_with(text)
+                && !response.bytes().ends_with(text.as_bytes())
             {
                 self.find_in_text(text);
             }

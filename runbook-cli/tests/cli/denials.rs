@@ -224,3 +224,103 @@ fn no_role_goes_out_with_anothers_credentials() {
     let revoked = step("S01", "GET /a\nAuthorization: Bearer revoked-1234", "401.");
     run_with(json!({}), &token("viewer"), &revoked, &mock).succeeded();
 }
+
+#[test]
+fn any_expected_403_needs_the_account_to_be_signed_in() {
+    let read_back = "200. Read-back: `GET /orders` as viewer returns 403.";
+    for body in [
+        step("S01 Roles: viewer", "GET /orders", "403."),
+        step("S01 Roles: admin", "GET /public", read_back),
+    ] {
+        let mock = Mock::new(|seen| match seen.line.as_str() {
+            "GET /public" => reply(200, ""),
+            "GET /me" if !is_stranger(seen) => reply(200, ""),
+            _ => reply(403, ""),
+        });
+        let whoami = json!({ "whoami": "GET /me" });
+        assert_eq!(viewer_gets(whoami.clone(), &token("viewer"), &body, &mock), "passed: ");
+        let mistyped = viewer_gets(whoami, "mistyped-0000", &body, &mock);
+        assert!(mistyped.starts_with("blocked: viewer is not signed in"), "{mistyped}");
+    }
+}
+
+#[test]
+fn whoami_is_asked_even_after_a_login() {
+    let mock = Mock::new(|seen| match (seen.line.as_str(), seen.who()) {
+        ("POST /login", _) => reply(200, r#"{"access":"viewer-a1","refresh":"other-r1"}"#),
+        ("GET /me", "viewer") => reply(200, ""),
+        (_, "admin") => reply(204, ""),
+        _ => reply(403, ""),
+    });
+    for (path, start) in [("access", "passed"), ("refresh", "blocked: viewer is not signed in")] {
+        let sign_in = json!({ "admin": { "bearerEnv": "ADMIN_TOKEN" }, "viewer": { "login": "POST /login", "token": path } });
+        let harness = json!({ "whoami": "GET /me", "signIn": sign_in });
+        let got = viewer_gets(harness, "", &step("S01", "DELETE /orders/7", DELETE), &mock);
+        assert!(got.starts_with(start), "{got}");
+    }
+}
+
+/// It lets any account read whatever has been put.
+fn open_store() -> Mock {
+    let paths = std::sync::Mutex::new(std::collections::HashSet::new());
+    Mock::new(move |seen| {
+        let (method, path) = seen.line.split_once(' ').unwrap();
+        let mut paths = paths.lock().unwrap();
+        match method {
+            _ if is_stranger(seen) => reply(401, ""),
+            "PUT" if seen.who() == "viewer" => reply(403, ""),
+            "PUT" if paths.insert(path.to_owned()) => reply(201, ""),
+            "GET" if paths.contains(path) => reply(200, ""),
+            "DELETE" if paths.remove(path) => reply(204, ""),
+            _ => reply(404, ""),
+        }
+    })
+}
+
+#[test]
+fn what_only_another_roles_pass_has_made_does_not_exist() {
+    let read = step("S02", "GET /docs/d-<unique>", "200.\n- viewer: denied. 404.");
+    for put in [
+        step("S01 Roles: admin", "PUT /docs/d-<unique>", "201."),
+        step("S01", "PUT /docs/d-<unique>", "201.\n- viewer: denied."),
+    ] {
+        let got = viewer_gets(json!({}), &token("viewer"), &(put + &read), &open_store());
+        assert!(got.starts_with("blocked: nothing shows that /docs/d-"), "{got}");
+    }
+}
+
+#[test]
+fn cleanup_may_miss_what_a_denied_role_never_made_but_not_a_mistyped_path() {
+    for (path, code) in [("docs", 0), ("dcos", 1)] {
+        let cleanup =
+            setup_bullet("As admin, remove it:", &format!("DELETE /{path}/d-<unique>"), "");
+        let body = step("S01", "PUT /docs/d-<unique>", "201.\n- viewer: denied.")
+            + "## Cleanup\n\n"
+            + &cleanup;
+        run_with(json!({}), &token("viewer"), &body, &open_store()).exited(code);
+    }
+}
+
+#[test]
+fn a_token_that_one_account_fetched_is_not_sent_for_every_role() {
+    let mock = Mock::new(|_| reply(200, r#"{"token":"t0k3n-of-someone"}"#));
+    for (request, start) in
+        [("POST /tokens", "blocked: every role would send"), ("POST /tokens/<role>", "passed")]
+    {
+        let mint = setup_bullet("As admin, get one:", request, r#"{"token": "<token>"}"#);
+        let steps = step("S01", "GET /orders\nAuthorization: Bearer <token>", "200.");
+        let body = format!("## Preconditions\n\n{mint}## Steps\n\n{steps}");
+        let got = viewer_gets(json!({}), &token("viewer"), &body, &mock);
+        assert!(got.starts_with(start), "{got}");
+    }
+}
+
+#[test]
+fn a_403_with_no_account_is_not_taken_for_that_of_a_listed_one() {
+    let folder = Folder::empty();
+    folder.write("docs/runbooks/runbooks.config.json", r#"{ "version": 1, "stack": "backend" }"#);
+    for (head, start) in [("S01", "blocked: S01 has no `As:`"), ("S01 As: anonymous", "passed")] {
+        folder.runbook("shop.flow", "roles: [viewer]", &step(head, "DELETE /orders/7", "403."));
+        assert_cells(&run_in(&folder, &Mock::new(|_| reply(403, "")), &["--json"]), &[start]);
+    }
+}

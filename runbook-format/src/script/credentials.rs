@@ -6,7 +6,10 @@ use runbook_core::diagnostic::{Diagnostic, Spanned};
 use super::api::{ApiStep, Expectation};
 use super::fault::Fault;
 use super::name_uses::NameUses;
+use super::setup::SetupRequest;
+use crate::request::Body;
 use crate::syntax::{Step, StepReach};
+use crate::template;
 
 /// The headers of the step that have one value for several roles, of which some are to get in.
 /// Any that holds credentials is a fault. `names_vary` says that code may bind a name by role.
@@ -15,6 +18,7 @@ pub(super) fn shared_headers(
     api: &ApiStep,
     reach: &StepReach,
     names: &NameUses,
+    preconditions: &[SetupRequest],
     names_vary: bool,
 ) -> Vec<Spanned<HeaderName>> {
     let is_refusal = |expected: &Expectation| {
@@ -30,7 +34,11 @@ pub(super) fn shared_headers(
     if !reach.has_several_roles || !someone_gets_in {
         return Vec::new();
     }
-    let differs_by_role = |name: &str| names_vary || name == "role" || names.is_captured(name);
+    let differs_by_role = |name: &str| {
+        names_vary
+            || name == "role"
+            || names.is_captured(name) && !is_of_one_account(name, preconditions)
+    };
     let mut shared = Vec::new();
     for (header, value) in api.request.iter().flat_map(|request| &request.headers) {
         if !value.value.names().any(differs_by_role) {
@@ -38,6 +46,25 @@ pub(super) fn shared_headers(
         }
     }
     shared
+}
+
+/// Whether Preconditions capture `name` with a request that is the same for every role.
+fn is_of_one_account(name: &str, preconditions: &[SetupRequest]) -> bool {
+    let is_the_same = |setup: &SetupRequest| {
+        let request = &setup.request;
+        let body = match request.body.as_ref().map(|body| &body.value) {
+            Some(Body::Written(text) | Body::GraphQl { variables: Some(text), .. }) => text,
+            _ => "",
+        };
+        let is_captured = |name| preconditions.iter().any(|other| captures(other, name));
+        let mut used = request.target.value.names().chain(template::names(body));
+        setup.account.is_some() && !used.any(|name| name == "role" || is_captured(name))
+    };
+    preconditions.iter().any(|setup| captures(setup, name) && is_the_same(setup))
+}
+
+fn captures(setup: &SetupRequest, name: &str) -> bool {
+    setup.checks.capturable().iter().any(|(captured, _)| *captured == name)
 }
 
 impl Fault {

@@ -35,6 +35,7 @@ pub(super) fn faults(runbook: &Runbook, step: &Step, api: Option<&ApiStep>) -> V
         }
     }
     problems.extend(api.and_then(|api| title_against_statuses(step, api)));
+    problems.extend(api.and_then(|api| refusal_of_no_account(runbook, step, api)));
     problems.into_iter().map(Fault::from).collect()
 }
 
@@ -84,4 +85,18 @@ fn account_against_roles(runbook: &Runbook, step: &Step) -> Option<Diagnostic> {
         format!("{} runs as {other}, but `As:` would sign it in as {account}", step.id.value);
     let help = format!("replace it with `Roles: {account}`, or with role lines");
     Some(Diagnostic::new(*span, message).help(help))
+}
+
+/// With no `As:`, a step is anonymous. Its 403 would read as that of an account which the runbook lists.
+fn refusal_of_no_account(runbook: &Runbook, step: &Step, api: &ApiStep) -> Option<Diagnostic> {
+    let listed = runbook.front.accounts.iter().find(|account| !account.is_anonymous())?;
+    let status = api.expected.common.checks.status.filter(|status| status.value.allows(403))?;
+    let is_unsigned = step.account.is_none()
+        && api.before.is_empty()
+        && api.request.as_ref()?.headers.iter().all(|(_, value)| value.value.as_text().is_some());
+    is_unsigned.then(|| {
+        let message = format!("{} has no `As:`, so this is not the 403 of {listed}", step.id.value);
+        Diagnostic::new(status.span, message)
+            .help(format!("write `As: {listed}`, or `As: anonymous`"))
+    })
 }

@@ -99,8 +99,14 @@ impl Script {
             runbook.steps.iter().zip(&runbook.reach.steps).zip(&mut steps)
         {
             let StepKind::Api(api) = &mut script.kind else { continue };
-            api.shared_headers =
-                credentials::shared_headers(step, api, reach, &names, code.has_preconditions);
+            api.shared_headers = credentials::shared_headers(
+                step,
+                api,
+                reach,
+                &names,
+                &preconditions,
+                code.has_preconditions,
+            );
             let authorization =
                 api.shared_headers.iter().find(|header| header.value == AUTHORIZATION);
             script.remarks.faults.extend(authorization.map(Fault::borrowed_credentials));

@@ -20,12 +20,12 @@ pub(crate) struct Control<'a> {
 
 impl<'a> Control<'a> {
     /// `None` if there is nothing to show: the account has no credentials, or they are meant to be
-    /// refused, or its login has worked.
+    /// refused, or its login has worked and there is no `whoami` to say more.
     pub(crate) fn of(pass: &'a PassState, role: &'a Role) -> Option<Self> {
-        let locked_out = &pass.context.environment.project.config.harness.locked_out;
+        let config = &pass.context.environment.project.config.harness;
         let is_settled = role.is_anonymous()
-            || locked_out.contains(role)
-            || pass.accounts.get(role).has_logged_in();
+            || config.locked_out.contains(role)
+            || config.whoami.is_none() && pass.accounts.get(role).has_logged_in();
         (!is_settled).then_some(Self { pass, role })
     }
 

@@ -1,6 +1,6 @@
 //! What a pass's requests have shown so far, for the rules that look back at them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
 
 use reqwest::{Method, Url};
@@ -13,8 +13,11 @@ use crate::Request;
 /// Enough to find one that a stranger may not read, and few enough to try them all.
 const KEPT_READS: usize = 6;
 
-#[derive(Default)]
-pub(crate) struct History(Mutex<Facts>);
+pub(crate) struct History {
+    /// The pass's `<unique>`.
+    unique: String,
+    facts: Mutex<Facts>,
+}
 
 #[derive(Default)]
 struct Facts {
@@ -23,7 +26,9 @@ struct Facts {
     existing: HashSet<String>,
     /// The first `GET`s that each account was allowed.
     allowed_reads: BTreeMap<Role, Vec<Request>>,
-    /// Of the current cell: each account's last 401, or else its last other refusal.
+    /// The URL and the body of each request that had `<unique>` in them, and got a 2xx.
+    accepted_with_unique: BTreeSet<String>,
+    /// Of the current cell: each account's last 401, or else its last 403, or else any other refusal.
     refusals: BTreeMap<Role, Refusal>,
 }
 
@@ -34,21 +39,32 @@ pub(crate) struct Refusal {
 }
 
 impl History {
+    pub(super) fn new(unique: String) -> Self {
+        Self { unique, facts: Mutex::default() }
+    }
+
+    /// Whether the path names something by `<unique>` that no request of this pass has made.
+    pub(crate) fn was_never_made(&self, url: &Url) -> bool {
+        let accepted = &lock(&self.facts).accepted_with_unique;
+        let mut named = url.path().split('/').filter(|segment| segment.contains(&self.unique));
+        named.any(|segment| !accepted.iter().any(|text| text.contains(segment)))
+    }
+
     pub(crate) fn has_deleted(&self, url: &Url) -> bool {
-        lock(&self.0).deleted.contains(url)
+        lock(&self.facts).deleted.contains(url)
     }
 
     pub(crate) fn has_seen_exist(&self, url: &Url) -> bool {
-        lock(&self.0).existing.contains(url.path())
+        lock(&self.facts).existing.contains(url.path())
     }
 
     pub(super) fn allowed_reads(&self, role: &Role) -> Vec<Request> {
-        lock(&self.0).allowed_reads.get(role).cloned().unwrap_or_default()
+        lock(&self.facts).allowed_reads.get(role).cloned().unwrap_or_default()
     }
 
     /// One for each account that was refused since this was last asked.
     pub(crate) fn take_refusals(&self) -> Vec<Refusal> {
-        std::mem::take(&mut lock(&self.0).refusals).into_values().collect()
+        std::mem::take(&mut lock(&self.facts).refusals).into_values().collect()
     }
 }
 
@@ -57,11 +73,12 @@ impl Observer for History {
         let Exchange { request, credentials, response: Some(response) } = &**exchange else {
             return;
         };
-        let (mut facts, status) = (lock(&self.0), response.status());
+        let (mut facts, status) = (lock(&self.facts), response.status());
         let is_signed = credentials.is_some() && !request.account.is_anonymous();
         if !response.is_success() {
-            let has_401 = facts.refusals.get(&request.account).is_some_and(|old| old.status == 401);
-            if is_signed && (status == 401 || !has_401) {
+            let weight = |status| [403, 401].iter().position(|&known| known == status);
+            let old = facts.refusals.get(&request.account);
+            if is_signed && old.is_none_or(|old| weight(status) >= weight(old.status)) {
                 facts
                     .refusals
                     .insert(request.account.clone(), Refusal { request: request.clone(), status });
@@ -71,6 +88,14 @@ impl Observer for History {
             facts.deleted.insert(request.url.clone());
         } else if !facts.existing.contains(request.url.path()) {
             facts.existing.insert(request.url.path().to_owned());
+        }
+        if response.is_success() {
+            let body = str::from_utf8(request.body()).unwrap_or_default();
+            for text in [request.url.as_str(), body] {
+                if text.contains(&self.unique) {
+                    facts.accepted_with_unique.insert(text.to_owned());
+                }
+            }
         }
         if is_signed && response.is_success() && request.method == Method::GET {
             let reads = facts.allowed_reads.entry(request.account.clone()).or_default();

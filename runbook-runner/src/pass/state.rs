@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use reqwest::Url;
 use runbook_core::lock;
 use runbook_format::{Role, request};
 
@@ -26,7 +27,8 @@ pub(crate) struct PassState {
 impl PassState {
     pub(crate) fn new(context: PassContext) -> Self {
         let context = Arc::new(context);
-        let (transcript, history) = (Arc::<Transcript>::default(), Arc::<History>::default());
+        let transcript = Arc::<Transcript>::default();
+        let history = Arc::new(History::new(context.unique.clone()));
         let observers: Vec<Arc<dyn Observer>> =
             vec![context.environment.secrets.clone(), transcript.clone(), history.clone()];
         let gateway = Gateway { context: context.clone(), observers };
@@ -53,6 +55,24 @@ impl PassState {
     ) -> Result<Request> {
         let account = account.cloned().unwrap_or_else(|| self.context.caller());
         fill_request(written, account, self.context.base_url()?, &self.names)
+    }
+
+    /// Whether `url` names something that only a step could have made which this pass is kept from.
+    pub(crate) fn was_kept_from_making(&self, url: &Url) -> bool {
+        let (plan, steps) = (&self.context.plan, &self.context.script.steps);
+        let is_write = |step: usize| {
+            let request = steps[step].as_api().and_then(|step| step.request.as_ref());
+            request.is_some_and(|request| !request.method.is_safe())
+        };
+        let is_let_in = |step| {
+            plan.cells().any(|cell| {
+                cell.step == step && plan.has_test(cell) && !cell.outcome.closes_branch()
+            })
+        };
+        let current = self.context.step_index();
+        self.history.was_never_made(url)
+            && (0..steps.len())
+                .any(|step| Some(step) != current && is_write(step) && !is_let_in(step))
     }
 
     /// The current step's `http` block.

@@ -49,7 +49,8 @@ fn expects_a_refusal(pass: &PassState) -> bool {
     pass.context.plan.cells().any(|cell| {
         let step = pass.context.script.steps[cell.step].as_api();
         let status = step.and_then(|step| step.expected.of(cell).checks.status);
-        cell.outcome == Outcome::Denied || status.is_some_and(|status| status.value.allows(401))
+        cell.outcome == Outcome::Denied
+            || status.is_some_and(|status| status.value.allows(401) || status.value.allows(403))
     })
 }
 
@@ -119,10 +120,23 @@ pub(super) async fn require_controls(
 ) -> Result {
     let Refusal { request, status } = &refusal;
     let reach = &pass.context.runbook.reach.steps[cell.step];
-    if *status == 404 && !reach.lets_someone_in && !pass.history.has_seen_exist(&request.url) {
+    // Each pass has its own `<unique>`, so what another role finds there says nothing of this one.
+    let is_own_data =
+        !code.module.code.has_preconditions && pass.was_kept_from_making(&request.url);
+    let other_role_finds_it = reach.lets_someone_in && !is_own_data;
+    if *status == 404 && !other_role_finds_it && !pass.history.has_seen_exist(&request.url) {
         let path = request.url.path();
-        return Err(Error::blocked(format!("nothing shows that {path} exists, so its 404 proves no denial"))
-            .help(format!("add a role that is allowed, or have one read it: `GET {path}` in Preconditions, or in a read-back on this line")));
+        let help = if is_own_data {
+            "each role has a pass of its own, in which no other role's step runs; make it in Preconditions, under `As admin,`".into()
+        } else {
+            format!(
+                "add a role that is allowed, or have one read it: `GET {path}` in Preconditions, or in a read-back on this line"
+            )
+        };
+        return Err(Error::blocked(format!(
+            "nothing shows that {path} exists, so its 404 proves no denial"
+        ))
+        .help(help));
     }
     // With a header of its own in place of the account's, the request was not the account's.
     let credentials = pass.accounts.credentials(&request.account).await?;
@@ -141,11 +155,12 @@ pub(super) async fn require_controls(
     control.require(&refusal).await
 }
 
-/// For each 401 of the cell, and for the refusal in a denied step that a function ran.
+/// For each 401 and 403 of the cell, and for the refusal in a denied step that a function ran.
 pub(super) async fn require_signed_in(is_denied_by_hand: bool, pass: &PassState) -> Result {
     for refusal in pass.history.take_refusals() {
         let role = &refusal.request.account;
-        if (refusal.status == 401 || is_denied_by_hand && *role == pass.context.caller())
+        if (matches!(refusal.status, 401 | 403)
+            || is_denied_by_hand && *role == pass.context.caller())
             && let Some(control) = Control::of(pass, role)
         {
             // Boxed, so that the future of every other step stays small.

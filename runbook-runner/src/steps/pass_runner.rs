@@ -132,7 +132,8 @@ impl PassRunner {
         pass.enter(Phase::Cleanup);
         if self.progress >= Progress::AppIsUp && !pass.context.environment.app.was_never_up() {
             let is_built = self.progress == Progress::DataIsBuilt;
-            let may_be_gone = if is_built { MayBeGone::IfDeletedBefore } else { MayBeGone::Always };
+            let may_be_gone =
+                if is_built { MayBeGone::IfDeletedOrNeverMade } else { MayBeGone::Always };
             // What earlier tries of a repeated write made goes first, while its parents still exist.
             let blocks = &pass.context.script.cleanup;
             for captures in pass.names.take_leftovers() {

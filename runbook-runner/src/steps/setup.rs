@@ -12,7 +12,7 @@ use crate::user_code::UserCode;
 #[derive(Clone, Copy)]
 pub(super) enum MayBeGone {
     Never,
-    IfDeletedBefore,
+    IfDeletedOrNeverMade,
     /// Preconditions failed, so the record may never have been made.
     Always,
 }
@@ -33,7 +33,9 @@ pub(super) async fn send(
     let may_be_gone = request.method == Method::DELETE
         && match may_be_gone {
             MayBeGone::Never => false,
-            MayBeGone::IfDeletedBefore => pass.history.has_deleted(&request.url),
+            MayBeGone::IfDeletedOrNeverMade => {
+                pass.history.has_deleted(&request.url) || pass.was_kept_from_making(&request.url)
+            }
             MayBeGone::Always => true,
         };
     let mut checker = code.checker(pass);

@@ -79,6 +79,23 @@ fn a_shape_is_a_secret_under_any_name() {
 }
 
 #[test]
+fn one_time_codes_and_signatures() {
+    assert_twins(&[
+        [r#"{"otp":"«471108»"}"#, r#"{"otp":"enabled","otp_length":471108}"#],
+        [r#"{"passcode":«4711»}"#, r#"{"passcode":"required"}"#],
+        [r#"{"recovery_codes":["«abcd-efgh»"]}"#, r#"{"recovery_codes":10}"#],
+        [r#"{"backupCodes":["«47110815»"]}"#, r#"{"backup":"ab12cd","zip_code":"471108"}"#],
+        ["/next?reset_code=«ab12cd»", "/next?reset=ab12cd"],
+        [r#"{"bearer":"«ab12cd»"}"#, r#"{"bearer":"Annabel"}"#],
+        ["bearer=«ab12cd»", "bearer=true"],
+        [r#"{"access":"«RANDOM»"}"#, r#"{"access":"read-write"}"#],
+        [r#"{"refresh":"«RANDOM»"}"#, r#"{"refresh":300000}"#],
+        ["/a?X-Amz-Signature=«RANDOM»&b=1", r#"{"signature":"Yours, Ann"}"#],
+        ["sent Basic «YW5uOmh1bnRlcg==»", "the Basic plan, Basic realm=shop"],
+    ]);
+}
+
+#[test]
 fn in_json() {
     assert_twins(&[
         [r#"{"password":"«swordfish»"}"#, r#"{"password":"required"}"#],

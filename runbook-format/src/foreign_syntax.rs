@@ -110,7 +110,7 @@ pub fn is_variable_name(name: &str) -> bool {
 }
 
 /// The identifier that `text` starts with, or nothing.
-fn leading_name(text: &str) -> &str {
+pub(crate) fn leading_name(text: &str) -> &str {
     if !text.starts_with(|c: char| c.is_alphabetic() || c == '_') {
         return "";
     }

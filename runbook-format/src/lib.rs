@@ -31,6 +31,7 @@ mod reach;
 mod read;
 pub mod record;
 pub mod request;
+mod ruled_out;
 pub mod script;
 mod state;
 pub mod syntax;

@@ -1,6 +1,6 @@
 //! A `json` block as the thing that a reply is held against.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt;
 
 use runbook_core::diagnostic::{Diagnostic, Span};
@@ -8,6 +8,7 @@ use runbook_core::json::{self, Json, Node, Path, Segment};
 use runbook_core::keywords::Keyword;
 
 use crate::foreign_syntax::{refuse_double_braces, refuse_in_path};
+use crate::ruled_out::refuse_in_key;
 use crate::syntax::Block;
 use crate::template::Template;
 
@@ -138,6 +139,9 @@ impl Pattern {
                 {
                     result = refuse_in_path(&key, value.span);
                 }
+                if result.is_ok() {
+                    result = refuse_in_key(&key, value.span);
+                }
             }
         });
         result
@@ -214,6 +218,28 @@ impl Pattern {
         Ok(Self { kind, span: span_of(&raw[..1]) })
     }
 
+    /// How many of its arrays stand in no other.
+    pub(crate) fn outermost_arrays(&self) -> usize {
+        match &self.kind {
+            PatternKind::Array(_) => 1,
+            PatternKind::Object(object) => {
+                object.members.iter().map(|(_, value)| value.outermost_arrays()).sum()
+            }
+            _ => 0,
+        }
+    }
+
+    /// Whether it has a `[]` that may hold other items, and so fits any array.
+    pub(crate) fn has_open_empty_array(&self) -> bool {
+        let mut found = false;
+        self.walk(&mut |pattern| {
+            if let PatternKind::Array(array) = &pattern.kind {
+                found |= array.other_items && array.items.is_empty();
+            }
+        });
+        found
+    }
+
     /// Whether it is `<absent>`.
     pub fn is_absent(&self) -> bool {
         matches!(self.kind, PatternKind::Type(Type::Absent))
@@ -254,26 +280,6 @@ impl Pattern {
             _ => {}
         });
         names
-    }
-
-    /// Whether it differs from `other` in nothing but its place and the order of its keys.
-    pub(crate) fn asks_the_same_as(&self, other: &Self) -> bool {
-        match (&self.kind, &other.kind) {
-            (PatternKind::Array(a), PatternKind::Array(b)) => {
-                (a.any_order, a.other_items, a.items.len())
-                    == (b.any_order, b.other_items, b.items.len())
-                    && a.items.iter().zip(&b.items).all(|(a, b)| a.asks_the_same_as(b))
-            }
-            (PatternKind::Object(a), PatternKind::Object(b)) => {
-                let of_b: HashMap<_, _> =
-                    b.members.iter().map(|(key, value)| (key, value)).collect();
-                (a.other_keys, a.members.len()) == (b.other_keys, b.members.len())
-                    && a.members
-                        .iter()
-                        .all(|(key, a)| of_b.get(key).is_some_and(|b| a.asks_the_same_as(b)))
-            }
-            _ => self.to_string() == other.to_string(),
-        }
     }
 
     /// The same, with room for other keys and items at every depth.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use runbook_core::json;
+use runbook_core::json::{self, Node};
 
 /// A longer stretch in angle brackets is text.
 const MAX_NAME_BYTES: usize = 200;
@@ -59,6 +59,31 @@ pub(crate) fn strip_name(text: &str) -> Option<(&str, &str)> {
     let is_tag = name.ends_with('/') || name.contains('=');
     (name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && !is_address && !is_tag)
         .then_some((name, rest.strip_prefix('>')?))
+}
+
+/// JSON text in which each `<name>` that stands in no string has been made one.
+pub fn quote_bare_names(text: &str) -> String {
+    let mut quoted = String::with_capacity(text.len());
+    for part in json::split_strings(text) {
+        if part.starts_with('"') {
+            quoted += part;
+            continue;
+        }
+        for piece in pieces(part) {
+            match piece {
+                Piece::Text(text) => quoted += text,
+                Piece::Name(name) => quoted += &json::quote(&format!("<{name}>")),
+            }
+        }
+    }
+    quoted
+}
+
+/// Whether `text` is JSON once its names have values.
+pub(crate) fn is_json_with_names(text: &str) -> bool {
+    // A name may also be part of a number, as in `-<amount>`.
+    Node::parse(&quote_bare_names(text)).is_ok()
+        || Node::parse(&Template::new(text).with_names_as("1")).is_ok()
 }
 
 /// Whether a `<name>` with no value is plain text in the runbook `source`. That holds for a tag

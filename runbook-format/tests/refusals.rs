@@ -237,3 +237,142 @@ fn nothing_ambiguous_is_compared() {
     ];
     assert_rows(&rows, expecting);
 }
+
+/// A step whose common block is `common`, followed by `after`, and whose `line` has a block too.
+fn with_role_block(common: &str, after: &str, line: &str, own: &str) -> String {
+    expecting(&format!(
+        "\n\n```json\n{common}\n```\n\n{after}\n\n- viewer: {line}\n\n  ```json\n  {own}\n  ```"
+    ))
+}
+
+#[test]
+fn a_partial_block_must_fail_on_the_full_reply() {
+    let same = "checks nothing that tells viewer";
+    let common = r#"{"name": "Ann", "salary": 2, "tags": [{"a": 1, "b": 2}]}"#;
+    let rows = [
+        (r#"{"name": "Ann"}"#, same),
+        (r#"{"name": "<string>", "salary": "<any>"}"#, same),
+        (r#"{"salary": 2.0, "tags": [{"a": "<number>"}]}"#, same),
+        (r#"{"name": "Ann", "salary": "<absent>"}"#, FINE),
+        (r#"{"salary": "<string>"}"#, FINE),
+        (r#"{"salary": null}"#, FINE),
+        (r#"{"tags": []}"#, FINE),
+        (r#"{"name": "Ann", "limited": true}"#, FINE),
+    ];
+    assert_rows(&rows, |own| with_role_block(common, "", "partial.", own));
+    let rows = [
+        ("partial. 200 with exactly", FINE),
+        ("partial. The body is:", FINE),
+        ("partial. The body has no `salary` key.", FINE),
+        ("partial. 206.", FINE),
+        ("partial. 200 or 206.", same),
+    ];
+    assert_rows(&rows, |line| with_role_block(common, "", line, r#"{"name": "Ann"}"#));
+}
+
+#[test]
+fn a_denial_with_the_status_of_a_success_needs_more() {
+    let same = "cannot tell a refusal from success";
+    let rows = [
+        ("200.\n\n- viewer: denied. 200.", same),
+        ("200 or 204.\n\n- viewer: denied. 204. Note: it is ignored.", same),
+        ("302. The `Location` header is `/done`.\n\n- viewer: denied. 302.", same),
+        ("302.\n\n- viewer: denied. 302. The `Location` header is `/login`.", FINE),
+        ("200.\n\n- viewer: denied. 200. Read-back: `GET /a` as admin returns 404.", FINE),
+        ("200.\n\n- viewer: denied. 302.", FINE),
+        ("404.\n\n- viewer: denied. 404.", FINE),
+    ];
+    assert_rows(&rows, |expected| step("S01. It answers", "GET /orders/7", expected));
+    let rows = [(r#"{"ok": "<boolean>"}"#, same), (r#"{"ok": false}"#, FINE)];
+    assert_rows(&rows, |own| with_role_block(r#"{"ok": true}"#, "", "denied. 200.", own));
+}
+
+#[test]
+fn other_items_loosen_only_a_list_that_is_meant() {
+    let rows = [
+        ("The list may hold other items.", "several lists"),
+        ("`errors` may hold other items.", "fits any list"),
+        ("The `items` may hold other items.", FINE),
+    ];
+    let block = "\n\n```json\n{\"items\": [1], \"errors\": []}\n```\n\n";
+    assert_rows(&rows, |phrase| expecting(&format!("{block}{phrase}")));
+}
+
+#[test]
+fn a_slip_in_what_is_ruled_out_is_refused() {
+    let (json, key, name) = ("nearly JSON", "as one key", "would be taken as it stands");
+    let rows = [
+        ("`items` does not contain `{ id: 7 }`.", json),
+        ("`items` does not contain `{'id': 7}`.", json),
+        (r#"`items` does not contain `{"id": 7,}`."#, json),
+        ("`tags` differs from `['a']`.", json),
+        (r#"`id` is `<id>`. `items` does not contain `{"id": <id>}`."#, FINE),
+        (r"The body does not contain `\u007bcolor: red}`.", FINE),
+        ("The body does not contain `[ERROR]`.", FINE),
+        (r#"The body has no `"password"` key."#, key),
+        ("`user` has no `password*` key.", key),
+        ("No item of `staff` has a `salary, name` key.", key),
+        ("`user.pass*` is `<absent>`.", key),
+        ("\n\n```json\n{\"password*\": \"<absent>\"}\n```", key),
+        ("The body has no `users.*.hash` key. `users[*].pin` is `<absent>`.", FINE),
+        ("`id` is `<id>`. `next` does not contain `/{id}`.", name),
+        ("`id` is `<id>`. `parent` differs from `${id}`.", name),
+        ("The body does not contain `${USER_ID}`.", name),
+        (r"`id` is `<id>`. `next` does not contain `\u007bid}`.", FINE),
+        ("The body does not contain `Dear {name}`.", FINE),
+    ];
+    assert_rows(&rows, expecting);
+}
+
+#[test]
+fn only_a_body_is_sent_as_the_body() {
+    let (check, second, broken) = ("another tool's check", "a second request", "is not JSON");
+    let rows = [
+        ("\nHTTP 200\n[Asserts]\njsonpath \"$.a\" == 1", check),
+        ("\nHTTP/1.1 200 OK\n\n{}", check),
+        ("Content-Type: application/json\n\n{}\n[Asserts]", check),
+        ("\n{}\n\n> {% client.test() %}", check),
+        ("Content-Type: application/xml\n\n<a>1</a>\nHTTP *", check),
+        ("Content-Type: application/json\n\n{}\n\nGET /orders", second),
+        ("\n{}\n\nGET https://shop.test/orders", second),
+        ("Content-Type: message/http\n\nGET /orders\n\nHTTP/1.1 200 OK", FINE),
+        ("Content-Type: text/markdown\n\n### Title", FINE),
+        ("\n{\"a\": 1,}", broken),
+        ("\n[{a: 1}]", broken),
+        ("Content-Type: application/json\n\n{\"a\": 1,}", FINE),
+        ("\n{\"a\": <id>, \"b\": \"<id>\"}", FINE),
+        ("\n[-<amount>]", FINE),
+    ];
+    assert_rows(&rows, |rest| step("S01. It answers", &format!("POST /orders\n{rest}"), "400."));
+}
+
+#[test]
+fn a_bare_status_in_a_label_must_be_expected() {
+    let rows = [
+        ("404 for a missing order", "says 404"),
+        ("404 Not Found", "says 404"),
+        ("Missing order (404)", "says 404"),
+        ("Missing order → 404", "says 404"),
+        ("It answers\nEndpoint: GET /orders/7 returns 404", "says 404"),
+        ("It answers\nEndpoint: GET /orders/7 -> 404", "says 404"),
+        ("It answers\nEndpoint: GET /orders/7 (200)", FINE),
+        ("500 orders are listed", FINE),
+        ("Page size (100)", FINE),
+        ("Order 404", FINE),
+    ];
+    assert_rows(&rows, |head| step(&format!("S01. {head}"), "GET /orders/7", "200."));
+}
+
+#[test]
+fn a_near_miss_of_the_format_gets_help_that_mends_it() {
+    let helps = |body: String| {
+        let script = Script::new(&check("", &body).valid().unwrap(), &Code::default());
+        let faults = script.faults(|_| false);
+        faults.iter().filter_map(|fault| fault.diagnostic.help.clone()).collect::<String>()
+    };
+    assert!(helps(expecting("\n\nguest: denied.")).contains("as in `- guest: denied.`"));
+    let renamed = expecting("").replace("Expected:", "Expected status:");
+    assert!(helps(renamed).contains("the label is `Expected:` alone"));
+    let twice = check("", &expecting("\n\nExpected: `id` is `7`."));
+    assert!(twice.problems[0].help.as_ref().unwrap().contains("remove this label"));
+}

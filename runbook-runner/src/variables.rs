@@ -7,8 +7,8 @@ use std::path::Path;
 
 use runbook_core::files;
 use runbook_core::secrets::Secrets;
-use runbook_format::Project;
 use runbook_format::config::Account;
+use runbook_format::{Project, is_variable_name};
 
 use crate::dotenv::{self, Entry};
 use crate::settings::variable;
@@ -44,6 +44,24 @@ impl Variables {
         }
     }
 
+    /// The same for a variable that holds a secret. People put the secret itself in the place of its
+    /// name, so only what is spelled like a variable is shown.
+    pub(crate) fn require_secret(&self, name: &str, setting: &str) -> Result<String> {
+        let is_in_snake_case = name.contains('_')
+            && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        let is_in_capitals =
+            is_variable_name(name) && (name.contains('_') || !name.contains(char::is_numeric));
+        self.require(name).map_err(|error| {
+            if is_in_capitals || is_in_snake_case || self.in_file.contains_key(name) {
+                return error;
+            }
+            Error::blocked(format!("the variable that `{setting}` names is not set")).help(format!(
+                "`{setting}` takes a variable's name, such as ADMIN_SECRET; put the value in the environment, or in {}",
+                self.file
+            ))
+        })
+    }
+
     /// Whether the account was left out. One with a line that we cannot read was meant to run, so
     /// its cells must be blocked and not skipped.
     pub(crate) fn leave_out(&self, account: &Account) -> bool {
@@ -61,7 +79,7 @@ impl Variables {
         let names = account.email_env.as_ref().zip(account.password_env.as_ref());
         let (user, password) = names
             .ok_or_else(|| Error::blocked("its account needs `emailEnv` and `passwordEnv`"))?;
-        Ok([self.require(user)?, self.require(password)?])
+        Ok([self.require(user)?, self.require_secret(password, "passwordEnv")?])
     }
 
     /// Hides what looks like a secret in the dotenv file, whether or not a runbook reads it.

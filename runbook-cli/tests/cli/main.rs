@@ -10,6 +10,7 @@ mod dotenv;
 mod edits;
 mod encodings;
 mod endings;
+mod false_passes;
 mod junit;
 mod listing;
 mod misplaced;

@@ -16,4 +16,4 @@ pub use node::{MAX_DEPTH, Node, Shape};
 pub use number::Number;
 pub use owned::Json;
 pub use path::{Child, DeadEnd, Location, Path, Segment, Selection};
-pub use strings::{compact_start, quote, split_strings, unescape};
+pub use strings::{compact, compact_start, quote, split_strings, unescape};

@@ -19,7 +19,7 @@ pub fn unescape(inner: &str) -> Option<Cow<'_, str>> {
 }
 
 /// `json` without the white space between its tokens.
-pub(super) fn compact(json: &str) -> String {
+pub fn compact(json: &str) -> String {
     let mut text = String::with_capacity(json.len());
     for piece in split_strings(json) {
         if piece.starts_with('"') {

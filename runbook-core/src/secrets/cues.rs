@@ -7,6 +7,8 @@ pub(super) enum Cue {
     Name,
     /// `Bearer`.
     Bearer,
+    /// `Basic` and a space.
+    Basic,
     /// The start of a JSON Web Token.
     Jwt,
     /// The start of a key of a well-known service, and how many bytes that start has.
@@ -18,11 +20,15 @@ pub(super) enum Cue {
 }
 
 /// Every secret's name holds one of these, in any letter case. JSON may also escape a letter.
-const NAME_PARTS: [&str; 15] = [
+const NAME_PARTS: [&str; 19] = [
     "token",
     "secret",
     "passw",
     "passphrase",
+    "passcode",
+    "recovery",
+    "backup",
+    "reset",
     "authorization",
     "session",
     "sessid",
@@ -37,7 +43,8 @@ const NAME_PARTS: [&str; 15] = [
 ];
 
 /// These count only at the end of a word, which leaves out `author`, `passed` and `inside`.
-const NAME_ENDINGS: [&str; 5] = ["key", "keys", "pass", "sid", "auth"];
+const NAME_ENDINGS: [&str; 9] =
+    ["key", "keys", "pass", "sid", "auth", "otp", "access", "refresh", "signature"];
 
 /// How the keys of well-known services start.
 const KEY_PREFIXES: [&str; 21] = [
@@ -65,6 +72,7 @@ const KEY_PREFIXES: [&str; 21] = [
 ];
 
 const BEARER: &str = "bearer";
+pub(super) const BASIC: &str = "basic ";
 const JWT_START: &str = "eyJ";
 const URL_MARKS: [&str; 2] = ["://", r":\/\/"];
 pub(super) const PRIVATE_KEY: &str = "PRIVATE KEY-----";
@@ -78,8 +86,13 @@ const fn shift_in(trigram: usize, byte: u8) -> usize {
 
 /// Whether a cue starts with this trigram.
 static STARTS_A_CUE: [bool; TRIGRAMS] = {
-    let lists: [&[&str]; 5] =
-        [&NAME_PARTS, &NAME_ENDINGS, &KEY_PREFIXES, &URL_MARKS, &[BEARER, JWT_START, PRIVATE_KEY]];
+    let lists: [&[&str]; 5] = [
+        &NAME_PARTS,
+        &NAME_ENDINGS,
+        &KEY_PREFIXES,
+        &URL_MARKS,
+        &[BEARER, BASIC, JWT_START, PRIVATE_KEY],
+    ];
     let mut table = [false; TRIGRAMS];
     let mut list = 0;
     while list < lists.len() {
@@ -149,6 +162,8 @@ fn cue_at(rest: &[u8]) -> Option<Cue> {
     }
     if starts_in_any_case(BEARER) {
         Some(Cue::Bearer)
+    } else if starts_in_any_case(BASIC) {
+        Some(Cue::Basic)
     } else if rest.starts_with(JWT_START.as_bytes()) {
         Some(Cue::Jwt)
     } else if rest.starts_with(PRIVATE_KEY.as_bytes()) {

@@ -31,8 +31,11 @@ pub(super) fn search(text: &str, found: Found<'_>) {
         let rest = &text[at..];
         let may_start_key = at >= keys_read_to && starts_a_word(&text[..at]);
         from = at + 1;
+        if cue == Cue::Bearer {
+            shapes::bearer_token(rest, found);
+        }
         match cue {
-            Cue::Name if at >= names_read_to => {
+            Cue::Name | Cue::Bearer if at >= names_read_to => {
                 let start = name_start(&text[..at]);
                 let end = at + take_while(rest, is_name_character).len();
                 let value_length = search_at_name(text, start, end, found);
@@ -42,10 +45,10 @@ pub(super) fn search(text: &str, found: Found<'_>) {
             Cue::Prefix(length) if may_start_key => {
                 keys_read_to = at + shapes::prefixed_key(rest, length, found);
             }
-            Cue::Bearer => shapes::bearer_token(rest, found),
+            Cue::Basic => shapes::basic_credentials(rest, found),
             Cue::UrlUser(length) => shapes::url_user(&rest[length..], found),
             Cue::PrivateKey => shapes::private_key(rest, found),
-            Cue::Name | Cue::Jwt | Cue::Prefix(_) => {}
+            Cue::Name | Cue::Bearer | Cue::Jwt | Cue::Prefix(_) => {}
         }
     }
 }

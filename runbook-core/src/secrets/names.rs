@@ -11,7 +11,7 @@ use super::words::{ends_with, is_number, is_one_of};
 pub(super) enum NameKind {
     /// Nothing: `title`, `secretary`, `sort_key`.
     Plain,
-    /// It describes a secret: `token_type`, `password_changed_at`.
+    /// It describes a secret, or only now and then holds one: `token_type`, `refresh`.
     Description,
     /// `key` or `stripe_key`, which may also be a mere identifier.
     Key,
@@ -28,9 +28,11 @@ pub(super) enum NameKind {
 }
 
 /// These end a secret's name also when joined to another word, as in `csrfmiddlewaretoken`.
-const SECRET_WORDS: &str = "token secret password passwords passwd passphrase authorization \
+const SECRET_WORDS: &str = "token secret password passwords passwd passphrase passcode authorization \
     apikey accesskey secretkey privatekey";
-const AMBIGUOUS_WORDS: &str = "pass pwd jwt csrf xsrf auth credential credentials";
+const AMBIGUOUS_WORDS: &str = "pass pwd jwt csrf xsrf auth credential credentials otp totp bearer";
+/// Before `code`, these name one that signs someone in.
+const SECRET_CODES: &str = "recovery backup reset otp totp pass";
 const SESSION_WORDS: &str = "session sid";
 
 /// These say in what form a value is, so the word before them decides: `password_confirmation`.
@@ -86,7 +88,7 @@ impl NameKind {
         words.retain(|word| !is_number(word));
         while words.pop_if(|word| is_one_of(word, FORM_WORDS)).is_some() {}
         let kind = match Self::of_last_word(&words) {
-            Self::Plain => Self::of_earlier_words(&words),
+            kind @ (Self::Plain | Self::Description) => kind.max(Self::of_earlier_words(&words)),
             kind => kind,
         };
         // A path such as `etc/db_password` mostly names a file, and the value is its mode or size.
@@ -132,8 +134,17 @@ impl NameKind {
             || is("word phrase") && before.eq_ignore_ascii_case("pass")
         {
             Self::Password
-        } else if is(AMBIGUOUS_WORDS) || is(SESSION_WORDS) || is_session_id || ends_in("secrets") {
+        } else if is(AMBIGUOUS_WORDS)
+            || is(SESSION_WORDS)
+            || is_session_id
+            || ends_in("secrets")
+            || is("code codes") && is_one_of(before, SECRET_CODES)
+        {
             Self::Token
+        } else if is("access refresh")
+            || is("signature") && (before.is_empty() || is_one_of(before, "amz goog oauth"))
+        {
+            Self::Description
         } else if ends_in("tokens apikeys") && !is_one_of(before, COUNTED_TOKENS) {
             Self::Mention
         } else if is("key") && !is_one_of(before, HARMLESS_KEYS) {

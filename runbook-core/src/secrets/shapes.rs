@@ -2,7 +2,10 @@
 //!
 //! Each function gets the text from a cue on.
 
-use super::cues::{PRIVATE_KEY, authority};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+use super::cues::{BASIC, PRIVATE_KEY, authority};
 use super::masking::SHORT;
 use super::named::{Found, report_decoded};
 use super::words::{is_readable, is_word, looks_generated, pieces};
@@ -52,6 +55,17 @@ pub(super) fn bearer_token(text: &str, found: Found<'_>) {
     let is_parameter = token.ends_with('=') && is_readable(token);
     if is_random && !is_parameter {
         found(token);
+    }
+}
+
+/// `Basic …`, where that is the base64 of a user, a colon and a password.
+pub(super) fn basic_credentials(text: &str, found: Found<'_>) {
+    let rest = &text[BASIC.len()..];
+    let encoded = take_while(rest, |c| c.is_ascii_alphanumeric() || "+/=".contains(c));
+    let bytes = STANDARD_NO_PAD.decode(encoded.trim_end_matches('=')).unwrap_or_default();
+    let decoded = String::from_utf8(bytes).unwrap_or_default();
+    if decoded.contains(':') && !decoded.contains(char::is_control) && !is_word(encoded) {
+        found(encoded);
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) enum LeadIn {
     With,
     /// `with exactly`, before a `json` block.
     WithExactly,
-    /// `The body is`, before a block of any kind.
+    /// `The body is` or `The body is exactly`, before a block of any kind.
     BodyIs,
 }
 
@@ -50,6 +50,7 @@ impl LeadIn {
     pub(super) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
         let lead_in = if cursor.words("with").is_none() {
             cursor.words("the body is")?;
+            cursor.words("exactly");
             Self::BodyIs
         } else if cursor.any_of(&["exactly these keys", "exactly this body", "exactly"]).is_some() {
             Self::WithExactly

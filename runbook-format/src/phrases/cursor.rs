@@ -5,6 +5,7 @@ use std::time::Duration;
 use runbook_core::diagnostic::Span;
 use runbook_core::json::Path;
 
+use crate::ruled_out::RuledOut;
 use crate::template::strip_name;
 use crate::text::{Text, code_span, strip_any_case};
 
@@ -18,13 +19,17 @@ pub(crate) struct Cursor<'t> {
     pub(crate) rest: &'t str,
     /// The paths and keys that were read, as written. No phrase has more than two.
     pub(crate) paths: [Option<&'t str>; 2],
+    /// What stood in the last backticks that were read.
+    pub(crate) last_code: Option<&'t str>,
+    /// What the phrase says a reply must not have, as written.
+    pub(crate) ruled_out: Option<RuledOut<'t>>,
     paragraph: &'t Text,
 }
 
 impl<'t> Cursor<'t> {
     /// `rest` is a slice of the paragraph.
     pub(crate) fn new(paragraph: &'t Text, rest: &'t str) -> Self {
-        Self { rest, paths: [None; 2], paragraph }
+        Self { rest, paths: [None; 2], last_code: None, ruled_out: None, paragraph }
     }
 
     /// Moves on only if `parser` gives something.
@@ -60,7 +65,7 @@ impl<'t> Cursor<'t> {
     /// What stands in backticks.
     pub(crate) fn code(&mut self) -> Option<&'t str> {
         let (inner, rest) = code_span(self.rest.trim_start())?;
-        self.rest = rest;
+        (self.rest, self.last_code) = (rest, Some(inner));
         Some(inner)
     }
 

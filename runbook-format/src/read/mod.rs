@@ -23,6 +23,9 @@ pub(crate) fn fill(
     let header = yaml::frontmatter(&runbook.source)?;
     runbook.front = frontmatter::read(project, &runbook.id, &header, found);
     runbook.upstreams = project.config.harness.upstreams.keys().cloned().collect();
+    let roles = project.registry.iter().flat_map(|registry| registry.roles());
+    let accounts = project.config.harness.sign_in.keys().chain(project.config.accounts.keys());
+    runbook.project_accounts = roles.chain(accounts).cloned().collect();
     body::read(project, runbook, found);
     runbook.tree = tree::build(runbook, found);
     Ok(())

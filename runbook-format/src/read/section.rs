@@ -43,7 +43,14 @@ pub(super) fn read(content: &[Element<'_>]) -> Vec<Bullet> {
             Element::Block { block, .. } => {
                 if bullets.is_empty() {
                     let (parts, span) = (Vec::new(), block.fence);
-                    bullets.push(Bullet { parts, depth: 0, heads_cases: false, case: None, span });
+                    bullets.push(Bullet {
+                        parts,
+                        depth: 0,
+                        is_item: false,
+                        heads_cases: false,
+                        case: None,
+                        span,
+                    });
                 }
                 if let Some(bullet) = bullets.last_mut() {
                     bullet.span = bullet.span.to(block.whole);
@@ -74,5 +81,5 @@ fn start_bullet(line: &Line<'_>, depth: usize, under_cases: bool) -> Bullet {
     }
     let mut parts = Vec::new();
     line.add_to(&mut parts, text, false);
-    Bullet { parts, depth, heads_cases, case, span: line.span() }
+    Bullet { parts, depth, is_item: line.item().is_some(), heads_cases, case, span: line.span() }
 }

@@ -248,7 +248,12 @@ impl StepReader<'_> {
         }
         if self.seen.contains(&label) {
             let message = format!("{}: there are two `{label}:` lines", self.step.id.value);
-            self.found.problem(span, message, "join them, or start another step with its heading");
+            let help = if label == Label::Expected {
+                "remove this label: more checks need none, and a role's status follows its outcome, as in `- viewer: denied. 404.`; another request needs its own step"
+            } else {
+                "join them, or start another step with its heading"
+            };
+            self.found.problem(span, message, help);
         }
         self.seen.push(label);
         self.labels_in_bullets |= line.item().is_some();

@@ -11,6 +11,8 @@ use super::draft::ResponseDraft;
 use super::fault::{Fault, Zone};
 use super::outbound::{CallClaim, Stub};
 use super::paragraph::{self, Collector};
+use super::role_block;
+use crate::pattern::Modifier;
 use crate::phrases::api::{ApiPhrase, Checks};
 use crate::phrases::{Cursor, SendsPhrase, Statuses, StubPhrase};
 use crate::request::Request;
@@ -109,7 +111,7 @@ impl ApiStep {
             if line.outcome.value.closes_branch() {
                 text.imply_refusal(line);
             } else {
-                text.inherit(&common);
+                text.inherit(&common, line.outcome.value);
             }
             let (expectation, line_remarks) = text.finish(request.repeat);
             expected.lines.push(expectation);
@@ -313,22 +315,39 @@ impl<'a> ResponseText<'a> {
     }
 
     /// Adds the common text to that of a role which is let in.
-    fn inherit(&mut self, common: &Self) {
+    fn inherit(&mut self, common: &Self, outcome: Outcome) {
         self.remarks.extend(&common.remarks);
         let shared = common.response.clone().with_modifiers(&mut self.remarks.faults);
         let replaces_body = self.response.states_body();
+        let must_differ_by_block = outcome == Outcome::Partial
+            && self.response.checks.phrases.is_empty()
+            && self.follow_ups.claims.is_empty()
+            && !self
+                .response
+                .modifiers
+                .iter()
+                .any(|it| matches!(it.value, Modifier::NoOtherKeys(_)));
         let checks = &mut self.response.checks;
         checks.status = checks.status.or(shared.status);
         checks.repeat = checks.repeat.or(shared.repeat);
         checks.phrases.splice(..0, shared.phrases);
         if replaces_body {
-            checks.replaced_body = shared.body;
             // The common phrases apply to the role's block too, where it has what they name.
             if let Some(body) = &mut checks.body {
                 for modifier in &common.response.modifiers {
-                    body.modify(&modifier.value);
+                    if !matches!(modifier.value, Modifier::OtherItems(_)) {
+                        body.modify(&modifier.value);
+                    }
+                }
+                if let Some(common_body) = &shared.body {
+                    let mut loose = body.clone();
+                    role_block::inherit_other_items(&mut loose, common_body);
+                    if !must_differ_by_block || !role_block::accepts(&loose, common_body) {
+                        *body = loose;
+                    }
                 }
             }
+            checks.replaced_body = shared.body;
         } else {
             checks.body = shared.body;
             self.response.has_block = common.response.has_block;

@@ -4,12 +4,13 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
 use super::draft::ResponseDraft;
 use super::fault::Fault;
+use crate::pattern::BUILT_IN_NAMES;
 use crate::phrases::ReadBackPhrase;
 use crate::phrases::api::Checks;
 use crate::request::Request;
 use crate::syntax::Block;
 use crate::template::{Template, names};
-use crate::{PlannedCell, Role};
+use crate::{PlannedCell, Role, is_variable_name};
 
 /// A further request, and what it must get.
 #[derive(Debug, Clone)]
@@ -72,6 +73,8 @@ pub(super) struct Remarks {
     pub(super) faults: Vec<Fault>,
     /// Each `<name>`, as often as it stands.
     pub(super) mentions: Vec<String>,
+    /// The `id` of each `{id}` in a value that a reply must not have.
+    pub(super) braced: Vec<Spanned<String>>,
 }
 
 impl Remarks {
@@ -97,6 +100,20 @@ impl Remarks {
     pub(super) fn extend(&mut self, other: &Self) {
         self.faults.extend_from_slice(&other.faults);
         self.mentions.extend_from_slice(&other.mentions);
+        self.braced.extend_from_slice(&other.braced);
+    }
+
+    /// Refuses each such `{id}` that was meant as a name of the runbook `source`, or as a variable.
+    pub(super) fn refuse_braced_names(&mut self, source: &str) {
+        for Spanned { value: name, span } in std::mem::take(&mut self.braced) {
+            if is_variable_name(&name)
+                || BUILT_IN_NAMES.contains(&name.as_str())
+                || source.contains(&format!("<{name}>"))
+            {
+                let help = format!("write a name as `<{name}>`, and a plain `{{` as \\u007b");
+                self.fault(span, format!("`{{{name}}}` would be taken as it stands"), &help);
+            }
+        }
     }
 
     pub(super) fn unsent_block(&mut self, block: &Block) {

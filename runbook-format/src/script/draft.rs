@@ -40,17 +40,17 @@ impl ResponseDraft {
     ) -> Option<&'b Block> {
         match lead_in {
             LeadIn::With => None,
-            LeadIn::WithExactly => {
-                self.modifiers.push(Spanned::new(Modifier::NoOtherKeys(None), span));
-                None
-            }
-            LeadIn::BodyIs => {
-                let block = next_block.take_if(|block| block.language != "json")?;
+            LeadIn::BodyIs if next_block.is_some_and(|block| block.language != "json") => {
+                let block = next_block.take()?;
                 let text = Template::with_escapes(block.content.as_str());
                 let pattern = Pattern::from_template(text, block.content.span());
                 let check = Check::Value(Query::BodyLines, Predicate::Is(pattern));
                 self.checks.phrases.push(Spanned::new(check, span));
                 Some(block)
+            }
+            LeadIn::WithExactly | LeadIn::BodyIs => {
+                self.modifiers.push(Spanned::new(Modifier::NoOtherKeys(None), span));
+                None
             }
         }
     }
@@ -86,6 +86,10 @@ impl ResponseDraft {
             if let Err(message) = applied {
                 let help = "a phrase speaks of the nearest response above it";
                 faults.push(Diagnostic::new(modifier.span, message).help(help).into());
+            } else if let Some(body) = &self.checks.body
+                && let Err(problem) = refuse_too_loose(modifier, body)
+            {
+                faults.push(problem.into());
             }
         }
         self.checks
@@ -104,5 +108,25 @@ fn apply(modifier: &Modifier, body: &mut Pattern) -> Result<(), String> {
             _ => Err(format!("the `json` block does not have {count} keys")),
         },
         _ => Ok(()),
+    }
+}
+
+/// Refuses a "may hold other items" that has loosened more of `body` than it can have meant.
+fn refuse_too_loose(modifier: &Spanned<Modifier>, body: &Pattern) -> Result<(), Diagnostic> {
+    let Modifier::OtherItems(path) = &modifier.value else { return Ok(()) };
+    let refuse =
+        |message: &str, help: &str| Err(Diagnostic::new(modifier.span, message).help(help));
+    if path.is_none() && body.outermost_arrays() > 1 {
+        refuse(
+            "the `json` block has several lists",
+            "say which, as in \"`items` may hold other items.\"",
+        )
+    } else if body.has_open_empty_array() {
+        refuse(
+            "a `[]` that may hold other items fits any list",
+            "list an item that must be there, or write \"<array>\"; for an empty list, remove this sentence",
+        )
+    } else {
+        Ok(())
     }
 }

@@ -2,9 +2,10 @@
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 
+use super::unread::role_line;
 use crate::request::Request;
 use crate::syntax::Step;
-use crate::text::bare;
+use crate::text::{bare, strip_any_case};
 use crate::{Case, PlannedPass, Role, Runbook, StepId};
 
 /// A build error under `cargo test`. With no code to add, it blocks the cells that it touches.
@@ -81,6 +82,12 @@ impl Fault {
     pub(super) fn unchecked(claim: &str, span: Span, zone: Zone) -> Self {
         let help = if zone == Zone::Before && Request::from_line(bare(claim), span).is_ok() {
             "put the request in a block marked `http`".into()
+        } else if zone == Zone::Before && strip_any_case(claim, "expect").is_some() {
+            "the label is `Expected:` alone, as in `Expected: 200.`".into()
+        } else if role_line(claim).is_some() {
+            format!(
+                "a role line is a bullet under `Expected:`, as in `- {claim}`, and needs `roles.enabled` in the config"
+            )
         } else if zone == Zone::Before && !claim.contains('"') {
             // This text sets the step up. To call it a note would leave that undone.
             "do it in a function, or in Preconditions; if it only comments, start it with `Note:`"
@@ -109,8 +116,7 @@ impl Fault {
 
     pub(super) fn by_hand(step: &Step, why: &str) -> Self {
         let id = &step.id.value;
-        let help =
-            "give it an `http` block under `Request:` and a status, or run it with a function";
+        let help = "give it an `http` block under `Request:` and a line such as `Expected: 200.`, or run it with a function";
         Self {
             diagnostic: Diagnostic::new(step.id.span, format!("{id} {why}")).help(help),
             remedy: Some(Remedy::Step(id.clone())),
@@ -122,8 +128,9 @@ impl Fault {
         let Some(Remedy::Covers(claim)) = &self.remedy else { return None };
         let role = Role::new(claim.split_once(':')?.0.split([' ', ',']).next()?);
         let mut numbers = claim.split(|c: char| !c.is_ascii_digit());
+        let usual = if role.is_anonymous() { "401" } else { "403" };
         let status =
-            numbers.find(|number| number.len() == 3 && number.starts_with('4')).unwrap_or("403");
+            numbers.find(|number| number.len() == 3 && number.starts_with('4')).unwrap_or(usual);
         let help = format!(
             "write one bullet for each role, as `- {role}: denied. {status}.`; the outcomes are allowed, denied, partial and, for ui, hidden and read-only"
         );

@@ -4,6 +4,7 @@ use runbook_core::diagnostic::{Diagnostic, Span};
 
 use super::api::{Expectation, FollowUp};
 use super::fault::{Fault, PassFault, Passes};
+use super::role_block;
 use super::step::{StepKind, StepScript};
 use crate::syntax::{Part, Step, StepReach};
 use crate::text::is_note;
@@ -19,6 +20,7 @@ pub(super) fn refuse(runbook: &Runbook, scripts: &mut [StepScript]) -> Vec<PassF
         } else if script.by_hand.is_none() {
             refuse_common_text(step, reach, script);
             refuse_plain_partial(step, script);
+            refuse_plain_denial(step, script);
         }
     }
     faults
@@ -86,22 +88,59 @@ fn refuse_plain_partial(step: &Step, script: &mut StepScript) {
                 "this line checks nothing that tells {} from a role that gets everything",
                 line.role.value
             );
-            let help =
-                "say what is left out, as in \"The body has no `salary` key.\", or write `allowed`";
+            let has_block = line.parts.iter().any(|part| matches!(part, Part::Block(_)));
+            let help = if has_block && matches!(script.kind, StepKind::Api(_)) {
+                "what a block leaves out is not checked; name it, as in `\"salary\": \"<absent>\"`, or lead in with `with exactly`"
+            } else {
+                "say what is left out, as in \"The body has no `salary` key.\", or write `allowed`"
+            };
             remarks.fault(line.outcome.span, message, help);
         }
     }
 }
 
+/// Where a refusal has the status of a success, as with GraphQL or a redirect, more must be checked.
+fn refuse_plain_denial(step: &Step, script: &mut StepScript) {
+    let StepKind::Api(api) = &script.kind else { return };
+    let common = &api.expected.common;
+    let Some(success) = common.checks.status.map(|status| status.value) else { return };
+    for (index, line) in step.role_lines.iter().enumerate() {
+        let expected = &api.expected.lines[index];
+        let Some(status) = expected.checks.status else { continue };
+        let may_be_success =
+            !status.value.all(|it| it.as_u16() >= 400 || !success.allows(it.as_u16()));
+        let remarks = &mut script.role_remarks.lines[index];
+        if line.outcome.value == Outcome::Denied
+            && may_be_success
+            && expected.checks.phrases.is_empty()
+            && expected.follow_ups.is_empty()
+            && !block_differs(expected, common)
+            && remarks.faults.is_empty()
+        {
+            let message = format!(
+                "this line cannot tell a refusal from success, since a role that is allowed gets {success} too"
+            );
+            let help = "say what only a refusal has, as in \"The `Location` header is `/login`.\" or \"`errors` has 1 item.\"";
+            remarks.fault(status.span, message, help);
+        }
+    }
+}
+
 fn differs(line: &Expectation, common: &Expectation) -> bool {
-    let status = |of: &Expectation| of.checks.status.map(|status| status.value);
-    let is_same_block = match (&line.checks.body, &common.checks.body) {
-        (Some(block), Some(other)) => block.asks_the_same_as(other),
-        (block, other) => block.is_none() && other.is_none(),
+    let status_differs = match (line.checks.status, common.checks.status) {
+        (Some(status), Some(other)) => !other.value.all(|it| status.value.allows(it.as_u16())),
+        (status, _) => status.is_some(),
     };
     let is_common = |claim: &FollowUp| common.follow_ups.iter().any(|it| it.span() == claim.span());
-    status(line) != status(common)
-        || !is_same_block
+    status_differs
+        || block_differs(line, common)
         || line.checks.phrases.len() > common.checks.phrases.len()
         || line.follow_ups.iter().any(|claim| !is_common(claim))
+}
+
+fn block_differs(line: &Expectation, common: &Expectation) -> bool {
+    match (&line.checks.body, &common.checks.body) {
+        (Some(block), Some(other)) => !role_block::accepts(block, other),
+        (block, _) => block.is_some(),
+    }
 }

@@ -1,5 +1,6 @@
 //! A step's title and fields check nothing. So they may neither contradict it nor hold a claim.
 
+use http::StatusCode;
 use runbook_core::diagnostic::{Diagnostic, Spanned};
 
 use super::api::ApiStep;
@@ -7,6 +8,7 @@ use super::endpoint::Endpoint;
 use super::fault::Fault;
 use super::unread::stated_statuses;
 use crate::syntax::Step;
+use crate::text::strip_any_case;
 use crate::{Role, Runbook};
 
 /// A field is an id or a name. With more plain words than this, it is a sentence.
@@ -23,6 +25,13 @@ pub(super) fn faults(runbook: &Runbook, step: &Step, api: Option<&ApiStep>) -> V
         let named = Endpoint::at_start(&field.value);
         let after = named.as_ref().map_or(0, |named| named.written.len());
         problems.extend(sentence_in("Endpoint", field, &field.value[after..]));
+        if let Some(status) = api.and_then(|api| unexpected_status(&field.value[after..], api)) {
+            let message =
+                format!("`Endpoint:` says {status}, which no role and no read-back expects");
+            problems.push(
+                Diagnostic::new(field.span, message).help("keep only the method and the path"),
+            );
+        }
         if let (Some(named), Some(request)) = (named, api.and_then(|api| api.request.as_ref()))
             && !named.fits(request)
         {
@@ -52,7 +61,8 @@ fn sentence_in(label: &str, field: &Spanned<String>, text: &str) -> Option<Diagn
     })
 }
 
-fn title_against_statuses(step: &Step, api: &ApiStep) -> Option<Diagnostic> {
+/// A status that `label` states, and that the step does not expect.
+fn unexpected_status(label: &str, api: &ApiStep) -> Option<u16> {
     let mut expected = Vec::new();
     for expectation in api.expected.iter() {
         expected.extend(expectation.checks.status);
@@ -61,8 +71,48 @@ fn title_against_statuses(step: &Step, api: &ApiStep) -> Option<Diagnostic> {
     // With no status at all, the step has a fault already.
     let is_unexpected =
         |status| !expected.is_empty() && !expected.iter().any(|it| it.value.allows(status));
-    let (status, _) =
-        stated_statuses(&step.title).into_iter().find(|stated| is_unexpected(stated.0))?;
+    let mut stated: Vec<u16> = stated_statuses(label).iter().map(|(status, _)| *status).collect();
+    // In "Retries after a failure (503)", the status is an upstream's.
+    if api.stubs.is_empty() {
+        stated.extend(opening_status(label));
+        stated.extend(closing_status(label));
+    }
+    stated.into_iter().find(|status| is_unexpected(*status))
+}
+
+/// That of "404 for a missing order", but not of "500 orders are listed".
+fn opening_status(label: &str) -> Option<u16> {
+    const NEXT_WORDS: [&str; 8] = ["for", "when", "if", "on", "without", "unless", "after", "with"];
+    let (digits, rest) = label.trim_start().split_at_checked(3)?;
+    let status = known_status(digits)?;
+    let next_word = rest.strip_prefix(' ').and_then(|rest| rest.split(' ').next());
+    let stands_alone = rest.is_empty()
+        || rest.starts_with(": ")
+        || next_word.is_some_and(|word| NEXT_WORDS.contains(&word))
+        || strip_any_case(rest.trim_start(), status.canonical_reason()?).is_some();
+    stands_alone.then_some(status.as_u16())
+}
+
+/// That of "Missing order (404)" and of "Missing order → 404".
+fn closing_status(label: &str) -> Option<u16> {
+    let label = label.trim_end_matches([')', '.', '`']);
+    let (before, digits) = label.split_at_checked(label.len().checked_sub(3)?)?;
+    let status = known_status(digits)?.as_u16();
+    let before = before.trim_end_matches([' ', '`']).to_ascii_lowercase();
+    let ends_in = |marks: &[&str]| marks.iter().any(|mark| before.ends_with(mark));
+    // "Page size (100)" gives an amount.
+    let may_be_amount = [100, 101, 102, 200, 300, 500].contains(&status);
+    let is_status =
+        ends_in(&["→", "->", "=>"]) || !may_be_amount && ends_in(&["(", ":", " -", "–", "—"]);
+    is_status.then_some(status)
+}
+
+fn known_status(digits: &str) -> Option<StatusCode> {
+    digits.parse::<StatusCode>().ok().filter(|status| status.canonical_reason().is_some())
+}
+
+fn title_against_statuses(step: &Step, api: &ApiStep) -> Option<Diagnostic> {
+    let status = unexpected_status(&step.title, api)?;
     let message = format!(
         "the title of {} says {status}, which no role and no read-back expects",
         step.id.value

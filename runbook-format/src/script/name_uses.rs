@@ -11,7 +11,10 @@ use crate::template::names;
 
 /// Where each `<name>` of a runbook is captured and read. Steps are given by their index.
 #[derive(Debug, Clone, Default)]
-pub struct NameUses(BTreeMap<String, Uses>);
+pub struct NameUses {
+    by_name: BTreeMap<String, Uses>,
+    has_functions: bool,
+}
 
 #[derive(Debug, Clone, Default)]
 struct Uses {
@@ -29,7 +32,11 @@ impl NameUses {
         steps: &[StepScript],
         setup: impl Iterator<Item = &'r SetupRequest>,
     ) -> Self {
-        let mut all = Self::default();
+        let has_functions = code.has_preconditions
+            || code.has_cleanup
+            || !code.covers.is_empty()
+            || !code.by_hand.is_empty();
+        let mut all = Self { by_name: BTreeMap::new(), has_functions };
         for (index, step) in steps.iter().enumerate() {
             for name in step.all_remarks().flat_map(|remarks| &remarks.mentions) {
                 push_once(&mut all.entry(name).mentioned_by, index);
@@ -50,34 +57,39 @@ impl NameUses {
     }
 
     fn entry(&mut self, name: &str) -> &mut Uses {
-        self.0.entry(name.to_owned()).or_default()
+        self.by_name.entry(name.to_owned()).or_default()
     }
 
     /// Every name that a step or Cleanup mentions, or that a block captures.
     pub fn all(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.by_name.keys().map(String::as_str)
     }
 
     /// The steps that could capture `name`, in file order.
     pub fn captured_by(&self, name: &str) -> &[usize] {
-        self.0.get(name).map_or(&[], |uses| &uses.captured_by)
+        self.by_name.get(name).map_or(&[], |uses| &uses.captured_by)
     }
 
     /// The steps that mention `name` outside a note, in file order.
     pub fn mentioned_by(&self, name: &str) -> &[usize] {
-        self.0.get(name).map_or(&[], |uses| &uses.mentioned_by)
+        self.by_name.get(name).map_or(&[], |uses| &uses.mentioned_by)
     }
 
     /// Whether some block captures `name`, in one pass or another.
     pub fn is_captured(&self, name: &str) -> bool {
-        self.0
+        self.by_name
             .get(name)
             .is_some_and(|uses| uses.is_captured_in_setup || !uses.captured_by.is_empty())
     }
 
+    /// Whether the runbook has a function, which may read any name.
+    pub fn may_be_read_by_code(&self) -> bool {
+        self.has_functions
+    }
+
     /// Whether Cleanup reads `name`.
     pub fn is_read_in_cleanup(&self, name: &str) -> bool {
-        self.0.get(name).is_some_and(|uses| uses.is_read_in_cleanup)
+        self.by_name.get(name).is_some_and(|uses| uses.is_read_in_cleanup)
     }
 }
 

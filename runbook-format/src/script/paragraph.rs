@@ -12,6 +12,7 @@ use super::unread::find_check;
 use crate::Surface;
 use crate::foreign_syntax::{refuse_double_braces, refuse_in_path};
 use crate::phrases::{Cursor, Statuses};
+use crate::ruled_out::{RuledOut, braced_names, refuse_in_key, refuse_near_json};
 use crate::syntax::{Block, Part};
 use crate::template::Template;
 use crate::text::{Text, strip_any_case};
@@ -178,15 +179,30 @@ fn take_phrases<C: Collector>(
             let mut cursor = Cursor::new(text, &prose.text[start..]);
             let phrase = collector.read_phrase(&mut cursor, next_block)?;
             let range = start..prose.text.len() - cursor.rest.len();
-            prose.is_free(range.clone()).then_some((range, phrase, cursor.paths))
+            prose.is_free(range.clone()).then_some((range, phrase, cursor))
         });
-        let Some((range, phrase, paths)) = found else { return phrases };
-        for path in paths.into_iter().flatten() {
+        let Some((range, phrase, cursor)) = found else { return phrases };
+        for path in cursor.paths.into_iter().flatten() {
             collector.remarks().fault_if(refuse_in_path(path, text.span_of(path)));
+        }
+        if let Some(ruled_out) = cursor.ruled_out {
+            examine(ruled_out, text, collector.remarks());
         }
         from = range.end;
         prose.take(range.clone());
         phrases.push((range, phrase));
+    }
+}
+
+fn examine(ruled_out: RuledOut<'_>, text: &Text, remarks: &mut Remarks) {
+    match ruled_out {
+        RuledOut::Key(key) => remarks.fault_if(refuse_in_key(key, text.span_of(key))),
+        RuledOut::Value(value) => {
+            remarks.fault_if(refuse_near_json(value, text.span_of(value)));
+            for name in braced_names(value) {
+                remarks.braced.push(Spanned::new(name.to_owned(), text.span_of(name)));
+            }
+        }
     }
 }
 

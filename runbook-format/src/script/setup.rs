@@ -3,12 +3,13 @@
 use runbook_core::diagnostic::Diagnostic;
 
 use super::fault::{Fault, PassFault, Passes, Remedy};
+use super::setup_account::{StandingAccount, account};
 use super::setup_calls::SetupCalls;
 use crate::pattern::Pattern;
 use crate::phrases::api::Checks;
 use crate::request::{Request, is_request_line};
 use crate::syntax::{Block, Bullet, Part};
-use crate::text::{Text, bare, code_span, is_note, strip_any_case};
+use crate::text::is_note;
 use crate::words::suggest;
 use crate::{Case, Role, Runbook};
 
@@ -39,10 +40,14 @@ pub(super) fn read(
 ) -> Vec<SetupRequest> {
     let mut requests = Vec::new();
     let mut outer: Vec<Inherited> = Vec::new();
-    for bullet in bullets {
+    let mut standing = StandingAccount::default();
+    for (index, bullet) in bullets.iter().enumerate() {
         outer.truncate(bullet.depth);
-        let mut inherited =
-            outer.last().cloned().unwrap_or(Inherited { account: Ok(None), case: None });
+        standing.advance(bullet, bullets.get(index + 1), runbook);
+        let mut inherited = outer
+            .last()
+            .cloned()
+            .unwrap_or_else(|| Inherited { account: standing.account(), case: None });
         if let Some(case) = &bullet.case {
             inherited.case = Some(case.value.clone());
         }
@@ -131,47 +136,6 @@ fn unknown_cases(
 
 fn is_built(case: &Case, requests: &[SetupRequest]) -> bool {
     requests.iter().any(|request| request.case.as_ref() == Some(case))
-}
-
-/// The account of a paragraph that starts with `As admin,`. One named further on is not obeyed, so
-/// it is refused: the request would go out as someone else.
-fn account(text: &Text, runbook: &Runbook) -> Option<Result<Role, Diagnostic>> {
-    let unclear = |name: &str| {
-        let problem =
-            Diagnostic::new(text.span_of(name), "it is not clear which account sends this");
-        Err(problem.help("start the bullet with `As admin, …`: the account's name, and a comma"))
-    };
-    let Some(rest) = strip_any_case(text.as_str(), "as ") else {
-        return account_named_later(text.as_str(), runbook).map(unclear);
-    };
-    let name = match code_span(rest) {
-        Some((name, _)) => name,
-        None => rest.split([',', ':', '.']).next().unwrap_or(rest),
-    };
-    if bare(name).contains(' ') || bare(name).is_empty() {
-        return Some(unclear(name));
-    }
-    Some(Ok(Role::new(bare(name))))
-}
-
-/// The `admin` of "… as admin" where that is a role, or of "signed in as admin".
-fn account_named_later<'t>(text: &'t str, runbook: &Runbook) -> Option<&'t str> {
-    let words: Vec<&str> = text.split([' ', ',', ':', '.', '(', ')']).collect();
-    for pair in words.windows(2).filter(|pair| pair[0] == "as") {
-        let role = Role::new(bare(pair[1]));
-        if runbook.front.roles.contains(&role) || runbook.front.accounts.contains(&role) {
-            return Some(pair[1]);
-        }
-    }
-    for four in words.windows(4) {
-        if let [_, "in", "as", name] = four
-            && name.len() > 1
-            && !["the", "an", "its", "each"].contains(name)
-        {
-            return Some(name);
-        }
-    }
-    None
 }
 
 /// The cases whose data nothing builds: their passes would all prove the same thing.

@@ -53,6 +53,9 @@ impl StepScript {
         };
         let api = if let StepKind::Api(api) = &kind { Some(&**api) } else { None };
         remarks.faults.extend(labels::faults(runbook, step, api));
+        for of_role in role_remarks.iter_mut() {
+            of_role.refuse_braced_names(&runbook.source.text);
+        }
         // Such a line is common text, so it would otherwise block only the roles that are allowed.
         for fault in &role_remarks.common.faults {
             remarks.faults.extend(fault.as_role_line(runbook));

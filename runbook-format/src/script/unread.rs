@@ -91,7 +91,7 @@ fn read_back_label(text: &str) -> Option<usize> {
 
 /// The length of `viewer: denied` or `viewer in foreign: denied`, where the sentence ends there or
 /// goes on with a status.
-fn role_line(text: &str) -> Option<usize> {
+pub(super) fn role_line(text: &str) -> Option<usize> {
     let (head, tail) = text.split_once(": ")?;
     let (role, cases) = head.split_once(" in ").unwrap_or((head, ""));
     let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "-_`".contains(c));

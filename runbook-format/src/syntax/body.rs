@@ -63,6 +63,8 @@ pub struct Bullet {
     pub parts: Vec<Part>,
     /// How many bullets it stands inside.
     pub depth: usize,
+    /// Whether it has a list's marker. If not, it is a paragraph.
+    pub is_item: bool,
     /// Whether this is the `Cases:` line itself.
     pub heads_cases: bool,
     /// The case, if this is its line under `Cases:`.

@@ -8,7 +8,7 @@ use runbook_core::graph::Graph;
 
 use super::{Bullet, Frontmatter, Reach, Step};
 use crate::config::PermissionKey;
-use crate::{Error, Project, RunResult, RunbookFile, RunbookId, Status, StepId, Text};
+use crate::{Error, Project, Role, RunResult, RunbookFile, RunbookId, Status, StepId, Text};
 
 /// The most steps that one runbook may have.
 pub const MAX_STEPS: usize = 1000;
@@ -38,6 +38,8 @@ pub struct Runbook {
     pub reach: Reach,
     /// The keys of `harness.upstreams`, which its sentences may name.
     pub upstreams: Vec<String>,
+    /// The roles and accounts of the whole project.
+    pub project_accounts: Vec<Role>,
 }
 
 /// A runbook as far as it could be read, and what is wrong with it.
@@ -77,6 +79,7 @@ impl Runbook {
             other_prose: Vec::new(),
             reach: Reach::default(),
             upstreams: Vec::new(),
+            project_accounts: Vec::new(),
         }
     }
 

@@ -14,17 +14,23 @@ pub(crate) fn from_variables(
     let (credentials, names, for_curl) = match sign_in {
         SignIn::Login(_) => return Ok(None),
         SignIn::Bearer { token_env } => (
-            Credentials::bearer(variables.require(token_env)?.trim()),
+            Credentials::bearer(variables.require_secret(token_env, "bearerEnv")?.trim()),
             vec![token_env.as_str()],
             format!("-H \"authorization: Bearer ${token_env}\""),
         ),
         SignIn::Header { name, value_env } => (
-            Credentials::header(name.as_str(), variables.require(value_env)?.trim()),
+            Credentials::header(
+                name.as_str(),
+                variables.require_secret(value_env, "valueEnv")?.trim(),
+            ),
             vec![name.as_str(), value_env],
             format!("-H \"{name}: ${value_env}\""),
         ),
         SignIn::Basic { user_env, password_env } => (
-            Credentials::basic(variables.require(user_env)?, variables.require(password_env)?),
+            Credentials::basic(
+                variables.require(user_env)?,
+                variables.require_secret(password_env, "passwordEnv")?,
+            ),
             vec![user_env.as_str(), password_env],
             format!("-u \"${user_env}:${password_env}\""),
         ),

@@ -1,14 +1,15 @@
 //! The searches behind "does not contain" and "has no key". What they do not find is absent.
 
 use runbook_core::diagnostic::Span;
-use runbook_core::json::{Json, Location, Node, Path, Shape};
+use runbook_core::json::{self, Json, Location, Node, Path, Shape};
 use runbook_format::pattern::{Pattern, PatternKind};
 use runbook_format::phrases::api::KeyDepth;
-use runbook_format::template::Template;
+use runbook_format::template::{Template, quote_bare_names};
 
 use super::matcher::{Matcher, UnknownNames};
 use super::mentions::mentions;
 use super::pattern;
+use super::query::Found;
 
 /// JSON in a string of JSON is opened this many times.
 const MAX_QUOTING: usize = 8;
@@ -17,7 +18,7 @@ const MAX_QUOTING: usize = 8;
 pub(super) struct Unwanted {
     /// With its names filled in, unless it holds a type.
     pub(super) text: String,
-    /// If it is a JSON object or array.
+    /// If it is a JSON object or array, or members of an object.
     block: Option<Pattern>,
 }
 
@@ -26,7 +27,7 @@ impl Unwanted {
     pub(super) fn new(matcher: &mut Matcher<'_>, operand: &Template, span: Span) -> Option<Self> {
         let written = operand.to_string();
         if operand.as_text().is_none()
-            && let Some(block) = as_block(&written, span)
+            && let Some(block) = as_block(&quote_bare_names(&written), span)
         {
             let names = block.names();
             for name in &names {
@@ -50,24 +51,51 @@ impl Unwanted {
     }
 
     /// Whether a string or an array holds it.
-    pub(super) fn is_in(&self, matcher: &mut Matcher<'_>, value: Node<'_>) -> bool {
+    pub(super) fn is_in(&self, matcher: &mut Matcher<'_>, found: &Found) -> bool {
+        let value = found.value.node();
         let is_mentioned = match value.shape() {
             Shape::Array(items) => items.into_iter().any(|item| self.is_in_item(item)),
-            _ => mentions(&value.text(), &self.text),
+            _ if found.is_text => self.is_in_text(&value.text()),
+            _ => self.is_in_string(&value.text()),
         };
         let Some(block) = self.block.as_ref().filter(|_| !is_mentioned) else {
             return is_mentioned;
         };
         let mut look = |node: Node<'_>, _: &Shape<'_>| {
-            (node.is_container() && pattern::may_fit(matcher, block, node)).then_some(())
+            let fits = |matcher: &mut Matcher<'_>| pattern::may_fit(matcher, block, node);
+            (node.is_container() && matcher.comparing_names_as_text(fits)).then_some(())
         };
         find_anywhere(value, &mut look, MAX_QUOTING).is_some()
+    }
+
+    fn is_in_text(&self, text: &str) -> bool {
+        let is_piece_of_json = self.block.is_none()
+            && self.text.starts_with(['"', '{', '['])
+            && self.text.contains('"');
+        mentions(text, &self.text)
+            || is_piece_of_json
+                && Node::parse(text)
+                    .is_ok_and(|it| it.compact().contains(&json::compact(&self.text)))
+    }
+
+    /// Of a JSON string, `"denied"` means what it does after "is": the quotes are not part of it.
+    fn is_in_string(&self, text: &str) -> bool {
+        let holds_json = Node::parse(text).is_ok_and(Node::is_container);
+        self.is_in_text(text)
+            || !holds_json && self.unquoted().is_some_and(|part| mentions(text, part))
+    }
+
+    fn unquoted(&self) -> Option<&str> {
+        let within = |quote: char| self.text.strip_prefix(quote)?.strip_suffix(quote);
+        within('"').or_else(|| within('\'')).filter(|inner| !inner.is_empty())
     }
 
     /// A number is a whole: `[17]` does not contain 7.
     fn is_in_item(&self, item: Node<'_>) -> bool {
         let has_text = item.is_container() || item.as_str().is_some();
-        equals(item, &self.text) || has_text && mentions(&item.text(), &self.text)
+        equals(item, &self.text)
+            || self.unquoted() == Some(&item.text())
+            || has_text && self.is_in_text(&item.text())
     }
 }
 
@@ -77,6 +105,9 @@ pub(super) fn equals(value: Node<'_>, other: &str) -> bool {
 }
 
 fn as_block(text: &str, span: Span) -> Option<Pattern> {
+    let in_braces = format!("{{{}}}", text.trim_end().trim_end_matches(','));
+    let is_members = text.starts_with('"') && Node::parse(&in_braces).is_ok();
+    let text = if is_members { &in_braces } else { text };
     let node = Node::parse(text).ok().filter(|node| node.is_container())?;
     let mut block = Pattern::from_json(node, span)?;
     // With room for other keys, `{}` would be found in every object.

@@ -53,6 +53,8 @@ pub(super) struct Matcher<'a> {
     is_trying: bool,
     /// Whether a name that is still to capture fits `null`, although it will not take it.
     lets_null_fit: bool,
+    /// Whether a name with the value `"7"` fits `7`, and the other way round.
+    pub(super) names_are_text: bool,
     /// How often a check has met a repeated key, also while trying.
     pub(super) repeated_keys: usize,
     /// Where each name stands in the verdict's captures.
@@ -67,6 +69,7 @@ impl<'a> Matcher<'a> {
             verdict: Verdict::default(),
             is_trying: false,
             lets_null_fit: false,
+            names_are_text: false,
             repeated_keys: 0,
             capture_index: HashMap::new(),
             names_read: HashSet::new(),
@@ -95,6 +98,14 @@ impl<'a> Matcher<'a> {
         let before = std::mem::replace(&mut self.lets_null_fit, true);
         let result = work(self);
         self.lets_null_fit = before;
+        result
+    }
+
+    /// Runs `work` for an absence. An id from a header or a variable is text, and must still be found.
+    pub(super) fn comparing_names_as_text<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.names_are_text, true);
+        let result = work(self);
+        self.names_are_text = before;
         result
     }
 

@@ -5,6 +5,7 @@
 
 mod absence;
 mod charset;
+mod header_parts;
 mod item_index;
 mod matcher;
 mod mentions;
@@ -26,7 +27,8 @@ use query::{BodyText, Source};
 pub use reply::Reply;
 use runbook_core::diagnostic::Span;
 use runbook_core::json::Json;
-use runbook_format::phrases::api::{Check, Checks, Predicate};
+use runbook_format::pattern::PatternKind;
+use runbook_format::phrases::api::{Check, Checks, Predicate, Query};
 pub use unreadable::Unreadable;
 pub(crate) use unreadable::parse_body;
 
@@ -75,6 +77,16 @@ fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_, '
     {
         // That block checks nothing, so an item with a `null` still gives its other values.
         matcher.letting_null_fit(|matcher| pattern::capture(matcher, block, body));
+    }
+    // These come last, so that a name which the body also gives keeps its JSON type.
+    for phrase in &checks.phrases {
+        if let Check::Value(Query::Header(name), Predicate::Is(wanted)) = &phrase.value
+            && let PatternKind::Text(text) = &wanted.kind
+            && text.names().any(|name| matcher.is_pending(name))
+            && let Ok(header) = source.reply.header(name.as_str())
+        {
+            header_parts::capture(matcher, text, &header, phrase.span);
+        }
     }
 }
 

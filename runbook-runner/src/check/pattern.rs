@@ -101,6 +101,7 @@ fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, 
             Some(fits) if fits(value.as_str().as_deref(), &value.to_json()) => return,
             Some(_) => pattern.to_string(),
             None => match matcher.value(name, span) {
+                Some(bound) if matcher.names_are_text && bound.text() == value.text() => return,
                 Some(bound) if bound.node() != value => format!("{bound:?} (<{name}>)"),
                 _ => return,
             },

@@ -10,7 +10,7 @@ use runbook_format::template::Template;
 
 use super::absence::{self, Unwanted, equals};
 use super::matcher::{Matcher, UnknownNames};
-use super::mismatch::{Mismatch, MismatchKind};
+use super::mismatch::{Mismatch, MismatchKind, ReplyPart};
 use super::pattern;
 use super::query::Found;
 
@@ -46,7 +46,8 @@ pub(super) fn test(matcher: &mut Matcher<'_>, predicate: &Predicate, found: &Fou
 fn missing_type(predicate: &Predicate, found: &Found) -> Option<&'static str> {
     let starts_with = |marks: &[char]| found.value.node().raw().starts_with(marks);
     let (needed, has_it) = match predicate {
-        Predicate::Is(_) | Predicate::DiffersFrom(_) | Predicate::HasItems(_) => return None,
+        Predicate::Is(_) | Predicate::HasItems(_) => return None,
+        Predicate::DiffersFrom(_) => ("a value", !starts_with(&['n'])),
         Predicate::Contains(_) | Predicate::DoesNotContain(_) => {
             ("a string or an array", starts_with(&['"', '[']))
         }
@@ -108,12 +109,20 @@ impl Test<'_, '_> {
 
     fn does_not_contain(&mut self, operand: &Template) {
         let Some(unwanted) = Unwanted::new(self.matcher, operand, self.span) else { return };
-        if unwanted.is_in(self.matcher, self.found.value.node()) {
+        if unwanted.is_in(self.matcher, self.found) {
             self.report_relation("not to contain", &unwanted.text);
         }
     }
 
     fn is(&mut self, wanted: &Pattern) {
+        if let PatternKind::Text(text) = &wanted.kind
+            && matches!(self.found.path.part, ReplyPart::Header(_))
+            && text.names().any(|name| self.matcher.is_pending(name))
+        {
+            let value = &self.found.value;
+            return self
+                .report(MismatchKind::WrongValue, |it| it.expected(wanted).actual(value.clone()));
+        }
         if !(self.found.is_text && self.text_stands_for(wanted)) {
             pattern::compare(self.matcher, wanted, self.found.value.node(), &self.found.path);
         }

@@ -31,7 +31,6 @@ pub(super) fn fill(body: &Body, content_type: Option<&str>, values: &dyn Values)
             fill_as(media_type, text, values)?
         }
     };
-    // Broken JSON gets the type too, so that the server says what is wrong with it.
     let is_json = content_type.is_none()
         && (text.trim_start().starts_with(['{', '[']) || Node::parse(&text).is_ok());
     Ok(Filled { bytes: text.into(), content_type: is_json.then(|| "application/json".into()) })

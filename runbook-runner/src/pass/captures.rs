@@ -18,6 +18,15 @@ use crate::{Error, Request, Result};
 /// What people write for a type, and the type that they mean.
 const SHORT_TYPES: [(&str, &str); 3] = [("int", "integer"), ("bool", "boolean"), ("str", "string")];
 
+/// A name of these words alone describes a type, and names nothing.
+const TYPE_WORDS: &str = "a an any some non not no nonempty empty blank null nullable optional or of \
+    valid positive negative string strings integer integers int number numbers float decimal boolean \
+    bool array object objects uuid uuids iso 8601 iso8601 rfc 3339 rfc3339";
+
+/// Each of these is a fair name for a value, and also what people write for a type.
+const TYPES_OR_NAMES: &str =
+    "email url uri date time datetime date-time timestamp token jwt hash text";
+
 /// [`Checks`] whose captures are all allowed.
 pub(crate) struct Prepared<'c> {
     pub(super) checks: &'c Checks,
@@ -112,6 +121,13 @@ fn refuse_mistakes(name: &str, names: &PassNames) -> Result {
             format!("`<{name}>` is too close to a type to be captured; did you mean `<{meant}>`?");
         return Err(Error::blocked(message).help("spell the type exactly, or choose another name"));
     }
+    if name.split([' ', '-', '_']).all(|word| is_among(word, TYPE_WORDS)) && name.len() > 3 {
+        let message = format!("`<{name}>` is no type, and as a name it would match anything");
+        return Err(Error::blocked(message).help(format!(
+            "write one of <{}>, or add the type with `#[placeholder]`",
+            Type::WORDS.join(">, <")
+        )));
+    }
     if is_built_in(name) || names.earlier_captor(name).is_some() {
         return Err(names.unbound(name));
     }
@@ -135,7 +151,11 @@ fn refuse_mistakes(name: &str, names: &PassNames) -> Result {
 
 fn require_reader(name: &str, names: &PassNames) -> Result {
     let context = &names.context;
-    if context.cell().is_none_or(|cell| is_read_again(name, cell, context)) {
+    let is_fine = match context.cell() {
+        Some(cell) => is_read_again(name, cell, context),
+        None => !is_among(name, TYPES_OR_NAMES) || may_be_read_anywhere(name, context),
+    };
+    if is_fine {
         return Ok(());
     }
     let message =
@@ -159,4 +179,13 @@ fn is_read_again(name: &str, cell: PlannedCell, context: &PassContext) -> bool {
     script.steps[cell.step].times_mentioned(cell, name) > 1
         || script.names.is_read_in_cleanup(name)
         || !context.is_isolated && script.names.mentioned_by(name).iter().any(is_descendant)
+}
+
+fn may_be_read_anywhere(name: &str, context: &PassContext) -> bool {
+    context.script.names.may_be_read_by_code()
+        || context.runbook.source.text.matches(&format!("<{name}>")).count() > 1
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| known.eq_ignore_ascii_case(word))
 }

@@ -52,8 +52,8 @@ pub(super) async fn run(
         }
         return Err(error.at(line));
     }
-    if denied.is_some() {
-        Box::pin(denial::refuse_leak(step, &response, pass, code)).await?;
+    if let Some(request) = &denied {
+        Box::pin(denial::refuse_leak(step, request, &response, pass, code)).await?;
     }
     for follow_up in &expected.follow_ups {
         match follow_up {

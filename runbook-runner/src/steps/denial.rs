@@ -6,6 +6,7 @@ use runbook_format::phrases::api::Checks;
 use runbook_format::script::{ApiStep, Fault};
 use runbook_format::{Outcome, PlannedCell};
 
+use super::echo;
 use crate::error::refuse_faults;
 use crate::pass::{Control, PassState, Refusal, UserThread};
 use crate::user_code::UserCode;
@@ -57,6 +58,7 @@ fn expects_a_refusal(pass: &PassState) -> bool {
 /// Fails if the refusal's body holds what a role that is let in gets.
 pub(super) async fn refuse_leak(
     step: &ApiStep,
+    request: &Request,
     response: &Response,
     pass: &PassState,
     code: &mut UserCode,
@@ -68,7 +70,7 @@ pub(super) async fn refuse_leak(
         return Ok(());
     };
     let block = block.loosened();
-    if !states_a_value(&block, pass) {
+    if !states_a_value(&block, pass) || echo::only_repeats(&block, request, &pass.names) {
         return Ok(());
     }
     let (span, checks) = (block.span, Checks { body: Some(block), ..Checks::default() });

@@ -3,6 +3,7 @@
 mod api;
 mod call_claims;
 mod denial;
+mod echo;
 mod outbound;
 mod pass_runner;
 mod setup;

@@ -86,3 +86,21 @@ fn what_is_not_text_shows_no_absence() {
         assert_outcome(&format!("200. {}", lacks("hash")), &Reply { body, ..ok("") }, start);
     }
 }
+
+#[test]
+fn the_spelling_of_json_hides_nothing() {
+    let body = r#"{"new":"ab","text":"7","m":"access denied","items":[{"id":"ab"},{"id":7,"role":"admin"}]}"#;
+    assert_rows(&[
+        (r#"`new` is `<id>`. `items` does not contain `{"id": <id>}`."#, body, "failed"),
+        (r#"`text` is `<id>`. `items` does not contain `{"id": "<id>"}`."#, body, "failed"),
+        (r#"`m` is `<id>`. `items` does not contain `{"id": <id>}`."#, body, "passed"),
+        (r#"`new` is `<id>`. The body does not contain `"id": <id>`."#, body, "failed"),
+        (r#"The body does not contain `"role": "admin"`."#, body, "failed"),
+        (r#"The body does not contain `"role": "adm`."#, body, "failed"),
+        (r#"The body does not contain `"role":"admin"`."#, "{\n \"role\" : \"admin\"\n}", "failed"),
+        (r#"The body does not contain `"id": 7`."#, r#"{"id":77}"#, "passed"),
+        (r#"`m` does not contain `"denied"`."#, body, "failed"),
+        (r#"The body does not contain `"denied"`."#, body, "passed"),
+        ("`token` differs from `old`.", r#"{"token":null}"#, "failed: token: expected a value"),
+    ]);
+}

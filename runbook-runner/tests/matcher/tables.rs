@@ -265,3 +265,20 @@ fn a_header_is_text_that_may_read_as_a_number() {
         assert_outcome(&format!("200. {claims}"), &reply, start);
     }
 }
+
+#[test]
+fn the_body_is_leaves_no_room_for_other_keys() {
+    for lead_in in ["The body is:", "The body is exactly:"] {
+        let text = format!("{lead_in}\n\n{}", block(r#"{"a": 1}"#));
+        assert_rows(&[(&text, r#"{"a":1}"#, "passed"), (&text, r#"{"a":1,"b":2}"#, "failed: b")]);
+    }
+}
+
+#[test]
+fn a_path_may_have_an_article() {
+    let text = "The `name` is `Ann`.";
+    assert_rows(&[
+        (text, r#"{"name":"Ann"}"#, "passed"),
+        (text, r#"{"name":"Bo"}"#, "failed: name"),
+    ]);
+}

@@ -7,7 +7,7 @@ use runbook_core::diagnostic::{Span, Spanned};
 
 use super::predicate::Predicate;
 use super::query::Query;
-use crate::pattern::Pattern;
+use crate::pattern::{Pattern, PatternKind, is_built_in};
 use crate::phrases::statuses::Statuses;
 
 /// Everything that one response must be.
@@ -43,8 +43,11 @@ impl Checks {
     pub fn capturable(&self) -> Vec<(&str, Span)> {
         let mut names = self.body.as_ref().map(Pattern::capturable).unwrap_or_default();
         for phrase in &self.phrases {
-            if let Check::Value(_, Predicate::Is(pattern)) = &phrase.value {
-                names.extend(pattern.capturable());
+            let Check::Value(query, Predicate::Is(pattern)) = &phrase.value else { continue };
+            names.extend(pattern.capturable());
+            if let (Query::Header(_), PatternKind::Text(text)) = (query, &pattern.kind) {
+                let parts = text.names().filter(|name| !is_built_in(name));
+                names.extend(parts.map(|name| (name, pattern.span)));
             }
         }
         names

@@ -10,6 +10,7 @@ use super::query::Query;
 use crate::pattern::{Modifier, Pattern};
 use crate::phrases::common::{LeadIn, ReadBackPhrase};
 use crate::phrases::cursor::Cursor;
+use crate::ruled_out::RuledOut;
 use crate::template::Template;
 
 /// A built-in phrase of an api step.
@@ -51,6 +52,14 @@ fn value_check(cursor: &mut Cursor<'_>) -> Option<Check> {
     let query = Query::read(cursor)?;
     let predicate = Predicate::read(cursor, &query)?;
     let is_absent = matches!(&predicate, Predicate::Is(pattern) if pattern.is_absent());
+    cursor.ruled_out = match &predicate {
+        Predicate::DoesNotContain(_) | Predicate::DiffersFrom(_) => {
+            cursor.last_code.map(RuledOut::Value)
+        }
+        Predicate::HasNoKey(_) => cursor.last_code.map(RuledOut::Key),
+        _ if is_absent => cursor.paths[1].map(RuledOut::Key),
+        _ => None,
+    };
     match query {
         Query::Header(name) if is_absent => Some(Check::NoHeader(name)),
         Query::Path(mut path) if is_absent => {
@@ -101,6 +110,7 @@ fn no_item_has_key(cursor: &mut Cursor<'_>) -> Option<Check> {
     cursor.any_of(&["has a", "has an"])?;
     let key = cursor.key()?;
     cursor.words("key")?;
+    cursor.ruled_out = Some(RuledOut::Key(key));
     Some(has_no_key(path, key))
 }
 
@@ -125,7 +135,11 @@ fn any_order(cursor: &mut Cursor<'_>) -> Option<Modifier> {
 /// `` `data` may hold other items``.
 fn other_items(cursor: &mut Cursor<'_>) -> Option<Modifier> {
     let is_whole_body = cursor.any_of(&["the list", "the body"]).is_some();
-    let path = if is_whole_body { None } else { Some(cursor.path()?) };
+    let mut path = None;
+    if !is_whole_body {
+        cursor.words("the");
+        path = Some(cursor.path()?);
+    }
     cursor.words("may hold other items")?;
     Some(Modifier::OtherItems(path))
 }

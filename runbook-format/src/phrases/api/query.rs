@@ -28,8 +28,10 @@ impl Query {
             let start = cursor.code()?;
             cursor.words("and")?;
             Some(Self::Between(start.into(), cursor.code()?.into()))
-        } else if cursor.words("the").is_some() {
-            cursor.header().map(Self::Header)
+        } else if cursor.words("the").is_some()
+            && let Some(name) = cursor.attempt(Cursor::header)
+        {
+            Some(Self::Header(name))
         } else {
             cursor.path().map(Self::Path)
         }

@@ -1,5 +1,7 @@
 //! An `http` block.
 
+mod false_body;
+
 use http::{HeaderName, Method, header};
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use runbook_core::json::Node;
@@ -89,10 +91,9 @@ impl Request {
         if rest.trim().is_empty() {
             return Ok(request);
         }
-        if !request.headers.iter().any(|(name, _)| name == header::CONTENT_TYPE) {
-            let first_line = rest.trim_start().lines().next().unwrap_or_default();
-            refuse_false_body(first_line, text.span_of(first_line))?;
-        }
+        let content_type = request.headers.iter().find(|(name, _)| name == header::CONTENT_TYPE);
+        let content_type = content_type.map(|(_, value)| value.value.to_string());
+        false_body::refuse(rest, content_type.as_deref(), |part| text.span_of(part))?;
         request.body = Some(Spanned::new(Body::Written(rest.to_owned()), text.span_of(rest)));
         Ok(request)
     }
@@ -130,22 +131,6 @@ impl Request {
 pub(crate) fn is_request_line(line: &str) -> bool {
     Request::from_line(line, Span::default())
         .is_ok_and(|request| line.starts_with(request.method.as_str()))
-}
-
-/// Refuses a body whose first line was surely meant as something else.
-fn refuse_false_body(line: &str, span: Span) -> Result<(), Diagnostic> {
-    let is_header = line.contains(": ")
-        && line.starts_with(char::is_uppercase)
-        && header_line(line, span).is_ok();
-    let what = if line.starts_with("###") || is_request_line(line) {
-        "a second request"
-    } else if is_header {
-        "a header, but stands after an empty line"
-    } else {
-        return Ok(());
-    };
-    let help = "a block holds one request; if this is its body, give the request a `Content-Type`";
-    Err(Diagnostic::new(span, format!("this looks like {what}")).help(help))
 }
 
 fn header_line(line: &str, span: Span) -> Result<(HeaderName, Spanned<Template>), Diagnostic> {

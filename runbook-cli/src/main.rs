@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod output;
+mod cargo;
 mod commands;
 mod draft;
 mod exit;
@@ -10,6 +11,8 @@ mod junit_xml;
 mod openapi;
 mod report;
 mod runs;
+mod test_code;
+mod workspace;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
@@ -47,7 +50,7 @@ enum Command {
     New(new::Arguments),
     /// Print a runbook's module, with a function for each claim that needs one
     Scaffold(scaffold::Arguments),
-    /// Report the problems of runbooks: the format only, not claims or names
+    /// Report the problems of runbooks and, without compiling, of the tests that take them
     Check(check::Arguments),
     /// Run the runbooks that need no code
     Run(run::Arguments),

@@ -101,7 +101,7 @@ proptest! {
             script.faults(|_| false).iter().filter_map(|fault| match &fault.remedy { Some(Remedy::Covers(claim)) => Some(claim.clone()), _ => None }).collect()
         };
         let quotes = claims(&Code::default()).into_iter().map(|claim| Quote::new(&claim.replace('{', "{{").replace('}', "}}")).unwrap());
-        let code = Code { covers: quotes.map(|quote| Covers { quote, takes_block: false }).collect(), ..Code::default() };
+        let code = Code { covers: quotes.map(|quote| Covers { quote, block: None, is_shared: false }).collect(), ..Code::default() };
         prop_assert!(!code.covers.is_empty());
         prop_assert_eq!(claims(&code), Vec::<String>::new());
     }

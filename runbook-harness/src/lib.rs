@@ -29,7 +29,8 @@
 //! | To | See |
 //! |---|---|
 //! | give a runbook functions | [`macro@runbook`], and the [`Pass`] that they get |
-//! | run those that need none | [`runbooks!`] |
+//! | write a function once for all runbooks | [`macro@shared`] |
+//! | run those that need none of their own | [`runbooks!`] |
 //! | start the app, or sign in from code | [`Harness`] |
 //!
 //! | Feature | Adds |
@@ -51,11 +52,11 @@ mod trials;
 
 pub use runbook_core::json::Json;
 pub use runbook_format::Outcome;
-pub use runbook_macros::{main, runbook, runbooks, test};
+pub use runbook_macros::{main, runbook, runbooks, shared, test};
 #[cfg(feature = "ui")]
 pub use runbook_runner::Page;
 pub use runbook_runner::{
-    Caller, Credentials, Error, FromValue, Harness, Launch, Logs, Pass, Request, RequestBuilder,
+    Block, Caller, Credentials, Error, FromValue, Harness, Launch, Logs, Pass, Request, RequestBuilder,
     Response, Result, Run, Server,
 };
 pub use serde_json::json;
@@ -66,8 +67,8 @@ pub mod prelude {
     #[cfg(feature = "ui")]
     pub use crate::Page;
     pub use crate::{
-        Credentials, Error, Harness, Json, Launch, Outcome, Pass, Response, Result, Run, Server,
-        TcpListener, json, runbook, runbooks,
+        Block, Credentials, Error, Harness, Json, Launch, Outcome, Pass, Response, Result, Run, Server,
+        TcpListener, json, runbook, runbooks, shared,
     };
 }
 
@@ -76,8 +77,8 @@ pub mod prelude {
 pub mod __private {
     pub use inventory;
     pub use runbook_runner::Module;
-    pub use runbook_runner::generated::{Call, FromReply, Functions, Wait, state};
+    pub use runbook_runner::generated::{BlockAs, Call, FromReply, Functions, Wait};
 
     pub use crate::libtest::main;
-    pub use crate::registry::{File, Glob, PlainTest, Registration, Target};
+    pub use crate::registry::{File, Glob, PlainTest, Registration, Shared, Target};
 }

@@ -42,6 +42,12 @@ pub struct Registration {
     pub module: fn() -> Module,
 }
 
+/// From `#[shared]`.
+pub struct Shared {
+    /// Builds its functions.
+    pub module: fn() -> Module,
+}
+
 /// From `runbooks!`.
 pub struct Glob {
     /// The arguments of the macro.
@@ -59,6 +65,7 @@ pub struct PlainTest {
 }
 
 inventory::collect!(Registration);
+inventory::collect!(Shared);
 inventory::collect!(Glob);
 inventory::collect!(PlainTest);
 
@@ -101,10 +108,17 @@ pub(crate) fn load(
         embedded.insert(registration.id, (&registration.file, registration.module));
     }
 
+    let shared = inventory::iter::<Shared>.into_iter().next();
+    let shared = shared.map(|shared| (shared.module)()).unwrap_or_default();
+
     let chosen: Vec<_> = embedded.iter().filter(|(id, _)| wanted(id)).collect();
     let mut runbooks = in_parallel(&chosen, |(id, (file, module))| {
         let on_disk = RunbookFile { id: RunbookId::new(id), path: file.path.into() };
-        LoadedRunbook::new(project, project.check(&on_disk, file.text), module())
+        LoadedRunbook::new(
+            project,
+            project.check(&on_disk, file.text),
+            module().with_shared(&shared),
+        )
     })?;
     // A build cannot watch a folder, so a file that is newer than it is read from there.
     if !globs.is_empty() && project.root.join(CONFIG_PATH).exists() {
@@ -125,7 +139,8 @@ pub(crate) fn load(
             }
             let checked = project.read(&file);
             if checked.runbook.runs_unasked() {
-                runbooks.push(LoadedRunbook::new(project, checked, Module::default())?);
+                let module = Module::default().with_shared(&shared);
+                runbooks.push(LoadedRunbook::new(project, checked, module)?);
             }
         }
     }

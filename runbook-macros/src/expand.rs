@@ -1,50 +1,96 @@
-//! `#[runbook]`. The output does not grow with the cells: the harness plans them as it starts.
+//! `#[runbook]` and `#[shared]`. The output does not grow with the cells: the harness plans them as
+//! it starts.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use runbook_format::{Case, Checked, RunbookFile, RunbookId};
+use runbook_format::script::BlockAs;
+use runbook_format::{Case, RunbookFile};
+use runbook_source::{
+    Arguments, Attached, Function, Parameter, Purpose, RunbookModule, SharedModule, Target,
+};
 use syn::{Error, Item, ItemMod};
 
-use crate::attribute::Arguments;
-use crate::functions::{self, Function, Parameter, Purpose};
-use crate::{project, validate};
+use crate::project;
+use crate::shared_quotes::SharedQuotes;
 
 pub(crate) fn runbook(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let mut module = match syn::parse2::<ItemMod>(item.clone()) {
-        Ok(module) if module.content.is_some() => module,
-        Ok(module) => {
-            return error_and_item(
-                &module,
-                "the module's content must stand here, in braces",
-                &item,
+    on_module("runbook", item, |items| {
+        let (project, shared) = (project::load(), SharedQuotes::of_target());
+        let RunbookModule { functions, attached, mut errors } =
+            RunbookModule::read(project.as_ref(), arguments, items, &shared.covers);
+        let (Ok(project), Some(Attached { arguments, verdict })) = (project, attached) else {
+            return errors;
+        };
+        let span = arguments.id.span();
+        for message in verdict.messages() {
+            errors.push(Error::new(span, message));
+        }
+        let mut added = case_enum(&verdict.checked.runbook.front.cases);
+        added.extend(marker(&project::marker_constant(&verdict.file.id), span));
+        added.extend(shared.requirement(span));
+        if errors.is_empty() {
+            added.extend(registration(&project.root, &verdict.file, &arguments, &functions));
+        }
+        items.push(Item::Verbatim(added));
+        errors
+    })
+}
+
+pub(crate) fn shared(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    on_module("shared", item, |items| {
+        let (mut module, span) = (SharedModule::read(items), Span::call_site());
+        // `main!` reports a project that does not load.
+        if let Ok(project) = project::load() {
+            module.check_used(&project);
+        }
+        let SharedModule { functions, mut errors } = module;
+        if !arguments.is_empty() {
+            errors.push(Error::new_spanned(arguments, "this attribute takes no arguments"));
+        }
+        let found = project::root_file().map_or(0, |root| Target::read(&root).shared.len());
+        if found == 0 {
+            let message = "the other macros cannot find this module in the saved files; write \
+                `#[shared] mod name { … }` outside any macro, function or `include!`";
+            errors.push(Error::new(span, message));
+        } else if found > 1 {
+            errors.push(Error::new(span, SharedModule::ONLY_ONE));
+        }
+        let mut added = marker(&project::shared_constant(span), span);
+        if errors.is_empty() {
+            let (private, module) =
+                (quote!(::runbook_harness::__private), builder(&functions, &[]));
+            added.extend(
+                quote!(#private::inventory::submit! { #private::Shared { module: #module } }),
             );
         }
+        items.push(Item::Verbatim(added));
+        errors
+    })
+}
+
+/// Lets `change` work on the items of the module on which the attribute `name` stands.
+fn on_module(
+    name: &str,
+    item: TokenStream,
+    change: impl FnOnce(&mut Vec<Item>) -> Vec<Error>,
+) -> TokenStream {
+    let mut module = match syn::parse2::<ItemMod>(item.clone()) {
+        Ok(module) => module,
         // While its content is being typed, the compiler's own message is the better one.
         Err(error) if item.clone().into_iter().any(|token| token.to_string() == "mod") => {
             return error.into_compile_error();
         }
         Err(_) => {
-            return error_and_item(&item, "`#[runbook]` goes on a module: `mod name {}`", &item);
+            let message = format!("`#[{name}]` goes on a module: `mod name {{}}`");
+            return error_and_item(&item, &message, &item);
         }
     };
-    let mut errors = Vec::new();
-    let Some((_, items)) = &mut module.content else { return item };
-    let functions = functions::take(items, &mut errors);
-    let mut added = TokenStream::new();
-    match read_runbook(arguments) {
-        Ok(AttachedRunbook { arguments, root, file, checked }) => {
-            validate::module(&checked, &arguments, &functions, &mut errors);
-            added.extend(case_enum(&checked.runbook.front.cases));
-            added.extend(marker(&file.id, arguments.id.span()));
-            if errors.is_empty() {
-                added.extend(registration(&root, &file, &arguments, &functions));
-            }
-        }
-        Err(error) => errors.push(error),
-    }
-    items.push(Item::Verbatim(added));
+    let Some((_, items)) = &mut module.content else {
+        return error_and_item(&module, "the module's content must stand here, in braces", &item);
+    };
+    let errors = change(items);
     // The module still comes out, so that one mistake gives one error.
     let unused = if errors.is_empty() { quote!() } else { quote!(#[allow(unused)]) };
     let errors = errors.into_iter().map(Error::into_compile_error);
@@ -56,28 +102,10 @@ fn error_and_item(at: &impl ToTokens, message: &str, item: &TokenStream) -> Toke
     quote!(#error #[allow(unused)] #item)
 }
 
-/// The runbook that `#[runbook(…)]` names.
-struct AttachedRunbook {
-    arguments: Arguments,
-    /// The project's folder.
-    root: PathBuf,
-    file: RunbookFile,
-    checked: Checked,
-}
-
-fn read_runbook(arguments: TokenStream) -> syn::Result<AttachedRunbook> {
-    let arguments: Arguments = syn::parse2(arguments)?;
-    let at_id = |error| Error::new(arguments.id.span(), error);
-    let project = project::load().map_err(at_id)?;
-    let file = project.file(&RunbookId::new(&arguments.id.value())).map_err(at_id)?;
-    let checked = project.read(&file);
-    Ok(AttachedRunbook { arguments, root: project.root, file, checked })
-}
-
-/// Defines the constant that tells `runbooks!` of this module. It does not compile without `main!`,
-/// or if the runbook has a second module.
-fn marker(id: &RunbookId, span: Span) -> TokenStream {
-    let (marker, constant) = (project::marker_type(span), project::marker_constant(id));
+/// Defines the constant that tells the other macros of this module. It does not compile without
+/// `main!`, or if the runbook has a second module.
+fn marker(constant: &Ident, span: Span) -> TokenStream {
+    let marker = project::marker_type(span);
     quote_spanned! {span=>
         #[allow(dead_code, non_upper_case_globals)]
         impl crate::#marker {
@@ -121,6 +149,28 @@ fn registration(
     arguments: &Arguments,
     functions: &[Function],
 ) -> TokenStream {
+    let mut settings = Vec::new();
+    if arguments.isolated {
+        settings.push(quote!(isolated()));
+    }
+    for note in &arguments.notes {
+        settings.push(quote!(note(#note)));
+    }
+    for waiver in &arguments.waivers {
+        let (step, reason) = (waiver.step.to_string(), &waiver.reason);
+        settings.push(quote!(waive(#step, #reason)));
+    }
+    let (id, file) = (file.id.as_str(), project::embed(root, &file.path));
+    let (private, module) = (quote!(::runbook_harness::__private), builder(functions, &settings));
+    quote! {
+        #private::inventory::submit! {
+            #private::Registration { id: #id, file: #file, module: #module }
+        }
+    }
+}
+
+/// A function that builds the harness's `Module`. `settings` are further calls on its builder.
+fn builder(functions: &[Function], settings: &[TokenStream]) -> TokenStream {
     let private = quote!(::runbook_harness::__private);
     let mut start = quote!(without_preconditions());
     let mut calls = Vec::new();
@@ -134,35 +184,24 @@ fn registration(
             Purpose::Cleanup => calls.push(quote!(cleanup(#closure))),
             Purpose::Step(step) => calls.push(quote!(step(::core::stringify!(#step), #closure))),
             Purpose::Covers(text, _) => {
-                let takes_block = function.takes_block();
-                calls.push(quote!(covers(#text, #takes_block, #closure)));
+                let option = quote!(::core::option::Option);
+                let block = match function.block_as() {
+                    Some(BlockAs::Text) => quote!(#option::Some(#private::BlockAs::Text)),
+                    Some(BlockAs::Pattern) => quote!(#option::Some(#private::BlockAs::Pattern)),
+                    None => quote!(#option::None),
+                };
+                calls.push(quote!(covers(#text, #block, #closure)));
             }
             Purpose::Placeholder(text) => calls.push(quote_spanned! {name.span()=>
                 placeholder(#text, |__text, __json| #private::FromReply::from_reply(__text, __json).is_some_and(#name))
             }),
         }
     }
-    if arguments.isolated {
-        calls.push(quote!(isolated()));
+    calls.extend_from_slice(settings);
+    if functions.is_empty() && calls.is_empty() {
+        return quote!(<#private::Module as ::core::default::Default>::default);
     }
-    for note in &arguments.notes {
-        calls.push(quote!(note(#note)));
-    }
-    for waiver in &arguments.waivers {
-        let (step, reason) = (waiver.step.to_string(), &waiver.reason);
-        calls.push(quote!(waive(#step, #reason)));
-    }
-    let (id, file) = (file.id.as_str(), project::embed(root, &file.path));
-    let module = if functions.is_empty() && calls.is_empty() {
-        quote!(<#private::Module as ::core::default::Default>::default)
-    } else {
-        quote!(|| #private::Functions::#start #(.#calls)* .finish())
-    };
-    quote! {
-        #private::inventory::submit! {
-            #private::Registration { id: #id, file: #file, module: #module }
-        }
-    }
+    quote!(|| #private::Functions::#start #(.#calls)* .finish())
 }
 
 /// The call of a function, and the wait for its end. A wrong type is reported at the function.
@@ -171,11 +210,12 @@ fn call(Function { name, parameters, .. }: &Function) -> TokenStream {
     let [state, call] = ["__state", "__call"].map(|local| Ident::new(local, span));
     let arguments = parameters.iter().map(|parameter| match *parameter {
         Parameter::Value(index) => quote_spanned!(span=> #call.value(#index)?),
-        Parameter::Block => quote_spanned!(span=> #call.block()),
+        Parameter::BlockText => quote_spanned!(span=> #call.block_text()?),
+        Parameter::Block { is_reference: false } => quote_spanned!(span=> #call.block()?),
+        Parameter::Block { is_reference: true } => quote_spanned!(span=> &#call.block()?),
         Parameter::Case(span) => quote_spanned!(span=> Case::ALL[#call.case()]),
-        Parameter::State(span) => {
-            quote_spanned!(span=> ::runbook_harness::__private::state(#state)?)
-        }
+        Parameter::State { span, is_mutable: false } => quote_spanned!(span=> &*#state.read()?),
+        Parameter::State { span, is_mutable: true } => quote_spanned!(span=> &mut *#state.write()?),
     });
     quote_spanned!(span=> #call.wait().finish(#name(__pass #(, #arguments)*)))
 }

@@ -2,14 +2,12 @@
 
 #![warn(missing_docs)]
 
-mod attribute;
 mod entry_point;
 mod expand;
-mod functions;
 mod glob;
 mod plain_test;
 mod project;
-mod validate;
+mod shared_quotes;
 
 use proc_macro::TokenStream;
 
@@ -20,7 +18,7 @@ use proc_macro::TokenStream;
 ///
 /// After the id may follow `notes = ["…"]`, for text that is no claim,
 /// `waive(S03 = "the reason")`, and `isolated`, which gives each step Preconditions of its own.
-/// These go on the module's functions, or on a `use` of a shared one:
+/// These go on the module's functions, or on a `use` of one from elsewhere:
 ///
 /// | Attribute | The function |
 /// |---|---|
@@ -34,7 +32,17 @@ pub fn runbook(arguments: TokenStream, module: TokenStream) -> TokenStream {
     expand::runbook(arguments.into(), module.into()).into()
 }
 
-/// Takes every draft or active runbook whose id fits a glob, and that needs no code:
+/// Marks the one module whose functions serve every runbook of the target.
+///
+/// It may have `#[covers]`, `#[placeholder]`, `#[preconditions]` and `#[cleanup]` functions. A
+/// function in a runbook's own module wins over a shared one. The build fails if no runbook of the
+/// project has the text of a shared function.
+#[proc_macro_attribute]
+pub fn shared(arguments: TokenStream, module: TokenStream) -> TokenStream {
+    expand::shared(arguments.into(), module.into()).into()
+}
+
+/// Takes every draft or active runbook whose id fits a glob, and that needs no code of its own:
 /// `runbooks!("billing.*");`. A glob that starts with `!` leaves runbooks out.
 ///
 /// A runbook that has a [`macro@runbook`] module is left to that. One added since the last build is

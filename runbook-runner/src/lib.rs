@@ -61,11 +61,13 @@ pub use set_up::Run;
 pub use settings::Settings;
 #[cfg(feature = "ui")]
 pub use user_code::Page;
-pub use user_code::{Caller, FromValue, Harness, Launch, Logs, Module, Pass, RequestBuilder};
+pub use user_code::{Block, Caller, FromValue, Harness, Launch, Logs, Module, Pass, RequestBuilder};
 
 /// What the code that `#[runbook]` generates is made of. Not a stable interface.
 #[doc(hidden)]
 pub mod generated {
+    pub use runbook_format::script::BlockAs;
+
     pub use crate::runtime::Wait;
-    pub use crate::user_code::{Call, FromReply, Functions, state};
+    pub use crate::user_code::{Call, FromReply, Functions};
 }

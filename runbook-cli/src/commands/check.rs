@@ -1,12 +1,18 @@
-//! `check`: the problems of runbooks, without running them.
+//! `check`: the problems of runbooks and of their tests, without compiling or running them.
 
-use runbook_format::{Chosen, Misplaced};
+use std::collections::BTreeSet;
+
+use runbook_core::diagnostic::{Diagnostic, Source, Span};
+use runbook_format::{Checked, Chosen, Misplaced, RunbookId};
 use serde_json::json;
 
 use super::needs_code;
+use crate::cargo;
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output::{self, RED, YELLOW, count};
+use crate::test_code::{Standing, TestCode};
+use crate::workspace::{Member, Workspace, shown_path};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -15,52 +21,172 @@ pub(crate) struct Arguments {
     ids: Vec<String>,
 }
 
+/// What was found in one file.
+struct Entry {
+    id: String,
+    source: Source,
+    problems: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// A runbook with no problem.
+    Fine,
+    /// A runbook that breaks the format.
+    Invalid,
+    /// A valid runbook on which the build of its test would fail.
+    FailsTheBuild,
+    /// A valid runbook that no test takes, and that `runbook run` cannot check in full.
+    NeedsCode,
+    /// A Rust file with problems.
+    TestFile,
+}
+
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let project = global.project()?;
-    project.check_settings()?;
-    let Chosen { files, misplaced, .. } = project.choose(&arguments.ids)?;
-    let (mut entries, mut invalid, mut warnings) = (Vec::new(), 0, 0);
-    let mut unready = Vec::new();
-    let read = files.iter().map(|file| project.read(file));
-    for checked in read.chain(misplaced.iter().map(Misplaced::checked)) {
-        let (id, source) = (&checked.runbook.id, &checked.runbook.source);
-        if !checked.problems.is_empty() {
-            invalid += 1;
+    let mut workspace = Workspace::open(global, &arguments.ids)?;
+    if let Some(project) = workspace.only_project() {
+        match cargo::packages_around(&project.root) {
+            Ok(packages) => workspace.packages = packages,
+            Err(error) => output::warning(format_args!("no test was read, since {error}")),
         }
-        warnings += checked.warnings.len();
-        let lacks_code = checked.problems.is_empty()
-            && checked.runbook.runs_unasked()
-            && needs_code(&checked.runbook);
-        if lacks_code {
-            unready.push(id.clone());
-        }
-        if global.json {
-            let problems = output::diagnostics(source, &checked.problems);
-            let warnings = output::diagnostics(source, &checked.warnings);
-            entries.push(json!({ "id": id, "path": source.path, "problems": problems, "warnings": warnings, "needsMore": lacks_code }));
-        } else {
-            for problem in &checked.problems {
-                say!("{RED}error{RED:#}: {}\n", source.render(problem));
-            }
-            for warning in &checked.warnings {
-                say!("{YELLOW}warning{YELLOW:#}: {}\n", source.render(warning));
-            }
-        }
+    }
+    let (mut summary, mut entries) = (Summary::default(), Vec::new());
+    for member in &workspace.members {
+        let tests = TestCode::read(&member.project, &workspace.packages);
+        let checked = check_project(member, &tests, |entry| {
+            summary.add(&entry);
+            if global.json { entries.push(entry.to_json()) } else { entry.print() }
+        });
+        checked.map_err(|error| member.blame(error))?;
     }
     if global.json {
         output::json(&json!({ "runbooks": entries }));
     } else {
-        say!(
-            "{}: {invalid} invalid, {}",
-            count(files.len() + misplaced.len(), "runbook"),
-            count(warnings, "warning")
-        );
-        if let Some(first) = unready.first() {
+        summary.print();
+    }
+    Ok(Exit::from_success(summary.invalid == 0 && summary.build_errors == 0))
+}
+
+fn check_project(member: &Member, tests: &TestCode, mut report: impl FnMut(Entry)) -> Result<()> {
+    let project = &member.project;
+    project.check_settings()?;
+    let Chosen { files, misplaced, .. } = project.choose(&member.ids)?;
+    let read = files.iter().map(|file| project.read(file));
+    for checked in read.chain(misplaced.iter().map(Misplaced::checked)) {
+        report(runbook_entry(member, checked, tests));
+    }
+
+    let chosen: BTreeSet<&RunbookId> = files.iter().map(|file| &file.id).collect();
+    let real_root = project.root.canonicalize()?;
+    for (file, errors) in &tests.errors {
+        let mut problems = Vec::new();
+        for error in errors {
+            let is_chosen = error.runbook.as_ref().is_some_and(|id| chosen.contains(id));
+            if member.ids.is_empty() || is_chosen {
+                problems.push(error.diagnostic.clone());
+            }
+        }
+        if problems.is_empty() {
+            continue;
+        }
+        problems.sort_by_key(|problem| problem.span);
+        let path = member.shown_path(&shown_path(&file.canonicalize()?, &real_root));
+        let text = std::fs::read_to_string(file)?;
+        let source = Source::new(&path, text.trim_start_matches('\u{feff}'));
+        report(Entry { id: path, source, problems, warnings: Vec::new(), kind: Kind::TestFile });
+    }
+    Ok(())
+}
+
+fn runbook_entry(member: &Member, checked: Checked, tests: &TestCode) -> Entry {
+    let Checked { runbook, mut problems, mut warnings } = checked;
+    let mut kind = Kind::Fine;
+    match tests.standing(&runbook.id) {
+        _ if !problems.is_empty() => kind = Kind::Invalid,
+        Standing::Taken([]) | Standing::Unknown => {}
+        Standing::Taken(faults) => (problems, kind) = (faults.to_vec(), Kind::FailsTheBuild),
+        _ if !runbook.runs_unasked() => {}
+        standing => {
+            if matches!(standing, Standing::NotTaken) {
+                warnings.push(not_taken(&runbook.id));
+            }
+            if needs_code(&runbook) {
+                kind = Kind::NeedsCode;
+            }
+        }
+    }
+    let source = Source::new(member.shown_path(&runbook.source.path), runbook.source.text);
+    Entry { id: member.shown_id(&runbook.id), source, problems, warnings, kind }
+}
+
+fn not_taken(id: &RunbookId) -> Diagnostic {
+    Diagnostic::new(Span::default(), format!("no test takes {id}, so `cargo test` never runs it"))
+        .help(format!("add it to `runbooks!(…)`, or give it a module: #[runbook(\"{id}\")]"))
+}
+
+impl Entry {
+    fn to_json(&self) -> serde_json::Value {
+        json!({
+            "id": self.id,
+            "path": self.source.path,
+            "problems": output::diagnostics(&self.source, &self.problems),
+            "warnings": output::diagnostics(&self.source, &self.warnings),
+            "needsMore": matches!(self.kind, Kind::FailsTheBuild | Kind::NeedsCode),
+        })
+    }
+
+    fn print(&self) {
+        for problem in &self.problems {
+            say!("{RED}error{RED:#}: {}\n", self.source.render(problem));
+        }
+        for warning in &self.warnings {
+            say!("{YELLOW}warning{YELLOW:#}: {}\n", self.source.render(warning));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Summary {
+    runbooks: usize,
+    invalid: usize,
+    warnings: usize,
+    /// But for those of invalid runbooks.
+    build_errors: usize,
+    need_code: Vec<String>,
+}
+
+impl Summary {
+    fn add(&mut self, entry: &Entry) {
+        if entry.kind != Kind::TestFile {
+            self.runbooks += 1;
+        }
+        self.warnings += entry.warnings.len();
+        match entry.kind {
+            Kind::Fine => {}
+            Kind::Invalid => self.invalid += 1,
+            Kind::FailsTheBuild | Kind::TestFile => self.build_errors += entry.problems.len(),
+            Kind::NeedsCode => self.need_code.push(entry.id.clone()),
+        }
+    }
+
+    fn print(&self) {
+        let (runbooks, warnings) =
+            (count(self.runbooks, "runbook"), count(self.warnings, "warning"));
+        say!("{runbooks}: {} invalid, {warnings}", self.invalid);
+        if self.build_errors > 0 {
+            say!("{} would fail the build of the tests", count(self.build_errors, "problem"));
+        }
+        if let Some(first) = self.need_code.first() {
+            let arguments = match first.rsplit_once(':') {
+                Some((folder, id)) => format!("{id} --root {folder}"),
+                None => first.clone(),
+            };
             say!(
-                "{} of them cannot run without functions or rewording, as `runbook scaffold {first}` shows",
-                unready.len()
+                "{} of them cannot run without functions or rewording, as `runbook scaffold {arguments}` shows",
+                self.need_code.len()
             );
         }
     }
-    Ok(Exit::from_success(invalid == 0))
 }

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use runbook_core::files;
-use runbook_format::coverage::Standard;
-use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile};
+use runbook_format::coverage::{Coverage, Standard};
+use runbook_format::{CONFIG_PATH, Error, Project, RunbookId};
 use runbook_runner::results::{RunbookResult, Subject};
 use serde_json::json;
 
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::report::{self, Chapter};
+use crate::workspace::{Member, Workspace};
 use crate::{openapi, output, runs};
 
 #[derive(clap::Args)]
@@ -27,10 +28,10 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let (project, files) = load_project(global)?;
-    let out = match arguments.out {
-        Some(out) => out,
-        None => project.scratch()?.join("report.html"),
+    let workspace = open_workspace(global)?;
+    let out = match &arguments.out {
+        Some(out) => out.clone(),
+        None => Project::without_runbooks(&workspace.root)?.scratch()?.join("report.html"),
     };
     // A mistyped `--out` must not overwrite a runbook.
     if out.exists() && !out.extension().is_some_and(|end| end == "html" || end == "htm") {
@@ -39,32 +40,29 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             out.display()
         )));
     }
-    let parts = runs::read(&project, &arguments.shards).inspect_err(|_| {
-        // The page of an earlier run must not be taken for this one's.
-        let _ = std::fs::remove_file(&out);
-    })?;
-    let mut results = RunbookResult::merge(parts);
-    let mut coverage = match &arguments.openapi {
-        Some(file) => Some(openapi::empty_coverage(&project, file)?),
-        None => None,
-    };
-    let mut chapters = Vec::new();
-    for file in files {
-        let checked = project.read_as_of_now(&file);
-        if let Some(coverage) = &mut coverage
-            && checked.problems.is_empty()
-        {
-            coverage.add(&project, &checked.runbook, Standard::Stated);
+    let mut content = Content::default();
+    match (workspace.only_project(), &arguments.openapi) {
+        (Some(project), Some(file)) => {
+            content.coverage = Some(openapi::empty_coverage(project, file)?);
         }
-        chapters.push(Chapter::new(&project, checked, results.remove(&file.id)));
+        (Some(_), None) => {}
+        (None, None) if arguments.shards.is_empty() => {}
+        (None, _) => {
+            return Err(Error::new(
+                "shards and `--openapi` are of one project; choose it with `--root`",
+            ));
+        }
     }
-    let (cases, strays): (Vec<_>, Vec<_>) =
-        results.into_values().partition(|result| result.subject == Subject::Cases);
-    for stray in strays {
-        output::warning(format_args!("the run has {}, which is no runbook now", stray.id));
+    for member in &workspace.members {
+        if let Err(error) = content.add(member, &arguments.shards) {
+            // The page of an earlier run must not be taken for this one's.
+            let _ = std::fs::remove_file(&out);
+            return Err(member.blame(error));
+        }
     }
 
-    let page = report::page(&project, &arguments.shards, chapters, &cases, coverage.as_ref());
+    let Content { chapters, cases, coverage } = content;
+    let page = report::page(&arguments.shards, chapters, &cases, coverage.as_ref());
     if let Some(folder) = out.parent() {
         std::fs::create_dir_all(folder).map_err(files::at(&out))?;
     }
@@ -77,8 +75,45 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     Ok(Exit::Success)
 }
 
+/// What the page shows.
+#[derive(Default)]
+struct Content {
+    chapters: Vec<Chapter>,
+    /// The results of units and pipelines.
+    cases: Vec<RunbookResult>,
+    coverage: Option<Coverage>,
+}
+
+impl Content {
+    fn add(&mut self, member: &Member, shards: &[PathBuf]) -> Result<()> {
+        let project = &member.project;
+        let has_runbooks = project.root.join(CONFIG_PATH).exists();
+        let files = if has_runbooks { project.files()? } else { Vec::new() };
+        let mut results = RunbookResult::merge(runs::read(project, shards)?);
+        for file in files {
+            let checked = project.read_as_of_now(&file);
+            if let Some(coverage) = &mut self.coverage
+                && checked.problems.is_empty()
+            {
+                coverage.add(project, &checked.runbook, Standard::Stated);
+            }
+            let chapter = Chapter::new(project, checked, results.remove(&file.id));
+            self.chapters.push(chapter.shown_as(&member.shown_id(&file.id)));
+        }
+        for mut result in results.into_values() {
+            result.id = RunbookId::new(&member.shown_id(&result.id));
+            if result.subject == Subject::Cases {
+                self.cases.push(result);
+            } else {
+                output::warning(format_args!("the run has {}, which is no runbook now", result.id));
+            }
+        }
+        Ok(())
+    }
+}
+
 /// A crate with only pipelines has runs, but no config.
-fn load_project(global: &Global) -> Result<(Project, Vec<RunbookFile>)> {
+fn open_workspace(global: &Global) -> Result<Workspace> {
     let start = std::path::absolute(global.root.as_deref().unwrap_or(".".as_ref()))?;
     let is_root = |folder: &&Path| {
         [CONFIG_PATH, ".runbooks/runs"].iter().any(|marker| folder.join(marker).exists())
@@ -86,9 +121,7 @@ fn load_project(global: &Global) -> Result<(Project, Vec<RunbookFile>)> {
     if let Some(root) = start.ancestors().find(is_root)
         && !root.join(CONFIG_PATH).exists()
     {
-        return Ok((Project::without_runbooks(root)?, Vec::new()));
+        return Ok(Workspace::of(Project::without_runbooks(root)?, &[]));
     }
-    let project = global.project()?;
-    let files = project.files()?;
-    Ok((project, files))
+    Workspace::open(global, &[])
 }

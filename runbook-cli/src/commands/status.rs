@@ -11,6 +11,7 @@ use super::{cell_json, status_of, text_or_empty};
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output;
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -20,15 +21,20 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let (project, today) = (global.project()?, Local::now().date_naive());
+    let (workspace, today) = (Workspace::open(global, &arguments.ids)?, Local::now().date_naive());
+    let mut files = Vec::new();
+    for member in &workspace.members {
+        let selected = member.project.select(&member.ids).map_err(|error| member.blame(error))?;
+        files.extend(selected.into_iter().map(|file| (member, file)));
+    }
     let (mut entries, mut rows, mut grids) = (Vec::new(), Vec::new(), Vec::new());
     let mut ok = true;
-    for file in project.select(&arguments.ids)? {
+    for (member, file) in files {
+        let (project, id) = (&member.project, member.shown_id(&file.id));
         let checked = project.read_as_of_now(&file);
         let (runbook, status) = (&checked.runbook, status_of(&checked));
         let is_valid = checked.problems.is_empty();
-        let plan =
-            if is_valid { Plan::new(&project, runbook) } else { Plan { passes: Vec::new() } };
+        let plan = if is_valid { Plan::new(project, runbook) } else { Plan { passes: Vec::new() } };
         let last_run = runbook.front.last_run.as_ref().filter(|_| is_valid);
         let proofs = last_run.map(LastRun::by_cell).unwrap_or_default();
         let mut recorded = RunbookResult::new(runbook);
@@ -49,18 +55,18 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         let pending = cells.len() - recorded.cells.len();
         let result = last_run.and_then(|last| last.result);
         let date = last_run.and_then(|last| last.date.as_ref());
-        let stale = is_valid && runbook.is_stale(&project, today);
+        let stale = is_valid && runbook.is_stale(project, today);
         let cleanup_failed = last_run.is_some_and(LastRun::cleanup_failed);
         if !is_valid || (runbook.runs_unasked() && result >= Some(RunResult::Blocked)) {
             ok = false;
         }
         entries.push(json!({
-            "id": file.id, "status": status, "result": result, "date": date, "stale": stale,
+            "id": id, "status": status, "result": result, "date": date, "stale": stale,
             "pending": pending, "outdated": outdated, "cleanupFailed": cleanup_failed,
             "cells": cells,
         }));
         rows.push(vec![
-            file.id.to_string(),
+            id.clone(),
             status.into(),
             text_or_empty(result),
             text_or_empty(date),
@@ -71,7 +77,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             if cleanup_failed { "Cleanup failed".into() } else { String::new() },
         ]);
         if !arguments.ids.is_empty() && !recorded.cells.is_empty() {
-            grids.push(format!("{}{}", file.id, grid(runbook, &plan, &recorded)));
+            grids.push(format!("{id}{}", grid(runbook, &plan, &recorded)));
         }
     }
     if global.json {

@@ -1,10 +1,13 @@
 //! One runbook in the report: its tree, its grid and its cells.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 
 use chrono::{DateTime, Local};
 use maud::{Markup, html};
-use runbook_format::{Cell, Checked, Error, Plan, PlannedPass, Project, RunResult, Runbook, State};
+use runbook_format::{
+    Cell, Checked, Error, Plan, PlannedPass, Project, RunResult, Runbook, RunbookId, State,
+};
 use runbook_runner::results::{CellResult, RunbookResult};
 
 use super::filter::Filter;
@@ -15,6 +18,8 @@ use super::{pipeline, tree};
 /// A runbook, with the state of each of its cells.
 pub(crate) struct Chapter {
     pub(super) runbook: Runbook,
+    /// Of its project.
+    pub(super) root: PathBuf,
     plan: Plan,
     /// `None` if nothing has run.
     pub(super) result: Option<RunResult>,
@@ -38,6 +43,7 @@ impl Chapter {
         let is_valid = problems.is_empty();
         let mut chapter = Self {
             plan: if is_valid { Plan::new(project, &runbook) } else { Plan { passes: Vec::new() } },
+            root: project.root.clone(),
             result: None,
             has_run: false,
             is_stale: is_valid && runbook.is_stale(project, Local::now().date_naive()),
@@ -69,6 +75,12 @@ impl Chapter {
             chapter.result = chapter.runbook.front.last_run.as_ref().and_then(|last| last.result);
         }
         chapter
+    }
+
+    /// Under an id that tells it from the runbooks of other projects.
+    pub(crate) fn shown_as(mut self, id: &str) -> Self {
+        self.runbook.id = RunbookId::new(id);
+        self
     }
 
     fn take_run(&mut self, mut ran: RunbookResult) {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use maud::{Markup, html};
-use runbook_format::Project;
 
 const MAX_BYTES: u64 = 8 << 20;
 
@@ -15,8 +14,8 @@ pub(super) struct Images<'a> {
 }
 
 impl<'a> Images<'a> {
-    pub(super) fn new(project: &'a Project, shards: &'a [PathBuf]) -> Self {
-        let mut roots = vec![project.root.as_path()];
+    pub(super) fn new(project_root: &'a Path, shards: &'a [PathBuf]) -> Self {
+        let mut roots = vec![project_root];
         roots.extend(shards.iter().map(PathBuf::as_path));
         Self { roots }
     }

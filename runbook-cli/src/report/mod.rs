@@ -15,7 +15,7 @@ use filter::Filter;
 use images::Images;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use runbook_format::coverage::{Coverage, Evidence};
-use runbook_format::{Project, RunResult, State};
+use runbook_format::{RunResult, State};
 use runbook_runner::results::RunbookResult;
 use state::mark;
 
@@ -25,7 +25,6 @@ const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inlin
 
 /// The whole report. `cases` are the results of units and pipelines.
 pub(crate) fn page(
-    project: &Project,
     shards: &[PathBuf],
     mut chapters: Vec<Chapter>,
     cases: &[RunbookResult],
@@ -84,7 +83,6 @@ pub(crate) fn page(
     for case in cases.iter().flat_map(|group| &group.cells) {
         *states.entry(case.state).or_default() += 1;
     }
-    let images = Images::new(project, shards);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -117,7 +115,7 @@ pub(crate) fn page(
                         }
                     } }
                     @for (number, chapter) in chapters.iter().enumerate() {
-                        section id={ "r" (number) } class=(classes(chapter)) { (chapter.render(number, &roles, &images)) }
+                        section id={ "r" (number) } class=(classes(chapter)) { (chapter.render(number, &roles, &Images::new(&chapter.root, shards))) }
                     }
                     @for (number, group) in cases.iter().enumerate() {
                         section id={ "p" (number) } class=(case_classes(group)) { (pipeline::cases(group)) }

@@ -23,7 +23,9 @@ mod running;
 mod secrets;
 mod setup;
 mod starting;
+mod test_code;
 mod wire;
+mod workspace;
 
 use runbook_tests::{Folder, Mock, Output, Run, reply, step};
 

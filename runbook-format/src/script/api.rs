@@ -136,11 +136,16 @@ impl ApiStep {
 
     /// The names that some role's checks could capture.
     pub(super) fn capturable(&self) -> Vec<(&str, Span)> {
-        let mut names = Vec::new();
+        let mut names: Vec<_> = self.before.iter().flat_map(Covered::capturable).collect();
         for expectation in self.expected.iter() {
             names.extend(expectation.checks.capturable());
-            names.extend(expectation.read_backs().flat_map(|read| read.checks.capturable()));
-            names.extend(expectation.calls().flat_map(|call| call.checks.capturable()));
+            for follow_up in &expectation.follow_ups {
+                names.extend(match follow_up {
+                    FollowUp::ReadBack(read_back) => read_back.checks.capturable(),
+                    FollowUp::Covered(claim) => claim.capturable(),
+                    FollowUp::Call(call) => call.checks.capturable(),
+                });
+            }
         }
         names
     }

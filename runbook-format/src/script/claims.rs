@@ -1,5 +1,7 @@
 //! The claims that api steps and ui steps share, and what gathers them.
 
+use std::sync::Arc;
+
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
 use super::draft::ResponseDraft;
@@ -31,9 +33,30 @@ pub struct Covered {
     /// One for each `{param}`.
     pub values: Vec<Template>,
     /// The code block after the claim, if the function takes it.
-    pub block: Option<String>,
+    pub block: Option<CoveredBlock>,
     /// Where the claim stands.
     pub span: Span,
+}
+
+/// The code block after a claim, in the form that the claim's function takes.
+#[derive(Debug, Clone)]
+pub enum CoveredBlock {
+    /// A block in any language but JSON.
+    Text(String),
+    /// A `json` block, in which a name is filled in as a JSON value.
+    JsonText(String),
+    /// A `json` block that the function holds a value against.
+    Pattern(Arc<Checks>),
+}
+
+impl Covered {
+    /// The names that its block could capture.
+    pub(super) fn capturable(&self) -> Vec<(&str, Span)> {
+        match &self.block {
+            Some(CoveredBlock::Pattern(checks)) => checks.capturable(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// One value for a step's common text, and one for each of its role lines.

@@ -27,14 +27,25 @@ pub struct Code {
 pub struct Covers {
     /// The text, with its `{param}`s.
     pub quote: Quote,
-    /// Whether the function also takes the code block that follows the text.
-    pub takes_block: bool,
+    /// How the function takes the code block that follows the text, if it does.
+    pub block: Option<BlockAs>,
+    /// Whether it serves the whole target. Any quote of the runbook's own module wins over it.
+    pub is_shared: bool,
+}
+
+/// The form in which a function takes a code block.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BlockAs {
+    /// `block: &str`.
+    Text,
+    /// `block: Block`, to hold a value against.
+    Pattern,
 }
 
 /// Who quotes a text, by their index in the [`Code`].
 #[derive(Clone, Copy)]
 pub(super) enum QuotedBy {
-    Function { index: usize, takes_block: bool },
+    Function { index: usize, block: Option<BlockAs> },
     Note { index: usize },
 }
 
@@ -50,6 +61,7 @@ pub(super) struct Quoted<'t> {
 struct Wanted<'c> {
     quote: &'c Quote,
     by: QuotedBy,
+    is_shared: bool,
     was_found: bool,
 }
 
@@ -59,18 +71,19 @@ pub(super) struct QuoteFinder<'c>(Vec<Wanted<'c>>);
 impl<'c> QuoteFinder<'c> {
     pub(super) fn new(code: &'c Code) -> Self {
         let mut wanted = Vec::new();
-        for (index, Covers { quote, takes_block }) in code.covers.iter().enumerate() {
-            let by = QuotedBy::Function { index, takes_block: *takes_block };
-            wanted.push(Wanted { quote, by, was_found: false });
+        for (index, Covers { quote, block, is_shared }) in code.covers.iter().enumerate() {
+            let by = QuotedBy::Function { index, block: *block };
+            wanted.push(Wanted { quote, by, is_shared: *is_shared, was_found: false });
         }
         for (index, quote) in code.notes.iter().enumerate() {
-            wanted.push(Wanted { quote, by: QuotedBy::Note { index }, was_found: false });
+            let by = QuotedBy::Note { index };
+            wanted.push(Wanted { quote, by, is_shared: false, was_found: false });
         }
-        wanted.sort_by_key(|wanted| Reverse(wanted.quote.weight()));
+        wanted.sort_by_key(|wanted| (wanted.is_shared, Reverse(wanted.quote.weight())));
         Self(wanted)
     }
 
-    /// For a step that a `#[step]` runs, in which no `#[covers]` function is called.
+    /// For a ui step that a `#[step]` runs, in which no `#[covers]` function is called.
     pub(super) fn notes_only(&self) -> Self {
         let notes = self.0.iter().filter(|wanted| matches!(wanted.by, QuotedBy::Note { .. }));
         Self(notes.cloned().collect())

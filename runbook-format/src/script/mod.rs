@@ -28,8 +28,8 @@ mod ui;
 mod unread;
 
 pub use api::{ApiStep, Expectation, FollowUp};
-pub use claims::{ByRole, Covered, ReadBack};
-pub use code::{Code, Covers};
+pub use claims::{ByRole, Covered, CoveredBlock, ReadBack};
+pub use code::{BlockAs, Code, Covers};
 use code::{QuoteFinder, QuotedBy};
 use fault::PassFault;
 pub use fault::{Fault, Remedy};
@@ -44,7 +44,7 @@ pub use setup_calls::SetupCalls;
 pub use step::{StepKind, StepScript};
 pub use ui::{UiClaim, UiStep};
 
-use crate::{PlannedPass, Runbook};
+use crate::{PlannedPass, Runbook, Surface};
 
 /// A runbook, ready to run.
 #[derive(Debug, Clone)]
@@ -73,9 +73,10 @@ impl Script {
         let mut steps = Vec::with_capacity(runbook.steps.len());
         for (index, step) in runbook.steps.iter().enumerate() {
             let by_hand = code.by_hand.iter().position(|id| *id == step.id.value);
-            steps.push(match by_hand {
-                Some(_) => StepScript::read(runbook, index, by_hand, &mut quotes.notes_only()),
-                None => StepScript::read(runbook, index, None, &mut quotes),
+            steps.push(if by_hand.is_some() && runbook.front.surface == Surface::Ui {
+                StepScript::read(runbook, index, by_hand, &mut quotes.notes_only())
+            } else {
+                StepScript::read(runbook, index, by_hand, &mut quotes)
             });
         }
         let (mut unmatched_covers, mut unmatched_notes) = (Vec::new(), Vec::new());

@@ -1,16 +1,19 @@
 //! Accounts for every word and block of a step: as a phrase, a function's claim, a note or a fault.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use runbook_core::diagnostic::{Span, Spanned};
+use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
-use super::claims::{Covered, Remarks};
-use super::code::{QuoteFinder, QuotedBy};
+use super::claims::{Covered, CoveredBlock, Remarks};
+use super::code::{BlockAs, QuoteFinder, QuotedBy};
 use super::fault::{Fault, Zone};
 use super::prose::Prose;
 use super::unread::find_check;
 use crate::Surface;
 use crate::foreign_syntax::{refuse_double_braces, refuse_in_path};
+use crate::pattern::Pattern;
+use crate::phrases::api::Checks;
 use crate::phrases::{Cursor, Statuses};
 use crate::ruled_out::{RuledOut, braced_names, refuse_in_key, refuse_near_json};
 use crate::syntax::{Block, Part};
@@ -57,7 +60,7 @@ pub(super) trait Collector {
 
 enum Claim<'t, P> {
     Phrase(P),
-    Covered { function: usize, takes_block: bool, values: Vec<&'t str> },
+    Covered { function: usize, block_as: Option<BlockAs>, values: Vec<&'t str> },
 }
 
 /// Hands each claim and block of `parts` to the collector, in order.
@@ -108,8 +111,8 @@ fn paragraph<C: Collector>(
     let mut claims = Vec::new();
     for quoted in quotes.take_from(&mut prose) {
         match quoted.by {
-            QuotedBy::Function { index, takes_block } => {
-                let claim = Claim::Covered { function: index, takes_block, values: quoted.values };
+            QuotedBy::Function { index, block: block_as } => {
+                let claim = Claim::Covered { function: index, block_as, values: quoted.values };
                 claims.push((quoted.range, claim));
             }
             QuotedBy::Note { .. } => blank(&mut without_notes, quoted.range),
@@ -217,19 +220,46 @@ fn add_claims<C: Collector>(
         let span = text.span_at(range);
         match claim {
             Claim::Phrase(phrase) => collector.add_phrase(phrase, span, next_block),
-            Claim::Covered { function, takes_block, values } => {
-                let block = next_block.take_if(|_| takes_block && index == last);
-                let block = block.map(|block| block.content.as_str().to_owned());
-                if let Some(block) = &block {
-                    collector.remarks().mention(block);
-                } else if takes_block {
-                    let message = "the function for this claim takes a code block";
-                    let help = "put one right after it, or remove the parameter `block`";
-                    collector.remarks().fault(span, message, help);
+            Claim::Covered { function, block_as, values } => {
+                let mut block = None;
+                if let Some(block_as) = block_as {
+                    let written = next_block.take_if(|_| index == last);
+                    match read_block(written, block_as, span, collector.remarks()) {
+                        Ok(read) => block = Some(read),
+                        Err(problem) => collector.remarks().faults.push(problem.into()),
+                    }
                 }
                 let values = values.into_iter().map(Template::new).collect();
                 collector.add_covered(Covered { function, values, block, span });
             }
+        }
+    }
+}
+
+/// The block that the function for the claim at `span` takes.
+fn read_block(
+    block: Option<&Block>,
+    block_as: BlockAs,
+    span: Span,
+    remarks: &mut Remarks,
+) -> Result<CoveredBlock, Diagnostic> {
+    let Some(block) = block else {
+        return Err(Diagnostic::new(span, "the function for this claim takes a code block")
+            .help("put one right after it, or remove the parameter `block`"));
+    };
+    let (text, is_json) = (block.content.as_str(), block.language == "json");
+    remarks.mention(text);
+    match block_as {
+        BlockAs::Text if is_json => Ok(CoveredBlock::JsonText(text.to_owned())),
+        BlockAs::Text => Ok(CoveredBlock::Text(text.to_owned())),
+        BlockAs::Pattern if is_json => {
+            let pattern = Pattern::from_block(block)?;
+            pattern.refuse_empty_objects()?;
+            Ok(CoveredBlock::Pattern(Arc::new(Checks { body: Some(pattern), ..Checks::default() })))
+        }
+        BlockAs::Pattern => {
+            Err(Diagnostic::new(block.fence, "the function for this claim takes a `json` block")
+                .help("mark the block `json`, or take it as `block: &str`"))
         }
     }
 }

@@ -120,8 +120,9 @@ impl UiStep {
     /// The names that some role's checks could capture.
     pub(super) fn capturable(&self) -> Vec<(&str, Span)> {
         let mut names = Vec::new();
-        for claim in self.expected.iter().flatten() {
+        for claim in self.actions.iter().chain(self.expected.iter().flatten()) {
             match claim {
+                UiClaim::Covered(claim) => names.extend(claim.capturable()),
                 UiClaim::ReadBack(read_back) => names.extend(read_back.checks.capturable()),
                 UiClaim::Check(Spanned {
                     value: UiCheck::Sends { body: Some(body), .. }, ..

@@ -43,6 +43,11 @@ impl Accounts {
         lock(&self.by_role).entry(role.clone()).or_default().clone()
     }
 
+    /// Drops the credentials and the cookies of `role`.
+    pub(crate) fn forget(&self, role: &Role) {
+        lock(&self.by_role).remove(role);
+    }
+
     /// Whether `role` has yet to sign in, and the config does not say how.
     pub(crate) fn needs_function(&self, role: &Role) -> bool {
         !role.is_anonymous()

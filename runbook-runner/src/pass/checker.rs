@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use runbook_core::diagnostic::{Diagnostic, Span};
-use runbook_core::json::Node;
-use runbook_format::Role;
+use runbook_core::json::{Json, Node};
 use runbook_format::phrases::api::Checks;
 use runbook_format::script::ReadBack;
+use runbook_format::{Role, request};
 
 use super::captures::Prepared;
 use super::names::Captures;
@@ -58,6 +58,20 @@ impl<U: UserThread> Checker<'_, U> {
         request: Option<&Request>,
     ) -> Result<Prepared<'c>> {
         Prepared::new(checks, request, &self.pass.names)
+    }
+
+    /// Fills in `written`. Its account signs in first, since that may bind names which the request
+    /// or its checks read. With no `account`, it is from the step's caller.
+    pub(crate) async fn request(
+        &mut self,
+        written: &request::Request,
+        account: Option<&Role>,
+    ) -> Result<Request> {
+        let sender = account.cloned().unwrap_or_else(|| self.pass.context.caller());
+        let signed_in = self.user.sign_in(&sender).await;
+        // A missing name counts first: Cleanup then has nothing to remove, and needs no account.
+        let request = self.pass.request(written, account)?;
+        signed_in.map(|()| request)
     }
 
     /// Signs the request's account in if need be, and sends it.
@@ -153,7 +167,7 @@ impl<U: UserThread> Checker<'_, U> {
     }
 
     pub(crate) async fn read_back(&mut self, read_back: &ReadBack) -> Result {
-        let request = self.pass.request(&read_back.request, read_back.account.as_ref())?;
+        let request = self.request(&read_back.request, read_back.account.as_ref()).await?;
         let result =
             self.exchange(request, &read_back.checks).await.and_then(|answer| answer.result);
         result.map_err(|error| error.within("read-back").at(read_back.request.target.span))
@@ -161,10 +175,7 @@ impl<U: UserThread> Checker<'_, U> {
 
     /// Binds the captures, and gives the result.
     pub(crate) fn keep(&self, prepared: &Prepared<'_>, matched: Matched) -> Result {
-        for (name, value) in matched.captures {
-            self.pass.names.capture(&name, value, prepared.url.clone())?;
-        }
-        matched.result
+        keep(self.pass, prepared, matched)
     }
 
     /// Binds nothing. Fails only if a `#[placeholder]` function does.
@@ -180,21 +191,49 @@ impl<U: UserThread> Checker<'_, U> {
         } else {
             check::check(prepared.checks, &response.as_reply(), &names)
         };
-        for name in &verdict.names_read {
-            // This lists the name in the transcript.
-            self.pass.names.value(name)?;
-        }
-        // Also a value that is not kept may be shown.
-        for (name, value) in &verdict.captures {
-            self.pass.names.hide_if_secret(name, value);
-        }
-        let result = result_of(&verdict, self.pass);
-        // With another status the reply is about something else, unless a write has gone through.
-        let has_made_something = prepared.is_write && response.is_success();
-        let captures =
-            if verdict.status_holds || has_made_something { verdict.captures } else { Vec::new() };
-        Ok(Matched { captures, result })
+        matched(self.pass, prepared, response, verdict)
     }
+}
+
+/// Holds a value from a user's function against a `json` block, on that function's thread.
+pub(crate) fn check_value(pass: &PassState, checks: &Checks, value: &Json) -> Result {
+    pass.context.environment.secrets.find_in_json(value.node());
+    let prepared = Prepared::new(checks, None, &pass.names)?;
+    let response = Response::of_json(value.node().raw());
+    let verdict = check::check(checks, &response.as_reply(), &prepared.meanings(&pass.names));
+    let matched = matched(pass, &prepared, &response, verdict)?;
+    // A value that differs may be another record, which Cleanup must not remove.
+    matched.result.clone()?;
+    keep(pass, &prepared, matched)
+}
+
+fn keep(pass: &PassState, prepared: &Prepared<'_>, matched: Matched) -> Result {
+    for (name, value) in matched.captures {
+        pass.names.capture(&name, value, prepared.url.clone())?;
+    }
+    matched.result
+}
+
+fn matched(
+    pass: &PassState,
+    prepared: &Prepared<'_>,
+    response: &Response,
+    verdict: Verdict,
+) -> Result<Matched> {
+    for name in &verdict.names_read {
+        // This lists the name in the transcript.
+        pass.names.value(name)?;
+    }
+    // Also a value that is not kept may be shown.
+    for (name, value) in &verdict.captures {
+        pass.names.hide_if_secret(name, value);
+    }
+    let result = result_of(&verdict, pass);
+    // With another status the reply is about something else, unless a write has gone through.
+    let has_made_something = prepared.is_write && response.is_success();
+    let captures =
+        if verdict.status_holds || has_made_something { verdict.captures } else { Vec::new() };
+    Ok(Matched { captures, result })
 }
 
 /// Puts a verdict into words.

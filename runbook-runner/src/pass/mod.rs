@@ -19,7 +19,7 @@ mod transcript;
 mod upload;
 mod written_secrets;
 
-pub(crate) use checker::{Checker, UserThread};
+pub(crate) use checker::{Checker, UserThread, check_value};
 pub(crate) use context::{OwnApp, PassContext, Phase};
 pub(crate) use control::Control;
 pub(crate) use history::Refusal;

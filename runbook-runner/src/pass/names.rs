@@ -9,7 +9,7 @@ use runbook_core::lock;
 use runbook_core::secrets::is_secret_name;
 use runbook_core::spelling::near_miss;
 use runbook_format::pattern::{BUILT_IN_NAMES, is_built_in};
-use runbook_format::template::{Template, is_plain_text};
+use runbook_format::template::is_plain_text;
 use runbook_format::{Case, Role, is_variable_name};
 
 use super::context::{PassContext, Phase};
@@ -104,14 +104,16 @@ impl PassNames {
         self.context.script.names.is_captured(name) || self.near_miss(name).is_some()
     }
 
-    /// A text for a function, which may have its own use for a `<word>` that is no name.
-    pub(crate) fn fill_for_function(&self, text: &Template) -> Result<String> {
-        text.fill(|name| {
-            if self.is_bound(name) || self.is_surely_a_name(name) {
-                Ok(self.value(name)?.text().into_owned())
-            } else {
-                Ok(format!("<{name}>"))
-            }
+    /// Whether `<name>` is filled in for a function, which may have its own use for a `<word>`.
+    pub(crate) fn is_filled_for_function(&self, name: &str) -> bool {
+        self.is_bound(name) || self.is_surely_a_name(name)
+    }
+
+    /// Whether `name` took a value other than `value` from a reply.
+    pub(crate) fn has_captured_other(&self, name: &str, value: &Json) -> bool {
+        lock(&self.bindings).get(name).is_some_and(|binding| {
+            matches!(binding.origin, Origin::Preconditions | Origin::Step(_))
+                && binding.value != *value
         })
     }
 

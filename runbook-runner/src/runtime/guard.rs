@@ -40,11 +40,14 @@ impl Drop for ExitGuard {
 pub(crate) fn guarded<T>(function: impl FnOnce() -> Result<T>) -> Result<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(install_panic_hook);
-    PANIC.set(Some("panicked".into()));
+    // A `#[step]` function calls those of its claims, and stays guarded after them.
+    let outer = PANIC.replace(Some("panicked".into()));
     ExitGuard::arm();
     let result = panic::catch_unwind(AssertUnwindSafe(function));
-    ExitGuard::disarm();
-    let message = PANIC.take().unwrap_or_default();
+    if outer.is_none() {
+        ExitGuard::disarm();
+    }
+    let message = PANIC.replace(outer).unwrap_or_default();
     result.unwrap_or_else(|_| Err(Error::failed(message)))
 }
 

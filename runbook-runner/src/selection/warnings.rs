@@ -39,7 +39,8 @@ pub(crate) fn warnings_before_run(
             warnings.push(format!("{id}: nothing does what {name} says; give it an `http` block or a function, or start it with `Note:`"));
         }
     }
-    if harness.sign_in.is_none() && has_blocks(&runbook.cleanup) {
+    let may_bind_names = harness.sign_in.is_some() || loaded.module.has_shared_functions();
+    if !may_bind_names && has_blocks(&runbook.cleanup) {
         warnings.extend(cleanup_never_sent(loaded, environment));
     }
     warnings

@@ -6,7 +6,7 @@ use runbook_format::{Outcome, PlannedCell};
 use super::outbound::Outbound;
 use super::{call_claims, denial};
 use crate::Result;
-use crate::pass::{PassState, Refusal};
+use crate::pass::{PassState, Refusal, UserThread};
 use crate::user_code::{StepRequest, UserCode};
 
 /// What is rare is boxed, so that the future of a plain step stays small.
@@ -24,11 +24,13 @@ pub(super) async fn run(
     for claim in &step.before {
         request = code.before_request(claim, request).await?;
     }
+    let line = step.request.as_ref().map(|written| written.target.span).unwrap_or_default();
+    // The sign-in function may bind names that the request or its checks read.
+    code.sign_in(&pass.context.caller()).await.map_err(|error| error.at(line))?;
     let request = match request {
         StepRequest::Changed(request) => *request,
         StepRequest::AsWritten | StepRequest::OutOfReach => pass.step_request()?,
     };
-    let line = step.request.as_ref().map(|written| written.target.span).unwrap_or_default();
     if denial::needs_a_look(step, pass) {
         let looked = Box::pin(denial::before_request(step, &request, pass, code)).await;
         looked.map_err(|error| error.at(line))?;

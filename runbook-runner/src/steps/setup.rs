@@ -28,7 +28,7 @@ pub(super) async fn send(
         return Ok(());
     }
     pass.transcript.start_anew();
-    let request = pass.request(&setup.request, setup.account.as_ref())?;
+    let request = code.checker(pass).request(&setup.request, setup.account.as_ref()).await?;
     let line = format!("{} {}", request.method, request.url.path());
     let may_be_gone = request.method == Method::DELETE
         && match may_be_gone {

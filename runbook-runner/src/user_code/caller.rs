@@ -1,10 +1,11 @@
 //! Requests that a function sends.
 
 use runbook_core::diagnostic::Span;
+use runbook_core::json::Json;
 use runbook_format::{Role, request};
 use serde::Serialize;
 
-use super::pass::{LocalFuture, Pass};
+use super::pass::{Change, LocalFuture, Pass, changed};
 use crate::{Error, Request, Response, Result};
 
 impl Pass {
@@ -19,8 +20,11 @@ impl Pass {
     }
 
     /// The step's `http` block, for a `#[step]` to send. Any status is accepted.
+    ///
+    /// Each time, the functions of the claims above `Expected:` run first.
     pub fn send(&self) -> RequestBuilder<'_> {
-        RequestBuilder::new(self, self.state().step_request()).any_status()
+        let builder = RequestBuilder::new(self, self.state().step_request());
+        RequestBuilder { is_of_step: true, ..builder }.any_status()
     }
 }
 
@@ -76,6 +80,9 @@ impl<'p> Caller<'p> {
 pub struct RequestBuilder<'p> {
     pass: &'p Pass,
     request: Result<Request>,
+    changes: Vec<Change>,
+    /// Whether it comes from [`Pass::send`].
+    is_of_step: bool,
     accepted: Accepted,
 }
 
@@ -88,25 +95,29 @@ enum Accepted {
 
 impl<'p> RequestBuilder<'p> {
     fn new(pass: &'p Pass, request: Result<Request>) -> Self {
-        Self { pass, request, accepted: Accepted::Success }
+        Self { pass, request, changes: Vec::new(), is_of_step: false, accepted: Accepted::Success }
     }
 
     /// Sets a header.
     pub fn header(self, name: &str, value: impl ToString) -> Self {
-        self.change(|request| request.set_header(name, value))
+        let (name, value) = (name.to_owned(), value.to_string());
+        self.change(move |request| request.set_header(&name, value))
     }
 
     /// Sets a JSON body.
     pub fn json(self, body: impl Serialize) -> Self {
-        self.change(|request| request.set_json(body))
+        let body = Json::of(body);
+        self.change(move |request| request.set_json(body?))
     }
 
     /// Sets a body of any other kind.
     pub fn body(self, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        self.change(|request| {
+        let body: Vec<u8> = body.into();
+        let with_body = self.change(move |request| {
             request.set_body(body);
-            request.set_header("content-type", content_type)
-        })
+            Ok(())
+        });
+        with_body.header("content-type", content_type)
     }
 
     /// Accepts this status, and no other.
@@ -119,11 +130,9 @@ impl<'p> RequestBuilder<'p> {
         Self { accepted: Accepted::Any, ..self }
     }
 
-    fn change(self, change: impl FnOnce(&mut Request) -> Result) -> Self {
-        Self {
-            request: self.request.and_then(|mut request| change(&mut request).map(|()| request)),
-            ..self
-        }
+    fn change(mut self, change: impl FnOnce(&mut Request) -> Result + 'static) -> Self {
+        self.changes.push(Box::new(change));
+        self
     }
 }
 
@@ -133,9 +142,16 @@ impl<'p> IntoFuture for RequestBuilder<'p> {
 
     fn into_future(self) -> Self::IntoFuture {
         Box::pin(async move {
-            let request = self.request?;
+            let request = if self.is_of_step {
+                self.pass.prepare_to_send(self.request, self.changes).await?
+            } else {
+                changed(self.request?, self.changes)?
+            };
             let line = format!("{} {} as {}", request.method, request.url.path(), request.account);
             let response = self.pass.send_request(request).await?;
+            if self.is_of_step {
+                self.pass.by_hand.borrow_mut().last_response = Some(response.clone());
+            }
             let expected = match self.accepted {
                 Accepted::Success if !response.is_success() => "2xx".to_owned(),
                 Accepted::Only(status) if status != response.status() => status.to_string(),

@@ -1,19 +1,18 @@
 //! Calls the user's functions for one pass, from the scheduler's thread.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use runbook_format::Role;
 use runbook_format::script::Covered;
-use runbook_format::template::Template;
 
-use super::functions::{Call, Function, Module};
+use super::arguments::Call;
+use super::functions::Module;
 use super::harness::Harness;
 use super::in_process;
-use super::pass::{PassParts, StepRequest};
-use super::value::Value;
+use super::pass::{Pass, PassParts, StepRequest};
 use super::worker::{Worker, WorkerState};
 use crate::browser::PassBrowser;
-use crate::http::Values;
 use crate::pass::{Checker, PassState, UserThread};
 use crate::runtime::Fixture;
 use crate::{Error, Response, Result};
@@ -34,7 +33,12 @@ impl UserCode {
         module: Arc<Module>,
         harness: Arc<Harness>,
     ) -> Self {
-        let parts = PassParts { state: pass.clone(), browser, sign_in: harness.sign_in.clone() };
+        let parts = PassParts {
+            state: pass.clone(),
+            browser,
+            sign_in: harness.sign_in.clone(),
+            covers: module.covers.as_slice().into(),
+        };
         Self { pass, module, harness, worker: Worker::new(parts), app: None }
     }
 
@@ -62,23 +66,36 @@ impl UserCode {
     }
 
     pub(crate) async fn preconditions(&mut self) -> Result {
-        self.call(self.module.preconditions.clone(), self.arguments(), None).await
+        let Some(function) = self.module.preconditions.clone() else { return Ok(()) };
+        let call = Call::new(&self.pass);
+        let task = move |worker: &mut WorkerState| {
+            let state = function(&mut worker.pass, &call)?;
+            worker.pass.function_state = Some(Rc::downgrade(&state));
+            worker.state = Some(Box::new(state));
+            Ok(())
+        };
+        self.worker.call(task).await
     }
 
     pub(crate) async fn cleanup(&mut self) -> Result {
-        self.call(self.module.cleanup.clone(), self.arguments(), None).await
+        let Some(function) = self.module.cleanup.clone() else { return Ok(()) };
+        let call = Call::new(&self.pass);
+        self.with_pass(move |pass| function(pass, &call)).await
     }
 
     /// The `#[step]` function at this index.
     pub(crate) async fn step(&mut self, index: usize) -> Result {
-        self.call(Some(self.module.steps[index].clone()), self.arguments(), None).await
+        let function = self.module.steps[index].clone();
+        self.with_pass(move |pass| pass.run_by_hand(&function)).await
     }
 
     /// Checks a claim. `response` is the step's.
     pub(crate) async fn covers(&mut self, claim: &Covered, response: Option<Response>) -> Result {
-        let function = self.module.covers[claim.function].clone();
-        let checked =
-            async { self.call(Some(function), self.arguments_of(claim)?, response).await };
+        let owned = claim.clone();
+        let checked = self.with_pass(move |pass| {
+            pass.response = response;
+            pass.run_claim(&owned)
+        });
         checked.await.map_err(|error| error.at(claim.span))
     }
 
@@ -88,14 +105,13 @@ impl UserCode {
         claim: &Covered,
         request: StepRequest,
     ) -> Result<StepRequest> {
-        let function = self.module.covers[claim.function].clone();
-        let call = self.arguments_of(claim).map_err(|error| error.at(claim.span))?;
-        let task = move |worker: &mut WorkerState| {
-            (worker.pass.request, worker.pass.response) = (request, None);
-            function(worker, &call)?;
-            Ok(std::mem::take(&mut worker.pass.request))
-        };
-        self.worker.call(task).await.map_err(|error| error.at(claim.span))
+        let owned = claim.clone();
+        let changed = self.with_pass(move |pass| {
+            pass.request = request;
+            pass.run_claim(&owned)?;
+            Ok(std::mem::take(&mut pass.request))
+        });
+        changed.await.map_err(|error| error.at(claim.span))
     }
 
     /// Runs the last deferred action, or else drops the state. `None` when neither is left.
@@ -120,42 +136,14 @@ impl UserCode {
         self.worker.was_abandoned
     }
 
-    fn arguments(&self) -> Call {
-        let context = &self.pass.context;
-        let mut cases = context.runbook.front.cases.iter();
-        let case = cases.position(|case| Some(case) == context.plan.data_case.as_ref());
-        Call {
-            values: Vec::new(),
-            block: String::new(),
-            case: case.unwrap_or_default(),
-            wait: context.wait(),
-        }
-    }
-
-    fn arguments_of(&self, claim: &Covered) -> Result<Call> {
-        let (names, mut call) = (&self.pass.names, self.arguments());
-        for value in &claim.values {
-            call.values.push(match value.as_name() {
-                Some(name) => Value::of_name(names.value(name)?),
-                None => Value::of_text(names.fill_for_function(value)?),
-            });
-        }
-        if let Some(block) = &claim.block {
-            call.block = names.fill_for_function(&Template::new(block))?;
-        }
-        Ok(call)
-    }
-
-    async fn call(
+    /// Runs `task` on the user's thread, with nothing left of an earlier call's exchange.
+    async fn with_pass<T: Send + 'static>(
         &mut self,
-        function: Option<Function>,
-        call: Call,
-        response: Option<Response>,
-    ) -> Result {
-        let Some(function) = function else { return Ok(()) };
+        task: impl FnOnce(&mut Pass) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let task = move |worker: &mut WorkerState| {
-            (worker.pass.request, worker.pass.response) = (StepRequest::OutOfReach, response);
-            function(worker, &call)
+            (worker.pass.request, worker.pass.response) = (StepRequest::OutOfReach, None);
+            task(&mut worker.pass)
         };
         self.worker.call(task).await
     }

@@ -1,27 +1,28 @@
 //! The functions of one `#[runbook]` module, as the macro hands them over.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::marker::PhantomData;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use runbook_format::StepId;
-use runbook_format::script::{Code, Covers, Quote};
+use runbook_format::script::{BlockAs, Code, Covers, Quote};
 
-use super::pass::Pass;
-use super::value::{FromValue, Value};
-use super::worker::WorkerState;
+use super::arguments::Call;
+use super::pass::{Function, Pass};
+use super::state::State;
+use crate::Result;
 use crate::check::CustomType;
-use crate::error::ErrorKind;
-use crate::runtime::Wait;
-use crate::{Error, Result};
 
-pub(super) type Function = Arc<dyn Fn(&mut WorkerState, &Call) -> Result + Send + Sync>;
+/// `#[preconditions]`, which gives the state of the other functions.
+type Preconditions = Arc<dyn Fn(&mut Pass, &Call) -> Result<Rc<dyn Any>> + Send + Sync>;
 
 /// The functions of one `#[runbook]` module. The default is none.
 #[derive(Default)]
 pub struct Module {
     pub(crate) code: Code,
-    pub(super) preconditions: Option<Function>,
+    pub(super) preconditions: Option<Preconditions>,
     pub(super) cleanup: Option<Function>,
     /// In the order of `code.covers`.
     pub(super) covers: Vec<Function>,
@@ -33,11 +34,33 @@ pub struct Module {
 }
 
 impl Module {
+    /// Adds the functions of the target's `#[shared]` module, behind its own.
+    ///
+    /// A shared `#[preconditions]` or `#[cleanup]` knows nothing of this runbook's prose, so `code`
+    /// does not tell of them, and that prose is held to the same rules as with no function.
+    #[must_use]
+    pub fn with_shared(mut self, shared: &Self) -> Self {
+        for (covers, function) in shared.code.covers.iter().zip(&shared.covers) {
+            self.code.covers.push(Covers { is_shared: true, ..covers.clone() });
+            self.covers.push(function.clone());
+        }
+        self.placeholders.extend(&shared.placeholders);
+        self.preconditions = self.preconditions.or_else(|| shared.preconditions.clone());
+        self.cleanup = self.cleanup.or_else(|| shared.cleanup.clone());
+        self
+    }
+
+    /// Whether it has any of its own.
     pub(crate) fn has_functions(&self) -> bool {
-        self.preconditions.is_some()
-            || self.cleanup.is_some()
-            || !self.covers.is_empty()
+        self.code.has_preconditions
+            || self.code.has_cleanup
+            || self.code.covers.iter().any(|covers| !covers.is_shared)
             || !self.steps.is_empty()
+    }
+
+    pub(crate) fn has_shared_functions(&self) -> bool {
+        self.preconditions.is_some() != self.code.has_preconditions
+            || self.code.covers.iter().any(|covers| covers.is_shared)
     }
 
     pub(crate) fn waiver(&self, step: &StepId) -> Option<&'static str> {
@@ -63,17 +86,15 @@ impl<S: 'static> Functions<S> {
     ) -> Self {
         let mut module = Module::default();
         module.code.has_preconditions = true;
-        module.preconditions = Some(Arc::new(move |worker, call| {
-            worker.state = Some(Box::new(function(&mut worker.pass, call)?));
-            Ok(())
-        }));
+        module.preconditions =
+            Some(Arc::new(move |pass, call| Ok(Rc::new(RefCell::new(function(pass, call)?)))));
         Self(module, PhantomData)
     }
 
     /// `#[cleanup]`.
     pub fn cleanup(
         mut self,
-        function: impl Fn(&mut Pass, Option<&mut S>, &Call) -> Result + Send + Sync + 'static,
+        function: impl Fn(&mut Pass, &State<S>, &Call) -> Result + Send + Sync + 'static,
     ) -> Self {
         self.0.code.has_cleanup = true;
         self.0.cleanup = Some(erase(function));
@@ -84,10 +105,10 @@ impl<S: 'static> Functions<S> {
     pub fn covers(
         mut self,
         text: &str,
-        takes_block: bool,
-        function: impl Fn(&mut Pass, Option<&mut S>, &Call) -> Result + Send + Sync + 'static,
+        block: Option<BlockAs>,
+        function: impl Fn(&mut Pass, &State<S>, &Call) -> Result + Send + Sync + 'static,
     ) -> Self {
-        self.0.code.covers.push(Covers { quote: checked_quote(text), takes_block });
+        self.0.code.covers.push(Covers { quote: checked_quote(text), block, is_shared: false });
         self.0.covers.push(erase(function));
         self
     }
@@ -96,7 +117,7 @@ impl<S: 'static> Functions<S> {
     pub fn step(
         mut self,
         id: &str,
-        function: impl Fn(&mut Pass, Option<&mut S>, &Call) -> Result + Send + Sync + 'static,
+        function: impl Fn(&mut Pass, &State<S>, &Call) -> Result + Send + Sync + 'static,
     ) -> Self {
         self.0.code.by_hand.push(StepId::new(id));
         self.0.steps.push(erase(function));
@@ -138,53 +159,10 @@ fn checked_quote(text: &str) -> Quote {
 }
 
 fn erase<S: 'static>(
-    function: impl Fn(&mut Pass, Option<&mut S>, &Call) -> Result + Send + Sync + 'static,
+    function: impl Fn(&mut Pass, &State<S>, &Call) -> Result + Send + Sync + 'static,
 ) -> Function {
-    Arc::new(move |worker, call| {
-        function(
-            &mut worker.pass,
-            worker.state.as_deref_mut().and_then(<dyn Any>::downcast_mut),
-            call,
-        )
+    Arc::new(move |pass, call| {
+        let state = State::of(pass.function_state.as_ref());
+        function(pass, &state, call)
     })
-}
-
-/// The state, for a function that takes it.
-pub fn state<S>(state: Option<&mut S>) -> Result<&mut S> {
-    state.ok_or_else(|| {
-        Error::new(
-            ErrorKind::NoState,
-            "the state from #[preconditions] was lost with a function that hung",
-        )
-    })
-}
-
-/// The arguments of one call.
-pub struct Call {
-    pub(crate) values: Vec<Value>,
-    pub(crate) block: String,
-    pub(crate) case: usize,
-    pub(crate) wait: Wait,
-}
-
-impl Call {
-    /// The value of the `{param}` at this index.
-    pub fn value<'a, T: FromValue<'a>>(&'a self, index: usize) -> Result<T> {
-        self.values[index].to()
-    }
-
-    /// The code block after the claim.
-    pub fn block(&self) -> &str {
-        &self.block
-    }
-
-    /// The index of the pass's case among the runbook's.
-    pub fn case(&self) -> usize {
-        self.case
-    }
-
-    /// How to wait for the function.
-    pub fn wait(&self) -> &Wait {
-        &self.wait
-    }
 }

@@ -4,16 +4,18 @@ use std::any::{Any, type_name};
 use std::cell::{OnceCell, RefCell};
 use std::fmt::Display;
 use std::pin::Pin;
+use std::rc::Weak;
 use std::sync::Arc;
 
 use runbook_core::json::Json;
-use runbook_format::script::Expectation;
+use runbook_format::script::{Covered, Expectation};
 use runbook_format::{Case, Outcome, Role, Viewport};
 use serde::Serialize;
+use tokio::task::block_in_place;
 
 use crate::app::AppState;
+use super::arguments::Call;
 use crate::browser::PassBrowser;
-use crate::error::refuse_faults;
 use crate::http::Values;
 use crate::mock::PassUpstreams;
 use crate::pass::{Checker, PassContext, PassState, UserThread};
@@ -23,6 +25,9 @@ use crate::{Credentials, Error, Request, Response, Result};
 pub(super) type LocalFuture<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 pub(crate) type SignInFunction =
     dyn for<'a> Fn(&'a Pass, &'a str) -> LocalFuture<'a, Result<Credentials>> + Send + Sync;
+pub(super) type Function = Arc<dyn Fn(&mut Pass, &Call) -> Result + Send + Sync>;
+/// What a function sets on a request before it awaits it.
+pub(super) type Change = Box<dyn FnOnce(&mut Request) -> Result>;
 type Deferred = Box<dyn FnOnce(&mut Pass, &Wait) -> Result>;
 
 /// What a [`Pass`] shares with the scheduler's thread.
@@ -32,6 +37,8 @@ pub(super) struct PassParts {
     #[cfg_attr(not(feature = "ui"), allow(dead_code))]
     pub(super) browser: Arc<PassBrowser>,
     pub(super) sign_in: Option<Arc<SignInFunction>>,
+    /// The `#[covers]` functions.
+    pub(super) covers: Arc<[Function]>,
 }
 
 /// One role, case and viewport on its way through a runbook. Every function gets it.
@@ -42,6 +49,11 @@ pub struct Pass {
     /// The step's response, while the claims about it are checked.
     pub(super) response: Option<Response>,
     pub(super) request: StepRequest,
+    /// What a `#[step]` function has set on `pass.send()`, for when that request is filled in.
+    pub(super) changes: Vec<Change>,
+    pub(super) by_hand: RefCell<ByHand>,
+    /// What `#[preconditions]` returned. The worker owns it, and says when it is dropped.
+    pub(super) function_state: Option<Weak<dyn Any>>,
     pub(super) deferred: RefCell<Vec<Deferred>>,
     /// The state of the in-process app, once a function has asked for it.
     pub(super) app: OnceCell<Option<Arc<AppState>>>,
@@ -61,12 +73,31 @@ pub(crate) enum StepRequest {
     Changed(Box<Request>),
 }
 
+/// What a `#[step]` function has done so far.
+#[derive(Default)]
+pub(super) struct ByHand {
+    pub(super) has_sent: bool,
+    pub(super) has_checked: bool,
+    /// Of `pass.send()`.
+    pub(super) last_response: Option<Response>,
+}
+
+pub(super) fn changed(mut request: Request, changes: Vec<Change>) -> Result<Request> {
+    for change in changes {
+        change(&mut request)?;
+    }
+    Ok(request)
+}
+
 impl Pass {
     pub(super) fn new(parts: PassParts) -> Self {
         Self {
             parts,
             response: None,
             request: StepRequest::OutOfReach,
+            changes: Vec::new(),
+            by_hand: RefCell::default(),
+            function_state: None,
             deferred: RefCell::default(),
             app: OnceCell::new(),
             signing_in: Vec::new(),
@@ -90,6 +121,12 @@ impl Pass {
     /// The case whose data the pass builds. A function can also take the module's `Case` enum.
     pub fn case(&self) -> Option<&str> {
         self.context().plan.data_case.as_ref().map(Case::as_str)
+    }
+
+    /// The id of the step that runs, such as `S02`. `None` in Preconditions and Cleanup.
+    pub fn step(&self) -> Option<&str> {
+        let context = self.context();
+        Some(context.runbook.steps[context.step_index()?].id.value.as_str())
     }
 
     /// The viewport of a ui runbook that has some.
@@ -136,7 +173,18 @@ impl Pass {
     #[track_caller]
     pub fn bind(&self, name: &str, value: impl Serialize) {
         let bound = Json::of(value).map_err(Error::from);
-        let bound = bound.and_then(|value| self.state().names.bind(name, value));
+        let bound = bound.and_then(|value| {
+            let names = &self.state().names;
+            // An account signs in when it first sends, which may be too late for its names.
+            if !self.signing_in.is_empty() && names.has_captured_other(name, &value) {
+                return Err(Error::blocked(
+                    "a reply gave it another value before this account signed in, so it was \
+                     compared with nothing; send a request as the account in Preconditions, or \
+                     choose another name",
+                ));
+            }
+            names.bind(name, value)
+        });
         if let Err(error) = bound {
             panic!("cannot bind `<{name}>`: {error}");
         }
@@ -151,6 +199,19 @@ impl Pass {
             secrets.add_json(value.node());
         }
         self.bind(name, value);
+    }
+
+    /// Drops the account's credentials and cookies, and signs it in as it did the first time: by
+    /// the config or by the sign-in function. For when a step has changed its rights, or signed it
+    /// out. A browser's session is left as it is.
+    pub async fn sign_in_again(&self, account: &str) -> Result {
+        let (role, accounts) = (Role::new(account), &self.state().accounts);
+        if self.signing_in.contains(&role) {
+            return Err(Error::blocked(format!("{role} is signing in already")));
+        }
+        accounts.forget(&role);
+        (&*self).sign_in(&role).await?;
+        accounts.credentials(&role).await.map(drop)
     }
 
     /// Keeps a line for the cell's failure and its JUnit entry, with secrets masked.
@@ -173,12 +234,21 @@ impl Pass {
     pub fn request_mut(&mut self) -> Result<&mut Request> {
         let help = "only a `#[covers]` function for a claim above `Expected:` can change it";
         if matches!(self.request, StepRequest::AsWritten) {
-            self.request = StepRequest::Changed(Box::new(self.state().step_request()?));
+            // The name that is missing may be one that the sign-in function binds.
+            if self.state().step_request().is_err() {
+                let (context, mut pass) = (self.context(), &*self);
+                block_in_place(|| context.wait().block_on(pass.sign_in(&context.caller())))?;
+            }
+            self.request = StepRequest::Changed(Box::new(self.fill_step_request()?));
         }
         match &mut self.request {
             StepRequest::Changed(request) => Ok(request),
             _ => Err(Error::blocked("no request is about to be sent").help(help)),
         }
+    }
+
+    pub(super) fn fill_step_request(&mut self) -> Result<Request> {
+        changed(self.state().step_request()?, std::mem::take(&mut self.changes))
     }
 
     /// What the role is to get from the step. Outside a step, `Allowed`.
@@ -191,26 +261,18 @@ impl Pass {
         Some(self.expectation()?.checks.status?.value.only()?.as_u16())
     }
 
-    /// For a `#[step]`: holds a response against the role's status, `json` block and built-in
-    /// phrases, captures from it, and sends the read-backs.
-    pub async fn check(&self, response: &Response) -> Result {
-        let expected = self.expectation().filter(|expected| expected.checks.status.is_some());
-        let Some((expected, cell)) = expected.zip(self.context().cell()) else {
-            return Err(Error::blocked("the step states no status to check against"));
-        };
-        refuse_faults(self.context().script.steps[cell.step].expectation_faults(cell))?;
-        let mut checker = Checker { pass: self.state(), user: &mut &*self };
-        let checks =
-            checker.prepare(&expected.checks, self.state().step_request().ok().as_ref())?;
-        checker.check(&checks, response).await?;
-        for read_back in expected.read_backs() {
-            checker.read_back(read_back).await?;
-        }
-        Ok(())
+    pub(super) fn expectation(&self) -> Option<&Expectation> {
+        Some(self.context().api_step()?.expected.of(self.context().cell()?))
     }
 
-    fn expectation(&self) -> Option<&Expectation> {
-        Some(self.context().api_step()?.expected.of(self.context().cell()?))
+    /// Calls the function of a claim.
+    pub(super) fn run_claim(&mut self, claim: &Covered) -> Result {
+        let function = self.parts.covers[claim.function].clone();
+        let result = Call::of_claim(&self.parts.state, claim).and_then(|call| {
+            function(self, &call)?;
+            call.require_block_was_used()
+        });
+        result.map_err(|error| error.at(claim.span))
     }
 
     pub(super) async fn send_request(&self, request: Request) -> Result<Response> {

@@ -15,8 +15,10 @@ impl Value {
         Self { text: json.text().into_owned(), json }
     }
 
-    pub(crate) fn of_text(text: String) -> Self {
-        Self { json: Json::parse(&text).unwrap_or_else(|_| text.as_str().into()), text }
+    /// `as_json` is the same text, with its names filled in as JSON values.
+    pub(crate) fn of_text(text: String, as_json: Option<&str>) -> Self {
+        let json = Json::parse(as_json.unwrap_or(&text));
+        Self { json: json.unwrap_or_else(|_| text.as_str().into()), text }
     }
 
     pub(super) fn to<'a, T: FromValue<'a>>(&'a self) -> Result<T> {

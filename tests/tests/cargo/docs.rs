@@ -34,6 +34,7 @@ fn each_rust_block_is_an_excerpt_of_tested_code() {
         "tests/first-pipeline/tests/cases.rs",
         "tests/first-pipeline/tests/runbooks.rs",
         "tests/lifecycle/tests/runbooks.rs",
+        "tests/tests/cargo/shared.rs",
         "tests/tour/tests/runbooks.rs",
     ];
     let tested = tested.map(|path| squeezed(&fs::read_to_string(workspace().join(path)).unwrap()));

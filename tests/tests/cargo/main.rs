@@ -3,6 +3,7 @@
 mod app;
 mod billing;
 mod build_errors;
+mod by_hand;
 mod docs;
 mod failing_code;
 mod functions;
@@ -13,4 +14,5 @@ mod outbound;
 mod pipelines;
 mod rebuild;
 mod recording;
+mod shared;
 mod snapshots;

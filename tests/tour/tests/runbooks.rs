@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use runbook_harness::prelude::*;
 
+#[shared]
 mod shared {
     use super::*;
 
-    pub async fn audit_line(pass: &Pass, action: &str) -> Result {
+    #[covers("The audit log says {action}.")]
+    async fn audit_line(pass: &Pass, action: &str) -> Result {
         let log = pass.as_role("admin").get("/audit").await?;
         assert_eq!(log.at("/0/action")?, action);
         Ok(())
@@ -54,9 +56,6 @@ mod place_order {
         assert_eq!(pass.as_role("admin").get("/outbox").await?.text()?, block);
         Ok(())
     }
-
-    #[covers("The audit log says {action}.")]
-    use crate::shared::audit_line;
 
     #[placeholder("40 hex digits")]
     fn is_sha1(text: &str) -> bool {

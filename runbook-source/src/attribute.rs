@@ -4,16 +4,24 @@ use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Ident, LitStr, Token, bracketed, parenthesized};
 
-pub(crate) struct Arguments {
-    pub(crate) id: LitStr,
-    pub(crate) notes: Vec<LitStr>,
-    pub(crate) waivers: Vec<Waiver>,
-    pub(crate) isolated: bool,
+/// The arguments of `#[runbook(…)]`.
+pub struct Arguments {
+    /// The runbook's id.
+    pub id: LitStr,
+    /// `notes = […]`.
+    pub notes: Vec<LitStr>,
+    /// `waive(…)`.
+    pub waivers: Vec<Waiver>,
+    /// `isolated`.
+    pub isolated: bool,
 }
 
-pub(crate) struct Waiver {
-    pub(crate) step: Ident,
-    pub(crate) reason: LitStr,
+/// One of `waive(…)`.
+pub struct Waiver {
+    /// The step's id.
+    pub step: Ident,
+    /// Why its result is ignored.
+    pub reason: LitStr,
 }
 
 impl Parse for Arguments {

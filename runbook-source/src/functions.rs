@@ -2,44 +2,67 @@
 
 use proc_macro2::Span;
 use quote::ToTokens;
-use runbook_format::script::Quote;
+use runbook_format::script::{BlockAs, Quote};
 use syn::spanned::Spanned;
 use syn::{
     Attribute, Block, Error, FnArg, Ident, Item, LitStr, Pat, PatType, Signature, Type, UseTree,
 };
 
 /// A function of the module, with one of our attributes.
-pub(crate) struct Function {
-    pub(crate) name: Ident,
-    pub(crate) purpose: Purpose,
+pub struct Function {
+    /// Its name in the module.
+    pub name: Ident,
+    /// What its attribute says.
+    pub purpose: Purpose,
     /// The parameters after `&Pass`.
-    pub(crate) parameters: Vec<Parameter>,
+    pub parameters: Vec<Parameter>,
 }
 
 impl Function {
-    pub(crate) fn takes_block(&self) -> bool {
-        self.parameters.iter().any(|parameter| matches!(parameter, Parameter::Block))
+    /// How it takes the code block after its claim, if it does.
+    pub fn block_as(&self) -> Option<BlockAs> {
+        self.parameters.iter().find_map(|parameter| match parameter {
+            Parameter::BlockText => Some(BlockAs::Text),
+            Parameter::Block { .. } => Some(BlockAs::Pattern),
+            _ => None,
+        })
     }
 }
 
 /// Which attribute a function has, with its argument.
-pub(crate) enum Purpose {
+pub enum Purpose {
+    /// `#[preconditions]`.
     Preconditions,
+    /// `#[cleanup]`.
     Cleanup,
+    /// `#[covers("…")]`.
     Covers(LitStr, Quote),
+    /// `#[step(S01)]`.
     Step(Ident),
+    /// `#[placeholder("…")]`.
     Placeholder(LitStr),
 }
 
-pub(crate) enum Parameter {
+/// What a function is given after the pass.
+pub enum Parameter {
     /// The `{param}` at this place in the quote.
     Value(usize),
-    /// The code block that follows the covered text.
-    Block,
+    /// The code block that follows the covered text, as `&str`.
+    BlockText,
+    /// The same as a `Block`.
+    Block {
+        /// Whether it is `&Block`.
+        is_reference: bool,
+    },
     /// The case of the pass.
     Case(Span),
     /// What `#[preconditions]` returns.
-    State(Span),
+    State {
+        /// Where its type stands.
+        span: Span,
+        /// Whether it is `&mut`.
+        is_mutable: bool,
+    },
 }
 
 /// Takes our attributes off the items. A function that is wrong adds to `errors`.
@@ -72,7 +95,7 @@ pub(crate) fn take(items: &mut [Item], errors: &mut Vec<Error>) -> Vec<Function>
                     check_not_empty(&name, body, &purpose, errors);
                     parameters(signature, &purpose, errors)
                 }
-                // A shared function cannot be seen from here, so it takes the values in order.
+                // The function of a `use` cannot be seen from here, so it takes the values in order.
                 (None, Purpose::Covers(_, quote)) => {
                     (0..quote.parameters().count()).map(Parameter::Value).collect()
                 }
@@ -181,11 +204,13 @@ fn parameter(input: &PatType, purpose: &Purpose, values: &[&str]) -> syn::Result
     if let Some(index) = values.iter().position(|value| *value == name) {
         Ok(Parameter::Value(index))
     } else if name == "block" && matches!(purpose, Purpose::Covers(..)) {
-        Ok(Parameter::Block)
+        let is_text = type_name(&input.ty) != "Block";
+        Ok(if is_text { Parameter::BlockText } else { Parameter::Block { is_reference } })
     } else if type_name(&input.ty) == "Case" && !is_reference {
         Ok(Parameter::Case(input.ty.span()))
     } else if is_reference && !matches!(purpose, Purpose::Preconditions) {
-        Ok(Parameter::State(input.ty.span()))
+        let is_mutable = matches!(&*input.ty, Type::Reference(to) if to.mutability.is_some());
+        Ok(Parameter::State { span: input.ty.span(), is_mutable })
     } else {
         let message = format!(
             "nothing gives `{name}` a value: after the pass, a parameter is a `{{param}}` of \

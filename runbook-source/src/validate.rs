@@ -1,49 +1,66 @@
 //! Checks a module against its runbook, and finds every problem in one go.
 
-use runbook_core::diagnostic::Diagnostic;
 use runbook_core::spelling::suggest;
-use runbook_format::script::{Code, Covers, Quote, Remedy, Script};
-use runbook_format::{Checked, Runbook, StepId};
+use runbook_format::script::{Code, Covers, Fault, Quote, Script};
+use runbook_format::{Checked, Runbook, RunbookFile, StepId};
 use syn::{Error, Ident, LitStr};
 
 use crate::attribute::Arguments;
 use crate::functions::{Function, Parameter, Purpose};
 
-/// What is wrong with a runbook and the code behind it, each problem ready to print.
-pub(crate) fn problems(checked: &Checked, script: &Script, waived: &[StepId]) -> Vec<String> {
-    let runbook = &checked.runbook;
-    let mut problems: Vec<(Diagnostic, Option<&Remedy>)> = Vec::new();
-    for problem in &checked.problems {
-        problems.push((problem.clone(), None));
-    }
-    if problems.is_empty()
-        && let Some(problem) = runbook.nothing_to_run()
-    {
-        problems.push((problem, None));
-    }
-    for fault in script.faults(|step| waived.contains(&runbook.steps[step].id.value)) {
-        problems.push((fault.diagnostic.clone(), fault.remedy.as_ref()));
-    }
-    problems.sort_by_key(|(problem, _)| problem.span);
+/// Why a quote may not be found, though its text stands in the runbook.
+pub(crate) const NOT_SEARCHED: &str = "it is not looked for in notes, Preconditions, \
+    ui steps that a `#[step]` runs, and text that a longer quote takes";
 
-    let mut messages = Vec::new();
-    for (problem, remedy) in problems {
-        let mut message = runbook.source.render(&problem);
-        if let Some(remedy) = remedy {
-            message += &format!(":\n\n{}\n", remedy.function(&remedy.name()));
-        }
-        messages.push(message);
-    }
-    messages
+/// A runbook that a test takes, held against the code behind it.
+pub struct Verdict {
+    /// Where the runbook stands.
+    pub file: RunbookFile,
+    /// The runbook, with the problems of its format.
+    pub checked: Checked,
+    /// All that fails the build, those problems too, in the order of the file.
+    pub faults: Vec<Fault>,
 }
 
-/// Adds an error for each rule that a module breaks.
+impl Verdict {
+    /// Each fault ready to print, with the function that would mend it.
+    pub fn messages(&self) -> Vec<String> {
+        let mut messages = Vec::new();
+        for fault in &self.faults {
+            let mut message = self.checked.runbook.source.render(&fault.diagnostic);
+            if let Some(remedy) = &fault.remedy {
+                message += &format!(":\n\n{}\n", remedy.function(&remedy.name()));
+            }
+            messages.push(message);
+        }
+        messages
+    }
+}
+
+/// What is wrong in a runbook, given the code with which `script` was read.
+pub(crate) fn faults(checked: &Checked, script: &Script, waived: &[StepId]) -> Vec<Fault> {
+    let runbook = &checked.runbook;
+    let mut faults: Vec<Fault> = checked.problems.iter().cloned().map(Fault::from).collect();
+    if faults.is_empty()
+        && let Some(problem) = runbook.nothing_to_run()
+    {
+        faults.push(problem.into());
+    }
+    for fault in script.faults(|step| waived.contains(&runbook.steps[step].id.value)) {
+        faults.push(fault.clone());
+    }
+    faults.sort_by_key(|fault| fault.diagnostic.span);
+    faults
+}
+
+/// Adds an error for each rule that a module breaks, and gives what is wrong in its runbook.
 pub(crate) fn module(
     checked: &Checked,
     arguments: &Arguments,
     functions: &[Function],
+    shared: &[Covers],
     errors: &mut Vec<Error>,
-) {
+) -> Vec<Fault> {
     let runbook = &checked.runbook;
     for (index, function) in functions.iter().enumerate() {
         match &function.purpose {
@@ -66,11 +83,10 @@ pub(crate) fn module(
         waived.push(step_id(&waiver.step));
     }
 
+    code.covers.extend_from_slice(shared);
     let script = Script::new(runbook, &code);
-    for problem in problems(checked, &script, &waived) {
-        errors.push(Error::new(arguments.id.span(), problem));
-    }
     check_quotes_are_found(runbook, &script, functions, &notes, errors);
+    faults(checked, &script, &waived)
 }
 
 fn step_id(step: &Ident) -> StepId {
@@ -78,7 +94,7 @@ fn step_id(step: &Ident) -> StepId {
 }
 
 /// What the script needs to know of a module's functions.
-fn code_of(functions: &[Function]) -> Code {
+pub(crate) fn code_of(functions: &[Function]) -> Code {
     let mut code = Code::default();
     for function in functions {
         match &function.purpose {
@@ -86,8 +102,8 @@ fn code_of(functions: &[Function]) -> Code {
             Purpose::Cleanup => code.has_cleanup = true,
             Purpose::Step(step) => code.by_hand.push(step_id(step)),
             Purpose::Covers(_, quote) => {
-                code.covers
-                    .push(Covers { quote: quote.clone(), takes_block: function.takes_block() });
+                let (quote, block) = (quote.clone(), function.block_as());
+                code.covers.push(Covers { quote, block, is_shared: false });
             }
             Purpose::Placeholder(_) => {}
         }
@@ -123,16 +139,27 @@ fn check_step_exists(runbook: &Runbook, step: &Ident, errors: &mut Vec<Error>) {
 }
 
 fn check_placeholder(runbook: &Runbook, text: &LitStr, errors: &mut Vec<Error>) {
-    let name = text.value();
-    let written = format!("<{name}>");
-    if runbook_format::pattern::is_built_in(&name) {
-        errors.push(Error::new(text.span(), format!("`{written}` is built in")));
+    let written = format!("<{}>", text.value());
+    if let Err(error) = refuse_built_in(text) {
+        errors.push(error);
     } else if !runbook.source.text.contains(&written) {
         errors.push(Error::new(text.span(), format!("{} has no `{written}`", runbook.source.path)));
     }
 }
 
-fn check_not_repeated(function: &Function, earlier: &[Function], errors: &mut Vec<Error>) {
+pub(crate) fn refuse_built_in(placeholder: &LitStr) -> syn::Result<()> {
+    let name = placeholder.value();
+    if runbook_format::pattern::is_built_in(&name) {
+        return Err(Error::new(placeholder.span(), format!("`<{name}>` is built in")));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_not_repeated(
+    function: &Function,
+    earlier: &[Function],
+    errors: &mut Vec<Error>,
+) {
     let Some(attribute) = unique_attribute(&function.purpose) else { return };
     if earlier.iter().any(|other| unique_attribute(&other.purpose).as_ref() == Some(&attribute)) {
         let message = format!("the module has a `{attribute}` function already");
@@ -153,7 +180,7 @@ fn unique_attribute(purpose: &Purpose) -> Option<String> {
 
 fn check_parameter(runbook: &Runbook, code: &Code, parameter: &Parameter, errors: &mut Vec<Error>) {
     match *parameter {
-        Parameter::State(span) if !code.has_preconditions => {
+        Parameter::State { span, .. } if !code.has_preconditions => {
             let message = "this would be what `#[preconditions]` returns, but the module has no such function";
             errors.push(Error::new(span, message));
         }
@@ -181,13 +208,12 @@ fn check_quotes_are_found(
             covers.push(text);
         }
     }
-    let message = format!(
-        "no claim of {} has this text\nit is not looked for in notes, Preconditions, \
-         steps that a `#[step]` runs, and text that a longer quote takes",
-        runbook.source.path
-    );
+    let message = format!("no claim of {} has this text\n{NOT_SEARCHED}", runbook.source.path);
     for &index in &script.unmatched_covers {
-        errors.push(Error::new(covers[index].span(), &message));
+        // The shared quotes come after these, and need not be in each runbook.
+        if let Some(text) = covers.get(index) {
+            errors.push(Error::new(text.span(), &message));
+        }
     }
     for &index in &script.unmatched_notes {
         errors.push(Error::new(notes[index].span(), &message));

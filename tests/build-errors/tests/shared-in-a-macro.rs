@@ -1,0 +1,10 @@
+macro_rules! functions {
+    () => {
+        #[runbook_harness::shared]
+        mod shared {}
+    };
+}
+
+functions!();
+
+runbook_harness::main!();

@@ -49,10 +49,11 @@ pub(crate) fn key(job: &Job) -> JobKey {
 impl Feed {
     /// `order` has the [`key`] of each job.
     pub(crate) fn new(
-        invocation: Invocation,
+        mut invocation: Invocation,
         order: VecDeque<JobKey>,
         fail_fast: Option<Cancel>,
     ) -> Self {
+        invocation.share_passes();
         let (ended_early, ready) = Default::default();
         Self {
             waiting: Some(invocation),

@@ -69,7 +69,7 @@ impl Folder {
     }
 
     /// An empty folder at a place that stays.
-    pub(crate) fn at(root: PathBuf) -> Self {
+    pub fn at(root: PathBuf) -> Self {
         let _ = fs::remove_dir_all(&root);
         fs::create_dir_all(&root).unwrap();
         Self { root, _temporary: None }

@@ -127,6 +127,41 @@ fn serial_holds_across_processes() {
 }
 
 #[test]
+fn a_pass_starts_the_app_once_and_sends_each_request_once() {
+    let (krate, mock) = (shop("nextest-linear"), Mock::new(|_| reply(200, "")));
+    let steps: String = (1..=6).map(|n| step(&format!("S0{n}"), "GET /", "200.")).collect();
+    for id in ["shop.flow", "shop.second", "shop.third"] {
+        krate.runbook(id, "roles: [admin]", &steps);
+    }
+    krate.write(
+        "tests/runbooks.rs",
+        r#"use runbook_harness::prelude::*;
+        runbooks!("*");
+        fn count(name: &str) {
+            let file = std::fs::File::options().create(true).append(true).open(name);
+            std::io::Write::write_all(&mut file.unwrap(), b".").unwrap();
+        }
+        runbook_harness::main!(Harness::new().in_process(async |listener: TcpListener| {
+            count("starts");
+            let app = axum::Router::new().fallback(async || count("requests"));
+            Ok(Server::new(axum::serve(listener, app)))
+        }));"#,
+    );
+    krate.cargo(&["nextest", "run", "-j", "1"]).run().succeeded().shows("18 passed");
+    // The run's first test runs alone.
+    assert_eq!((krate.read("starts").len(), krate.read("requests").len()), (3 + 1, 18 + 1));
+
+    let run = |arguments: &[&str]| {
+        let before = mock.lines().len();
+        krate.cargo(arguments).env("RUNBOOKS_BASE_URL", &mock.url).run().succeeded();
+        mock.lines().len() - before
+    };
+    assert_eq!(run(&["nextest", "run", "-E", "test(S01)"]), 3);
+    // Whichever of a pass's tests comes first runs alone.
+    assert!(run(&["nextest", "run", "-j", "6", "shop.flow"]) < 2 * 6);
+}
+
+#[test]
 fn each_case_of_a_pipeline_is_a_test_and_they_share_one_junit_file() {
     let krate = Crate::first_pipeline("nextest-pipeline");
     krate.edit("src/lib.rs", ".kind(Kind::Parse)", r#".case("blank", " ".into())"#);

@@ -14,6 +14,7 @@ pub struct Conclusion {
     /// One for each selected runbook, and then those of invalid runbooks and of pipeline cases.
     pub results: Vec<RunbookResult>,
     pub(super) was_cancelled: bool,
+    pub(super) run_warnings: Vec<String>,
     /// The runbooks that were recorded, or why the results could not be written.
     pub written: Result<Vec<Recorded>, Error>,
 }
@@ -63,7 +64,7 @@ impl Conclusion {
         self.results.iter().flat_map(report::passed_drawings).collect()
     }
 
-    /// What a user should know about cells that passed.
+    /// What a user should know about cells that passed, and about how they were run.
     pub fn warnings(&self) -> Vec<String> {
         let pairs = self.runbooks.iter().zip(&self.results);
         pairs
@@ -72,6 +73,7 @@ impl Conclusion {
                 warnings.extend(report::unnoticed_panics(result));
                 warnings
             })
+            .chain(self.run_warnings.iter().cloned())
             .collect()
     }
 

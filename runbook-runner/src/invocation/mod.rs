@@ -1,7 +1,9 @@
 //! One run from start to end, as every front end does it: run, store, write JUnit, record.
 
 mod conclusion;
+mod pass_folder;
 mod results;
+mod shared_pass;
 
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ pub struct Invocation {
     cancel: Cancel,
     results: Results,
     started: Started,
+    shares_passes: bool,
 }
 
 /// What an [`Invocation`] is to run.
@@ -76,7 +79,14 @@ impl Invocation {
         for (id, problems) in work.invalid {
             results.add_invalid(id, &problems);
         }
-        Ok(Self { runner, selection: work.selection, cancel: cancel.clone(), results, started })
+        let (selection, cancel) = (work.selection, cancel.clone());
+        Ok(Self { runner, selection, cancel, results, started, shares_passes: false })
+    }
+
+    /// For a test binary. Under nextest, the processes of a pass then share one run of it. Of the
+    /// events of a shared pass, the one to rely on is [`Event::PassFinished`], with this test's cell.
+    pub fn share_passes(&mut self) {
+        self.shares_passes = true;
     }
 
     /// What a user should know before the run.
@@ -109,15 +119,22 @@ impl Invocation {
 
     /// Runs the selection, stops the app, and writes the results.
     pub fn run(self, mut on_event: impl FnMut(&Event)) -> Result<Conclusion, Error> {
-        let Self { mut runner, selection, cancel, mut results, started } = self;
-        let ran = runner.run(selection, &cancel, |event| {
+        let Self { mut runner, selection, cancel, mut results, started, shares_passes } = self;
+        let mut warnings = Vec::new();
+        let mut report = |event| {
             on_event(&event);
             results.add(event);
-        });
+        };
+        let ran = if shares_passes {
+            shared_pass::run(&mut runner, selection, &cancel, &mut report, &mut warnings)
+        } else {
+            runner.run(selection, &cancel, report)
+        };
         if results.has_runbooks() {
             results.add_teardown_failures(runner.finish(&cancel));
         }
         ran?;
+        results.warnings = warnings;
         let environment: Arc<Environment> = runner.environment().clone();
         drop(runner);
         Ok(results.conclude(&started, &environment.project, &environment.settings))

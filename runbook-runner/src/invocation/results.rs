@@ -20,6 +20,8 @@ pub(super) struct Results {
     /// By the indexes of runbook and pass, so that it does not matter which pass ended first.
     cleanup_failures: BTreeMap<(usize, usize), Vec<String>>,
     was_cancelled: bool,
+    /// About how the passes were run.
+    pub(super) warnings: Vec<String>,
 }
 
 impl Results {
@@ -31,6 +33,7 @@ impl Results {
             runbooks,
             cleanup_failures: BTreeMap::new(),
             was_cancelled: false,
+            warnings: Vec::new(),
         }
     }
 
@@ -97,6 +100,7 @@ impl Results {
             runbooks: self.runbooks,
             results: self.all,
             was_cancelled: self.was_cancelled,
+            run_warnings: self.warnings,
             written,
         }
     }

@@ -79,15 +79,17 @@ impl JunitFolder {
 
 /// Removes the one file for all that ran, if one is asked for.
 pub fn remove_combined(root: &Path, settings: &Settings) -> io::Result<()> {
-    let Some(path) = settings.junit_file.as_ref().map(|file| root.join(file)) else {
-        return Ok(());
-    };
-    junit::check_replaceable(&path)?;
-    match fs::symlink_metadata(&path) {
+    settings.junit_file.as_ref().map_or(Ok(()), |file| remove_junit(&root.join(file)))
+}
+
+/// Removes a JUnit file whose path the user chose.
+pub(super) fn remove_junit(path: &Path) -> io::Result<()> {
+    junit::check_replaceable(path)?;
+    match fs::symlink_metadata(path) {
         // Emptying serves for a file that is mounted by itself.
-        Ok(found) if found.is_file() => remove_file(&path).or_else(|_| empty_file(&path)),
+        Ok(found) if found.is_file() => remove_file(path).or_else(|_| empty_file(path)),
         // A link stays, since it may be one like `/dev/stdout`.
-        Ok(_) if path.is_file() && !path.starts_with("/dev") => empty_file(&path),
+        Ok(_) if path.is_file() && !path.starts_with("/dev") => empty_file(path),
         _ => Ok(()),
     }
 }

@@ -1,17 +1,13 @@
 //! What every run writes when it ends. None of it is tracked by git.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 use std::sync::Arc;
-use std::{fs, io};
 
-use runbook_core::files;
 use runbook_format::{Error, RunbookId};
 
+use super::combined::CombinedJunit;
 use super::junit_files::JunitFolder;
-use super::marks::Start;
-use super::start::Started;
-use crate::report::junit;
+use super::start::{Started, package_in};
 use crate::results::RunbookResult;
 use crate::{LoadedRunbook, Settings};
 
@@ -28,6 +24,7 @@ pub(crate) fn publish(
     for result in results.iter_mut() {
         (result.time, result.invocation) = (time.clone(), store.invocation.clone());
         result.iteration = settings.stress_iteration().map(String::from);
+        result.package = package_in(&store.root, settings);
     }
     let ids: BTreeSet<&str> = results.iter().map(|result| result.id.as_str()).collect();
     let stored = store.earlier(|id| settings.junit_file.is_some() || ids.contains(id))?;
@@ -56,7 +53,7 @@ pub(crate) fn publish(
         results.iter().map(|result| (&result.id, result)).collect();
     all.extend(&merged);
     // A shard may have no cell of a runbook.
-    all.retain(|_, result| !result.cells.is_empty() || result.problems.is_some());
+    all.retain(|_, result| result.has_test_cases());
     let own = results.iter().filter_map(|result| all.get(&result.id).copied());
 
     // A process that is still going will write these files again when it ends.
@@ -65,9 +62,10 @@ pub(crate) fn publish(
         concerned.map(|other| other.describe()).collect()
     };
     let folder = JunitFolder::new(&store.root);
-    let written = folder.write(own, gaps).and_then(|()| match &settings.junit_file {
-        Some(file) => write_combined(&store.root.join(file), &all, &unfinished),
-        None => Ok(()),
+    let written = folder.write(own, gaps).and_then(|()| {
+        let Some(combined) = CombinedJunit::new(store, settings) else { return Ok(()) };
+        let gaps = unfinished.iter().map(|other| other.describe()).collect();
+        combined.write(all.values().copied().collect(), gaps)
     });
     if written.is_err() {
         // Some of the files must not pass for all of them.
@@ -75,15 +73,4 @@ pub(crate) fn publish(
     }
     written?;
     Ok(stored.results)
-}
-
-fn write_combined(
-    path: &Path,
-    results: &BTreeMap<&RunbookId, &RunbookResult>,
-    unfinished: &[&Start],
-) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(files::at(path))?;
-    junit::check_replaceable(path)?;
-    let gaps: Vec<_> = unfinished.iter().map(|other| other.describe()).collect();
-    junit::write(path, &Vec::from_iter(results.values().copied()), &gaps)
 }

@@ -1,12 +1,14 @@
 //! What a run does first, so that no file of an earlier run can pass for its own.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::path::Path;
 
 use runbook_format::{Error, Project, RunbookId};
 
-use super::junit_files::{JunitFolder, remove_combined};
+use super::combined::CombinedJunit;
+use super::junit_files::JunitFolder;
 use super::marks::Start;
+use super::run_folder::hashed;
 use super::store::Store;
 use crate::Settings;
 use crate::results::VERSION;
@@ -25,15 +27,20 @@ pub(crate) fn mark_start(
     ids: Vec<RunbookId>,
     tests: impl Hash,
 ) -> Result<Started, Error> {
-    let mut hasher = DefaultHasher::new();
-    (&ids, tests).hash(&mut hasher);
+    let tests = hashed((&ids, tests, package_in(&project.root, settings)));
     let store = Store::new(&project.root, settings);
     let is_first_process = !store.exists();
-    let started = mark(store, settings, Some(ids), Some(format!("{:016x}", hasher.finish())))?;
+    let started = mark(store, settings, Some(ids), Some(tests))?;
     if is_first_process {
         JunitFolder::new(&project.root).remove_orphans(project)?;
     }
     Ok(started)
+}
+
+/// The crate's folder from the project's `root`, where that is a workspace which may have others.
+pub(super) fn package_in(root: &Path, settings: &Settings) -> Option<String> {
+    let folder = settings.package.as_ref()?.strip_prefix(root).ok()?;
+    (folder != Path::new("")).then(|| folder.display().to_string())
 }
 
 /// Marks a run that was refused before it could start. `ids` are the runbooks that it was asked
@@ -66,7 +73,9 @@ fn mark(
         Some(ids) => folder.remove(ids),
         None => folder.remove_all(),
     };
-    remove_combined(&store.root, settings)?;
+    if let Some(combined) = CombinedJunit::new(&store, settings) {
+        combined.start(marked.is_ok())?;
+    }
     lock.and(marked).and(cleared).map_err(|error| {
         Error::new(format!(
             "nothing was run, as its results could not be stored: {error}\n\

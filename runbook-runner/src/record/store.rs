@@ -10,6 +10,7 @@ use runbook_format::{Error, Project};
 use serde::Serialize;
 
 use super::marks::{End, Start};
+use super::run_folder::newest_first;
 use crate::Settings;
 use crate::results::{RunbookResult, VERSION};
 use crate::unique::{UNIQUE_LENGTH, slug, unique_text};
@@ -20,8 +21,10 @@ const FOLDER: &str = ".runbooks/runs";
 /// The file of the run that this process belongs to.
 pub struct Store {
     pub(super) root: PathBuf,
-    path: PathBuf,
+    pub(super) path: PathBuf,
     pub(super) invocation: String,
+    /// Whether other processes can belong to the same run.
+    pub(super) may_be_shared: bool,
 }
 
 /// What a run's file holds.
@@ -49,10 +52,12 @@ impl StoredRun {
 impl Store {
     pub(super) fn new(root: &Path, settings: &Settings) -> Self {
         let of_nextest = settings.nextest.as_ref().map(|nextest| nextest.run_id.clone());
-        let invocation = of_nextest.or_else(cargo_invocation).unwrap_or_else(unique_text);
+        let common = of_nextest.or_else(cargo_invocation);
+        let may_be_shared = common.is_some() || settings.run_id.is_some();
+        let invocation = common.unwrap_or_else(unique_text);
         let run = slug(settings.run_id.as_ref().unwrap_or(&invocation));
         let path = root.join(FOLDER).join(format!("{run}.jsonl"));
-        Self { root: root.to_owned(), path, invocation }
+        Self { root: root.to_owned(), path, invocation, may_be_shared }
     }
 
     pub(super) fn exists(&self) -> bool {
@@ -66,15 +71,9 @@ impl Store {
 
     /// The files of the runs that are kept, newest first.
     pub fn runs(root: &Path) -> Vec<PathBuf> {
-        let entries = fs::read_dir(root.join(FOLDER)).into_iter().flatten().flatten();
-        let mut runs: Vec<_> = entries
-            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
-            .collect();
-        runs.sort_by(|a, b| b.cmp(a));
-        runs.into_iter()
-            .map(|(_, path)| path)
-            .filter(|path| path.extension().is_some_and(|end| end == "jsonl"))
-            .collect()
+        let mut runs = newest_first(&root.join(FOLDER));
+        runs.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+        runs
     }
 
     /// What the run's processes have reported so far of the runbooks that are `wanted`.

@@ -19,16 +19,18 @@ impl RunbookResult {
     }
 
     /// A later cell wins, as a retry's should, but not over a failure in another round of a stress
-    /// run. Results from before the runbook was last edited drop out.
+    /// run, or in another crate. Results from before the runbook was last edited drop out.
     fn join(mut parts: Vec<Self>) -> Option<Self> {
         let mut joined = parts.pop()?;
         let key = |cell: &CellResult| (cell.cell(), cell.test.clone());
         let mut index_of: HashMap<_, usize> = joined.cells.iter().map(key).zip(0..).collect();
+        let origin = |part: &Self| (part.iteration.clone(), part.package.clone());
         let mut seen: HashSet<_> =
-            joined.cells.iter().map(|cell| (key(cell), joined.iteration.clone())).collect();
+            joined.cells.iter().map(|cell| (key(cell), origin(&joined))).collect();
         for part in parts.into_iter().rev().filter(|part| part.digest == joined.digest) {
+            let origin = origin(&part);
             for cell in part.cells {
-                if !seen.insert((key(&cell), part.iteration.clone())) {
+                if !seen.insert((key(&cell), origin.clone())) {
                     continue;
                 }
                 if let Some(&index) = index_of.get(&key(&cell)) {

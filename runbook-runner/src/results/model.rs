@@ -36,6 +36,9 @@ pub struct RunbookResult {
     /// Of a nextest stress run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub iteration: Option<String>,
+    /// The folder of the crate that ran it, where that is not the project's root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<String>,
     /// Whether it ran with none of the functions that its claims need.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_code: bool,
@@ -182,6 +185,7 @@ impl RunbookResult {
             time: String::new(),
             invocation: String::new(),
             iteration: None,
+            package: None,
             lacks_code: false,
             interrupted: false,
             cells: Vec::new(),
@@ -201,6 +205,10 @@ impl RunbookResult {
     pub(crate) fn result_of_cells(&self) -> RunResult {
         let invalid = self.problems.as_ref().map(|_| State::Failed);
         RunResult::of(self.cells.iter().map(|cell| cell.state).chain(invalid).map(Some))
+    }
+
+    pub(crate) fn has_test_cases(&self) -> bool {
+        !self.cells.is_empty() || self.problems.is_some()
     }
 
     pub(crate) fn states(&self) -> HashMap<Cell, State> {

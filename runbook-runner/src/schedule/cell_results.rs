@@ -111,7 +111,7 @@ impl PassRun<'_> {
             runbook.tree.descends(step, cell.step)
                 && matches!(self.state_of(cell.step), Some(State::Failed | State::Blocked))
         };
-        if self.job.selected.iter().any(is_cause) {
+        if !self.job.has_separate_cells && self.job.selected.iter().any(is_cause) {
             return None;
         }
         let cause = self.job.plan().cells().find(is_cause)?.step;

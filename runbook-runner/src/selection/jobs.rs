@@ -23,6 +23,8 @@ pub struct Job {
     pub index: usize,
     /// The cells to report, in run order. The steps that they need run too.
     pub selected: Vec<PlannedCell>,
+    /// Whether each cell is shown by itself, so that none can leave its cause to another.
+    pub(crate) has_separate_cells: bool,
     /// The jobs of a runbook share it, so it is read for the first and freed with the last.
     script: Arc<OnceLock<Arc<Script>>>,
 }
@@ -41,7 +43,8 @@ impl Selection {
                 let selected: Vec<_> = cells.filter(|&cell| selects(loaded, pass, cell)).collect();
                 if !selected.is_empty() {
                     let (loaded, script) = (loaded.clone(), script.clone());
-                    selection.jobs.push(Job { loaded, index, selected, script });
+                    let job = Job { loaded, index, selected, has_separate_cells: false, script };
+                    selection.jobs.push(job);
                 }
             }
             if selection.jobs.len() > earlier {
@@ -49,6 +52,12 @@ impl Selection {
             }
         }
         selection
+    }
+
+    /// The `cells` of the pass of `job`, each with the result that it would have if selected alone.
+    pub(crate) fn of_separate_cells(job: &Job, cells: Vec<PlannedCell>) -> Self {
+        let job = Job { selected: cells, has_separate_cells: true, ..job.clone() };
+        Self { runbooks: vec![job.loaded.clone()], jobs: vec![job] }
     }
 
     /// Keeps every `of`-th pass, from the `number`-th on, counting from 1.

@@ -35,7 +35,7 @@ static BUILT: LazyLock<(Crate, PathBuf)> = LazyLock::new(|| {
 });
 
 /// `broken` answers 500.
-fn shop(broken: &'static str) -> Mock {
+pub(crate) fn shop(broken: &'static str) -> Mock {
     Mock::new(move |seen| match (seen.line.as_str(), seen.who()) {
         (line, _) if line == broken => reply(500, "{\"error\":\"down\"}"),
         ("GET /1", "viewer") => reply(403, ""),
@@ -45,7 +45,7 @@ fn shop(broken: &'static str) -> Mock {
     })
 }
 
-fn test(folder: &Folder, mock: &Mock, arguments: &[&str]) -> Command {
+pub(crate) fn test(folder: &Folder, mock: &Mock, arguments: &[&str]) -> Command {
     let mut command = BUILT.0.run_in(&BUILT.1, folder);
     command.args(arguments).env("RUNBOOKS_BASE_URL", &mock.url);
     command

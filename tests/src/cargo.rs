@@ -103,6 +103,24 @@ tokio = "1"
         krate
     }
 
+    /// A copy of `examples/tracker`.
+    pub fn tracker(name: &str) -> Self {
+        let krate = Self::bare(name);
+        let manifest = krate.read("Cargo.toml");
+        krate.copy(&workspace().join("examples/tracker")).write("Cargo.toml", manifest);
+        std::fs::remove_file(krate.path("src/main.rs")).unwrap();
+        krate.add_to_manifest(
+            r#"runbook-harness.features = ["tracing"]
+jsonwebtoken = { version = "9", default-features = false }
+reqwest = { version = "0.13", default-features = false, features = ["json"] }
+sqlx = { version = "0.8", default-features = false, features = ["postgres", "runtime-tokio"] }
+tracing = { version = "0.1", default-features = false }"#,
+        );
+        krate.add_to_manifest("[lib]\nname = \"tracker\"\ntest = false\ndoctest = false");
+        krate.add_to_manifest("[[test]]\nname = \"runbooks\"\nharness = false");
+        krate
+    }
+
     /// The app of `tests/lifecycle`, with eight runbooks of two steps.
     pub fn lifecycle(name: &str) -> Self {
         let krate = Self::bare(name);

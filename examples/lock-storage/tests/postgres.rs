@@ -1,4 +1,4 @@
-//! The second playbook against a real server: `./with-postgres.sh cargo test --test postgres`.
+//! The second playbook against a real server: `../../scripts/with-postgres.sh cargo test --test postgres`.
 
 use runbook_playbook::evidence::{Outcome, State};
 use runbook_playbook::playbook::Severity;

@@ -77,6 +77,41 @@ fn init_does_not_switch_off_the_tests_of_a_file_that_is_there() {
 }
 
 #[test]
+fn init_in_process_turns_tracing_on_however_the_harness_is_listed() {
+    for (before, after) in [
+        ("", r#"runbook-harness = { version = "0.1", features = ["tracing"] }"#),
+        (r#"runbook-harness = "0.2""#, r#"{ version = "0.2", features = ["tracing"] }"#),
+        ("runbook-harness.workspace = true", r#"runbook-harness.features = ["tracing"]"#),
+        (r#"runbook-harness = { path = "h", features = ["ui"] }"#, r#"["ui", "tracing"] }"#),
+    ] {
+        let folder = Folder::empty();
+        let start = "[package]\nname = \"a\"\n[dev-dependencies]\naxum = \"0.8\"";
+        folder.write("Cargo.toml", format!("{start}\n{before}\n"));
+        let arguments = ["init", "--in-process", "axum", "--harness", "0.1"];
+        runbook(&folder, &arguments).succeeded();
+        assert!(folder.read("Cargo.toml").contains(after), "{}", folder.read("Cargo.toml"));
+        assert!(!folder.read("docs/runbooks/runbooks.config.json").contains("baseUrl"));
+        runbook(&folder, &arguments).succeeded().hides("wrote");
+    }
+}
+
+#[test]
+fn init_in_process_refuses_what_would_not_start_an_app() {
+    let (folder, arguments) = (Folder::empty(), ["init", "--in-process", "actix"]);
+    runbook(&folder, &arguments).exited(2).shows("needs a Cargo.toml");
+    folder.write("Cargo.toml", "[package]\nname = \"a\"\n[dependencies]\naxum = \"0.8\"\n");
+    runbook(&folder, &arguments).exited(2).shows("cargo add --dev actix-web");
+    assert_eq!(folder.files(""), ["Cargo.toml"]);
+
+    runbook(&folder, &["init"]).succeeded();
+    folder.edit("Cargo.toml", "axum = \"0.8\"", "actix-web = \"4\"");
+    runbook(&folder, &arguments).exited(2).shows("starts no app; move it away");
+    std::fs::remove_file(folder.path("tests/runbooks.rs")).unwrap();
+    runbook(&folder, &arguments).succeeded();
+    assert!(folder.read("tests/runbooks.rs").contains("HttpServer::new"));
+}
+
+#[test]
 fn a_new_runbook_is_valid_but_cannot_pass() {
     let (folder, mock) = (Folder::project(), Mock::new(|_| reply(200, "")));
     runbook(&folder, &["new", "shop.flow", "--feature", "owned", "--title", "[a]: \"b\" #c"])

@@ -29,12 +29,16 @@ fn each_rust_block_is_an_excerpt_of_tested_code() {
         "examples/kinto/tests/runbooks.rs",
         "examples/lock-storage/src/files.rs",
         "examples/lock-storage/src/lib.rs",
+        "examples/tracker/tests/runbooks.rs",
         "examples/triage/src/agent.rs",
+        "runbook-cli/src/commands/init/templates/actix.rs",
+        "runbook-cli/src/commands/init/templates/axum.rs",
         "tests/first-pipeline/src/lib.rs",
         "tests/first-pipeline/tests/cases.rs",
         "tests/first-pipeline/tests/runbooks.rs",
         "tests/lifecycle/tests/runbooks.rs",
         "tests/tests/cargo/shared.rs",
+        "tests/newsletter/tests/runbooks.rs",
         "tests/tour/tests/runbooks.rs",
     ];
     let tested = tested.map(|path| squeezed(&fs::read_to_string(workspace().join(path)).unwrap()));

@@ -7,14 +7,24 @@ use runbook_format::edit::Change;
 use runbook_format::{Error, Project, RunbookFile, Surface};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
+use super::framework::Framework;
 use crate::commands::needs_code;
 use crate::exit::Result;
 use crate::output;
 
 const TEST_FILE: &str = "tests/runbooks.rs";
 
+/// What a crate is to get.
+pub(super) struct TestTarget<'a> {
+    /// The entry for runbook-harness, unless the crate has one.
+    pub(super) dependency: InlineTable,
+    /// That of an app which is to start in process.
+    pub(super) framework: Option<Framework>,
+    pub(super) runbooks: &'a [RunbookFile],
+}
+
 /// A test file that builds: it leaves out, each with its reason, the runbooks that cannot run yet.
-pub(super) fn test_file(project: &Project, runbooks: &[RunbookFile]) -> String {
+fn test_file(project: &Project, runbooks: &[RunbookFile], framework: Option<Framework>) -> String {
     let mut left_out = String::new();
     for file in runbooks {
         if let Some(why) = why_left_out(project, file) {
@@ -24,13 +34,16 @@ pub(super) fn test_file(project: &Project, runbooks: &[RunbookFile]) -> String {
     }
     let globs =
         if left_out.is_empty() { "\"*\"".into() } else { format!("\n    \"*\",\n{left_out}") };
+    let (top, harness) = match framework {
+        Some(framework) => (framework.template(), "Harness::new().app(start)"),
+        None => ("use runbook_harness::prelude::*;\n", ""),
+    };
     format!(
-        "use runbook_harness::prelude::*;
-
+        "{top}
 // A runbook that needs code gets a module, which `runbook scaffold <id>` prints.
 runbooks!({globs});
 
-runbook_harness::main!();
+runbook_harness::main!({harness});
 "
     )
 }
@@ -103,8 +116,7 @@ pub(super) fn add_test_target(
     project: &Project,
     root: &Path,
     manifest: &str,
-    dependency: InlineTable,
-    test_file: impl FnOnce() -> String,
+    target: TestTarget,
     change: &mut Change,
 ) -> Result<()> {
     let path = |file: &str| {
@@ -117,12 +129,24 @@ pub(super) fn add_test_target(
             &"it has no [package]; run this in the crate that is to hold the tests",
         ));
     }
+    let TestTarget { dependency, framework, runbooks } = target;
+    if let Some(package) = framework.map(Framework::package)
+        && !depends_on(&document, package)
+    {
+        return Err(refuse(&format!(
+            "the test file needs {package}; run this in the app's crate, or `cargo add --dev {package}`"
+        )));
+    }
     let dependencies =
         document.entry("dev-dependencies").or_insert(toml_edit::table()).as_table_like_mut();
-    dependencies
+    let harness = dependencies
         .ok_or_else(|| refuse(&"dev-dependencies is not a table"))?
         .entry("runbook-harness")
         .or_insert(value(dependency));
+    if framework.is_some() {
+        add_feature(harness, "tracing")
+            .ok_or_else(|| refuse(&"cannot add the feature `tracing` to runbook-harness"))?;
+    }
     let targets = document.entry("test").or_insert(toml_edit::array()).as_array_of_tables_mut();
     let targets = targets.ok_or_else(|| refuse(&"write its tests as [[test]] tables"))?;
     let has_file = root.join(TEST_FILE).exists();
@@ -131,11 +155,19 @@ pub(super) fn add_test_target(
             "{TEST_FILE} holds other tests, which `harness = false` would switch off; rename it"
         )));
     }
-    if !targets.iter().any(|target| target.get("name").and_then(Item::as_str) == Some("runbooks")) {
+    if has_file && framework.is_some() && !starts_an_app(&files::read(&root.join(TEST_FILE))?) {
+        return Err(Error::new(format!(
+            "{TEST_FILE} exists, and starts no app; move it away, and copy its modules into the new one"
+        )));
+    }
+    let is_ours = |target: &Table| target.get("name").and_then(Item::as_str) == Some("runbooks");
+    if !targets.iter().any(is_ours) {
         targets.push(Table::from_iter([("name", value("runbooks")), ("harness", value(false))]));
-        if !has_file {
-            change.edit(&path(TEST_FILE), "", test_file());
-        }
+    }
+    // A target with a `path` has its file elsewhere.
+    let is_elsewhere = targets.iter().any(|target| is_ours(target) && target.contains_key("path"));
+    if !has_file && !is_elsewhere {
+        change.edit(&path(TEST_FILE), "", test_file(project, runbooks, framework));
     }
     let mut edited = document.to_string();
     if manifest.contains("\r\n") {
@@ -143,4 +175,29 @@ pub(super) fn add_test_target(
     }
     change.edit(&path("Cargo.toml"), manifest, edited);
     Ok(())
+}
+
+fn depends_on(manifest: &DocumentMut, package: &str) -> bool {
+    let lists = |table| manifest.get(table).is_some_and(|table| table.get(package).is_some());
+    lists("dependencies") || lists("dev-dependencies")
+}
+
+fn starts_an_app(test_file: &str) -> bool {
+    test_file.contains(".app(") || test_file.contains(".in_process(")
+}
+
+/// `None` if the entry has no form that Cargo knows.
+fn add_feature(dependency: &mut Item, feature: &str) -> Option<()> {
+    if let Some(version) = dependency.as_str() {
+        *dependency = value(InlineTable::from_iter([("version", version)]));
+    }
+    let features = dependency.as_table_like_mut()?.entry("features");
+    let features = features.or_insert(value(toml_edit::Array::new())).as_array_mut()?;
+    if !features.iter().any(|listed| listed.as_str() == Some(feature)) {
+        features.push(feature);
+        if let Some(table) = dependency.as_inline_table_mut() {
+            table.fmt();
+        }
+    }
+    Some(())
 }

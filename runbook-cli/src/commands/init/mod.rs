@@ -1,6 +1,7 @@
 //! `init`: sets a project up.
 
 mod config;
+mod framework;
 mod manifest;
 
 use std::path::Path;
@@ -8,9 +9,10 @@ use std::process::Command;
 
 use runbook_core::files;
 use runbook_format::edit::Change;
-use runbook_format::{CONFIG_PATH, Project, RunbookId, Surface};
+use runbook_format::{CONFIG_PATH, Error, Project, RunbookId, Surface};
 use runbook_runner::{Settings, check_base_url, status_of};
 
+use self::framework::Framework;
 use crate::draft::{Draft, print_written};
 use crate::exit::{Exit, Result};
 use crate::global::Global;
@@ -25,6 +27,9 @@ pub(crate) struct Arguments {
     /// What the first runbook asks for [default: /health if that answers, else /]
     #[arg(long)]
     path: Option<String>,
+    /// Start the app in the test's process, afresh for each pass
+    #[arg(long, value_name = "FRAMEWORK", conflicts_with_all = ["base_url", "path"])]
+    in_process: Option<Framework>,
     /// Where the crate gets runbook-harness: a folder, a git URL or a version
     /// [default: where this command came from]
     #[arg(long, value_name = "SOURCE")]
@@ -35,18 +40,26 @@ pub(crate) struct Arguments {
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let root = std::path::absolute(global.root.as_deref().unwrap_or(Path::new(".")))?;
     let mut change = Change::default();
-    let base_url = arguments.base_url.clone().or(Settings::from_env()?.base_url);
+    let framework = arguments.in_process;
+    let (base_url, first_path) = match framework {
+        Some(_) => (None, Some("/health".into())),
+        None => (arguments.base_url.clone().or(Settings::from_env()?.base_url), arguments.path),
+    };
     if let Some(url) = &base_url {
         check_base_url(url)?;
     }
     let manifest_path = root.join("Cargo.toml");
     let manifest = if manifest_path.is_file() { Some(files::read(&manifest_path)?) } else { None };
+    if framework.is_some() && manifest.is_none() {
+        return Err(Error::new("--in-process needs a Cargo.toml; run this in the app's crate"));
+    }
     // A crate of a workspace shares the project above it, as the macro does.
     let above = Project::find_root(&root).ok();
     let before = above.map(|root| files::read(&root.join(CONFIG_PATH))).transpose()?;
     let text = match (&before, &arguments.base_url) {
+        (None, _) if framework.is_some() => config::new_text(None, true),
         (None, _) => config::new_text(
-            base_url.as_deref().unwrap_or("http://127.0.0.1:8080"),
+            Some(base_url.as_deref().unwrap_or("http://127.0.0.1:8080")),
             manifest.is_some(),
         ),
         (Some(before), Some(url)) => config::with_base_url(before, url, manifest.is_some()),
@@ -64,7 +77,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         Vec::new()
     };
     if runbooks.is_empty() {
-        let (path, status) = first_request(base_url.as_deref(), arguments.path)?;
+        let (path, status) = first_request(base_url.as_deref(), first_path)?;
         let step = format!(
             "Endpoint: GET {path}\nRequest:\n\n```http\nGET {path}\n```\n\nExpected: {status}."
         );
@@ -79,12 +92,11 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         draft.add_to(&project, &mut change)?;
     }
     if let Some(manifest) = &manifest {
-        let https = base_url
-            .or(project.config.api_base_url.clone())
-            .is_some_and(|url| url.starts_with("https"));
+        let url = base_url.or(project.config.api_base_url.clone());
+        let https = framework.is_none() && url.is_some_and(|url| url.starts_with("https"));
         let dependency = manifest::dependency(arguments.harness.as_deref(), https)?;
-        let test_file = || manifest::test_file(&project, &runbooks);
-        manifest::add_test_target(&project, &root, manifest, dependency, test_file, &mut change)?;
+        let target = manifest::TestTarget { dependency, framework, runbooks: &runbooks };
+        manifest::add_test_target(&project, &root, manifest, target, &mut change)?;
     }
     ignore_secrets(&project, &mut change)?;
     let _lock = project.lock()?;

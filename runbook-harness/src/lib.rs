@@ -56,8 +56,8 @@ pub use runbook_macros::{main, runbook, runbooks, shared, test};
 #[cfg(feature = "ui")]
 pub use runbook_runner::Page;
 pub use runbook_runner::{
-    Block, Caller, Credentials, Error, FromValue, Harness, Launch, Logs, Pass, Request, RequestBuilder,
-    Response, Result, Run, Server,
+    Block, Caller, Credentials, Error, FromValue, Harness, Launch, Logs, Pass, Request,
+    RequestBuilder, Response, Result, Run, Server,
 };
 pub use serde_json::json;
 pub use tokio::net::TcpListener;
@@ -67,8 +67,8 @@ pub mod prelude {
     #[cfg(feature = "ui")]
     pub use crate::Page;
     pub use crate::{
-        Block, Credentials, Error, Harness, Json, Launch, Outcome, Pass, Response, Result, Run, Server,
-        TcpListener, json, runbook, runbooks, shared,
+        Block, Credentials, Error, Harness, Json, Launch, Outcome, Pass, Response, Result, Run,
+        Server, TcpListener, json, runbook, runbooks, shared,
     };
 }
 

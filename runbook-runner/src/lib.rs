@@ -61,7 +61,9 @@ pub use set_up::Run;
 pub use settings::Settings;
 #[cfg(feature = "ui")]
 pub use user_code::Page;
-pub use user_code::{Block, Caller, FromValue, Harness, Launch, Logs, Module, Pass, RequestBuilder};
+pub use user_code::{
+    Block, Caller, FromValue, Harness, Launch, Logs, Module, Pass, RequestBuilder,
+};
 
 /// What the code that `#[runbook]` generates is made of. Not a stable interface.
 #[doc(hidden)]

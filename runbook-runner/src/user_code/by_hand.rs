@@ -31,6 +31,8 @@ impl Pass {
         checker.check(&checks, response).await?;
         for follow_up in &expected.follow_ups {
             match follow_up {
+                // The step checks the calls itself, when its function has returned.
+                FollowUp::Call(_) => {}
                 FollowUp::ReadBack(read_back) => checker.read_back(read_back).await?,
                 FollowUp::Covered(claim) => self.check_claim(claim, Some(response.clone()))?,
             }

@@ -13,8 +13,8 @@ use runbook_format::{Case, Outcome, Role, Viewport};
 use serde::Serialize;
 use tokio::task::block_in_place;
 
-use crate::app::AppState;
 use super::arguments::Call;
+use crate::app::AppState;
 use crate::browser::PassBrowser;
 use crate::http::Values;
 use crate::mock::PassUpstreams;

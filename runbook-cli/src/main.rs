@@ -19,7 +19,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    check, coverage, edit, init, junit, list, new, passes, playbook, record, run, scaffold, status,
+    check, coverage, edit, init, junit, list, new, passes, phrases, playbook, record, run,
+    scaffold, status,
 };
 use exit::{Exit, Result};
 use global::Global;
@@ -58,6 +59,8 @@ enum Command {
     List(list::Arguments),
     /// List the cells of a runbook, with their test names
     Passes(passes::Arguments),
+    /// List the built-in phrases of an api step, with examples
+    Phrases(phrases::Arguments),
     /// Show what last_run says of each runbook
     Status(status::Arguments),
     /// Show which operations of an API are proven allowed or denied for each role
@@ -114,6 +117,7 @@ fn dispatch(Arguments { command, global }: Arguments) -> Result {
         Command::Coverage(arguments) => coverage::run(&global, arguments),
         Command::List(arguments) => list::run(&global, arguments),
         Command::Passes(arguments) => passes::run(&global, arguments),
+        Command::Phrases(arguments) => phrases::run(&global, arguments),
         Command::Status(arguments) => status::run(&global, arguments),
         Command::Junit(arguments) => junit::run(&global, arguments),
         Command::Record(arguments) => record::run(&global, arguments),

@@ -79,7 +79,7 @@ pub(crate) fn refuse_words_after(path: &str, span: Span) -> Result<(), Diagnosti
     Err(problem.help("remove the words after the path, or write a space in it as %20"))
 }
 
-/// Refuses a path in JSONPath, JMESPath, JSON Pointer or XPath. As keys, its parts would be
+/// Where a dotted path or a key is needed, refuses one in another syntax. As keys, its parts would be
 /// missing from any reply.
 pub(crate) fn refuse_in_path(path: &str, span: Span) -> Result<(), Diagnostic> {
     let is_plain_index = |bracket: &str| {

@@ -15,6 +15,7 @@ pub mod coverage;
 #[cfg(feature = "command")]
 pub mod edit;
 mod error;
+pub mod expression;
 mod findings;
 pub mod fixtures;
 mod foreign_syntax;
@@ -23,6 +24,7 @@ pub mod junit;
 mod lint;
 mod load;
 mod misplaced;
+pub mod ordered;
 pub mod pattern;
 pub mod phrases;
 mod plan;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use runbook_core::diagnostic::{Diagnostic, Span};
-use runbook_core::json::{self, Json, Node, Path, Segment};
+use runbook_core::json::{self, Json, Node, Path, Segment, after_key};
 use runbook_core::keywords::Keyword;
 
 use crate::foreign_syntax::{refuse_double_braces, refuse_in_path};
@@ -17,7 +17,14 @@ pub const BUILT_IN_NAMES: [&str; 3] = ["role", "case", "unique"];
 
 /// Whether `name` means something already, as a value or as a type.
 pub fn is_built_in(name: &str) -> bool {
-    BUILT_IN_NAMES.contains(&name) || Type::WORDS.contains(&name)
+    BUILT_IN_NAMES.contains(&name) || Type::WORDS.contains(&name) || alternatives(name).is_some()
+}
+
+/// The parts of a name such as `string or null`. Without `null`, all must be built-in types.
+fn alternatives(name: &str) -> Option<Vec<&str>> {
+    let parts: Vec<&str> = name.split(" or ").collect();
+    let are_types = parts.contains(&"null") || parts.iter().all(|it| Type::WORDS.contains(it));
+    (parts.len() > 1 && are_types).then_some(parts)
 }
 
 /// What one JSON value must be.
@@ -40,6 +47,8 @@ pub enum PatternKind {
     Type(Type),
     /// A value that is bound, or is captured here, or one of the project's own types.
     Name(String),
+    /// Any of these, as in `"<string or null>"`. None of them captures.
+    OneOf(Vec<Pattern>),
     /// `[…]`.
     Array(ArrayPattern),
     /// `{…}`.
@@ -87,6 +96,10 @@ runbook_core::keywords! {
         Object = "object",
         /// `""`, `[]` or `{}`.
         Empty = "empty",
+        /// A string, an array or an object with something in it.
+        NotEmpty = "not empty",
+        /// Any value but `null`.
+        NotNull = "not null",
         /// Any value, `null` too.
         Any = "any",
         /// No such key.
@@ -102,6 +115,13 @@ pub(crate) enum Modifier {
     OtherItems(Option<Path>),
     /// With the number of keys, where the phrase gives it.
     NoOtherKeys(Option<usize>),
+}
+
+fn type_or_name(name: &str) -> PatternKind {
+    match name.parse::<Type>() {
+        Ok(built_in) if built_in.as_str() == name => PatternKind::Type(built_in),
+        _ => PatternKind::Name(name.to_owned()),
+    }
 }
 
 impl ArrayPattern {
@@ -176,12 +196,20 @@ impl Pattern {
 
     pub(crate) fn from_template(template: Template, span: Span) -> Self {
         let kind = match template.as_name() {
-            Some(name) => match name.parse::<Type>() {
-                Ok(built_in) if built_in.as_str() == name => PatternKind::Type(built_in),
-                _ => PatternKind::Name(name.to_owned()),
+            Some(name) => match alternatives(name) {
+                Some(parts) => {
+                    PatternKind::OneOf(parts.iter().map(|it| Self::alternative(it, span)).collect())
+                }
+                None => type_or_name(name),
             },
             None => PatternKind::Text(template),
         };
+        Self { kind, span }
+    }
+
+    fn alternative(name: &str, span: Span) -> Self {
+        let kind =
+            if name == "null" { PatternKind::Literal(Json::null()) } else { type_or_name(name) };
         Self { kind, span }
     }
 
@@ -245,6 +273,14 @@ impl Pattern {
         matches!(self.kind, PatternKind::Type(Type::Absent))
     }
 
+    /// Whether its key may be missing, as for `<absent or null>`.
+    pub fn allows_absence(&self) -> bool {
+        match &self.kind {
+            PatternKind::OneOf(choices) => choices.iter().any(Self::is_absent),
+            _ => self.is_absent(),
+        }
+    }
+
     /// Calls `visit` for this pattern and each one inside it, in the order written.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
@@ -274,6 +310,7 @@ impl Pattern {
         self.walk(&mut |pattern| match &pattern.kind {
             PatternKind::Name(name) => names.push(name.as_str()),
             PatternKind::Text(text) => names.extend(text.names()),
+            PatternKind::OneOf(choices) => names.extend(choices.iter().flat_map(Self::names)),
             PatternKind::Object(object) => {
                 names.extend(object.members.iter().flat_map(|(key, _)| key.names()))
             }
@@ -342,9 +379,10 @@ impl Pattern {
     fn modify_child(&mut self, modifier: &Modifier, path: Option<&[Segment]>, key: &str) -> bool {
         match path {
             None => self.modify_at(modifier, None),
-            Some([Segment::Key(wanted), ..]) if wanted != key => false,
-            Some([_, rest @ ..]) => self.modify_at(modifier, Some(rest)),
-            Some([]) => false,
+            Some([Segment::EachItem, rest @ ..]) => self.modify_at(modifier, Some(rest)),
+            Some(path) => {
+                after_key(path, key).is_some_and(|rest| self.modify_at(modifier, Some(rest)))
+            }
         }
     }
 }
@@ -357,6 +395,9 @@ impl fmt::Display for Pattern {
             PatternKind::Text(text) => f.write_str(&json::quote(&text.to_string())),
             PatternKind::Type(built_in) => write!(f, "<{built_in}>"),
             PatternKind::Name(name) => write!(f, "<{name}>"),
+            PatternKind::OneOf(choices) => {
+                f.write_str(&choices.iter().map(Self::to_string).collect::<Vec<_>>().join(" or "))
+            }
             PatternKind::Array(array) => {
                 let items: Vec<_> = array.items.iter().map(Self::to_string).collect();
                 write!(f, "[{}]", items.join(", "))

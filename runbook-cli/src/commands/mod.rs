@@ -8,6 +8,7 @@ pub(crate) mod junit;
 pub(crate) mod list;
 pub(crate) mod new;
 pub(crate) mod passes;
+pub(crate) mod phrases;
 pub(crate) mod playbook;
 pub(crate) mod record;
 pub(crate) mod report;

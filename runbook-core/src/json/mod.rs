@@ -15,5 +15,5 @@ pub use error::Error;
 pub use node::{MAX_DEPTH, Node, Shape};
 pub use number::Number;
 pub use owned::Json;
-pub use path::{Child, DeadEnd, Location, Path, Segment, Selection};
+pub use path::{Child, DeadEnd, Location, Path, Segment, Selection, after_key};
 pub use strings::{compact, compact_start, quote, split_strings, unescape};

@@ -1,8 +1,9 @@
 //! A borrowed view of a JSON value.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
@@ -120,6 +121,23 @@ impl PartialEq for Node<'_> {
                 (Shape::Object(a), Shape::Object(b)) => by_key(a) == by_key(b),
                 _ => false,
             }
+    }
+}
+
+impl Eq for Node<'_> {}
+
+impl Hash for Node<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self.shape() {
+            Shape::Null | Shape::Bool(_) => self.raw().hash(state),
+            Shape::Number(number) => number.hash(state),
+            Shape::String(text) => text.hash(state),
+            Shape::Array(items) => items.hash(state),
+            Shape::Object(members) => {
+                let by_key: BTreeMap<_, _> = members.iter().map(|it| (it.0.text(), it.1)).collect();
+                by_key.hash(state);
+            }
+        }
     }
 }
 

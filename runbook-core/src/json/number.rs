@@ -15,7 +15,17 @@ struct Decimal {
     digits: String,
 }
 
-impl Number<'_> {
+impl<'a> Number<'a> {
+    /// A number as text spells it, such as `-12.50`, `007` or `1e3`.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
+        let unsigned = text.strip_prefix('-').unwrap_or(text);
+        let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, "0"));
+        let is_number = is_digits(whole) && is_digits(fraction) && exponent.parse::<i64>().is_ok();
+        is_number.then_some(Self(text))
+    }
+
     /// Whether the value has no fraction.
     pub fn is_integer(self) -> bool {
         self.decimal().is_some_and(|decimal| decimal.exponent >= decimal.digits.len() as i128)

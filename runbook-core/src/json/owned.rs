@@ -15,7 +15,10 @@ use super::node::Node;
 /// It equals another value with the same content, and plain Rust strings, numbers and booleans.
 /// `Display` gives a string without its quotes; `Debug` gives JSON.
 #[derive(Clone)]
-pub struct Json(Box<RawValue>);
+pub struct Json {
+    raw: Box<RawValue>,
+    is_untyped: bool,
+}
 
 impl Json {
     /// Reads JSON text.
@@ -25,7 +28,7 @@ impl Json {
 
     /// `null`.
     pub fn null() -> Self {
-        Self(Box::default())
+        Self { raw: Box::default(), is_untyped: false }
     }
 
     /// The JSON of any serializable value.
@@ -37,12 +40,26 @@ impl Json {
 
     /// The value as a Rust type.
     pub fn to<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
-        serde_json::from_str(self.0.get())
+        serde_json::from_str(self.raw.get())
+    }
+
+    /// Marks its strings as text that has no JSON type, such as a header's. To a runbook's checks,
+    /// the text `41` is then also the number 41.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn untyped(self) -> Self {
+        Self { is_untyped: true, ..self }
+    }
+
+    /// Whether it was marked by [`Json::untyped`].
+    #[doc(hidden)]
+    pub fn is_untyped(&self) -> bool {
+        self.is_untyped
     }
 
     /// A view to look inside with.
     pub fn node(&self) -> Node<'_> {
-        Node(&self.0)
+        Node(&self.raw)
     }
 
     /// A string's content, or the JSON of any other value.
@@ -54,19 +71,20 @@ impl Json {
 impl Node<'_> {
     /// A copy that owns its text.
     pub fn to_json(self) -> Json {
-        Json(self.0.to_owned())
+        Json { raw: self.0.to_owned(), is_untyped: false }
     }
 }
 
 impl From<&str> for Json {
     fn from(text: &str) -> Self {
-        Self(serde_json::value::to_raw_value(text).expect("every string has a JSON form"))
+        let raw = serde_json::value::to_raw_value(text).expect("every string has a JSON form");
+        Self { raw, is_untyped: false }
     }
 }
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        self.raw.serialize(serializer)
     }
 }
 

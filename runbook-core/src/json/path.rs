@@ -1,5 +1,6 @@
 //! Paths into a JSON value, and the one way to walk them.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use super::node::{Node, Shape};
@@ -11,8 +12,10 @@ pub struct Path(pub Vec<Segment>);
 /// One part of a [`Path`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Segment {
-    /// An object's key, or an array's index.
+    /// An object's key, or an array's index. Several in a row may be one key that holds dots.
     Key(String),
+    /// The same, but never a part of a longer key.
+    WholeKey(String),
     /// `*`: each item of an array.
     EachItem,
 }
@@ -48,6 +51,8 @@ pub enum DeadEnd {
     NoItems(Location),
     /// The object has this key twice, and clients differ in which of the two they read.
     RepeatedKey(Location),
+    /// This key holds a dot, and the path also leads somewhere if it is read as two keys.
+    TwoReadings(Location),
 }
 
 /// What a key such as `id` does when it meets an array.
@@ -79,77 +84,121 @@ impl Path {
         }
         let keys = text.strip_prefix('/')?.split('/');
         Some(Self(
-            keys.map(|key| Segment::Key(key.replace("~1", "/").replace("~0", "~"))).collect(),
+            keys.map(|key| Segment::WholeKey(key.replace("~1", "/").replace("~0", "~"))).collect(),
         ))
     }
 
     /// The values at the path.
     pub fn select<'a>(&self, root: Node<'a>) -> Selection<'a> {
-        self.walk(root, KeyOnArray::IsMissing)
+        walk(Location::default(), root, &self.0, KeyOnArray::IsMissing)
     }
 
-    /// The first value at the path.
+    /// The first value at the path, unless the path has two readings.
     pub fn first<'a>(&self, root: Node<'a>) -> Option<Node<'a>> {
-        self.select(root).found.first().map(|(_, node)| *node)
+        let selection = self.select(root);
+        let is_clear = !matches!(selection.dead_end, Some(DeadEnd::TwoReadings(_)));
+        selection.found.first().map(|(_, node)| *node).filter(|_| is_clear)
     }
 
-    /// Like [`Path::first`], but `users.hash` also finds `users[3].hash`. For proving an absence.
-    pub fn search<'a>(&self, root: Node<'a>) -> Option<Node<'a>> {
-        self.walk(root, KeyOnArray::TriesEachItem).found.first().map(|(_, node)| *node)
-    }
-
-    fn walk<'a>(&self, root: Node<'a>, on_array: KeyOnArray) -> Selection<'a> {
-        let mut selection = Selection { found: vec![(Location::default(), root)], dead_end: None };
-        for segment in &self.0 {
-            for (location, node) in std::mem::take(&mut selection.found) {
-                selection.descend(location, node, segment, on_array);
-            }
-        }
-        selection
+    /// The first value in any reading, where `users.hash` also finds `users[3].hash`. For proving
+    /// an absence.
+    pub fn search<'a>(&self, root: Node<'a>) -> Option<(Location, Node<'a>)> {
+        walk(Location::default(), root, &self.0, KeyOnArray::TriesEachItem).found.into_iter().next()
     }
 }
 
 impl<'a> Selection<'a> {
-    fn descend(&mut self, at: Location, node: Node<'a>, segment: &Segment, on_array: KeyOnArray) {
-        let Segment::Key(key) = segment else {
-            let items = items_of(node);
-            if items.is_empty() {
-                self.dead_end.get_or_insert(DeadEnd::NoItems(at.clone()));
+    fn ending(dead_end: DeadEnd) -> Self {
+        Self { found: Vec::new(), dead_end: Some(dead_end) }
+    }
+
+    fn extend(&mut self, other: Self) {
+        self.found.extend(other.found);
+        self.dead_end = self.dead_end.take().or(other.dead_end);
+    }
+}
+
+/// Follows `path` from `node`, which stands `at` that location.
+fn walk<'a>(at: Location, node: Node<'a>, path: &[Segment], on_array: KeyOnArray) -> Selection<'a> {
+    let Some((segment, rest)) = path.split_first() else {
+        return Selection { found: vec![(at, node)], dead_end: None };
+    };
+    let each_item = |items: &[Node<'a>], path, mut selection: Selection<'a>| {
+        for (index, item) in items.iter().enumerate() {
+            selection.extend(walk(at.join(Child::Item(index)), *item, path, on_array));
+        }
+        selection
+    };
+    let shape = node.shape();
+    let (Segment::Key(key) | Segment::WholeKey(key)) = segment else {
+        return match shape {
+            Shape::Array(items) if !items.is_empty() => {
+                each_item(&items, rest, Selection::default())
             }
-            for (index, item) in items.into_iter().enumerate() {
-                self.found.push((at.join(Child::Item(index)), item));
-            }
-            return;
+            _ => Selection::ending(DeadEnd::NoItems(at)),
         };
-        let (location, values) = (at.join(Child::Key(key.clone())), values_under(node, key));
-        if values.len() > 1 {
-            self.dead_end.get_or_insert(DeadEnd::RepeatedKey(location.clone()));
+    };
+    let here = at.join(Child::Key(key.clone()));
+    match (shape, key.parse::<usize>()) {
+        (Shape::Object(members), _) => walk_members(&at, &members, path, on_array)
+            .unwrap_or_else(|| Selection::ending(DeadEnd::MissingKey(here))),
+        (Shape::Array(items), Ok(index)) if index < items.len() => {
+            walk(here, items[index], rest, on_array)
         }
-        if !values.is_empty() {
-            self.found.extend(values.into_iter().map(|value| (location.clone(), value)));
-            return;
+        (Shape::Array(items), Err(_)) if on_array == KeyOnArray::TriesEachItem => {
+            each_item(&items, path, Selection::ending(DeadEnd::MissingKey(here)))
         }
-        self.dead_end.get_or_insert(DeadEnd::MissingKey(location));
-        if on_array == KeyOnArray::TriesEachItem && key.parse::<usize>().is_err() {
-            for (index, item) in items_of(node).into_iter().enumerate() {
-                self.descend(at.join(Child::Item(index)), item, segment, on_array);
+        _ => Selection::ending(DeadEnd::MissingKey(here)),
+    }
+}
+
+/// `None` if `path` starts with none of the keys.
+fn walk_members<'a>(
+    at: &Location,
+    members: &[(Node<'a>, Node<'a>)],
+    path: &[Segment],
+    on_array: KeyOnArray,
+) -> Option<Selection<'a>> {
+    // For each key that fits: the key, and where it leads.
+    let mut readings: Vec<(Location, Selection<'a>)> = Vec::new();
+    // Of a key that is repeated, the last value comes first: most clients read that one.
+    for (key, value) in members.iter().rev() {
+        let key = key.text();
+        let Some(rest) = after_key(path, &key) else { continue };
+        let here = at.join(Child::Key(key.into_owned()));
+        let selection = walk(here.clone(), *value, rest, on_array);
+        match readings.iter_mut().find(|(location, _)| *location == here) {
+            Some((_, earlier)) => {
+                earlier.dead_end = Some(DeadEnd::RepeatedKey(here));
+                earlier.extend(selection);
             }
+            None => readings.push((here, selection)),
         }
     }
-}
-
-/// Of a key that is repeated, the last value comes first: most clients read that one.
-fn values_under<'a>(node: Node<'a>, key: &str) -> Vec<Node<'a>> {
-    let Shape::Object(members) = node.shape() else { return Vec::from_iter(node.get(key)) };
-    let named = members.into_iter().rev().filter(|(name, _)| name.text() == key);
-    named.map(|(_, value)| value).collect()
-}
-
-fn items_of(node: Node<'_>) -> Vec<Node<'_>> {
-    match node.shape() {
-        Shape::Array(items) => items,
-        _ => Vec::new(),
+    // Those that lead to a value come first, and among them the longest key.
+    readings.sort_by_cached_key(|(at, it)| (it.found.is_empty(), Reverse(at.to_string().len())));
+    let mut readings = readings.into_iter();
+    let (location, mut selection) = readings.next()?;
+    if readings.next().is_some_and(|(_, other)| !other.found.is_empty()) {
+        selection.dead_end = Some(DeadEnd::TwoReadings(location));
     }
+    Some(selection)
+}
+
+/// What is left of `path` after `key`, which takes one more segment for each dot in it.
+pub fn after_key<'p>(mut path: &'p [Segment], key: &str) -> Option<&'p [Segment]> {
+    if let [Segment::Key(first) | Segment::WholeKey(first), rest @ ..] = path
+        && first == key
+    {
+        return Some(rest);
+    }
+    for part in key.split('.') {
+        match path {
+            [Segment::Key(first), rest @ ..] if first == part => path = rest,
+            _ => return None,
+        }
+    }
+    Some(path)
 }
 
 impl<'a> Node<'a> {
@@ -172,7 +221,7 @@ impl Location {
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let keys = self.0.iter().map(|segment| match segment {
-            Segment::Key(key) => key,
+            Segment::Key(key) | Segment::WholeKey(key) => key,
             Segment::EachItem => "*",
         });
         f.write_str(&keys.collect::<Vec<_>>().join("."))

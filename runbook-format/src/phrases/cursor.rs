@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use runbook_core::diagnostic::Span;
-use runbook_core::json::Path;
+use runbook_core::json::{Node, Number, Path};
 
 use crate::ruled_out::RuledOut;
 use crate::template::strip_name;
@@ -80,12 +80,23 @@ impl<'t> Cursor<'t> {
         Some(inner)
     }
 
-    /// A JSON string, `true`, `false` or `null` that stands in no backticks.
+    /// `5` or `-1.5`, in no backticks.
+    pub(crate) fn number(&mut self) -> Option<&'t str> {
+        let text = self.rest.trim_start();
+        let rest = text.trim_start_matches(|c: char| c.is_alphanumeric() || "-+.".contains(c));
+        // A full stop after it ends the sentence.
+        let number = text[..text.len() - rest.len()].trim_end_matches('.');
+        Number::parse(number).and(Node::parse(number).ok())?;
+        self.rest = &text[number.len()..];
+        Some(number)
+    }
+
+    /// A JSON string, a number, `true`, `false` or `null` that stands in no backticks.
     pub(crate) fn literal(&mut self) -> Option<&'t str> {
         let text = self.rest.trim_start();
         if text.starts_with('"') {
             self.quoted()?;
-        } else {
+        } else if self.number().is_none() {
             self.word().filter(|word| ["true", "false", "null"].contains(word))?;
         }
         Some(&text[..text.len() - self.rest.len()])
@@ -103,6 +114,25 @@ impl<'t> Cursor<'t> {
         Some(key)
     }
 
+    /// One of the marks, such as a comma.
+    pub(crate) fn mark(&mut self, marks: &[char]) -> Option<()> {
+        self.rest = self.rest.trim_start().strip_prefix(marks)?;
+        Some(())
+    }
+
+    /// `a, b or c`, or `a` alone, where `item` reads each.
+    pub(crate) fn choices<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let mut choices = vec![self.attempt(&item)?];
+        while let Some(next) = self.attempt(|cursor| {
+            let comma = cursor.mark(&[',']);
+            cursor.words("or").or(comma)?;
+            item(cursor)
+        }) {
+            choices.push(next);
+        }
+        Some(choices)
+    }
+
     /// `` `ETag` header``.
     pub(crate) fn header(&mut self) -> Option<http::HeaderName> {
         let name = self.code()?.trim().parse().ok()?;
@@ -110,8 +140,13 @@ impl<'t> Cursor<'t> {
         Some(name)
     }
 
-    /// `500 ms`, `2 seconds` or `1.5 minutes`.
+    /// A time to wait: `500 ms`, `2 seconds` or `1.5 minutes`.
     pub(crate) fn duration(&mut self) -> Option<Duration> {
+        self.length_of_time().filter(|&wait| wait <= MAX_WAIT)
+    }
+
+    /// The same, or in hours or days, and with no limit.
+    pub(crate) fn length_of_time(&mut self) -> Option<Duration> {
         let text = self.rest.trim_start();
         self.rest = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         let amount: f64 = text[..text.len() - self.rest.len()].parse().ok()?;
@@ -119,9 +154,11 @@ impl<'t> Cursor<'t> {
             "ms" | "millisecond" | "milliseconds" => amount / 1000.0,
             "s" | "second" | "seconds" => amount,
             "minute" | "minutes" => amount * 60.0,
+            "hour" | "hours" => amount * 3600.0,
+            "day" | "days" => amount * 86400.0,
             _ => return None,
         };
-        Duration::try_from_secs_f64(seconds).ok().filter(|&wait| wait <= MAX_WAIT)
+        Duration::try_from_secs_f64(seconds).ok()
     }
 
     /// Where a slice of the paragraph stands in its file.

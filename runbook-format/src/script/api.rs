@@ -335,6 +335,7 @@ impl<'a> ResponseText<'a> {
         let checks = &mut self.response.checks;
         checks.status = checks.status.or(shared.status);
         checks.repeat = checks.repeat.or(shared.repeat);
+        checks.is_read_by_code |= shared.is_read_by_code;
         checks.phrases.splice(..0, shared.phrases);
         if replaces_body {
             // The common phrases apply to the role's block too, where it has what they name.
@@ -434,6 +435,7 @@ impl Collector for ResponseText<'_> {
     }
 
     fn add_covered(&mut self, covered: Covered) {
+        self.response.checks.is_read_by_code = true;
         self.follow_ups.claims.push(FollowUp::Covered(covered));
     }
 

@@ -69,6 +69,7 @@ impl ResponseDraft {
 
     pub(super) fn finish(self, faults: &mut Vec<Fault>) -> Checks {
         let checks = self.with_modifiers(faults);
+        faults.extend(checks.mistakes().into_iter().map(Fault::from));
         if let Some(Err(problem)) = checks.body.as_ref().map(Pattern::refuse_empty_objects) {
             faults.push(problem.into());
         }

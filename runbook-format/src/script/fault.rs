@@ -3,10 +3,11 @@
 use runbook_core::diagnostic::{Diagnostic, Span};
 
 use super::unread::role_line;
+use crate::phrases::api::nearest;
 use crate::request::Request;
 use crate::syntax::Step;
 use crate::text::{bare, strip_any_case};
-use crate::{Case, PlannedPass, Role, Runbook, StepId};
+use crate::{Case, PlannedPass, Role, Runbook, StepId, Surface};
 
 /// A build error under `cargo test`. With no code to add, it blocks the cells that it touches.
 #[derive(Debug, Clone)]
@@ -79,11 +80,13 @@ impl From<Diagnostic> for Fault {
 }
 
 impl Fault {
-    pub(super) fn unchecked(claim: &str, span: Span, zone: Zone) -> Self {
+    pub(super) fn unchecked(claim: &str, span: Span, zone: Zone, surface: Surface) -> Self {
         let help = if zone == Zone::Before && Request::from_line(bare(claim), span).is_ok() {
             "put the request in a block marked `http`".into()
         } else if zone == Zone::Before && strip_any_case(claim, "expect").is_some() {
             "the label is `Expected:` alone, as in `Expected: 200.`".into()
+        } else if zone != Zone::Before && is_further_status(claim) {
+            "the statuses of one step are of one class, as in `200, 201 or 204`; give each outcome a step or a role line".into()
         } else if role_line(claim).is_some() {
             format!(
                 "a role line is a bullet under `Expected:`, as in `- {claim}`, and needs `roles.enabled` in the config"
@@ -93,7 +96,8 @@ impl Fault {
             "do it in a function, or in Preconditions; if it only comments, start it with `Note:`"
                 .into()
         } else {
-            let example = example_for(claim);
+            let example = nearest(claim).filter(|_| surface == Surface::Api);
+            let example = example.map(|it| format!(", such as \"{it}\"")).unwrap_or_default();
             format!(
                 "reword it as a built-in phrase{example}, start it with `Note:` (or quote it in `notes = […]`), or check it with a function"
             )
@@ -107,7 +111,7 @@ impl Fault {
 
     /// For the sentence that leads into a block. The block does not check what it says.
     pub(super) fn caption(claim: &str, span: Span, zone: Zone) -> Self {
-        let mut fault = Self::unchecked(claim, span, zone);
+        let mut fault = Self::unchecked(claim, span, zone, Surface::Api);
         fault.diagnostic.help = Some(
             "only `with`, `with exactly` and `with this body` lead into a block; reword this as a built-in phrase, start it with `Note:`, or check it with a function".into(),
         );
@@ -146,15 +150,10 @@ impl Fault {
     }
 }
 
-fn example_for(claim: &str) -> &'static str {
-    let claim = claim.to_lowercase();
-    if claim.contains("header") || claim.contains("content-type") {
-        ", such as \"The `Name` header is `value`.\""
-    } else if claim.contains("body") {
-        ", such as \"The body contains `text`.\""
-    } else {
-        ""
-    }
+/// What is left of `200 or 404`.
+fn is_further_status(claim: &str) -> bool {
+    let status = strip_any_case(claim, "or ").unwrap_or_default().trim_end_matches('.');
+    status.len() == 3 && status.starts_with(|c: char| c.is_ascii_digit())
 }
 
 impl Remedy {

@@ -140,7 +140,7 @@ fn account_against_roles(runbook: &Runbook, step: &Step) -> Option<Diagnostic> {
 /// With no `As:`, a step is anonymous. Its 403 would read as that of an account which the runbook lists.
 fn refusal_of_no_account(runbook: &Runbook, step: &Step, api: &ApiStep) -> Option<Diagnostic> {
     let listed = runbook.front.accounts.iter().find(|account| !account.is_anonymous())?;
-    let status = api.expected.common.checks.status.filter(|status| status.value.allows(403))?;
+    let status = api.expected.common.checks.status.filter(|it| it.value.names(403))?;
     let is_unsigned = step.account.is_none()
         && api.before.is_empty()
         && api.request.as_ref()?.headers.iter().all(|(_, value)| value.value.as_text().is_some());

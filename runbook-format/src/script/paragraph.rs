@@ -137,7 +137,7 @@ fn paragraph<C: Collector>(
         remarks.faults.push(if is_caption {
             Fault::caption(leftover, span, zone)
         } else {
-            Fault::unchecked(leftover, span, zone)
+            Fault::unchecked(leftover, span, zone, C::SURFACE)
         });
     }
     if let Some(found) = buried {

@@ -38,7 +38,15 @@ pub(super) fn accepts(block: &Pattern, common: &Pattern) -> bool {
             accepts_object(object, common)
         }
         (PatternKind::Literal(value), PatternKind::Literal(other)) => value.node() == other.node(),
+        (_, PatternKind::OneOf(choices)) => choices.iter().all(|choice| accepts(block, choice)),
+        (PatternKind::OneOf(choices), _) => choices.iter().any(|choice| accepts(choice, common)),
         (PatternKind::Type(Type::Any), _) => !common.is_absent(),
+        (PatternKind::Type(Type::NotNull), _) => {
+            !common.is_absent() && common.to_string() != "null"
+        }
+        (PatternKind::Type(Type::NotEmpty), _) => {
+            !common.is_absent() && common.to_string() != "null" && !is_empty(common)
+        }
         (PatternKind::Type(Type::Absent | Type::Empty), PatternKind::Name(_)) => false,
         (PatternKind::Type(_), PatternKind::Name(_)) => true,
         (PatternKind::Type(Type::Empty), _) if is_empty(common) => true,
@@ -55,7 +63,7 @@ fn accepts_object(object: &ObjectPattern, common: &ObjectPattern) -> bool {
     has_room
         && object.members.iter().all(|(key, value)| match common_members.get(key) {
             Some(common) => accepts(value, common),
-            None => value.is_absent() && !common.other_keys,
+            None => value.allows_absence() && !common.other_keys,
         })
 }
 
@@ -97,7 +105,7 @@ fn is_empty(pattern: &Pattern) -> bool {
         PatternKind::Text(text) => text.as_text() == Some(""),
         PatternKind::Array(array) => array.items.is_empty(),
         PatternKind::Object(object) => object.members.is_empty(),
-        PatternKind::Literal(_) | PatternKind::Name(_) => false,
+        PatternKind::Literal(_) | PatternKind::Name(_) | PatternKind::OneOf(_) => false,
     }
 }
 
@@ -113,7 +121,7 @@ fn type_of(pattern: &Pattern) -> Option<Type> {
             number if number.contains('.') => Some(Type::Number),
             _ => Some(Type::Integer),
         },
-        PatternKind::Name(_) => None,
+        PatternKind::Name(_) | PatternKind::OneOf(_) => None,
     }
 }
 

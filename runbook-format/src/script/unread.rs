@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::phrases::api::ApiPhrase;
 use crate::phrases::ui::UiPhrase;
 use crate::phrases::{Cursor, delimited_value, skip_outbound_phrase};
-use crate::text::{Text, strip_any_case};
+use crate::text::{Text, code_span, has_note_label, strip_any_case};
 use crate::words::Keyword;
 use crate::{Outcome, Surface};
 
@@ -27,6 +27,7 @@ pub(super) fn find_check(
     upstreams: &[String],
 ) -> Option<Buried> {
     let all = &text.as_str()[..stretch.end];
+    let is_note = has_note_label(&all[stretch.start..]);
     let mut at = stretch.start;
     while let Some(first) = all[at..].chars().next() {
         let (before, rest) = (&all[stretch.start..at], &all[at..]);
@@ -43,7 +44,9 @@ pub(super) fn find_check(
                     return buried("role line", length);
                 }
                 let length = check_length(Cursor::new(text, rest), surface, upstreams);
-                if let Some(length) = length.filter(|length| ends_clause(text, at + length, all)) {
+                if let Some(length) = length.filter(|length| ends_clause(text, at + length, all))
+                    && (is_note || !describes_data(&rest[..length]))
+                {
                     return buried("check", length);
                 }
             }
@@ -51,6 +54,15 @@ pub(super) fn find_check(
         at += delimited_value(rest).map_or(first.len_utf8(), |(_, length)| length);
     }
     None
+}
+
+/// In a section, "`alice` exists" and "`orders` is empty" say what the app holds, not what a reply does.
+fn describes_data(phrase: &str) -> bool {
+    const STATES: [&str; 4] = ["exists", "does not exist", "is empty", "is not empty"];
+    let phrase = strip_any_case(phrase, "the ").unwrap_or(phrase);
+    code_span(phrase).is_some_and(|(name, state)| {
+        !name.starts_with(['$', '/']) && STATES.contains(&state.trim())
+    })
 }
 
 fn starts_clause(before: &str) -> bool {

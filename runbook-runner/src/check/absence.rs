@@ -9,7 +9,7 @@ use runbook_format::template::{Template, quote_bare_names};
 use super::matcher::{Matcher, UnknownNames};
 use super::mentions::mentions;
 use super::pattern;
-use super::query::Found;
+use super::source::Found;
 
 /// JSON in a string of JSON is opened this many times.
 const MAX_QUOTING: usize = 8;
@@ -55,7 +55,7 @@ impl Unwanted {
         let value = found.value.node();
         let is_mentioned = match value.shape() {
             Shape::Array(items) => items.into_iter().any(|item| self.is_in_item(item)),
-            _ if found.is_text => self.is_in_text(&value.text()),
+            _ if found.value.is_untyped() => self.is_in_text(&value.text()),
             _ => self.is_in_string(&value.text()),
         };
         let Some(block) = self.block.as_ref().filter(|_| !is_mentioned) else {
@@ -128,7 +128,11 @@ pub(super) fn find_key(value: Node<'_>, key: &str, depth: KeyDepth) -> Option<(L
         {
             return Some(found.to_json());
         }
-        if is_path && node.is_container() { path.search(node).map(Node::to_json) } else { None }
+        if is_path && node.is_container() {
+            path.search(node).map(|(_, it)| it.to_json())
+        } else {
+            None
+        }
     };
     let starts_at_the_root = key.starts_with("$.") && !key.starts_with("$..");
     if depth == KeyDepth::Direct || starts_at_the_root {

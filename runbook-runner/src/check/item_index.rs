@@ -154,7 +154,7 @@ fn visit_pattern(
     found: &mut dyn FnMut(Place),
 ) {
     match &pattern.kind {
-        PatternKind::Type(_) => {}
+        PatternKind::Type(_) | PatternKind::OneOf(_) => {}
         PatternKind::Literal(value) => visit_value(value.node(), place, found),
         PatternKind::Text(text) => {
             if let Some(text) = matcher.fill(text, UnknownNames::StayText, pattern.span) {
@@ -165,6 +165,7 @@ fn visit_pattern(
             if !matcher.is_pending(name)
                 && matcher.custom_type(name).is_none()
                 && let Some(value) = matcher.value(name, pattern.span)
+                && !value.is_untyped()
             {
                 visit_value(value.node(), place, found);
             }
@@ -176,7 +177,9 @@ fn visit_pattern(
             }
         }
         PatternKind::Object(object) => {
-            for (key, member) in object.members.iter().filter(|(_, member)| !member.is_absent()) {
+            for (key, member) in
+                object.members.iter().filter(|(_, member)| !member.allows_absence())
+            {
                 if let Some(key) = matcher.fill_key(key, member.span) {
                     let place = place.then(&*key);
                     found(place);

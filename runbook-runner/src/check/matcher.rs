@@ -9,6 +9,7 @@ use runbook_format::template::{Piece, Template};
 
 use super::mismatch::{Mismatch, MismatchKind, ReplyPart, ReplyPath};
 use super::names::{CustomType, Meaning, Names};
+use super::regexes::Regexes;
 
 /// Past this many, mismatches are only counted.
 pub const MAX_MISMATCHES: usize = 200;
@@ -55,8 +56,11 @@ pub(super) struct Matcher<'a> {
     lets_null_fit: bool,
     /// Whether a name with the value `"7"` fits `7`, and the other way round.
     pub(super) names_are_text: bool,
+    /// Whether the strings that are being looked at have no type, as a header has none.
+    pub(super) values_are_text: bool,
     /// How often a check has met a repeated key, also while trying.
     pub(super) repeated_keys: usize,
+    pub(super) regexes: Regexes,
     /// Where each name stands in the verdict's captures.
     capture_index: HashMap<String, usize>,
     names_read: HashSet<String>,
@@ -70,7 +74,9 @@ impl<'a> Matcher<'a> {
             is_trying: false,
             lets_null_fit: false,
             names_are_text: false,
+            values_are_text: false,
             repeated_keys: 0,
+            regexes: Regexes::default(),
             capture_index: HashMap::new(),
             names_read: HashSet::new(),
         }
@@ -109,6 +115,14 @@ impl<'a> Matcher<'a> {
         result
     }
 
+    /// Runs `work` on a value that may be text with no type.
+    pub(super) fn looking_at<T>(&mut self, value: &Json, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.values_are_text, value.is_untyped());
+        let result = work(self);
+        self.values_are_text = before;
+        result
+    }
+
     pub(super) fn lets_null_fit(&self) -> bool {
         self.lets_null_fit
     }
@@ -143,7 +157,9 @@ impl<'a> Matcher<'a> {
     pub(super) fn capture(&mut self, name: &str, value: Node<'_>) {
         if self.is_pending(name) && value.raw() != "null" && value.repeated_key().is_none() {
             self.capture_index.insert(name.to_owned(), self.verdict.captures.len());
-            self.verdict.captures.push((name.to_owned(), value.to_json()));
+            let value =
+                if self.values_are_text { value.to_json().untyped() } else { value.to_json() };
+            self.verdict.captures.push((name.to_owned(), value));
         }
     }
 
@@ -198,6 +214,18 @@ impl<'a> Matcher<'a> {
             }
         }
         Some(text)
+    }
+
+    /// The value of a name in a path or a regular expression. One that is not known is text.
+    pub(super) fn value_in_expression(&mut self, name: &str, span: Span) -> Option<Json> {
+        if self.is_pending(name) {
+            self.report_not_captured(name, span);
+            return None;
+        }
+        if self.names.get(name).is_none() {
+            return Some(format!("<{name}>").as_str().into());
+        }
+        self.value(name, span)
     }
 
     /// The key with its names filled in. A key that is one name must have a value: as text it would

@@ -40,6 +40,8 @@ pub enum MismatchKind {
     MissingKey,
     /// The reply has the key twice, and clients differ in which of the two they read.
     RepeatedKey,
+    /// A dotted path fits a key that holds a dot, and also the keys on each side of that dot.
+    TwoReadings,
     /// The reply has a key that the block leaves no room for.
     ExtraKey,
     /// The object has a key that a phrase rules out. `expected` is that key.
@@ -56,6 +58,10 @@ pub enum MismatchKind {
     NoItems,
     /// The body has no such stretch of text.
     NoStretch,
+    /// A JSONPath or an XPath selects nothing, or the reply has no such cookie or link.
+    NotFound,
+    /// A statement does not hold. `expected` completes "expected it …".
+    Statement,
     /// Several items fit, and would give the name different values.
     AmbiguousCapture {
         /// The name to capture.
@@ -95,6 +101,14 @@ pub enum ReplyPart {
     Status,
     /// The header of this name.
     Header(String),
+    /// The cookie of this name.
+    Cookie(String),
+    /// The link of this relation.
+    Link(String),
+    /// What this JSONPath or XPath selects.
+    Selected(String),
+    /// The values of a path, as one array.
+    List,
     /// The body.
     Body,
     /// A stretch of the body between these two texts.
@@ -107,6 +121,10 @@ impl ReplyPath {
     /// The whole of `part`.
     pub fn of(part: ReplyPart) -> Self {
         Self { part, location: Location::default() }
+    }
+
+    pub(super) fn item(&self, index: usize) -> Self {
+        Self { part: self.part.clone(), location: self.location.join(Child::Item(index)) }
     }
 
     pub(super) fn in_body(location: Location) -> Self {
@@ -144,6 +162,9 @@ impl Mismatch {
             MismatchKind::WrongValue | MismatchKind::WrongLength => {
                 format!("{path}: expected {expected}, got {actual}")
             }
+            MismatchKind::WrongType if self.actual.as_ref().is_some_and(Json::is_untyped) => {
+                format!("{path}: expected {expected}, but it is the text {actual}")
+            }
             MismatchKind::WrongType => match self.actual.as_ref().and_then(type_of) {
                 Some(kind) => format!("{path}: expected {expected}, but it is {kind}: {actual}"),
                 None => format!("{path}: expected {expected}, but it is null"),
@@ -151,6 +172,15 @@ impl Mismatch {
             MismatchKind::RepeatedKey => {
                 format!("{path}: the reply has this key twice, so clients may read either value")
             }
+            MismatchKind::TwoReadings => format!(
+                "{path}: the reply has this as one key and as nested keys; say which with a JSONPath, as in `$['a.b']`"
+            ),
+            MismatchKind::NotFound => match &path.part {
+                ReplyPart::Cookie(name) => format!("this reply sets no `{name}` cookie"),
+                ReplyPart::Link(name) => format!("the reply has no `{name}` link"),
+                _ => format!("{path} selects nothing"),
+            },
+            MismatchKind::Statement => format!("{path}: expected it {expected}, got {actual}"),
             MismatchKind::NullCapture { name } => format!(
                 "{path}: `<{name}>` cannot capture null; write `null` to expect it, or `<any>` to allow it"
             ),
@@ -169,7 +199,10 @@ impl Mismatch {
             }
             MismatchKind::Unwanted => match &path.part {
                 ReplyPart::Header(name) => format!("expected no `{name}` header, got {actual}"),
-                _ => format!("expected no body, got {actual}"),
+                ReplyPart::Body if path.location.0.is_empty() => {
+                    format!("expected no body, got {actual}")
+                }
+                _ => format!("{path}: expected it not to exist, got {actual}"),
             },
             MismatchKind::NoItemFits => format!("{path}: no item matches {expected}"),
             MismatchKind::NoFurtherItemFits => {
@@ -209,6 +242,8 @@ fn type_of(value: &Json) -> Option<&'static str> {
 impl fmt::Display for ReplyPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.part {
+            ReplyPart::List if self.location.0.is_empty() => f.write_str("the list"),
+            ReplyPart::List => write!(f, "{} of the list", self.location),
             // On its own, this key would read as the HTTP status.
             _ if matches!(&self.location.0[..], [Child::Key(key)] if key == "status") => {
                 f.write_str("the body's `status`")
@@ -216,6 +251,9 @@ impl fmt::Display for ReplyPath {
             _ if !self.location.0.is_empty() => write!(f, "{}", self.location),
             ReplyPart::Status => f.write_str("status"),
             ReplyPart::Header(name) => write!(f, "the `{name}` header"),
+            ReplyPart::Cookie(name) => write!(f, "the `{name}` cookie"),
+            ReplyPart::Link(name) => write!(f, "the `{name}` link"),
+            ReplyPart::Selected(path) => write!(f, "`{path}`"),
             ReplyPart::Body => f.write_str("the body"),
             ReplyPart::Between(start, end) => write!(f, "the text between `{start}` and `{end}`"),
             ReplyPart::Milliseconds => f.write_str("the time"),

@@ -4,9 +4,17 @@
 //! be asked again about the same reply, or about a changed one.
 
 mod absence;
+mod bytes;
 mod charset;
+mod events;
+mod existence;
 mod header_parts;
 mod item_index;
+mod items;
+#[cfg(feature = "jsonpath")]
+mod jsonpath;
+mod links;
+mod lists;
 mod matcher;
 mod mentions;
 mod mismatch;
@@ -15,27 +23,33 @@ mod pairing;
 mod pattern;
 mod predicate;
 mod query;
+mod regexes;
 mod reply;
+mod set_cookie;
+mod source;
 mod types;
 mod unreadable;
+#[cfg(feature = "xpath")]
+mod xpath;
 
+pub(crate) use events::{EVENT_STREAM, EventCounter};
 use matcher::Matcher;
 pub use matcher::{MAX_MISMATCHES, Verdict};
 pub use mismatch::{Mismatch, MismatchKind, ReplyPart, ReplyPath};
 pub use names::{CustomType, Meaning, Names};
-use query::{BodyText, Source};
 pub use reply::Reply;
 use runbook_core::diagnostic::Span;
-use runbook_core::json::Json;
 use runbook_format::pattern::PatternKind;
-use runbook_format::phrases::api::{Check, Checks, Predicate, Query};
+use runbook_format::phrases::api::{Check, Checks, Predicate};
+pub(crate) use set_cookie::with_standard_date;
+use source::{BodyText, Source};
 pub use unreadable::Unreadable;
 pub(crate) use unreadable::parse_body;
 
 /// Holds `reply` against `checks`, in which each `<name>` means what `names` says.
 pub fn check(checks: &Checks, reply: &Reply<'_>, names: &Names) -> Verdict {
-    let text = BodyText::new();
-    let source = Source::new(reply, &text);
+    let text = BodyText::default();
+    let source = Source::new(reply, &text, checks.first_events().map(|count| count.value));
     let mut matcher = Matcher::new(names);
     // All captures come first, so that a name may be read above the place that gives it.
     if names.has_captures() {
@@ -66,9 +80,13 @@ fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_, '
         pattern::capture(matcher, block, body);
     }
     for phrase in &checks.phrases {
-        if let Check::Value(query, Predicate::Is(wanted)) = &phrase.value {
-            for found in source.select(query, phrase.span).unwrap_or_default() {
-                pattern::capture(matcher, wanted, found.value.node());
+        if let Check::Value(query, Predicate::Is(wanted)) = &phrase.value
+            && wanted.capturable().iter().any(|(name, _)| matcher.is_pending(name))
+        {
+            for found in query::try_select(matcher, source, query, phrase.span) {
+                matcher.looking_at(&found.value, |it| {
+                    pattern::capture(it, wanted, found.value.node())
+                });
             }
         }
     }
@@ -80,12 +98,16 @@ fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_, '
     }
     // These come last, so that a name which the body also gives keeps its JSON type.
     for phrase in &checks.phrases {
-        if let Check::Value(Query::Header(name), Predicate::Is(wanted)) = &phrase.value
+        if let Check::Value(query, Predicate::Is(wanted)) = &phrase.value
+            && query.is_in_headers()
             && let PatternKind::Text(text) = &wanted.kind
             && text.names().any(|name| matcher.is_pending(name))
-            && let Ok(header) = source.reply.header(name.as_str())
+            && let Some(found) = query::try_select(matcher, source, query, phrase.span).first()
         {
-            header_parts::capture(matcher, text, &header, phrase.span);
+            let whole = found.value.text();
+            matcher.looking_at(&found.value, |it| {
+                header_parts::capture(it, text, &whole, phrase.span)
+            });
         }
     }
 }
@@ -107,38 +129,35 @@ fn check_status(matcher: &mut Matcher<'_>, checks: &Checks, status: u16) -> bool
 
 fn check_phrase(matcher: &mut Matcher<'_>, check: &Check, span: Span, source: &Source<'_, '_>) {
     let reply = source.reply;
-    let unwanted = |part, bytes: &[u8]| {
-        let text = Json::from(&*String::from_utf8_lossy(bytes));
-        Mismatch::new(span, ReplyPath::of(part), MismatchKind::Unwanted).actual(text)
-    };
     match check {
+        Check::Value(query, Predicate::DoesNotExist(())) => {
+            existence::rule_out(matcher, source, query, span)
+        }
         Check::Value(query, predicate) => {
-            let selected = match predicate {
-                Predicate::DoesNotContain(_) => source.select_for_absence(query, span),
-                _ => source.select(query, span),
+            if bytes::decide(matcher, source, query, predicate, span) {
+                return;
+            }
+            for found in query::select_for(matcher, source, query, predicate, span) {
+                predicate::test(matcher, predicate, &found, span);
+            }
+        }
+        Check::SomeItem(query, predicate)
+        | Check::EveryItem(query, predicate)
+        | Check::NoItem(query, predicate) => {
+            let test = match check {
+                Check::SomeItem(..) => items::some,
+                Check::EveryItem(..) => items::every,
+                _ => items::none,
             };
-            match selected {
-                Ok(values) => {
-                    for found in &values {
-                        predicate::test(matcher, predicate, found, span);
-                    }
-                }
-                Err(mismatch) => matcher.report(|| *mismatch),
+            for list in query::select_for(matcher, source, query, predicate, span) {
+                test(matcher, predicate, &list, span);
             }
         }
-        Check::NoHeader(name) => {
-            if let Some(value) = reply.header_values(name.as_str()).next() {
-                matcher.report(|| unwanted(ReplyPart::Header(name.to_string()), value));
-            }
-        }
-        Check::NoBody => {
-            if !reply.body.is_empty() {
-                // Bytes that cannot be decoded cannot be masked either, so they are not shown.
-                let size = format!("{} bytes", reply.body.len());
-                let shown = source.text().unwrap_or(&size);
-                matcher.report(|| unwanted(ReplyPart::Body, shown.as_bytes()));
-            }
-        }
+        Check::Cookie(name, state) => set_cookie::test(matcher, reply, name, state, span),
+        Check::NoBody => bytes::rule_out_body(matcher, source, span),
+        Check::BodyBytes(count) => bytes::count(matcher, reply, count, span),
+        // The source has read the events, and the `json` block says what they must be.
+        Check::FirstEvents(_) => {}
         Check::ArrivesWithin(limit) => {
             if reply.elapsed > *limit {
                 let path = ReplyPath::of(ReplyPart::Milliseconds);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use runbook_core::diagnostic::Span;
 use runbook_core::json::{self, Child, Node, Path, Shape};
-use runbook_format::pattern::{ArrayPattern, ObjectPattern, Pattern, PatternKind};
+use runbook_format::pattern::{ArrayPattern, ObjectPattern, Pattern, PatternKind, Type};
 
 use super::matcher::{Matcher, UnknownNames};
 use super::mismatch::{Mismatch, MismatchKind, ReplyPart, ReplyPath};
@@ -82,7 +82,21 @@ fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, 
     let expected = match &pattern.kind {
         PatternKind::Literal(literal) if literal.node() == value => return,
         PatternKind::Type(built_in) if types::fits(*built_in, value) => return,
-        PatternKind::Literal(_) | PatternKind::Type(_) => pattern.to_string(),
+        PatternKind::Literal(literal)
+            if matcher.values_are_text && spells(value, literal.node()) =>
+        {
+            return;
+        }
+        PatternKind::Type(built_in @ (Type::Integer | Type::Number | Type::Boolean))
+            if matcher.values_are_text
+                && Node::parse(&value.text()).is_ok_and(|it| types::fits(*built_in, it)) =>
+        {
+            return;
+        }
+        PatternKind::OneOf(choices) if choices.iter().any(|it| fits(matcher, it, value)) => return,
+        PatternKind::Literal(_) | PatternKind::Type(_) | PatternKind::OneOf(_) => {
+            pattern.to_string()
+        }
         PatternKind::Text(text) => {
             let Some(text) = matcher.fill(text, UnknownNames::StayText, span) else { return };
             if value.as_str().is_some_and(|actual| actual == text) {
@@ -101,7 +115,15 @@ fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, 
             Some(fits) if fits(value.as_str().as_deref(), &value.to_json()) => return,
             Some(_) => pattern.to_string(),
             None => match matcher.value(name, span) {
-                Some(bound) if matcher.names_are_text && bound.text() == value.text() => return,
+                // Two texts are compared as they stand: `1.0` is not the text of 1.
+                Some(bound)
+                    if (matcher.names_are_text || matcher.values_are_text)
+                        && bound.text() == value.text() =>
+                {
+                    return;
+                }
+                Some(bound) if bound.is_untyped() && spells(bound.node(), value) => return,
+                Some(bound) if matcher.values_are_text && spells(value, bound.node()) => return,
                 Some(bound) if bound.node() != value => format!("{bound:?} (<{name}>)"),
                 _ => return,
             },
@@ -120,6 +142,12 @@ fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, 
     matcher.report(|| {
         at.mismatch(span, MismatchKind::WrongValue).expected(expected).actual(value.to_json())
     });
+}
+
+/// Whether `text`, which has no type, is how the number or the boolean `value` is written.
+fn spells(text: Node<'_>, value: Node<'_>) -> bool {
+    matches!(value.shape(), Shape::Number(_) | Shape::Bool(_))
+        && text.as_str().is_some_and(|text| Node::parse(&text).is_ok_and(|read| read == value))
 }
 
 fn compare_array(
@@ -223,12 +251,12 @@ fn compare_object(
         if count > 0 {
             continue;
         }
-        if !pattern.is_absent() {
+        if !pattern.allows_absence() {
             matcher
                 .report(|| at.mismatch(pattern.span, MismatchKind::MissingKey).expected(pattern));
         } else if key.contains(['.', '['])
             // It may be meant as a path. As a key, it would be missing from any reply.
-            && let Some(value) = Path::dotted(&key).search(whole)
+            && let Some((_, value)) = Path::dotted(&key).search(whole)
         {
             compare_value(matcher, pattern, value, &at);
         }
@@ -258,7 +286,10 @@ pub(super) fn capture(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<
                 capture_in_array(matcher, array, &items);
             }
         }
-        PatternKind::Literal(_) | PatternKind::Text(_) | PatternKind::Type(_) => {}
+        PatternKind::Literal(_)
+        | PatternKind::Text(_)
+        | PatternKind::Type(_)
+        | PatternKind::OneOf(_) => {}
     }
 }
 

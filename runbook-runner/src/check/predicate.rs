@@ -3,59 +3,92 @@
 use std::cmp::Ordering;
 
 use runbook_core::diagnostic::Span;
-use runbook_core::json::{Node, Shape};
+use runbook_core::json::{Node, Number, Path, Shape};
+use runbook_format::expression::Expression;
+use runbook_format::ordered::Ordered;
 use runbook_format::pattern::{Pattern, PatternKind, Type};
-use runbook_format::phrases::api::{ItemCount, KeyDepth, KeyName, Predicate};
+use runbook_format::phrases::api::{Bound, Count, KeyDepth, KeyName, Other, Predicate, Window};
 use runbook_format::template::Template;
 
 use super::absence::{self, Unwanted, equals};
 use super::matcher::{Matcher, UnknownNames};
 use super::mismatch::{Mismatch, MismatchKind, ReplyPart};
-use super::pattern;
-use super::query::Found;
+use super::source::Found;
+use super::unreadable::Unreadable;
+use super::{lists, pattern, types};
 
 /// Reports how `found` falls short of `predicate`, which stands at `span`.
 pub(super) fn test(matcher: &mut Matcher<'_>, predicate: &Predicate, found: &Found, span: Span) {
-    use UnknownNames::{NeedAValue, StayText};
+    use UnknownNames::StayText;
     let mut test = Test { matcher, found, span };
     if let Some(needed) = missing_type(predicate, found) {
         return test.wrong_type(needed);
     }
     match predicate {
         Predicate::Is(pattern) => test.is(pattern),
+        Predicate::IsOneOf(choices) => test.is_kind(PatternKind::OneOf(choices.clone())),
+        Predicate::IsA(kind) => test.is_kind(PatternKind::Type(*kind)),
+        Predicate::IsNotNull(()) => test.is_kind(PatternKind::Type(Type::NotNull)),
+        Predicate::IsEmpty(()) => test.is_kind(PatternKind::Type(Type::Empty)),
+        Predicate::IsNotEmpty(()) => test.is_not_empty(),
+        Predicate::DiffersFrom(other) => test.differs_from(other),
+        Predicate::IsNoneOf(others) => others.iter().for_each(|other| test.differs_from(other)),
+        // To be here, it was found.
+        Predicate::Exists(()) => {}
+        Predicate::DoesNotExist(()) => test.is_kind(PatternKind::Type(Type::Absent)),
+
         Predicate::Contains(text) => test.relation("to contain", text, StayText, contains),
         Predicate::DoesNotContain(text) => test.does_not_contain(text),
         Predicate::StartsWith(text) => test.relation("to start with", text, StayText, starts_with),
-        Predicate::DiffersFrom(text) => test.relation("to differ from", text, NeedAValue, differs),
-        Predicate::GreaterThan(number) => {
-            test.relation("to be greater than", number, NeedAValue, |found, other| {
-                order(found, other) == Some(Ordering::Greater)
-            });
+        Predicate::EndsWith(text) => test.relation("to end with", text, StayText, ends_with),
+        Predicate::Matches(regex) => test.matches("to match", regex, true),
+        Predicate::DoesNotMatch(regex) => test.matches("not to match", regex, false),
+        Predicate::HasCharacters(count) => {
+            test.count(count, found.value.text().chars().count(), format!("{count} characters"));
         }
-        Predicate::LessThan(number) => {
-            test.relation("to be less than", number, NeedAValue, |found, other| {
-                order(found, other) == Some(Ordering::Less)
-            });
+
+        Predicate::AtLeast(bound) => test.compare("to be at least", bound, Ordering::is_ge),
+        Predicate::AtMost(bound) => test.compare("to be at most", bound, Ordering::is_le),
+        Predicate::GreaterThan(bound) => test.compare("to be greater than", bound, Ordering::is_gt),
+        Predicate::LessThan(bound) => test.compare("to be less than", bound, Ordering::is_lt),
+        Predicate::Between(range) => {
+            test.compare("to be at least", &range.low, Ordering::is_ge);
+            test.compare("to be at most", &range.high, Ordering::is_le);
         }
+        Predicate::Within(window) => test.within(window),
+
+        Predicate::HasItems(count) => {
+            let Shape::Array(items) = found.value.node().shape() else { return };
+            test.count(count, items.len(), format!("a length of {count}"));
+        }
+        Predicate::IsSorted(order) => test.held(lists::sorted(found, order, span)),
+        Predicate::HasNoDuplicates(()) => test.held(lists::distinct(found, &Path::default(), span)),
+        Predicate::HasNoDuplicate(key) => test.held(lists::distinct(found, key, span)),
         Predicate::HasNoKey(key) => test.has_no_key(key),
-        Predicate::HasItems(ItemCount(count)) => test.has_items(*count),
     }
 }
 
 /// The type that `predicate` speaks of, if `found` has another.
-fn missing_type(predicate: &Predicate, found: &Found) -> Option<&'static str> {
+pub(super) fn missing_type(predicate: &Predicate, found: &Found) -> Option<&'static str> {
+    use Predicate::*;
     let starts_with = |marks: &[char]| found.value.node().raw().starts_with(marks);
     let (needed, has_it) = match predicate {
-        Predicate::Is(_) | Predicate::HasItems(_) => return None,
-        Predicate::DiffersFrom(_) => ("a value", !starts_with(&['n'])),
-        Predicate::Contains(_) | Predicate::DoesNotContain(_) => {
-            ("a string or an array", starts_with(&['"', '[']))
+        Is(_) | IsOneOf(_) | IsA(_) | IsNotNull(()) | Exists(()) | DoesNotExist(()) => return None,
+        DiffersFrom(_) | IsNoneOf(_) => ("a value", !starts_with(&['n'])),
+        IsEmpty(()) | IsNotEmpty(()) => {
+            ("a string, an array or an object", starts_with(&['"', '[', '{']))
         }
-        Predicate::StartsWith(_) => ("a string", starts_with(&['"'])),
-        Predicate::GreaterThan(_) | Predicate::LessThan(_) => {
-            ("a number", order(found, "0").is_some())
+        Contains(_) | DoesNotContain(_) => ("a string or an array", starts_with(&['"', '['])),
+        StartsWith(_) | EndsWith(_) | Matches(_) | DoesNotMatch(_) | HasCharacters(_) => {
+            ("a string", starts_with(&['"']))
         }
-        Predicate::HasNoKey(key) => match key.depth {
+        AtLeast(_) | AtMost(_) | GreaterThan(_) | LessThan(_) | Between(_) | Within(_) => {
+            ("a number, a date or a time", ordered(&found.value.text()).is_some())
+        }
+        HasItems(_) | IsSorted(_) | HasNoDuplicates(()) | HasNoDuplicate(_) => {
+            ("an array", starts_with(&['[']))
+        }
+        HasNoKey(key) => match key.depth {
             KeyDepth::Direct => ("an object", starts_with(&['{'])),
             KeyDepth::Anywhere => ("an object or an array", starts_with(&['{', '['])),
         },
@@ -115,34 +148,107 @@ impl Test<'_, '_> {
     }
 
     fn is(&mut self, wanted: &Pattern) {
+        let Found { path, value } = self.found;
         if let PatternKind::Text(text) = &wanted.kind
-            && matches!(self.found.path.part, ReplyPart::Header(_))
+            && matches!(path.part, ReplyPart::Header(_) | ReplyPart::Cookie(_) | ReplyPart::Link(_))
             && text.names().any(|name| self.matcher.is_pending(name))
         {
-            let value = &self.found.value;
             return self
                 .report(MismatchKind::WrongValue, |it| it.expected(wanted).actual(value.clone()));
         }
-        if !(self.found.is_text && self.text_stands_for(wanted)) {
-            pattern::compare(self.matcher, wanted, self.found.value.node(), &self.found.path);
+        self.matcher
+            .looking_at(value, |matcher| pattern::compare(matcher, wanted, value.node(), path));
+    }
+
+    fn is_kind(&mut self, kind: PatternKind) {
+        self.is(&Pattern { kind, span: self.span });
+    }
+
+    fn is_not_empty(&mut self) {
+        // Of the body `[]`, nobody would say that it is not empty.
+        let (is_body, text) = (self.found.path.part == ReplyPart::Body, self.found.value.text());
+        let is_void = |json: Node<'_>| types::fits(Type::Empty, json) || json.raw() == "null";
+        if is_body && self.found.value.is_untyped() && Node::parse(&text).is_ok_and(is_void) {
+            return self.report_statement("not to be empty".into());
+        }
+        self.is_kind(PatternKind::Type(Type::NotEmpty));
+    }
+
+    fn differs_from(&mut self, other: &Other) {
+        let differs = if other.is_number { differs_from_number } else { differs };
+        self.relation("to differ from", &other.text, UnknownNames::NeedAValue, differs);
+    }
+
+    fn report_statement(&mut self, expected: String) {
+        let value = &self.found.value;
+        self.report(MismatchKind::Statement, |it| it.expected(expected).actual(value.clone()));
+    }
+
+    fn held(&mut self, result: Result<(), Box<Mismatch>>) {
+        if let Err(mismatch) = result {
+            self.matcher.report(|| *mismatch);
         }
     }
 
-    /// Whether a text, such as a header's, spells the number or the boolean that is wanted.
-    fn text_stands_for(&mut self, wanted: &Pattern) -> bool {
-        let (matcher, text) = (&mut *self.matcher, self.found.value.text());
-        match &wanted.kind {
-            // Compared as text: `1.0` is not the text of 1, nor is `"a"` that of a.
-            PatternKind::Name(name) => {
-                matcher.custom_type(name).is_none()
-                    && !matcher.is_pending(name)
-                    && matcher.value(name, self.span).is_some_and(|bound| bound.text() == text)
-            }
-            PatternKind::Type(Type::Integer | Type::Number | Type::Boolean) => {
-                Node::parse(&text).is_ok_and(|value| pattern::fits(matcher, wanted, value))
-            }
-            _ => false,
+    fn count(&mut self, wanted: &Count, actual: usize, expected: String) {
+        if !wanted.0.contains(&actual) {
+            self.report(MismatchKind::WrongLength, |it| {
+                it.expected(expected).actual_number(actual)
+            });
         }
+    }
+
+    fn matches(&mut self, relation: &'static str, regex: &Expression, wanted: bool) {
+        let Some(filled) =
+            regex.fill(&mut |name| self.matcher.value_in_expression(name, self.span))
+        else {
+            return;
+        };
+        match self.matcher.regexes.is_match(&filled, &self.found.value.text()) {
+            Ok(is_match) if is_match == wanted => {}
+            Ok(_) => self.report_relation(relation, &regex.to_string()),
+            Err(why) => self.report(MismatchKind::Unreadable(Unreadable::Expression(why)), |it| it),
+        }
+    }
+
+    /// Calls `test` with the value and the bound, if they are of one kind.
+    fn with_bound(
+        &mut self,
+        bound: &Bound,
+        test: impl FnOnce(&mut Self, Ordered<'_>, Ordered<'_>, &str),
+    ) {
+        let Some(written) = self.matcher.fill(&bound.0, UnknownNames::NeedAValue, self.span) else {
+            return;
+        };
+        let text = self.found.value.text();
+        match (ordered(&text), ordered(written.trim_matches('"'))) {
+            (Some(value), Some(bound)) if value.kind() == bound.kind() => {
+                test(self, value, bound, &written)
+            }
+            (_, Some(bound)) => self.wrong_type(bound.kind()),
+            (_, None) => self.report_statement(format!(
+                "to be compared with `{written}`, which is no number, date or time"
+            )),
+        }
+    }
+
+    fn compare(&mut self, relation: &'static str, bound: &Bound, holds: fn(Ordering) -> bool) {
+        self.with_bound(bound, |test, value, bound, written| {
+            if !value.partial_cmp(&bound).is_some_and(holds) {
+                test.report_relation(relation, written);
+            }
+        });
+    }
+
+    fn within(&mut self, Window { reach, middle }: &Window) {
+        self.with_bound(middle, |test, value, middle, written| match (value, middle) {
+            (Ordered::Time(value), Ordered::Time(middle)) => {
+                if !(value - middle).abs().to_std().is_ok_and(|distance| distance <= *reach) {
+                    test.report_statement(format!("to be within {reach:?} of {written}"));
+                }
+            }
+            _ => test.wrong_type("a date or a time"),
+        });
     }
 
     fn has_no_key(&mut self, KeyName { name, depth }: &KeyName) {
@@ -156,21 +262,16 @@ impl Test<'_, '_> {
             });
         }
     }
-
-    fn has_items(&mut self, count: usize) {
-        let Shape::Array(items) = self.found.value.node().shape() else {
-            return self.wrong_type("an array");
-        };
-        if items.len() != count {
-            self.report(MismatchKind::WrongLength, |it| {
-                it.expected(format!("a length of {count}")).actual_number(items.len())
-            });
-        }
-    }
 }
 
+/// Markup often has white space around a text.
 fn differs(found: &Found, other: &str) -> bool {
-    !equals(found.value.node(), other)
+    let is_padded = found.value.is_untyped() && found.value.text().trim() == other;
+    !equals(found.value.node(), other) && !is_padded
+}
+
+fn differs_from_number(found: &Found, other: &str) -> bool {
+    Number::parse(found.value.text().trim()) != Number::parse(other)
 }
 
 fn contains(found: &Found, part: &str) -> bool {
@@ -185,12 +286,10 @@ fn starts_with(found: &Found, start: &str) -> bool {
     !start.is_empty() && found.value.node().as_str().is_some_and(|text| text.starts_with(start))
 }
 
-/// `None` unless both are numbers.
-fn order(found: &Found, other: &str) -> Option<Ordering> {
-    let text = found.value.text();
-    let value = if found.is_text { Node::parse(&text).ok()? } else { found.value.node() };
-    match (value.shape(), Node::parse(other).ok()?.shape()) {
-        (Shape::Number(value), Shape::Number(other)) => value.partial_cmp(&other),
-        _ => None,
-    }
+fn ends_with(found: &Found, end: &str) -> bool {
+    !end.is_empty() && found.value.node().as_str().is_some_and(|text| text.ends_with(end))
+}
+
+fn ordered(text: &str) -> Option<Ordered<'_>> {
+    Ordered::parse(text.trim())
 }

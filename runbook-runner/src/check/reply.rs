@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
+use url::Url;
+
 use super::charset;
 use super::unreadable::Unreadable;
 
@@ -19,6 +22,10 @@ pub struct Reply<'a> {
     pub still_coded: Option<&'a Unreadable>,
     /// From sending the request to the last byte of the body.
     pub elapsed: Duration,
+    /// Of the request. A link is relative to it.
+    pub url: Option<&'a Url>,
+    /// When it came, by which a cookie may have expired.
+    pub received: DateTime<Utc>,
 }
 
 impl<'a> Reply<'a> {
@@ -35,6 +42,12 @@ impl<'a> Reply<'a> {
             Ok(values) => Ok(values.join(", ")),
             Err(_) => Err(Unreadable::HeaderNotUtf8(name.to_owned())),
         }
+    }
+
+    /// The `Content-Type` in small letters, without its parameters.
+    pub(super) fn media_type(&self) -> String {
+        let header = self.header("content-type").unwrap_or_default();
+        header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
     }
 
     /// The body in the charset that it declares, or else in UTF-8, less any byte order mark.

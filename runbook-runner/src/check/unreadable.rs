@@ -34,6 +34,16 @@ pub enum Unreadable {
     EmptyBody,
     /// JSON is needed, and the body is something else.
     NotJson(json::Error),
+    /// A line of NDJSON is not JSON.
+    LineNotJson(usize, json::Error),
+    /// Events are needed, and the body has this other type.
+    NoEventStream(String),
+    /// XML or HTML is needed. This says what is wrong with the body.
+    NotMarkup(String),
+    /// The `Link` header is not as RFC 8288 has it.
+    BrokenLinkHeader,
+    /// A path or a regular expression cannot be applied. This says why.
+    Expression(String),
 }
 
 /// The text of a body as JSON.
@@ -71,6 +81,17 @@ impl fmt::Display for Unreadable {
             }
             Self::EmptyBody => f.write_str("the body is empty, so it is not JSON"),
             Self::NotJson(error) => write!(f, "the body is not JSON: {error}"),
+            Self::LineNotJson(line, error) => {
+                write!(f, "line {line} of the body is not JSON: {error}")
+            }
+            Self::NoEventStream(other) => {
+                write!(f, "the body is no `text/event-stream`, but `{other}`")
+            }
+            Self::NotMarkup(why) => write!(f, "an XPath needs XML or HTML, but {why}"),
+            Self::BrokenLinkHeader => {
+                f.write_str("the `link` header is not a list of `<url>; rel=…`")
+            }
+            Self::Expression(why) => f.write_str(why),
         }
     }
 }

@@ -107,7 +107,8 @@ impl Client {
         }
         let headers = std::mem::take(download.incoming.headers_mut());
         let decoded = codings::decode(&headers, download.body)?;
-        Ok(Response::received(download.incoming.status(), headers, decoded, elapsed))
+        let url = Some(request.url.clone());
+        Ok(Response::received(download.incoming.status(), headers, decoded, elapsed, url))
     }
 
     /// Gives `work` the time that is `left` of the timeout.
@@ -136,7 +137,7 @@ impl Client {
         }
         let incoming = self.inner.execute(outgoing).await?;
         self.reached.store(true, Ordering::Relaxed);
-        Download::start(incoming).await
+        Download::start(incoming, request.events_needed).await
     }
 
     fn explain(&self, request: &Request, error: &reqwest::Error) -> Error {

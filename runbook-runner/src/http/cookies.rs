@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use cookie_store::{CookieStore, RawCookie};
 use reqwest::Url;
 
 use super::target::is_loopback;
+use crate::check::with_standard_date;
 
 #[derive(Default)]
 pub(crate) struct CookieJar(CookieStore);
@@ -41,41 +41,4 @@ fn secure_if_loopback(url: &Url) -> Url {
         let _ = url.set_scheme("https");
     }
     url
-}
-
-/// The store ignores a date that ends in `UTC` or `-0000`, which browsers read. A logout that
-/// sends one would leave the session in the jar. Of several `Expires`, the last counts.
-fn with_standard_date(set_cookie: &str) -> String {
-    let mut header = set_cookie.to_owned();
-    for attribute in set_cookie.split(';').skip(1) {
-        if let Some((name, value)) = attribute.split_once('=')
-            && name.trim().eq_ignore_ascii_case("expires")
-            && let Some(date) = date(value)
-        {
-            header += &date.format("; Expires=%a, %d %b %Y %H:%M:%S GMT").to_string();
-        }
-    }
-    header
-}
-
-/// Servers order and join the parts in many ways, so each is known by its look.
-fn date(text: &str) -> Option<DateTime<Utc>> {
-    const MONTHS: [&str; 12] =
-        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-    let text = text.to_ascii_lowercase();
-    let parts = || text.split(|c: char| !c.is_ascii_alphanumeric() && c != ':');
-    let time = parts().find_map(|part| NaiveTime::parse_from_str(part, "%H:%M:%S").ok())?;
-    let month = parts().find_map(|part| MONTHS.iter().position(|name| part.starts_with(name)))?;
-    let mut numbers = parts().filter_map(|part| part.parse::<u16>().ok());
-    let day = numbers.next()?;
-    let year = match numbers.next()? {
-        year @ 0..70 => year + 2000,
-        year @ 70..100 => year + 1900,
-        year => year,
-    };
-    Some(
-        NaiveDate::from_ymd_opt(year.into(), month as u32 + 1, day.into())?
-            .and_time(time)
-            .and_utc(),
-    )
 }

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::check::{EVENT_STREAM, EventCounter};
 use crate::{Error, Result};
 
 pub(super) const MAX_BODY_BYTES: usize = 64 << 20;
@@ -49,15 +51,32 @@ pub(super) struct Download {
     pub(super) incoming: reqwest::Response,
     pub(super) body: Vec<u8>,
     declared_bytes: Option<usize>,
+    events: Option<EventCounter>,
+    /// Whether all that is needed of it has been read.
     is_whole: bool,
 }
 
+/// The body of a refusal is always read, since it may hold what it must not.
+fn is_event_stream(incoming: &reqwest::Response) -> bool {
+    let content_type =
+        incoming.headers().get(CONTENT_TYPE).map(|it| it.as_bytes().to_ascii_lowercase());
+    incoming.status().is_success()
+        && content_type.is_some_and(|it| it.starts_with(EVENT_STREAM.as_bytes()))
+        && !incoming.headers().contains_key(CONTENT_ENCODING)
+}
+
 impl Download {
-    /// Reads the body to its end, unless it turns out to be large.
-    pub(super) async fn start(incoming: reqwest::Response) -> reqwest::Result<Self> {
+    /// Reads the body to its end, unless it turns out to be large. An event stream, which may have
+    /// no end, is left after `events_needed`.
+    pub(super) async fn start(
+        incoming: reqwest::Response,
+        events_needed: Option<usize>,
+    ) -> reqwest::Result<Self> {
+        let events = events_needed.filter(|_| is_event_stream(&incoming)).map(EventCounter::new);
         let declared_bytes =
             incoming.content_length().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
-        let mut download = Self { incoming, body: Vec::new(), declared_bytes, is_whole: false };
+        let is_whole = events.as_ref().is_some_and(EventCounter::has_enough);
+        let mut download = Self { incoming, body: Vec::new(), declared_bytes, events, is_whole };
         if declared_bytes.is_none_or(|bytes| bytes <= SMALL_BYTES) {
             download.read_past(SMALL_BYTES).await?;
         }
@@ -74,7 +93,13 @@ impl Download {
         self.body.reserve_exact(self.declared_bytes.unwrap_or(0).min(bytes));
         while !self.is_whole && self.body.len() <= bytes {
             match self.incoming.chunk().await? {
-                Some(chunk) => self.body.extend_from_slice(&chunk),
+                Some(chunk) => match &mut self.events {
+                    Some(events) => {
+                        self.body.extend_from_slice(events.take_from(&chunk));
+                        self.is_whole = events.has_enough();
+                    }
+                    None => self.body.extend_from_slice(&chunk),
+                },
                 None => self.is_whole = true,
             }
         }

@@ -16,11 +16,13 @@ pub struct Request {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Option<Bytes>,
+    /// If the reply is an event stream, it is read only this far. With `None`, to its end.
+    pub(crate) events_needed: Option<usize>,
 }
 
 impl Request {
     pub(crate) fn new(account: Role, method: Method, url: Url) -> Self {
-        Self { account, method, url, headers: HeaderMap::new(), body: None }
+        Self { account, method, url, headers: HeaderMap::new(), body: None, events_needed: None }
     }
 
     /// Whether it may make or change something.

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::StatusCode;
+use chrono::{DateTime, Utc};
 use reqwest::header::HeaderMap;
+use reqwest::{StatusCode, Url};
 use runbook_core::json::{DeadEnd, Json, Node, Path};
 
 use super::codings::Decoded;
@@ -25,6 +26,9 @@ struct Parts {
     /// The text of a body that is not UTF-8, once it has been asked for.
     transcoded: OnceLock<String>,
     elapsed: Duration,
+    /// `None` for what came from no request of ours.
+    url: Option<Url>,
+    received: DateTime<Utc>,
 }
 
 impl Response {
@@ -35,7 +39,13 @@ impl Response {
         body: Bytes,
         elapsed: Duration,
     ) -> Self {
-        Self::received(status, headers, Decoded { body: body.into(), still_coded: None }, elapsed)
+        Self::received(
+            status,
+            headers,
+            Decoded { body: body.into(), still_coded: None },
+            elapsed,
+            None,
+        )
     }
 
     pub(super) fn received(
@@ -43,9 +53,19 @@ impl Response {
         headers: HeaderMap,
         Decoded { body, still_coded }: Decoded,
         elapsed: Duration,
+        url: Option<Url>,
     ) -> Self {
-        let (body, transcoded) = (body.into(), OnceLock::new());
-        Self(Arc::new(Parts { status, headers, body, still_coded, transcoded, elapsed }))
+        let (body, transcoded, received) = (body.into(), OnceLock::new(), Utc::now());
+        Self(Arc::new(Parts {
+            status,
+            headers,
+            body,
+            still_coded,
+            transcoded,
+            elapsed,
+            url,
+            received,
+        }))
     }
 
     /// For holding JSON that came in no response against a block.
@@ -129,6 +149,8 @@ impl Response {
             body: self.bytes(),
             still_coded: self.0.still_coded.as_ref(),
             elapsed: self.elapsed(),
+            url: self.0.url.as_ref(),
+            received: self.0.received,
         }
     }
 }

@@ -82,7 +82,12 @@ impl<U: UserThread> Checker<'_, U> {
 
     /// Sends a request, again if the checks say so, and holds the response against them. Fails if
     /// there is no response.
-    pub(crate) async fn exchange(&mut self, request: Request, checks: &Checks) -> Result<Answer> {
+    pub(crate) async fn exchange(
+        &mut self,
+        mut request: Request,
+        checks: &Checks,
+    ) -> Result<Answer> {
+        request.events_needed = checks.events_needed();
         let prepared = self.prepare(checks, Some(&request))?;
         if let Some(limit) = checks.repeat {
             // Boxed, so that the future of a step that does not poll stays small.

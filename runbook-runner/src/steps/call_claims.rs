@@ -80,7 +80,7 @@ fn too_few(what: &str, claim: &CallClaim, counted: usize, limit: Duration) -> Er
 }
 
 fn wants_json(checks: &Checks) -> bool {
-    let reads_json = |check: &Check| matches!(check, Check::Value(query, _) if query.is_json());
+    let reads_json = |check: &Check| check.subject().is_some_and(|(query, _)| query.is_json());
     checks.body.is_some() || checks.phrases.iter().any(|phrase| reads_json(&phrase.value))
 }
 

@@ -98,7 +98,10 @@ fn states_a_value(block: &Pattern, pass: &PassState) -> bool {
             PatternKind::Literal(value) => value.node().raw() != "null",
             PatternKind::Text(text) => text.as_text() != Some(""),
             PatternKind::Name(name) => pass.names.is_bound(name),
-            PatternKind::Type(_) | PatternKind::Array(_) | PatternKind::Object(_) => false,
+            PatternKind::Type(_)
+            | PatternKind::OneOf(_)
+            | PatternKind::Array(_)
+            | PatternKind::Object(_) => false,
         };
     });
     states

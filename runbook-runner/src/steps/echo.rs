@@ -19,7 +19,7 @@ pub(super) fn only_repeats(block: &Pattern, request: &Request, names: &dyn Value
                 PatternKind::Literal(value) => sent.contains(&*value.text()),
                 PatternKind::Text(text) => names.fill(text).is_ok_and(|it| sent.contains(&it)),
                 PatternKind::Name(name) => names.scalar(name).is_ok_and(|it| sent.contains(&it)),
-                PatternKind::Type(_) => false,
+                PatternKind::Type(_) | PatternKind::OneOf(_) => false,
                 PatternKind::Array(_) | PatternKind::Object(_) => true,
             };
     });

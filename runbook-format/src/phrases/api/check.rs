@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use http::HeaderName;
-use runbook_core::diagnostic::{Span, Spanned};
+use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
+use runbook_core::spelling::suggest;
 
+use super::operand::Count;
 use super::predicate::Predicate;
 use super::query::Query;
 use crate::pattern::{Pattern, PatternKind, is_built_in};
@@ -23,6 +24,8 @@ pub struct Checks {
     pub phrases: Vec<Spanned<Check>>,
     /// For how long the request is sent again while a check fails.
     pub repeat: Option<Duration>,
+    /// Whether a function gets the response too, and so may need all of its body.
+    pub is_read_by_code: bool,
 }
 
 /// A built-in phrase that checks a response.
@@ -30,22 +33,139 @@ pub struct Checks {
 pub enum Check {
     /// The predicate must hold for each value of the query.
     Value(Query, Predicate),
-    /// ``There is no `Link` header``.
-    NoHeader(HeaderName),
+    /// ``Some item of `tags` starts with `a` ``.
+    SomeItem(Query, Predicate),
+    /// The same for each item, of which there must be one.
+    EveryItem(Query, Predicate),
+    /// The same for none.
+    NoItem(Query, Predicate),
+    /// ``The `sid` cookie is cleared``.
+    Cookie(String, CookieState),
+    /// `The body has 1024 bytes`.
+    BodyBytes(Count),
+    /// `The first 2 events are`. The other checks then read these events as the body.
+    FirstEvents(usize),
     /// `There is no body`.
     NoBody,
     /// `The response arrives within 2 seconds`.
     ArrivesWithin(Duration),
 }
 
+/// What a phrase says of a cookie, apart from its value.
+#[derive(Debug, Clone)]
+pub enum CookieState {
+    /// It has expired.
+    Cleared,
+    /// It has this attribute, such as `HttpOnly` or `SameSite=Lax`.
+    Has(String),
+    /// It is set, without this attribute.
+    Lacks(String),
+}
+
+impl Check {
+    /// What it says of which values, if it is of that kind.
+    pub fn subject(&self) -> Option<(&Query, &Predicate)> {
+        match self {
+            Self::Value(query, predicate)
+            | Self::SomeItem(query, predicate)
+            | Self::EveryItem(query, predicate)
+            | Self::NoItem(query, predicate) => Some((query, predicate)),
+            _ => None,
+        }
+    }
+
+    fn refuse_mistakes(&self, span: Span) -> Result<(), Diagnostic> {
+        const ATTRIBUTES: [&str; 9] = [
+            "Domain",
+            "Expires",
+            "HttpOnly",
+            "Max-Age",
+            "Partitioned",
+            "Path",
+            "Priority",
+            "SameSite",
+            "Secure",
+        ];
+        if let Self::Cookie(_, CookieState::Has(written) | CookieState::Lacks(written)) = self {
+            let name = written.split('=').next().unwrap_or_default().trim();
+            if written.contains(';') || !ATTRIBUTES.iter().any(|it| it.eq_ignore_ascii_case(name)) {
+                let message = format!("`{written}` is not one attribute of a cookie");
+                return Err(Diagnostic::new(span, message).help(suggest(name, ATTRIBUTES)));
+            }
+        }
+        let Some((query, predicate)) = self.subject() else { return Ok(()) };
+        query.check(span).and(predicate.check(span))?;
+        let is_about_items = !matches!(self, Self::Value(..));
+        if !query.is_json()
+            && !matches!(query, Query::ListOf(_))
+            && (is_about_items || predicate.needs_json())
+        {
+            return Err(Diagnostic::new(
+                span,
+                "this speaks of an array or an object, but its subject is text",
+            )
+            .help("of a text, say what it `is`, `contains` or `matches`"));
+        }
+        match predicate {
+            Predicate::Is(pattern) => pattern.refuse_empty_objects(),
+            Predicate::Exists(()) | Predicate::DoesNotExist(()) if is_about_items => {
+                Err(Diagnostic::new(span, "an item always exists")
+                    .help("say that the list `is empty`, or `is not empty`"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Checks {
+    /// The phrases that could never hold or never fail, and those whose feature is off.
+    pub(crate) fn mistakes(&self) -> Vec<Diagnostic> {
+        let mut mistakes = Vec::new();
+        for phrase in &self.phrases {
+            mistakes.extend(phrase.value.refuse_mistakes(phrase.span).err());
+        }
+        if let Some(Spanned { value: count, span }) = self.first_events()
+            && !matches!(self.body.as_ref().map(|it| &it.kind), Some(PatternKind::Array(it)) if it.items.len() == count)
+        {
+            let message = format!("this must lead into a `json` block with an array of {count}");
+            mistakes.push(
+                Diagnostic::new(span, message)
+                    .help(r#"write each as { "event": "message", "data": … }"#),
+            );
+        }
+        mistakes
+    }
+
+    /// How many events of a stream the checks speak of, if they say so.
+    pub fn first_events(&self) -> Option<Spanned<usize>> {
+        self.phrases.iter().rev().find_map(|phrase| match phrase.value {
+            Check::FirstEvents(count) => Some(Spanned::new(count, phrase.span)),
+            _ => None,
+        })
+    }
+
+    /// How many events of a stream are needed. `None` if it has to be read to its end.
+    pub fn events_needed(&self) -> Option<usize> {
+        let count = self.first_events().map(|count| count.value);
+        let is_enough = |phrase: &Spanned<Check>| match &phrase.value {
+            Check::Cookie(..) | Check::FirstEvents(_) | Check::ArrivesWithin(_) => true,
+            check => check.subject().is_some_and(|(query, _)| {
+                query.is_in_headers() || query.is_json() && count.is_some()
+            }),
+        };
+        let has_block = self.body.is_some() || self.replaced_body.is_some();
+        let needs_all = !self.phrases.iter().all(is_enough)
+            || count.is_none() && (has_block || self.is_read_by_code);
+        (!needs_all).then(|| count.unwrap_or(0))
+    }
+
     /// The names that could capture a value, but for those of [`Checks::replaced_body`].
     pub fn capturable(&self) -> Vec<(&str, Span)> {
         let mut names = self.body.as_ref().map(Pattern::capturable).unwrap_or_default();
         for phrase in &self.phrases {
             let Check::Value(query, Predicate::Is(pattern)) = &phrase.value else { continue };
             names.extend(pattern.capturable());
-            if let (Query::Header(_), PatternKind::Text(text)) = (query, &pattern.kind) {
+            if let (true, PatternKind::Text(text)) = (query.is_in_headers(), &pattern.kind) {
                 let parts = text.names().filter(|name| !is_built_in(name));
                 names.extend(parts.map(|name| (name, pattern.span)));
             }
@@ -60,7 +180,8 @@ impl Checks {
             names.extend(block.names());
         }
         for phrase in &self.phrases {
-            if let Check::Value(_, predicate) = &phrase.value {
+            if let Some((query, predicate)) = phrase.value.subject() {
+                names.extend(query.names());
                 names.extend(predicate.names());
             }
         }

@@ -1,11 +1,23 @@
 //! The phrases of an api step. Most are a [`Query`] and a [`Predicate`].
+//!
+//! Each has one [`Entry`], beside the code that reads it. The parser, the suggestions and the
+//! tables of `docs/phrases.md` all come from those.
 
 mod check;
+mod entry;
+mod operand;
 mod parse;
 mod predicate;
 mod query;
+mod sentences;
+mod suggest;
+mod table;
 
-pub use check::{Check, Checks};
+pub use check::{Check, Checks, CookieState};
+pub use entry::{Entry, Topic};
+pub use operand::{Bound, Count, Direction, KeyDepth, KeyName, Order, Other, Range, Window};
 pub(crate) use parse::ApiPhrase;
-pub use predicate::{ItemCount, KeyDepth, KeyName, Predicate};
-pub use query::Query;
+pub use predicate::Predicate;
+pub use query::{Escapes, KeyPath, Query};
+pub(crate) use suggest::nearest;
+pub use table::entries;

@@ -2,16 +2,13 @@
 
 use std::time::Duration;
 
-use runbook_core::json::{Path, Segment};
-
 use super::check::Check;
-use super::predicate::{KeyDepth, KeyName, Predicate};
-use super::query::Query;
-use crate::pattern::{Modifier, Pattern};
+use super::entry::Entry;
+use super::entry::Topic::{Absence, Blocks, Bodies, Flow, Headers, Lists};
+use super::sentences;
+use crate::pattern::Modifier;
 use crate::phrases::common::{LeadIn, ReadBackPhrase};
 use crate::phrases::cursor::Cursor;
-use crate::ruled_out::RuledOut;
-use crate::template::Template;
 
 /// A built-in phrase of an api step.
 pub(crate) enum ApiPhrase {
@@ -24,104 +21,101 @@ pub(crate) enum ApiPhrase {
 
 type Parser = fn(&mut Cursor<'_>) -> Option<ApiPhrase>;
 
-/// The first that fits wins.
-const PARSERS: [Parser; 13] = [
-    |cursor| value_check(cursor).map(ApiPhrase::Check),
-    |cursor| list_check(cursor).map(ApiPhrase::Check),
-    |cursor| with_header(cursor).map(ApiPhrase::Check),
-    |cursor| no_header(cursor).map(ApiPhrase::Check),
-    |cursor| no_item_has_key(cursor).map(ApiPhrase::Check),
-    |cursor| no_body(cursor).map(ApiPhrase::Check),
-    |cursor| arrives_within(cursor).map(ApiPhrase::Check),
-    |cursor| any_order(cursor).map(ApiPhrase::Modifier),
-    |cursor| other_items(cursor).map(ApiPhrase::Modifier),
-    |cursor| no_other_keys(cursor).map(ApiPhrase::Modifier),
-    |cursor| repeat(cursor).map(ApiPhrase::Repeat),
-    |cursor| ReadBackPhrase::read(cursor).map(ApiPhrase::ReadBack),
-    |cursor| LeadIn::read(cursor).map(ApiPhrase::LeadIn),
+/// The phrases that are more than a subject and a predicate. The first that fits wins.
+pub(super) const SENTENCES: &[(Entry, Parser)] = &[
+    (
+        Entry::new(Lists, "Some item of `lines` is `{\"item\": \"tea\"}`.", "It matches as a `json` block does, and may capture. Any other predicate works too.")
+            .guesses("one any includes"),
+        |cursor| sentences::some_item(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Lists, "Every item of `lines` is `{\"qty\": \"<integer>\"}`.", "There must be one.").guesses("all each"),
+        |cursor| sentences::every_item(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Absence, "No item of `lines` has a `price` key.", "In each item itself. There must be one."),
+        |cursor| sentences::no_item_has_key(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Absence, "No item of `lines` is `{\"item\": \"coffee\"}`.", "It holds for an empty list.").guesses("none"),
+        |cursor| sentences::no_item(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Absence, "There is no `Retry-After` header.", "Also for a cookie or a link."),
+        |cursor| sentences::there_is_no(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Headers, "with the header `ETag: \"v1\"`.", "\"Is\", for use after a status."),
+        |cursor| sentences::with_header(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Headers, "The `theme` cookie has `SameSite=Lax`.", "Also `HttpOnly` and any other attribute, and `does not have`.")
+            .guesses("httponly secure samesite flag attribute"),
+        |cursor| sentences::cookie_attribute(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Headers, "The `sid` cookie is cleared.", "The reply sets it, and it has expired.").guesses("deleted expired removed unset"),
+        |cursor| sentences::cookie_is_cleared(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Bodies, "with no body.", "After a status. Also `There is no body.` and `The body is empty.`"),
+        |cursor| sentences::no_body(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Bodies, "The body has 4 bytes.", "After any content coding is undone. Also `at least` and `at most`.").guesses("size long"),
+        |cursor| sentences::body_bytes(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Bodies, "The first 2 events are:", "For an [event stream](#streams).")
+            .block(r#"[{ "event": "start", "data": { "job": 7 } }, { "data": "done" }]"#)
+            .guesses("stream sse"),
+        |cursor| sentences::first_events(cursor).map(ApiPhrase::Check),
+    ),
+    (
+        Entry::new(Bodies, "The body is:", "Before a code block, whose line ends do not matter, or a `json` block, which then allows no other keys.")
+            .block(r#"[{ "n": 1 }, { "n": 2 }]"#),
+        |cursor| LeadIn::read(cursor).map(ApiPhrase::LeadIn),
+    ),
+    (
+        Entry::new(Blocks, "The order of `lines` does not matter.", "No item matches twice. With no path, it is for each array that stands in no other.")
+            .block(r#"{ "lines": [{ "item": "cake" }, { "item": "tea" }] }"#)
+            .guesses("any unordered"),
+        |cursor| any_order(cursor).map(ApiPhrase::Modifier),
+    ),
+    (
+        Entry::new(Blocks, "`lines` may hold other items.", "Those listed keep their order. Also `The list may …`, if the block has one. Never for `[]`.")
+            .block(r#"{ "lines": [{ "item": "cake" }] }"#)
+            .guesses("others further additional"),
+        |cursor| other_items(cursor).map(ApiPhrase::Modifier),
+    ),
+    (
+        Entry::new(Blocks, "The body has no other keys.", "At every depth. Also `The body has exactly these keys.`, or `… these two keys.`")
+            .block(r#"{ "id": 7, "key": "<any>", "placed": "<any>", "status": "paid", "total": 12.5, "gift": false, "notes": [], "lines": "<any>" }"#)
+            .guesses("only exactly extra fields"),
+        |cursor| no_other_keys(cursor).map(ApiPhrase::Modifier),
+    ),
+    (
+        Entry::new(Flow, "Read-back: `GET /orders/7` as admin returns 200.", "Sent after the step's response has passed. With no `as`, by the same account. End it in \"with\" to put a `json` block after it.")
+            .guesses("afterwards still get"),
+        |cursor| ReadBackPhrase::read(cursor).map(ApiPhrase::ReadBack),
+    ),
+    (
+        Entry::new(Flow, "Repeat the request for up to 5 seconds.", "Until its status, block and phrases all hold. The pause grows from 25 to 500 ms, and a failed try captures nothing. After a read-back, it repeats only that.")
+            .guesses("poll retry until eventually"),
+        |cursor| repeat(cursor).map(ApiPhrase::Repeat),
+    ),
+    (
+        Entry::new(Flow, "The response arrives within 20 seconds.", "From sending to the body's last byte. Bodies over 2 MiB take turns to be read, and that wait does not count.")
+            .guesses("takes time fast ms duration latency"),
+        |cursor| sentences::arrives_within(cursor).map(ApiPhrase::Check),
+    ),
 ];
 
 impl ApiPhrase {
     pub(crate) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
-        PARSERS.iter().find_map(|parser| cursor.attempt(parser))
+        let sentence = SENTENCES.iter().find_map(|(_, parser)| cursor.attempt(parser));
+        sentence.or_else(|| cursor.attempt(sentences::value).map(Self::Check))
     }
-}
-
-/// ``The `ETag` header is `"v1"` ``, ``The body contains `pong` ``, `` `items` has 2 items``.
-fn value_check(cursor: &mut Cursor<'_>) -> Option<Check> {
-    let query = Query::read(cursor)?;
-    let predicate = Predicate::read(cursor, &query)?;
-    let is_absent = matches!(&predicate, Predicate::Is(pattern) if pattern.is_absent());
-    cursor.ruled_out = match &predicate {
-        Predicate::DoesNotContain(_) | Predicate::DiffersFrom(_) => {
-            cursor.last_code.map(RuledOut::Value)
-        }
-        Predicate::HasNoKey(_) => cursor.last_code.map(RuledOut::Key),
-        _ if is_absent => cursor.paths[1].map(RuledOut::Key),
-        _ => None,
-    };
-    match query {
-        Query::Header(name) if is_absent => Some(Check::NoHeader(name)),
-        Query::Path(mut path) if is_absent => {
-            let Segment::Key(key) = path.0.pop()? else { return None };
-            Some(has_no_key(path, &key))
-        }
-        Query::Body if predicate.needs_json() => {
-            Some(Check::Value(Query::Path(Path::default()), predicate))
-        }
-        _ if predicate.needs_json() && !query.is_json() => None,
-        _ => Some(Check::Value(query, predicate)),
-    }
-}
-
-/// `The list has 2 items`.
-fn list_check(cursor: &mut Cursor<'_>) -> Option<Check> {
-    cursor.words("the list")?;
-    let query = Query::Path(Path::default());
-    let predicate = Predicate::read(cursor, &query).filter(Predicate::needs_json)?;
-    Some(Check::Value(query, predicate))
-}
-
-fn has_no_key(path: Path, key: &str) -> Check {
-    let key = KeyName { name: Template::new(key), depth: KeyDepth::Direct };
-    Check::Value(Query::Path(path), Predicate::HasNoKey(key))
-}
-
-/// ``with the header `Retry-After: 5` ``.
-fn with_header(cursor: &mut Cursor<'_>) -> Option<Check> {
-    cursor.words("with the header")?;
-    let (name, value) = cursor.code()?.split_once(':')?;
-    let pattern = Pattern::from_template(Template::new(value.trim()), cursor.span_of(value));
-    Some(Check::Value(Query::Header(name.trim().parse().ok()?), Predicate::Is(pattern)))
-}
-
-/// ``There is no `Link` header``.
-fn no_header(cursor: &mut Cursor<'_>) -> Option<Check> {
-    cursor.words("there is no")?;
-    cursor.header().map(Check::NoHeader)
-}
-
-/// ``No item of `data` has a `status` key``.
-fn no_item_has_key(cursor: &mut Cursor<'_>) -> Option<Check> {
-    cursor.words("no item of")?;
-    let mut path =
-        if cursor.words("the body").is_some() { Path::default() } else { cursor.path()? };
-    path.0.push(Segment::EachItem);
-    cursor.any_of(&["has a", "has an"])?;
-    let key = cursor.key()?;
-    cursor.words("key")?;
-    cursor.ruled_out = Some(RuledOut::Key(key));
-    Some(has_no_key(path, key))
-}
-
-fn no_body(cursor: &mut Cursor<'_>) -> Option<Check> {
-    cursor.any_of(&["with no body", "there is no body", "the body is empty", "no body"])?;
-    Some(Check::NoBody)
-}
-
-fn arrives_within(cursor: &mut Cursor<'_>) -> Option<Check> {
-    cursor.words("the response arrives within")?;
-    cursor.duration().map(Check::ArrivesWithin)
 }
 
 /// ``The order of `data` does not matter``.

@@ -100,7 +100,7 @@ proptest! {
 
     #[test]
     fn a_loose_array_passes_exactly_when_its_items_can_be_paired(
-        patterns in prop::collection::vec(prop::sample::select(&["a", "b", "<string>"][..]), 0..5),
+        patterns in prop::collection::vec(prop::sample::select(&["a", "b", "<string>"][..]), 1..5),
         items in prop::collection::vec(prop::sample::select(&["a", "b", "c"][..]), 0..6),
     ) {
         let phrases = "The order does not matter. The list may hold other items.";

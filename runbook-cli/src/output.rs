@@ -60,7 +60,16 @@ pub(crate) fn json(value: &impl Serialize) {
 
 /// Each diagnostic as JSON, with its line.
 pub(crate) fn diagnostics(source: &Source, all: &[Diagnostic]) -> Vec<Value> {
-    all.iter().map(|one| json!({ "message": one.message, "line": source.line(one.span), "help": one.help })).collect()
+    let entry = |one: &Diagnostic| {
+        let mut entry =
+            json!({ "message": one.message, "line": source.line(one.span), "help": one.help });
+        let (file, _) = source.locate(one.span);
+        if file.path != source.path {
+            entry["path"] = json!(file.path);
+        }
+        entry
+    };
+    all.iter().map(entry).collect()
 }
 
 /// The colour of a state, a result or a status.

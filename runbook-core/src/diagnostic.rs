@@ -89,12 +89,46 @@ pub struct Source {
     pub path: String,
     /// Every byte of the file, its byte order mark and line ends included.
     pub text: String,
+    /// Where its spans start. Those of an included file follow those of the file before it.
+    offset: usize,
+    included: Vec<Source>,
 }
 
 impl Source {
     /// Names a text.
     pub fn new(path: impl Into<String>, text: impl Into<String>) -> Self {
-        Self { path: path.into(), text: text.into() }
+        Self { path: path.into(), text: text.into(), offset: 0, included: Vec::new() }
+    }
+
+    /// Adds a file that this one includes. The spans that it gives can be rendered through this one.
+    pub fn include(&mut self, path: impl Into<String>, text: impl Into<String>) -> &Self {
+        let last = self.included.last().unwrap_or(self);
+        let offset = last.offset + last.text.len() + 1;
+        self.included.push(Self { offset, ..Self::new(path, text) });
+        &self.included[self.included.len() - 1]
+    }
+
+    /// The files that it includes, at any depth.
+    pub fn included(&self) -> &[Self] {
+        &self.included
+    }
+
+    /// Its own text, and that of each file that it includes.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        [self].into_iter().chain(&self.included).map(|file| file.text.as_str())
+    }
+
+    /// Whether `part` stands in any of [`Source::texts`].
+    pub fn contains(&self, part: &str) -> bool {
+        self.texts().any(|text| text.contains(part))
+    }
+
+    /// The file that `span` points into, and the same bytes as a range of that file's text.
+    pub fn locate(&self, span: Span) -> (&Self, Span) {
+        match self.included.iter().rfind(|file| file.offset <= span.start) {
+            Some(file) => (file, Span::new(span.start - file.offset, span.end - file.offset)),
+            None => (self, span),
+        }
     }
 
     /// The text without its byte order mark.
@@ -104,31 +138,34 @@ impl Source {
 
     /// Where a slice of the text stands.
     pub fn span(&self, part: &str) -> Span {
-        Span::of(part, &self.text)
+        let Span { start, end } = Span::of(part, &self.text);
+        Span::new(self.offset + start, self.offset + end)
     }
 
     /// The line, from 1, on which `span` starts.
     pub fn line(&self, span: Span) -> usize {
-        crate::text::line_at(&self.text, span.start)
+        let (file, span) = self.locate(span);
+        crate::text::line_at(&file.text, span.start)
     }
 
     /// The message, then the line that it points at with a caret, then the help.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
-        let text = self.text.as_str();
-        let first = text.len() - self.content().len();
+        let (file, span) = self.locate(diagnostic.span);
+        let text = file.text.as_str();
+        let first = text.len() - file.content().len();
         let boundary = |at: usize| {
             (first..=at.min(text.len()))
                 .rev()
                 .find(|&at| text.is_char_boundary(at))
                 .unwrap_or(first)
         };
-        let start = boundary(diagnostic.span.start);
-        let end = boundary(diagnostic.span.end).max(start);
+        let start = boundary(span.start);
+        let end = boundary(span.end).max(start);
         // Only the lines in question go to the renderer, whose work grows with what it is given.
         let from = text[..start].rfind('\n').map_or(first, |at| at + 1);
         let to = text[end..].find(['\r', '\n']).map_or(text.len(), |at| end + at);
         let snippet = Snippet::source(&text[from..to])
-            .path(self.path.as_str())
+            .path(file.path.as_str())
             .line_start(self.line(diagnostic.span))
             .annotation(AnnotationKind::Primary.span(start - from..end - from));
         let group = Level::ERROR

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use runbook_core::diagnostic::Spanned;
 
 use crate::findings::Findings;
-use crate::syntax::{Frontmatter, RoleLine, Runbook, Step, limited_to};
+use crate::syntax::{Audience, Frontmatter, RoleLine, Runbook, Step, limited_to};
 use crate::words::suggest;
 use crate::{Outcome, Plan, Project, Status, Surface, reach};
 
@@ -81,21 +81,27 @@ fn role_lines(front: &Frontmatter, step: &Step, found: &Findings) {
     let (roles, cases) =
         (limited_to(&step.roles, &front.roles), limited_to(&step.cases, &front.cases));
     let mut seen = HashSet::new();
-    for RoleLine { role: Spanned { value: role, span }, cases: named, outcome, .. } in
+    let mut last_everyone = None;
+    for RoleLine { role: Spanned { value: role, span }, audience, cases: named, outcome, .. } in
         &step.role_lines
     {
+        // What is wrong with such a line is the same for each role.
+        if *audience == Audience::Everyone && last_everyone.replace(span) == Some(span) {
+            continue;
+        }
         if !roles.contains(&role) {
             let message =
                 format!("{id}: role line for \"{role}\", which is not one of the step's roles");
             found.problem(*span, message, suggest(role, roles.iter().copied()));
         }
+        let role = if *audience == Audience::Everyone { "everyone" } else { role.as_str() };
         if front.surface == Surface::Api
             && matches!(outcome.value, Outcome::Hidden | Outcome::ReadOnly)
         {
             let message = format!("{id}: {} is not an outcome of an api step", outcome.value);
             found.problem(outcome.span, message, "choose from allowed, denied, partial");
         }
-        if named.is_empty() && !seen.insert((role, None)) {
+        if named.is_empty() && !seen.insert((role, audience, None)) {
             found.problem(*span, format!("{id}: two role lines for {role}"), "join them");
         }
         for Spanned { value: case, span } in named {
@@ -106,7 +112,7 @@ fn role_lines(front: &Frontmatter, step: &Step, found: &Findings) {
             } else if !cases.contains(&case) {
                 let help = suggest(case, cases.iter().copied());
                 found.problem(*span, format!("{line} names a case the step does not run"), help);
-            } else if !seen.insert((role, Some(case))) {
+            } else if !seen.insert((role, audience, Some(case))) {
                 found.problem(
                     *span,
                     format!("{id}: two role lines for {role} in {case}"),
@@ -146,11 +152,15 @@ fn case_lines(runbook: &Runbook, found: &Findings) {
 /// Warns of a role line that no cell runs, as below a parent that keeps the role out.
 fn unreached_role_lines(runbook: &Runbook, found: &Findings) {
     for (step, reach) in runbook.steps.iter().zip(&runbook.reach.steps) {
-        for (line, _) in step.role_lines.iter().zip(&reach.lines).filter(|(_, applies)| !**applies)
-        {
+        // The roles of an `everyone` share one span, and it is enough that one of them is reached.
+        let lines = || step.role_lines.iter().zip(&reach.lines);
+        let mut settled: HashSet<_> =
+            lines().filter(|(_, applies)| **applies).map(|(line, _)| line.role.span).collect();
+        for line in step.role_lines.iter().filter(|line| settled.insert(line.role.span)) {
+            let role = &runbook.source.text[line.role.span.range()].to_ascii_lowercase();
             found.warn(
                 line.role.span,
-                format!("{}: this line for {} never applies", step.id.value, line.role.value),
+                format!("{}: this line for {role} never applies", step.id.value),
                 "a parent closes the branch for the role, or other lines take all its cases",
             );
         }

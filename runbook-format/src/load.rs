@@ -204,9 +204,29 @@ impl Project {
 
     /// Checks `text` as the content of `file`.
     pub fn check(&self, file: &RunbookFile, text: impl Into<String>) -> Checked {
+        self.check_with(file, text, |path| self.read_included(path))
+    }
+
+    /// A symlink must not lead out of the folder, since messages show the lines of such a file.
+    fn read_included(&self, path: &str) -> io::Result<String> {
+        let (file, folder) = (self.root.join(path), &self.config.runbooks_folder);
+        let real = fs::canonicalize(&file)?;
+        if !real.starts_with(fs::canonicalize(self.root.join(folder))?) || !real.is_file() {
+            return Err(io::Error::other(format!("{path} is no file in {folder}")));
+        }
+        files::read(&file)
+    }
+
+    /// Like [`Project::check`], with `read` giving each included file by its path from the root.
+    pub fn check_with(
+        &self,
+        file: &RunbookFile,
+        text: impl Into<String>,
+        read: impl Fn(&str) -> io::Result<String>,
+    ) -> Checked {
         let mut runbook = Runbook::empty(file, text.into());
         let found = Findings::default();
-        match read::fill(self, &mut runbook, &found) {
+        match read::fill(self, &mut runbook, &read, &found) {
             Ok(()) => lint::check(self, &mut runbook, &found),
             Err(problem) => found.problems.push(problem),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use runbook_core::diagnostic::Spanned;
 
-use crate::syntax::{RoleLine, Step};
+use crate::syntax::{Audience, RoleLine, Step};
 use crate::{Case, Cell, Outcome, PassKey, Project, Role, Runbook, State, Surface};
 
 /// Every pass of a runbook: by role, then case, then viewport.
@@ -169,14 +169,19 @@ fn runs_in(step: &Step, pass: &PassKey) -> bool {
         && allows(&step.viewports, &pass.viewport)
 }
 
-/// The index of the role line for a pass. One that names the case wins.
+/// The index of the role line for a pass. A line for one role wins over a group's. After that, one
+/// that names the case wins, and then a list of roles over `everyone`.
 fn role_line_for(step: &Step, pass: &PassKey) -> Option<usize> {
     let is_for_role = |line: &RoleLine| Some(&line.role.value) == pass.role.as_ref();
     let names_case =
         |line: &RoleLine| line.cases.iter().any(|case| Some(&case.value) == pass.case.as_ref());
-    let lines = &step.role_lines;
-    let of_case = lines.iter().position(|line| is_for_role(line) && names_case(line));
-    of_case.or_else(|| lines.iter().position(|line| is_for_role(line) && line.cases.is_empty()))
+    let applies =
+        |line: &RoleLine| is_for_role(line) && (line.cases.is_empty() || names_case(line));
+    let rank = |line: &RoleLine| {
+        (line.audience != Audience::OneRole, line.cases.is_empty(), line.audience)
+    };
+    let lines = step.role_lines.iter().enumerate().filter(|(_, line)| applies(line));
+    lines.min_by_key(|(_, line)| rank(line)).map(|(index, _)| index)
 }
 
 impl PlannedPass {

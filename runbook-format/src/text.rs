@@ -59,6 +59,27 @@ impl Text {
         self.line_starts.binary_search(&at).is_ok()
     }
 
+    /// The lines of a paragraph.
+    pub(crate) fn lines(&self) -> Vec<&str> {
+        let starts = [0].into_iter().chain(self.line_starts.iter().copied());
+        let ends = self.line_starts.iter().copied().chain([self.text.len()]);
+        starts
+            .zip(ends)
+            .filter_map(|(start, end)| Some(self.text.get(start..end)?.trim()))
+            .collect()
+    }
+
+    /// `rest`, a slice that runs to the end, as a text of its own.
+    pub(crate) fn tail(&self, rest: &str) -> Self {
+        let cut = self.text.len() - rest.len();
+        let mut stretches = vec![Stretch { in_text: 0, in_file: self.span_of(rest).start }];
+        for stretch in self.stretches.iter().filter(|stretch| stretch.in_text > cut) {
+            stretches.push(Stretch { in_text: stretch.in_text - cut, in_file: stretch.in_file });
+        }
+        let line_starts = self.line_starts.iter().filter(|&&at| at > cut).map(|at| at - cut);
+        Self { text: rest.to_owned(), stretches, line_starts: line_starts.collect() }
+    }
+
     /// Appends `part`, which starts at the byte `at` of the file.
     pub(crate) fn push(&mut self, part: &str, at: usize) {
         let end = self.text.len();

@@ -16,6 +16,13 @@ pub struct File {
     pub path: &'static str,
     /// Its content.
     pub text: &'static str,
+    /// The files that a runbook includes.
+    pub included: &'static [File],
+}
+
+fn read_embedded(files: &[File], path: &str) -> io::Result<String> {
+    let embedded = files.iter().find(|file| file.path == path);
+    embedded.map(|file| file.text.to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())
 }
 
 /// From `main!`.
@@ -87,10 +94,7 @@ impl Target {
         if self.files.is_empty() {
             return Project::without_runbooks(root);
         }
-        Project::parse(root, |path| {
-            let embedded = self.files.iter().find(|file| file.path == path);
-            embedded.map(|file| file.text.to_owned()).ok_or_else(|| io::ErrorKind::NotFound.into())
-        })
+        Project::parse(root, |path| read_embedded(self.files, path))
     }
 }
 
@@ -116,7 +120,7 @@ pub(crate) fn load(
         let on_disk = RunbookFile { id: RunbookId::new(id), path: file.path.into() };
         LoadedRunbook::new(
             project,
-            project.check(&on_disk, file.text),
+            project.check_with(&on_disk, file.text, |path| read_embedded(file.included, path)),
             module().with_shared(&shared),
         )
     })?;

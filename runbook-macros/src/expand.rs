@@ -6,7 +6,7 @@ use std::path::Path;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use runbook_format::script::BlockAs;
-use runbook_format::{Case, RunbookFile};
+use runbook_format::{Case, Runbook};
 use runbook_source::{
     Arguments, Attached, Function, Parameter, Purpose, RunbookModule, SharedModule, Target,
 };
@@ -31,7 +31,12 @@ pub(crate) fn runbook(arguments: TokenStream, item: TokenStream) -> TokenStream 
         added.extend(marker(&project::marker_constant(&verdict.file.id), span));
         added.extend(shared.requirement(span));
         if errors.is_empty() {
-            added.extend(registration(&project.root, &verdict.file, &arguments, &functions));
+            added.extend(registration(
+                &project.root,
+                &verdict.checked.runbook,
+                &arguments,
+                &functions,
+            ));
         }
         items.push(Item::Verbatim(added));
         errors
@@ -145,7 +150,7 @@ fn case_enum(cases: &[Case]) -> TokenStream {
 
 fn registration(
     root: &Path,
-    file: &RunbookFile,
+    runbook: &Runbook,
     arguments: &Arguments,
     functions: &[Function],
 ) -> TokenStream {
@@ -160,7 +165,7 @@ fn registration(
         let (step, reason) = (waiver.step.to_string(), &waiver.reason);
         settings.push(quote!(waive(#step, #reason)));
     }
-    let (id, file) = (file.id.as_str(), project::embed(root, &file.path));
+    let (id, file) = (runbook.id.as_str(), project::embed_runbook(root, runbook));
     let (private, module) = (quote!(::runbook_harness::__private), builder(functions, &settings));
     quote! {
         #private::inventory::submit! {

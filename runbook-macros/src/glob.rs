@@ -17,7 +17,8 @@ pub(crate) fn expand(input: TokenStream) -> syn::Result<TokenStream> {
     for verdict in glob.verdicts(&project, &shared.covers)? {
         let file = &verdict.file;
         if verdict.faults.is_empty() {
-            let (id, file) = (file.id.as_str(), project::embed(&project.root, &file.path));
+            let (id, file) =
+                (file.id.as_str(), project::embed_runbook(&project.root, &verdict.checked.runbook));
             files.push(quote!((#id, #file)));
             continue;
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
-use runbook_format::{Error, Project, RunbookId};
+use runbook_format::{Error, Project, Runbook, RunbookId};
 
 pub(crate) fn manifest_folder() -> PathBuf {
     std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default().into()
@@ -31,8 +31,25 @@ pub(crate) fn load() -> Result<Project, Error> {
 
 /// A `File` for the harness. Through `include_str!`, an edit of it rebuilds the tests.
 pub(crate) fn embed(root: &Path, path: &str) -> TokenStream {
+    embed_with(root, path, &[])
+}
+
+/// The same for a runbook, with the files that it includes.
+pub(crate) fn embed_runbook(root: &Path, runbook: &Runbook) -> TokenStream {
+    let source = &runbook.source;
+    let included: Vec<_> = source.included().iter().map(|file| embed(root, &file.path)).collect();
+    embed_with(root, &source.path, &included)
+}
+
+fn embed_with(root: &Path, path: &str, included: &[TokenStream]) -> TokenStream {
     let full = root.join(path).to_string_lossy().into_owned();
-    quote!(::runbook_harness::__private::File { path: #path, text: ::core::include_str!(#full) })
+    quote! {
+        ::runbook_harness::__private::File {
+            path: #path,
+            text: ::core::include_str!(#full),
+            included: &[#(#included),*],
+        }
+    }
 }
 
 /// The type that `main!` defines. Without `main!` the compiler reports it as missing, so its name

@@ -60,8 +60,7 @@ impl SharedModule {
                 return;
             }
             let runbook = project.read(file).runbook;
-            placeholders
-                .retain(|text| !runbook.source.text.contains(&format!("<{}>", text.value())));
+            placeholders.retain(|text| !runbook.source.contains(&format!("<{}>", text.value())));
             let unmatched = Script::new(&runbook, &code).unmatched_covers;
             unused.retain(|index| unmatched.contains(index));
         }

@@ -142,7 +142,7 @@ fn check_placeholder(runbook: &Runbook, text: &LitStr, errors: &mut Vec<Error>) 
     let written = format!("<{}>", text.value());
     if let Err(error) = refuse_built_in(text) {
         errors.push(error);
-    } else if !runbook.source.text.contains(&written) {
+    } else if !runbook.source.contains(&written) {
         errors.push(Error::new(text.span(), format!("{} has no `{written}`", runbook.source.path)));
     }
 }

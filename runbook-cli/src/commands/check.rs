@@ -117,7 +117,10 @@ fn runbook_entry(member: &Member, checked: Checked, tests: &TestCode) -> Entry {
             }
         }
     }
-    let source = Source::new(member.shown_path(&runbook.source.path), runbook.source.text);
+    let mut source = Source::new(member.shown_path(&runbook.source.path), &runbook.source.text);
+    for file in runbook.source.included() {
+        source.include(member.shown_path(&file.path), &file.text);
+    }
     Entry { id: member.shown_id(&runbook.id), source, problems, warnings, kind }
 }
 

@@ -99,5 +99,7 @@ fn module(runbook: &Runbook, functions: &[String]) -> String {
 }
 
 fn step_at<'r>(runbook: &'r Runbook, fault: &Fault) -> Option<&'r Step> {
-    runbook.steps.iter().rfind(|step| step.id.span.start <= fault.diagnostic.span.start)
+    // An included file has no steps, and its spans lie past the runbook's own text.
+    let at = Some(fault.diagnostic.span.start).filter(|&at| at <= runbook.source.text.len())?;
+    runbook.steps.iter().rfind(|step| step.id.span.start <= at)
 }

@@ -153,7 +153,7 @@ fn without_case(runbook: &Runbook, case: &Case, notes: &mut Vec<String>) -> Vec<
         |list: &[Spanned<Case>]| !list.is_empty() && list.iter().all(|one| one.value == *case);
     let mut cuts = without_item(text, &runbook.front.spans.cases, case);
     for section in [&runbook.preconditions, &runbook.cleanup] {
-        cuts.extend(bullets(text, section, |bullet| {
+        cuts.extend(bullets(runbook, section, notes, |bullet| {
             bullet.case.as_ref().is_some_and(|named| named.value == *case)
         }));
     }
@@ -198,12 +198,28 @@ fn without_item(text: &str, list: &[Spanned<Case>], case: &Case) -> Vec<Span> {
     cuts
 }
 
-/// The lines of each bullet that is `chosen`, with the bullets inside it.
-fn bullets(text: &str, section: &[Bullet], chosen: impl Fn(&Bullet) -> bool) -> Vec<Span> {
-    let mut spans = Vec::new();
+/// The lines of each bullet that is `chosen`, with the bullets inside it. One in an included file
+/// only gets a note, since other runbooks may need it.
+fn bullets(
+    runbook: &Runbook,
+    section: &[Bullet],
+    notes: &mut Vec<String>,
+    chosen: impl Fn(&Bullet) -> bool,
+) -> Vec<Span> {
+    let (source, mut spans) = (&runbook.source, Vec::new());
+    let path_of = |bullet: &Bullet| &source.locate(bullet.span).0.path;
     for (at, bullet) in section.iter().enumerate().filter(|(_, bullet)| chosen(bullet)) {
-        let last = section[at + 1..].iter().take_while(|inner| inner.depth > bullet.depth).last();
-        spans.push(whole_lines(text, bullet.span.to(last.unwrap_or(bullet).span)));
+        if *path_of(bullet) != source.path {
+            let (path, line) = (path_of(bullet), source.line(bullet.span));
+            notes.push(format!(
+                "{} includes {path}; remove the bullet at its line {line}",
+                runbook.id
+            ));
+            continue;
+        }
+        let inside = section[at + 1..].iter().take_while(|inner| inner.depth > bullet.depth);
+        let last = inside.filter(|inner| *path_of(inner) == source.path).last();
+        spans.push(whole_lines(&source.text, bullet.span.to(last.unwrap_or(bullet).span)));
     }
     spans
 }
@@ -271,7 +287,7 @@ pub fn delete_context(project: &Project, name: &str) -> Result<Change, Error> {
             cuts.push(whole_lines(text, entry));
         }
         for section in [&runbook.preconditions, &runbook.cleanup] {
-            cuts.extend(bullets(text, section, |bullet| bullet.heads_cases));
+            cuts.extend(bullets(&runbook, section, &mut change.notes, |bullet| bullet.heads_cases));
         }
         for step in &runbook.steps {
             if let Some(line) = step.cases_line {

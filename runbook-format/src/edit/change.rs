@@ -39,9 +39,25 @@ impl Change {
         }
     }
 
-    pub(super) fn edit_runbook(&mut self, runbook: &Runbook, edits: Vec<Edit>) {
+    /// The edits may also be in the files that the runbook includes.
+    pub(super) fn edit_runbook(&mut self, runbook: &Runbook, mut edits: Vec<Edit>) {
+        // A line for a group gives its edits once for each role.
+        edits.sort();
+        edits.dedup();
         let source = &runbook.source;
-        self.edit(&source.path, &source.text, splice(&source.text, edits));
+        for file in [source].into_iter().chain(source.included()) {
+            let mut of_file = Vec::new();
+            for (span, new) in &edits {
+                let (found, span) = source.locate(*span);
+                if found.path == file.path {
+                    of_file.push((span, new.clone()));
+                }
+            }
+            // Another runbook may include the same file, and has then made the same edits.
+            if !of_file.is_empty() && self.files.iter().all(|done| done.path != file.path) {
+                self.edit(&file.path, &file.text, splice(&file.text, of_file));
+            }
+        }
     }
 
     /// Writes all of it, or nothing. The caller holds [`Project::lock`] from before it read the files.

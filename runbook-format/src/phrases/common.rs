@@ -1,18 +1,25 @@
 //! The phrases that api steps and ui steps share.
 
+use std::time::Duration;
+
+use http::Method;
 use runbook_core::diagnostic::Diagnostic;
 
 use super::cursor::Cursor;
+use super::flow;
 use super::statuses::Statuses;
 use crate::Role;
 use crate::request::Request;
 use crate::syntax::Block;
 
-/// ``Read-back: `GET /invoices/<id>` as admin returns 200``.
+/// ``Read-back: `GET /invoices/<id>` as admin returns 200``, or `is unchanged`.
 pub(crate) struct ReadBackPhrase {
     pub(crate) request: Result<Request, Diagnostic>,
     pub(crate) account: Option<Role>,
-    pub(crate) status: Statuses,
+    /// `None` for `is unchanged`.
+    pub(crate) status: Option<Statuses>,
+    /// The time of a `Within 5 seconds,` before it.
+    pub(crate) within: Option<Duration>,
 }
 
 /// The words that end a paragraph and lead into a block.
@@ -28,6 +35,7 @@ pub(crate) enum LeadIn {
 
 impl ReadBackPhrase {
     pub(super) fn read(cursor: &mut Cursor<'_>) -> Option<Self> {
+        let within = cursor.attempt(flow::within);
         cursor.any_of(&["read-back", "read back", "readback"])?;
         cursor.rest = cursor.rest.trim_start().strip_prefix(':')?;
         let line = cursor.code()?;
@@ -36,13 +44,16 @@ impl ReadBackPhrase {
             account = Some(Role::new(cursor.code().or_else(|| cursor.word())?));
         }
         cursor.any_of(&["then", "still"]);
-        cursor.words("returns")?;
-        let status = Statuses::read(cursor)?;
-        Some(Self {
-            request: Request::from_written_line(line, cursor.span_of(line)),
-            account,
-            status,
-        })
+        let span = cursor.span_of(line);
+        let (mut request, mut status) = (Request::from_written_line(line, span), None);
+        if cursor.any_of(&["is unchanged", "is still unchanged"]).is_none() {
+            cursor.words("returns")?;
+            status = Some(Statuses::read(cursor)?);
+        } else if request.as_ref().is_ok_and(|request| request.method != Method::GET) {
+            request = Err(Diagnostic::new(span, "only a `GET` can show that something is unchanged")
+                .help("this is sent twice, and the bodies are compared; write `GET`, or `returns` and a status"));
+        }
+        Some(Self { request, account, status, within })
     }
 }
 

@@ -5,6 +5,7 @@
 pub mod api;
 mod common;
 mod cursor;
+pub(crate) mod flow;
 mod outbound;
 mod statuses;
 pub mod ui;

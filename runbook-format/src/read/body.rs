@@ -1,13 +1,13 @@
 //! Hands each stretch of the body to the section or step that its heading starts.
 
-use runbook_core::diagnostic::{Span, Spanned};
+use runbook_core::diagnostic::{Source, Span, Spanned};
 use runbook_core::text::on_one_line;
 
 use super::markdown::{self, Element, Line};
-use super::section;
 use super::step::{self, LabelRules};
+use super::{role_line, section};
 use crate::findings::Findings;
-use crate::syntax::{MAX_STEPS, Part, Runbook};
+use crate::syntax::{Bullet, MAX_STEPS, Part, Runbook};
 use crate::text::{bare, is_note, strip_any_case};
 use crate::{Project, StepId};
 
@@ -36,7 +36,11 @@ impl Section {
 
 pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &Findings) {
     let Runbook { source, front, steps, preconditions, cleanup, strays, other_prose, .. } = runbook;
-    let rules = LabelRules { surface: front.surface, tracks_roles: project.config.tracks_roles };
+    let rules = LabelRules {
+        roles: &front.roles,
+        surface: front.surface,
+        tracks_roles: project.config.tracks_roles,
+    };
     let elements = markdown::scan(source, front.spans.close.end, found);
     let mut section = Section::Unknown;
     for stretch in elements.chunk_by(|_, next| !matches!(next, Element::Heading { .. })) {
@@ -91,6 +95,22 @@ pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &Findings) {
         }
         strays.extend(stray);
     }
+}
+
+/// The bullets of an included file, and any text in it that reads like part of a step.
+pub(super) fn read_included(file: &Source, found: &Findings) -> (Vec<Bullet>, Option<Span>) {
+    let elements = markdown::scan(file, file.text.len() - file.content().len(), found);
+    for element in &elements {
+        if let Element::Heading { level, line } = element {
+            let title = line.trimmed()[*level..].trim();
+            if Section::named(title) != Section::Unknown || StepId::strip(bare(title)).is_some() {
+                let help = "all of its bullets go where the `Include` stands; give each section a file of its own, with no such heading";
+                found.problem(line.span(), "an included file has no sections and no steps", help);
+                break;
+            }
+        }
+    }
+    (section::read(&elements), first_stray(&elements, Section::Preconditions, false))
 }
 
 fn step_heading(
@@ -148,7 +168,7 @@ fn first_stray(content: &[Element<'_>], section: Section, under_a_step: bool) ->
                 let expects = bare(line.trimmed()).starts_with("Expected:");
                 let checks = may_hold_steps
                     && (strip_any_case(bare(line.content()), "Read-back:").is_some()
-                        || step::role_line(line).is_some());
+                        || role_line::read(line).is_some());
                 if expects || checks || under_a_step && !in_note {
                     return Some(line.span());
                 }

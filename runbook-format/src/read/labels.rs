@@ -1,7 +1,10 @@
 //! The labels of a step, and lines into which a formatter has joined several.
 
+use runbook_core::diagnostic::Spanned;
+
 use super::markdown::Line;
 use crate::phrases::delimited_value;
+use crate::text::bare;
 use crate::words::Keyword;
 
 runbook_core::keywords! {
@@ -54,8 +57,18 @@ fn starts_with_label(text: &str, in_fields: bool) -> bool {
             .is_some_and(|rest| rest.trim_start_matches(['*', '_']).starts_with(':'))
     };
     if in_fields {
-        Label::WORDS.iter().chain(&["Given", "Note"]).any(is_label)
+        Label::WORDS.iter().chain(&["Given", "Note", "For each row"]).any(is_label)
     } else {
         ["Request", "Actions", "Expected"].iter().any(is_label)
     }
+}
+
+pub(super) fn is_nothing(word: &str) -> bool {
+    word.is_empty() || word.eq_ignore_ascii_case("none")
+}
+
+/// The items of a value such as `S01, S02`.
+pub(super) fn list<T>(line: &Line<'_>, text: &str, new: fn(&str) -> T) -> Vec<Spanned<T>> {
+    let words = text.trim_end_matches('.').split(',').map(bare).filter(|word| !is_nothing(word));
+    words.map(|word| Spanned::new(new(word), line.span_of(word))).collect()
 }

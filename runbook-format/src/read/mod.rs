@@ -2,14 +2,17 @@
 
 mod body;
 mod frontmatter;
+mod include;
 mod labels;
 mod markdown;
+mod role_line;
 mod section;
 mod step;
 mod tree;
 
 use runbook_core::diagnostic::Diagnostic;
 
+pub(crate) use self::include::ReadFile;
 use crate::findings::Findings;
 use crate::{Project, Runbook, yaml};
 
@@ -18,6 +21,7 @@ use crate::{Project, Runbook, yaml};
 pub(crate) fn fill(
     project: &Project,
     runbook: &mut Runbook,
+    read_file: ReadFile<'_>,
     found: &Findings,
 ) -> Result<(), Diagnostic> {
     let header = yaml::frontmatter(&runbook.source)?;
@@ -27,6 +31,7 @@ pub(crate) fn fill(
     let accounts = project.config.harness.sign_in.keys().chain(project.config.accounts.keys());
     runbook.project_accounts = roles.chain(accounts).cloned().collect();
     body::read(project, runbook, found);
+    include::expand(runbook, &project.config.runbooks_folder, read_file, found);
     runbook.tree = tree::build(runbook, found);
     Ok(())
 }

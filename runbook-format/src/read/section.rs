@@ -48,6 +48,7 @@ pub(super) fn read(content: &[Element<'_>]) -> Vec<Bullet> {
                         depth: 0,
                         is_item: false,
                         heads_cases: false,
+                        is_include: false,
                         case: None,
                         span,
                     });
@@ -81,5 +82,13 @@ fn start_bullet(line: &Line<'_>, depth: usize, under_cases: bool) -> Bullet {
     }
     let mut parts = Vec::new();
     line.add_to(&mut parts, text, false);
-    Bullet { parts, depth, is_item: line.item().is_some(), heads_cases, case, span: line.span() }
+    Bullet {
+        parts,
+        depth,
+        is_item: line.item().is_some(),
+        heads_cases,
+        is_include: false,
+        case,
+        span: line.span(),
+    }
 }

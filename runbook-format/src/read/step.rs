@@ -2,20 +2,24 @@
 
 use runbook_core::diagnostic::{Span, Spanned};
 
-use super::labels::{Label, split_at_next_label};
+use super::labels::{Label, is_nothing, list, split_at_next_label};
 use super::markdown::{Element, Line};
+use super::role_line::{self, WrittenRoleLine};
 use crate::findings::Findings;
-use crate::syntax::{Part, RoleLine, Step};
+use crate::phrases::flow;
+use crate::syntax::{Part, Step};
 use crate::text::{bare, is_note, strip_any_case};
 use crate::words::Keyword;
-use crate::{Case, Outcome, Role, StepId, Surface, Viewport};
+use crate::{Case, Role, StepId, Surface, Viewport};
 
 /// More than a step has labels. It bounds the recursion on a line that is nothing but labels.
 const MAX_SPLITS: usize = 20;
 
 /// What decides which labels count, and which are plain text.
 #[derive(Clone, Copy)]
-pub(super) struct LabelRules {
+pub(super) struct LabelRules<'a> {
+    /// The roles of the runbook.
+    pub(super) roles: &'a [Role],
     pub(super) surface: Surface,
     pub(super) tracks_roles: bool,
 }
@@ -33,7 +37,9 @@ enum Destination {
 
 struct StepReader<'a> {
     step: Step,
-    rules: LabelRules,
+    /// As written. They go into the step once its `Roles:` is known.
+    role_lines: Vec<WrittenRoleLine>,
+    rules: LabelRules<'a>,
     found: &'a Findings,
     seen: Vec<Label>,
     destination: Destination,
@@ -57,7 +63,7 @@ pub(super) fn read(
     id: Spanned<StepId>,
     title: String,
     content: &[Element<'_>],
-    rules: LabelRules,
+    rules: LabelRules<'_>,
     found: &Findings,
 ) -> Step {
     let step = Step {
@@ -74,12 +80,14 @@ pub(super) fn read(
         design: None,
         before: Vec::new(),
         expected: Vec::new(),
+        request_label: None,
         expected_label: None,
         role_lines: Vec::new(),
         cases_line: None,
     };
     let mut reader = StepReader {
         step,
+        role_lines: Vec::new(),
         rules,
         found,
         seen: Vec::new(),
@@ -105,6 +113,10 @@ pub(super) fn read(
             }
         }
     }
+    for written in reader.role_lines {
+        let lines = written.for_each_role(&reader.step.roles, rules.roles);
+        reader.step.role_lines.extend(lines);
+    }
     // A run keeps every runbook in memory, and most of these lists hold one or two items.
     let Step { parents, before, expected, .. } = &mut reader.step;
     parents.shrink_to_fit();
@@ -121,7 +133,8 @@ impl StepReader<'_> {
         let in_fields = label.or(open_field).is_some_and(Label::is_field);
         let is_in_expected =
             label.map_or(self.common == Destination::Expected, |it| it == Label::Expected);
-        let may_split = !is_in_expected && self.splits < MAX_SPLITS;
+        let is_table_row = line.content().starts_with('|');
+        let may_split = !is_in_expected && !is_table_row && self.splits < MAX_SPLITS;
         let split = if may_split { split_at_next_label(line, in_fields) } else { None };
         let first = split.as_ref().map_or(line, |(first, _)| first);
         match open_field.filter(|field| split.is_some() || self.lacks_value(*field)) {
@@ -157,7 +170,8 @@ impl StepReader<'_> {
             return self.add_labelled_line(line, label, written, value);
         }
         if self.rules.tracks_roles
-            && let Some(role_line) = role_line(line)
+            && let Some(role_line) = role_line::read(line)
+            && role_line.may_be_for(self.rules.roles)
         {
             return self.add_role_line(line, role_line);
         }
@@ -167,17 +181,14 @@ impl StepReader<'_> {
             return self.add_value(line, label, line.content());
         }
         let continues = self.in_paragraph && line.item().is_none();
-        let is_read_back = strip_any_case(bare(line.content()), "Read-back:").is_some();
         let is_note = is_note(line.content());
         if is_note {
             self.after_expected = false;
         }
         self.leave_role_line_unless(line.indent(), continues);
-        line.add_to(
-            self.parts(line.span()),
-            line.content(),
-            continues && !is_note && !is_read_back,
-        );
+        let parts = self.parts(line.span());
+        let starts_paragraph = is_note || starts_paragraph(line, parts.last());
+        line.add_to(parts, line.content(), continues && !starts_paragraph);
         self.in_paragraph = true;
     }
 
@@ -190,14 +201,14 @@ impl StepReader<'_> {
     }
 
     fn announces_block(&self) -> bool {
-        let last = self.step.role_lines.last().and_then(|line| line.parts.last());
+        let last = self.role_lines.last().and_then(|line| line.parts.last());
         let Some(Part::Prose(text)) = last else { return false };
         [":", "with", "exactly", "this body"].iter().any(|end| text.as_str().ends_with(end))
     }
 
     /// The list that the next part goes into. A role line grows to the end of `span`.
     fn parts(&mut self, span: Span) -> &mut Vec<Part> {
-        match (self.destination, self.step.role_lines.last_mut()) {
+        match (self.destination, self.role_lines.last_mut()) {
             (Destination::RoleLine(_), Some(line)) => {
                 line.span = line.span.to(span);
                 &mut line.parts
@@ -263,7 +274,10 @@ impl StepReader<'_> {
                 self.step.expected_label = Some(span);
                 self.common = Destination::Expected;
             }
-            Label::Request | Label::Actions => self.common = Destination::Before,
+            Label::Request | Label::Actions => {
+                self.step.request_label = Some(span);
+                self.common = Destination::Before;
+            }
             Label::Cases => self.step.cases_line = Some(line.span()),
             _ => {}
         }
@@ -306,14 +320,20 @@ impl StepReader<'_> {
         }
     }
 
-    fn add_role_line(&mut self, line: &Line<'_>, role_line: RoleLine) {
-        let (role, outcome) = (&role_line.role, role_line.outcome);
+    fn add_role_line(&mut self, line: &Line<'_>, role_line: WrittenRoleLine) {
+        let (role, outcome) = (&role_line.roles[0], role_line.outcome);
         let written = |span: Span| {
             line.trimmed().get(span.start - line.span().start..span.end - line.span().start)
         };
         let clean = line.trimmed().starts_with(&format!("- {}", role.value))
             && written(outcome.span) == Some(outcome.value.as_str());
-        if !clean {
+        if role_line.is_for_a_group(self.rules.roles) {
+            self.found.warn(
+                line.span(),
+                "the runbooks plugin will not read a line for several roles",
+                "if the plugin must read this runbook, write a line for each role",
+            );
+        } else if !clean {
             self.found
                 .warn_of_spelling(line.span(), &format!("- {}: {}.", role.value, outcome.value));
         } else if !self.after_expected {
@@ -324,7 +344,7 @@ impl StepReader<'_> {
                 help,
             );
         }
-        self.step.role_lines.push(role_line);
+        self.role_lines.push(role_line);
         (self.destination, self.in_paragraph) = (Destination::RoleLine(line.indent()), true);
     }
 }
@@ -332,7 +352,20 @@ impl StepReader<'_> {
 /// Whether the line can go on with the one above it.
 fn is_plain(line: &Line<'_>) -> bool {
     let text = line.content();
-    line.item().is_none() && !is_note(text) && strip_any_case(bare(text), "Given").is_none()
+    line.item().is_none()
+        && !is_note(text)
+        && strip_any_case(bare(text), "Given").is_none()
+        && !starts_paragraph(line, None)
+}
+
+/// Whether the line has a label that needs no empty line between it and the part `above`.
+fn starts_paragraph(line: &Line<'_>, above: Option<&Part>) -> bool {
+    let text = line.content().replace(['*', '_'], "");
+    if strip_any_case(bare(&text), "Read-back:").is_some() {
+        // A formatter may have wrapped the line after `Within 5 seconds,`.
+        return !matches!(above, Some(Part::Prose(above)) if flow::ends_in_within(above.as_str()).is_some());
+    }
+    strip_any_case(&text, "Given:").is_some() || flow::strip(&text, flow::for_each_row).is_some()
 }
 
 fn append(field: &mut Option<Spanned<String>>, more: Option<Spanned<String>>) {
@@ -344,47 +377,4 @@ fn append(field: &mut Option<Spanned<String>>, more: Option<Spanned<String>>) {
         (None, more) => *field = more,
         (Some(_), None) => {}
     }
-}
-
-fn is_nothing(word: &str) -> bool {
-    word.is_empty() || word.eq_ignore_ascii_case("none")
-}
-
-fn list<T>(line: &Line<'_>, text: &str, new: fn(&str) -> T) -> Vec<Spanned<T>> {
-    let words = text.trim_end_matches('.').split(',').map(bare).filter(|word| !is_nothing(word));
-    words.map(|word| Spanned::new(new(word), line.span_of(word))).collect()
-}
-
-pub(super) fn role_line(line: &Line<'_>) -> Option<RoleLine> {
-    let (head, tail) = line.item()?.split_once(':')?;
-    let head = bare(head);
-    let (role, cases) = head.split_once(char::is_whitespace).unwrap_or((head, ""));
-    let cases = match cases.trim_start() {
-        "" => Vec::new(),
-        cases => {
-            list(line, strip_any_case(cases, "in")?.strip_prefix(char::is_whitespace)?, Case::new)
-        }
-    };
-    let tail = tail.trim_start_matches(|c: char| c.is_whitespace() || "*_`".contains(c));
-    let (word, rest) = Outcome::WORDS.iter().find_map(|word| {
-        let rest = strip_any_case(tail, word)?;
-        (!rest.starts_with(|c: char| c.is_alphanumeric() || c == '-')).then_some((*word, rest))
-    })?;
-    let role = bare(role);
-    if role.eq_ignore_ascii_case("note") {
-        return None;
-    }
-    let mut parts = Vec::new();
-    line.add_to(
-        &mut parts,
-        rest.trim_start_matches(['*', '_', '`']).trim_start_matches(['.', ',', ':', ';']),
-        false,
-    );
-    Some(RoleLine {
-        role: Spanned::new(Role::new(role), line.span_of(role)),
-        cases,
-        outcome: Spanned::new(word.parse().ok()?, line.span_of(&tail[..word.len()])),
-        parts,
-        span: line.span(),
-    })
 }

@@ -34,7 +34,7 @@ fn add_section(lines: &mut Vec<String>, section: &str, bullets: &[Bullet]) {
         }
         // A bullet such as "As admin:" only leads in to the requests inside it.
         let mut inside = bullets[index + 1..].iter().take_while(|inner| inner.depth > bullet.depth);
-        if bullet.heads_cases || has_block(bullet) || inside.any(has_block) {
+        if bullet.heads_cases || bullet.is_include || has_block(bullet) || inside.any(has_block) {
             continue;
         }
         let mut words = Vec::new();

@@ -1,5 +1,6 @@
 //! An api step: its request, and what each role must get.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use http::{HeaderName, StatusCode};
@@ -9,12 +10,14 @@ use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
 use super::code::QuoteFinder;
 use super::draft::ResponseDraft;
 use super::fault::{Fault, Zone};
+use super::given::Preparation;
 use super::outbound::{CallClaim, Stub};
 use super::paragraph::{self, Collector};
 use super::role_block;
+use super::rows::Rows;
 use crate::pattern::Modifier;
 use crate::phrases::api::{ApiPhrase, Checks};
-use crate::phrases::{Cursor, SendsPhrase, Statuses, StubPhrase};
+use crate::phrases::{Cursor, SendsPhrase, Statuses, StubPhrase, flow};
 use crate::request::Request;
 use crate::syntax::{Block, Part, RoleLine, Step};
 use crate::template::names;
@@ -23,8 +26,10 @@ use crate::{Outcome, Surface};
 /// What an api step sends and checks.
 #[derive(Debug, Clone)]
 pub struct ApiStep {
+    /// The table of `For each row:`.
+    pub rows: Option<Rows>,
     /// The claims above `Expected:`. Their functions run first, and may change the request.
-    pub before: Vec<Covered>,
+    pub before: Vec<Preparation>,
     /// How the upstreams answer during the step.
     pub stubs: Vec<Stub>,
     /// `None` if the step has no `http` block that can be sent.
@@ -42,6 +47,8 @@ pub struct Expectation {
     pub checks: Checks,
     /// What runs after the response has passed, in order.
     pub follow_ups: Vec<FollowUp>,
+    /// The column that gives the status. [`ApiStep::for_row`] puts each row's own into `checks`.
+    pub(super) status_column: Option<usize>,
 }
 
 /// A claim about something other than the response.
@@ -53,6 +60,8 @@ pub enum FollowUp {
     Call(Box<CallClaim>),
     /// A function.
     Covered(Covered),
+    /// A pause before the next one.
+    Wait(Spanned<Duration>),
 }
 
 impl From<ReadBack> for FollowUp {
@@ -67,13 +76,14 @@ impl FollowUp {
             Self::ReadBack(read_back) => read_back.request.target.span,
             Self::Call(claim) => claim.span,
             Self::Covered(claim) => claim.span,
+            Self::Wait(time) => time.span,
         }
     }
 
     fn as_call(&self) -> Option<&CallClaim> {
         match self {
             Self::Call(claim) => Some(claim),
-            Self::ReadBack(_) | Self::Covered(_) => None,
+            Self::ReadBack(_) | Self::Covered(_) | Self::Wait(_) => None,
         }
     }
 }
@@ -83,7 +93,7 @@ impl Expectation {
     pub fn read_backs(&self) -> impl Iterator<Item = &ReadBack> {
         self.follow_ups.iter().filter_map(|follow_up| match follow_up {
             FollowUp::ReadBack(read_back) => Some(&**read_back),
-            FollowUp::Call(_) | FollowUp::Covered(_) => None,
+            FollowUp::Call(_) | FollowUp::Covered(_) | FollowUp::Wait(_) => None,
         })
     }
 
@@ -94,20 +104,25 @@ impl Expectation {
 }
 
 impl ApiStep {
-    /// Also gives the remarks on the whole step, and those on each role's text.
+    /// Also gives the remarks on the whole step, and those on each role's text. `before` is the
+    /// text above `Expected:`, less the table and each `Given:` that has a request.
     pub(super) fn read(
         step: &Step,
+        before: &[Part],
+        rows: Option<Rows>,
         upstreams: &[String],
         quotes: &mut QuoteFinder<'_>,
     ) -> (Self, Remarks, ByRole<Remarks>) {
         let mut request = RequestText { upstreams, ..RequestText::default() };
-        paragraph::read(&step.before, quotes, &mut request);
-        let common = ResponseText::read(&step.expected, Zone::Expected, upstreams, quotes);
+        paragraph::read(before, quotes, &mut request);
+        let common =
+            ResponseText::read(&step.expected, Zone::Expected, rows.as_ref(), upstreams, quotes);
 
         let (expectation, common_remarks) = common.clone().finish(request.repeat);
         let (mut expected, mut remarks) = (ByRole::new(expectation), ByRole::new(common_remarks));
         for line in &step.role_lines {
-            let mut text = ResponseText::read(&line.parts, Zone::RoleLine, upstreams, quotes);
+            let mut text =
+                ResponseText::read(&line.parts, Zone::RoleLine, rows.as_ref(), upstreams, quotes);
             if line.outcome.value.closes_branch() {
                 text.imply_refusal(line);
             } else {
@@ -125,6 +140,7 @@ impl ApiStep {
             request.remarks.faults.push(fault);
         }
         let script = Self {
+            rows,
             before: request.before,
             stubs: request.stubs,
             request: request.request,
@@ -134,9 +150,35 @@ impl ApiStep {
         (script, request.remarks, remarks)
     }
 
+    /// The step with the statuses that the row at this index gives.
+    pub fn for_row(&self, row: usize) -> Cow<'_, Self> {
+        let Some(rows) = self.rows.as_ref().filter(|_| self.has_status_column()) else {
+            return Cow::Borrowed(self);
+        };
+        let mut expected = self.expected.clone();
+        for Expectation { checks, status_column, .. } in expected.iter_mut() {
+            let of_row = status_column.and_then(|column| rows.rows[row].cells[column].status);
+            if let (Some(status), Some(of_row)) = (&mut checks.status, of_row) {
+                status.value = of_row;
+            }
+        }
+        Cow::Owned(Self {
+            rows: None,
+            before: self.before.clone(),
+            stubs: self.stubs.clone(),
+            request: self.request.clone(),
+            expected,
+            shared_headers: self.shared_headers.clone(),
+        })
+    }
+
+    pub(super) fn has_status_column(&self) -> bool {
+        self.expected.iter().any(|expected| expected.status_column.is_some())
+    }
+
     /// The names that some role's checks could capture.
     pub(super) fn capturable(&self) -> Vec<(&str, Span)> {
-        let mut names: Vec<_> = self.before.iter().flat_map(Covered::capturable).collect();
+        let mut names: Vec<_> = self.before.iter().flat_map(Preparation::capturable).collect();
         for expectation in self.expected.iter() {
             names.extend(expectation.checks.capturable());
             for follow_up in &expectation.follow_ups {
@@ -144,6 +186,7 @@ impl ApiStep {
                     FollowUp::ReadBack(read_back) => read_back.checks.capturable(),
                     FollowUp::Covered(claim) => claim.capturable(),
                     FollowUp::Call(call) => call.checks.capturable(),
+                    FollowUp::Wait(_) => Vec::new(),
                 });
             }
         }
@@ -155,7 +198,7 @@ impl ApiStep {
 #[derive(Default)]
 struct RequestText<'a> {
     upstreams: &'a [String],
-    before: Vec<Covered>,
+    before: Vec<Preparation>,
     stubs: Vec<Stub>,
     request: Option<Request>,
     /// Also true when the `http` block cannot be read.
@@ -168,6 +211,7 @@ struct RequestText<'a> {
 enum RequestPhrase {
     Repeat(Duration),
     Stub(Box<StubPhrase>),
+    Wait(Duration),
 }
 
 impl Collector for RequestText<'_> {
@@ -190,6 +234,9 @@ impl Collector for RequestText<'_> {
         if let Some(stub) = cursor.attempt(|cursor| StubPhrase::read(cursor, block)) {
             return Some(RequestPhrase::Stub(Box::new(stub)));
         }
+        if let Some(time) = cursor.attempt(flow::wait) {
+            return Some(RequestPhrase::Wait(time));
+        }
         match ApiPhrase::read(cursor)? {
             ApiPhrase::Repeat(limit) => Some(RequestPhrase::Repeat(limit)),
             _ => None,
@@ -199,6 +246,9 @@ impl Collector for RequestText<'_> {
     fn add_phrase(&mut self, phrase: RequestPhrase, span: Span, next_block: &mut Option<&Block>) {
         match phrase {
             RequestPhrase::Repeat(limit) => self.repeat = Some(limit),
+            RequestPhrase::Wait(time) => {
+                self.before.push(Preparation::Wait(Spanned::new(time, span)))
+            }
             RequestPhrase::Stub(phrase) => {
                 let stub = Stub::new(*phrase, span, next_block, self.upstreams, &mut self.remarks);
                 self.stubs.extend(stub);
@@ -207,7 +257,7 @@ impl Collector for RequestText<'_> {
     }
 
     fn add_covered(&mut self, covered: Covered) {
-        self.before.push(covered);
+        self.before.push(Preparation::Covered(covered));
     }
 
     fn add_block(&mut self, block: &Block) {
@@ -235,6 +285,8 @@ impl Collector for RequestText<'_> {
 struct ResponseText<'a> {
     zone: Zone,
     upstreams: &'a [String],
+    rows: Option<&'a Rows>,
+    status_column: Option<usize>,
     response: ResponseDraft,
     follow_ups: ClaimList<FollowUp>,
     open_call: Option<OpenCall>,
@@ -255,18 +307,22 @@ struct OpenCall {
 enum ResponsePhrase {
     Api(ApiPhrase),
     Sends(SendsPhrase),
+    Wait(Duration),
 }
 
 impl<'a> ResponseText<'a> {
     fn read(
         parts: &[Part],
         zone: Zone,
+        rows: Option<&'a Rows>,
         upstreams: &'a [String],
         quotes: &mut QuoteFinder<'_>,
     ) -> Self {
         let mut text = Self {
             zone,
             upstreams,
+            rows,
+            status_column: None,
             response: ResponseDraft::default(),
             follow_ups: ClaimList::new(),
             open_call: None,
@@ -276,6 +332,9 @@ impl<'a> ResponseText<'a> {
         paragraph::read(parts, quotes, &mut text);
         text.follow_ups.close_read_back(&mut text.remarks);
         text.close_call();
+        if let Some(FollowUp::Wait(time)) = text.follow_ups.claims.last() {
+            text.remarks.idle_wait(time.span);
+        }
         text
     }
 
@@ -333,7 +392,9 @@ impl<'a> ResponseText<'a> {
                 .iter()
                 .any(|it| matches!(it.value, Modifier::NoOtherKeys(_)));
         let checks = &mut self.response.checks;
-        checks.status = checks.status.or(shared.status);
+        if checks.status.is_none() {
+            (checks.status, self.status_column) = (shared.status, common.status_column);
+        }
         checks.repeat = checks.repeat.or(shared.repeat);
         checks.phrases.splice(..0, shared.phrases);
         if replaces_body {
@@ -370,7 +431,8 @@ impl<'a> ResponseText<'a> {
         let mut checks = self.response.finish(&mut self.remarks.faults);
         checks.repeat = checks.repeat.or(repeat);
         self.remarks.mentions.extend(self.block_mentions);
-        (Expectation { checks, follow_ups: self.follow_ups.claims }, self.remarks)
+        let (follow_ups, status_column) = (self.follow_ups.claims, self.status_column);
+        (Expectation { checks, follow_ups, status_column }, self.remarks)
     }
 }
 
@@ -394,6 +456,13 @@ impl Collector for ResponseText<'_> {
         Some(&mut self.response.checks.status)
     }
 
+    fn read_status(&mut self, cursor: &mut Cursor<'_>) -> Option<Statuses> {
+        let of_column = cursor.attempt(|cursor| self.rows?.read_status(cursor, &mut self.remarks));
+        let Some((column, status)) = of_column else { return Statuses::read(cursor) };
+        self.status_column = Some(column);
+        Some(status)
+    }
+
     fn read_phrase(
         &self,
         cursor: &mut Cursor<'_>,
@@ -401,6 +470,9 @@ impl Collector for ResponseText<'_> {
     ) -> Option<ResponsePhrase> {
         if let Some(phrase) = cursor.attempt(SendsPhrase::read) {
             return Some(ResponsePhrase::Sends(phrase));
+        }
+        if let Some(time) = cursor.attempt(flow::wait) {
+            return Some(ResponsePhrase::Wait(time));
         }
         match ApiPhrase::read(cursor)? {
             ApiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
@@ -412,6 +484,9 @@ impl Collector for ResponseText<'_> {
         let phrase = match phrase {
             ResponsePhrase::Api(phrase) => phrase,
             ResponsePhrase::Sends(phrase) => return self.add_call(phrase, span),
+            ResponsePhrase::Wait(time) => {
+                return self.follow_ups.claims.push(FollowUp::Wait(Spanned::new(time, span)));
+            }
         };
         match phrase {
             ApiPhrase::Check(check) => {

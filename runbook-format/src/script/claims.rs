@@ -1,8 +1,9 @@
 //! The claims that api steps and ui steps share, and what gathers them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
+use runbook_core::diagnostic::{Diagnostic, Source, Span, Spanned};
 
 use super::draft::ResponseDraft;
 use super::fault::Fault;
@@ -23,6 +24,8 @@ pub struct ReadBack {
     pub account: Option<Role>,
     /// What its response must be.
     pub checks: Checks,
+    /// For `is unchanged`: it is also sent before the step's request, and must get the same body.
+    pub must_be_unchanged: bool,
 }
 
 /// A claim that a function checks.
@@ -34,6 +37,8 @@ pub struct Covered {
     pub values: Vec<Template>,
     /// The code block after the claim, if the function takes it.
     pub block: Option<CoveredBlock>,
+    /// For how long the function is called again while it fails.
+    pub within: Option<Duration>,
     /// Where the claim stands.
     pub span: Span,
 }
@@ -127,7 +132,7 @@ impl Remarks {
     }
 
     /// Refuses each such `{id}` that was meant as a name of the runbook `source`, or as a variable.
-    pub(super) fn refuse_braced_names(&mut self, source: &str) {
+    pub(super) fn refuse_braced_names(&mut self, source: &Source) {
         for Spanned { value: name, span } in std::mem::take(&mut self.braced) {
             if is_variable_name(&name)
                 || BUILT_IN_NAMES.contains(&name.as_str())
@@ -137,6 +142,12 @@ impl Remarks {
                 self.fault(span, format!("`{{{name}}}` would be taken as it stands"), &help);
             }
         }
+    }
+
+    /// For a `Wait` that is the last of its claims.
+    pub(super) fn idle_wait(&mut self, span: Span) {
+        let help = "here a wait comes before a `Read-back:` or a function's claim; to wait before the request, put it above `Expected:`";
+        self.fault(span, "nothing follows this wait", help);
     }
 
     pub(super) fn unsent_block(&mut self, block: &Block) {
@@ -190,7 +201,8 @@ impl<C: From<ReadBack>> ClaimList<C> {
         };
         self.close_read_back(remarks);
         let mut response = ResponseDraft::default();
-        response.checks.status = Some(Spanned::new(phrase.status, span));
+        response.checks.status = phrase.status.map(|status| Spanned::new(status, span));
+        response.checks.repeat = phrase.within;
         let (index, account) = (self.claims.len(), phrase.account);
         self.open = Some(OpenReadBack { index, request, account, response });
     }
@@ -198,7 +210,9 @@ impl<C: From<ReadBack>> ClaimList<C> {
     pub(super) fn close_read_back(&mut self, remarks: &mut Remarks) {
         if let Some(OpenReadBack { index, request, account, response }) = self.open.take() {
             let checks = response.finish(&mut remarks.faults);
-            self.claims.insert(index, ReadBack { request, account, checks }.into());
+            let must_be_unchanged = checks.status.is_none();
+            self.claims
+                .insert(index, ReadBack { request, account, checks, must_be_unchanged }.into());
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 
+use super::prose::says_something;
 use super::unread::role_line;
+use crate::phrases::flow;
 use crate::request::Request;
 use crate::syntax::Step;
 use crate::text::{bare, strip_any_case};
@@ -80,7 +82,19 @@ impl From<Diagnostic> for Fault {
 
 impl Fault {
     pub(super) fn unchecked(claim: &str, span: Span, zone: Zone) -> Self {
-        let help = if zone == Zone::Before && Request::from_line(bare(claim), span).is_ok() {
+        let mut to_cover = claim;
+        if let Some((_, rest)) = flow::strip(claim, flow::within).filter(|_| zone != Zone::Before) {
+            to_cover = rest.trim();
+        }
+        if !says_something(to_cover) {
+            let help = "`Within` leads into a `Read-back:` or a function's claim; to send the step's request again, write \"Repeat the request for up to 5 seconds.\"";
+            return Diagnostic::new(span, "nothing here can be tried again").help(help).into();
+        }
+        let help = if flow::strip(claim, flow::for_each_row).is_some() {
+            "`For each row:` and its table stand above `Request:`, in an api step".into()
+        } else if flow::strip(claim, |cursor| flow::include(cursor).map(drop)).is_some() {
+            "`Include` is a bullet of Preconditions or Cleanup".into()
+        } else if zone == Zone::Before && Request::from_line(bare(claim), span).is_ok() {
             "put the request in a block marked `http`".into()
         } else if zone == Zone::Before && strip_any_case(claim, "expect").is_some() {
             "the label is `Expected:` alone, as in `Expected: 200.`".into()
@@ -101,7 +115,7 @@ impl Fault {
         Self {
             diagnostic: Diagnostic::new(span, format!("nothing checks this claim: {claim}"))
                 .help(help),
-            remedy: Some(Remedy::Covers(claim.to_owned())),
+            remedy: Some(Remedy::Covers(to_cover.to_owned())),
         }
     }
 

@@ -6,6 +6,7 @@ use runbook_core::diagnostic::{Diagnostic, Spanned};
 use super::api::ApiStep;
 use super::endpoint::Endpoint;
 use super::fault::Fault;
+use super::given::Preparation;
 use super::unread::stated_statuses;
 use crate::syntax::Step;
 use crate::text::strip_any_case;
@@ -65,12 +66,17 @@ fn sentence_in(label: &str, field: &Spanned<String>, text: &str) -> Option<Diagn
 fn unexpected_status(label: &str, api: &ApiStep) -> Option<u16> {
     let mut expected = Vec::new();
     for expectation in api.expected.iter() {
-        expected.extend(expectation.checks.status);
-        expected.extend(expectation.read_backs().filter_map(|read_back| read_back.checks.status));
+        expected.extend(expectation.checks.status.map(|status| status.value));
+        if let Some((rows, column)) = api.rows.as_ref().zip(expectation.status_column) {
+            expected.extend(rows.rows.iter().filter_map(|row| row.cells[column].status));
+        }
+        expected.extend(
+            expectation.read_backs().filter_map(|read_back| Some(read_back.checks.status?.value)),
+        );
     }
     // With no status at all, the step has a fault already.
     let is_unexpected =
-        |status| !expected.is_empty() && !expected.iter().any(|it| it.value.allows(status));
+        |status| !expected.is_empty() && !expected.iter().any(|it| it.allows(status));
     let mut stated: Vec<u16> = stated_statuses(label).iter().map(|(status, _)| *status).collect();
     // In "Retries after a failure (503)", the status is an upstream's.
     if api.stubs.is_empty() {
@@ -142,7 +148,7 @@ fn refusal_of_no_account(runbook: &Runbook, step: &Step, api: &ApiStep) -> Optio
     let listed = runbook.front.accounts.iter().find(|account| !account.is_anonymous())?;
     let status = api.expected.common.checks.status.filter(|status| status.value.allows(403))?;
     let is_unsigned = step.account.is_none()
-        && api.before.is_empty()
+        && api.before.iter().all(|it| matches!(it, Preparation::Wait(_)))
         && api.request.as_ref()?.headers.iter().all(|(_, value)| value.value.as_text().is_some());
     is_unsigned.then(|| {
         let message = format!("{} has no `As:`, so this is not the 403 of {listed}", step.id.value);

@@ -10,6 +10,7 @@ mod credentials;
 mod draft;
 mod endpoint;
 mod fault;
+mod given;
 mod idle;
 mod labels;
 mod name_uses;
@@ -19,11 +20,14 @@ mod paragraph;
 mod prose;
 mod quote;
 mod role_block;
+mod rows;
 mod sections;
 mod setup;
 mod setup_account;
 mod setup_calls;
+mod setup_prose;
 mod step;
+mod table;
 mod ui;
 mod unread;
 
@@ -33,11 +37,13 @@ pub use code::{BlockAs, Code, Covers};
 use code::{QuoteFinder, QuotedBy};
 use fault::PassFault;
 pub use fault::{Fault, Remedy};
+pub use given::{Given, Preparation};
 use http::header::AUTHORIZATION;
 pub use name_uses::NameUses;
 pub use outbound::{CallClaim, Stub};
 pub use page_phrases::PagePhrase;
 pub use quote::Quote;
+pub use rows::{Row, RowCell, RowValue, Rows};
 use sections::Sent;
 pub use setup::SetupRequest;
 pub use setup_calls::SetupCalls;
@@ -98,6 +104,8 @@ impl Script {
             faults.extend(setup::unbuilt_cases(runbook, &preconditions, &setup_calls));
         }
         faults.extend(idle::refuse(runbook, &mut steps));
+        let given = steps.iter().flat_map(StepScript::given_requests);
+        let all_setup: Vec<_> = preconditions.iter().chain(given).cloned().collect();
         for ((step, reach), script) in
             runbook.steps.iter().zip(&runbook.reach.steps).zip(&mut steps)
         {
@@ -107,7 +115,7 @@ impl Script {
                 api,
                 reach,
                 &names,
-                &preconditions,
+                &all_setup,
                 code.has_preconditions,
             );
             let authorization =
@@ -130,8 +138,12 @@ impl Script {
     pub fn faults(&self, waived: impl Fn(usize) -> bool) -> Vec<&Fault> {
         let mut all = Vec::new();
         for (index, step) in self.steps.iter().enumerate() {
-            if !waived(index) && step.by_hand.is_none() {
-                all.extend(step.all_remarks().flat_map(|remarks| &remarks.faults));
+            if waived(index) {
+                continue;
+            }
+            match step.by_hand {
+                Some(_) => all.extend(&step.setup_remarks.faults),
+                None => all.extend(step.all_remarks().flat_map(|remarks| &remarks.faults)),
             }
         }
         all.extend(self.pass_faults.iter().map(|of_pass| &of_pass.fault));

@@ -23,6 +23,7 @@ struct Uses {
     /// By a block of Preconditions or Cleanup.
     is_captured_in_setup: bool,
     is_read_in_cleanup: bool,
+    is_column: bool,
 }
 
 impl NameUses {
@@ -40,6 +41,9 @@ impl NameUses {
         for (index, step) in steps.iter().enumerate() {
             for name in step.all_remarks().flat_map(|remarks| &remarks.mentions) {
                 push_once(&mut all.entry(name).mentioned_by, index);
+            }
+            for column in step.rows().iter().flat_map(|rows| &rows.columns) {
+                all.entry(&column.value).is_column = true;
             }
             for (name, _) in step.capturable() {
                 push_once(&mut all.entry(name).captured_by, index);
@@ -80,6 +84,11 @@ impl NameUses {
         self.by_name
             .get(name)
             .is_some_and(|uses| uses.is_captured_in_setup || !uses.captured_by.is_empty())
+    }
+
+    /// Whether a block or a table gives `name` a value, in one pass or another.
+    pub fn gets_a_value(&self, name: &str) -> bool {
+        self.is_captured(name) || self.by_name.get(name).is_some_and(|uses| uses.is_column)
     }
 
     /// Whether the runbook has a function, which may read any name.

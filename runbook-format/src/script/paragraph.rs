@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
@@ -14,14 +15,14 @@ use crate::Surface;
 use crate::foreign_syntax::{refuse_double_braces, refuse_in_path};
 use crate::pattern::Pattern;
 use crate::phrases::api::Checks;
-use crate::phrases::{Cursor, Statuses};
+use crate::phrases::{Cursor, Statuses, flow};
 use crate::ruled_out::{RuledOut, braced_names, refuse_in_key, refuse_near_json};
 use crate::syntax::{Block, Part};
 use crate::template::Template;
 use crate::text::{Text, strip_any_case};
 
 /// Matching quotes against a paragraph takes more than linear time.
-const MAX_PARAGRAPH_BYTES: usize = 4000;
+pub(super) const MAX_PARAGRAPH_BYTES: usize = 4000;
 
 /// Gathers what one [`Zone`] of a step says. It decides which phrases make sense there.
 pub(super) trait Collector {
@@ -42,6 +43,11 @@ pub(super) trait Collector {
         None
     }
 
+    /// The status at the cursor.
+    fn read_status(&mut self, cursor: &mut Cursor<'_>) -> Option<Statuses> {
+        Statuses::read(cursor)
+    }
+
     /// The phrase at the cursor. `next_block` follows the paragraph.
     fn read_phrase(
         &self,
@@ -60,7 +66,12 @@ pub(super) trait Collector {
 
 enum Claim<'t, P> {
     Phrase(P),
-    Covered { function: usize, block_as: Option<BlockAs>, values: Vec<&'t str> },
+    Covered {
+        function: usize,
+        block_as: Option<BlockAs>,
+        values: Vec<&'t str>,
+        within: Option<Duration>,
+    },
 }
 
 /// Hands each claim and block of `parts` to the collector, in order.
@@ -112,7 +123,9 @@ fn paragraph<C: Collector>(
     for quoted in quotes.take_from(&mut prose) {
         match quoted.by {
             QuotedBy::Function { index, block: block_as } => {
-                let claim = Claim::Covered { function: index, block_as, values: quoted.values };
+                let within = take_within(&mut prose, quoted.range.start, collector.zone());
+                let claim =
+                    Claim::Covered { function: index, block_as, values: quoted.values, within };
                 claims.push((quoted.range, claim));
             }
             QuotedBy::Note { .. } => blank(&mut without_notes, quoted.range),
@@ -129,7 +142,7 @@ fn paragraph<C: Collector>(
     claims.sort_by_key(|(range, _)| range.start);
 
     let note = prose.text.len()..text.as_str().len();
-    let buried = find_check(text, note, C::SURFACE, collector.upstreams());
+    let buried = refuse_in_note(text, note, C::SURFACE, collector.upstreams());
     let (zone, remarks) = (collector.zone(), collector.remarks());
     for leftover in prose.leftovers() {
         let span = text.span_of(leftover);
@@ -140,13 +153,32 @@ fn paragraph<C: Collector>(
             Fault::unchecked(leftover, span, zone)
         });
     }
-    if let Some(found) = buried {
-        let message = format!("this {} stands inside a note, where it would not run", found.kind);
-        let help = "a note runs to the end of its paragraph; put an empty line before this, or reword it if it only comments";
-        remarks.fault(text.span_at(found.range), message, help);
-    }
+    remarks.fault_if(buried);
     remarks.mention(&without_notes);
     add_claims(text, claims, next_block, collector);
+}
+
+/// Refuses anything in the `note` of a paragraph that reads as if it ran.
+pub(super) fn refuse_in_note(
+    text: &Text,
+    note: Range<usize>,
+    surface: Surface,
+    upstreams: &[String],
+) -> Result<(), Diagnostic> {
+    let Some(found) = find_check(text, note, surface, upstreams) else { return Ok(()) };
+    let message = format!("this {} stands inside a note, where it would not run", found.kind);
+    let help = "a note runs to the end of its paragraph; put an empty line before this, or reword it if it only comments";
+    Err(Diagnostic::new(text.span_at(found.range), message).help(help))
+}
+
+/// Takes the `Within 5 seconds,` before the claim that starts at the byte `claim`.
+fn take_within(prose: &mut Prose<'_>, claim: usize, zone: Zone) -> Option<Duration> {
+    let (limit, start) = flow::ends_in_within(&prose.text[..claim])?;
+    if zone == Zone::Before || !prose.is_free(start..claim) || !prose.is_boundary(start) {
+        return None;
+    }
+    prose.take(start..claim);
+    Some(limit)
 }
 
 /// Takes the status or the `Given:` with which a paragraph starts.
@@ -158,8 +190,8 @@ fn take_opening(
 ) {
     let mut cursor = Cursor::new(text, prose.text);
     if is_first
+        && let Some(status) = collector.read_status(&mut cursor)
         && let Some(slot) = collector.status()
-        && let Some(status) = Statuses::read(&mut cursor)
     {
         let range = 0..prose.text.len() - cursor.rest.len();
         *slot = Some(Spanned::new(status, text.span_at(range.clone())));
@@ -220,7 +252,7 @@ fn add_claims<C: Collector>(
         let span = text.span_at(range);
         match claim {
             Claim::Phrase(phrase) => collector.add_phrase(phrase, span, next_block),
-            Claim::Covered { function, block_as, values } => {
+            Claim::Covered { function, block_as, values, within } => {
                 let mut block = None;
                 if let Some(block_as) = block_as {
                     let written = next_block.take_if(|_| index == last);
@@ -230,7 +262,7 @@ fn add_claims<C: Collector>(
                     }
                 }
                 let values = values.into_iter().map(Template::new).collect();
-                collector.add_covered(Covered { function, values, block, span });
+                collector.add_covered(Covered { function, values, block, within, span });
             }
         }
     }

@@ -1,15 +1,12 @@
 //! The prose outside the steps is free, but for a check, a status or a request that nothing runs.
 
-use runbook_core::diagnostic::Diagnostic;
-
 use super::code::Code;
 use super::endpoint::Endpoint;
 use super::fault::{Fault, PassFault, Remedy};
-use super::prose::Prose;
 use super::setup::SetupRequest;
+use super::setup_prose::{ELSEWHERE, IN_SETUP, problems};
 use super::step::{StepKind, StepScript};
 use super::ui::UiClaim;
-use super::unread::{find_check, stated_statuses};
 use crate::Runbook;
 use crate::request::Request;
 use crate::syntax::{Bullet, Part};
@@ -40,7 +37,8 @@ pub(super) fn faults(
                     }
                     _ => sent.all().into_iter().any(|request| named.fits(request)),
                 };
-                for diagnostic in problems(text, runbook, remedy.is_some(), is_sent) {
+                let help = if remedy.is_some() { IN_SETUP } else { ELSEWHERE };
+                for diagnostic in problems(text, runbook, help, is_sent) {
                     faults.push(Fault { diagnostic, remedy: remedy.clone() }.into());
                 }
             }
@@ -58,7 +56,8 @@ pub(super) fn faults(
 
 fn prose_of(bullets: &[Bullet]) -> Vec<&Text> {
     let mut texts = Vec::new();
-    for part in bullets.iter().flat_map(|bullet| &bullet.parts) {
+    for part in bullets.iter().filter(|bullet| !bullet.is_include).flat_map(|bullet| &bullet.parts)
+    {
         if let Part::Prose(text) = part {
             texts.push(text);
         }
@@ -66,45 +65,12 @@ fn prose_of(bullets: &[Bullet]) -> Vec<&Text> {
     texts
 }
 
-fn problems(
-    text: &Text,
-    runbook: &Runbook,
-    is_setup: bool,
-    is_sent: impl Fn(&Endpoint<'_>) -> bool,
-) -> Vec<Diagnostic> {
-    let prose = Prose::new(text.as_str()).text;
-    let (for_request, for_check) = if is_setup {
-        (
-            "put it in an `http` block, send it in a function, or start the bullet with `Note:`",
-            "here a request must get a 2xx, and a `json` block checks its body; make it a step, or start this with `Note:`",
-        )
-    } else {
-        let help =
-            "move it into a step, or under Goal, Not covered or Notes; or start this with `Note:`";
-        (help, help)
-    };
-    let mut problems = Vec::new();
-    for named in Endpoint::all_in(prose).into_iter().filter(|named| !is_sent(named)) {
-        problems.push(
-            Diagnostic::new(text.span_of(named.written), "nothing sends this request")
-                .help(for_request),
-        );
-    }
-    // A table in a section is reference, as of roles or of seeded data.
-    let check = find_check(text, 0..prose.len(), runbook.front.surface, &runbook.upstreams)
-        .filter(|found| found.kind != "table");
-    let status = stated_statuses(prose).first().map(|(_, written)| text.span_of(written));
-    if let Some(span) = check.map(|found| text.span_at(found.range)).or(status) {
-        problems.push(Diagnostic::new(span, "nothing checks this").help(for_check));
-    }
-    problems
-}
-
 impl Sent<'_> {
     fn all(&self) -> Vec<&Request> {
         let setup = self.preconditions.iter().chain(self.cleanup);
         let mut requests: Vec<_> = setup.map(|setup| &setup.request).collect();
         for step in self.steps {
+            requests.extend(step.given_requests().map(|setup| &setup.request));
             match &step.kind {
                 StepKind::Api(api) => {
                     requests.extend(&api.request);

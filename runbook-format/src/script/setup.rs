@@ -9,6 +9,7 @@ use crate::pattern::Pattern;
 use crate::phrases::api::Checks;
 use crate::request::{Request, is_request_line};
 use crate::syntax::{Block, Bullet, Part};
+use crate::template::names;
 use crate::text::is_note;
 use crate::words::suggest;
 use crate::{Case, Role, Runbook};
@@ -24,6 +25,8 @@ pub struct SetupRequest {
     pub request: Request,
     /// A 2xx, and any `json` block.
     pub checks: Checks,
+    /// The names in its `http` block.
+    pub names: Vec<String>,
 }
 
 /// What a bullet says of itself, and hands down to the bullets inside it.
@@ -40,14 +43,22 @@ pub(super) fn read(
 ) -> Vec<SetupRequest> {
     let mut requests = Vec::new();
     let mut outer: Vec<Inherited> = Vec::new();
-    let mut standing = StandingAccount::default();
+    // One for the section, and one for each open `Include`: `As: admin` ends with its file.
+    let mut files = vec![StandingAccount::at_depth(0)];
     for (index, bullet) in bullets.iter().enumerate() {
         outer.truncate(bullet.depth);
-        standing.advance(bullet, bullets.get(index + 1), runbook);
-        let mut inherited = outer
-            .last()
-            .cloned()
-            .unwrap_or_else(|| Inherited { account: standing.account(), case: None });
+        files.retain(|file| file.depth <= bullet.depth);
+        let mut inherited =
+            outer.last().cloned().unwrap_or(Inherited { account: Ok(None), case: None });
+        if let Some(standing) = files.last_mut().filter(|file| file.depth == bullet.depth) {
+            standing.advance(bullet, bullets.get(index + 1), runbook);
+            if let Some(account) = standing.account() {
+                inherited.account = account.map(Some);
+            }
+        }
+        if bullet.is_include {
+            files.push(StandingAccount::at_depth(bullet.depth + 1));
+        }
         if let Some(case) = &bullet.case {
             inherited.case = Some(case.value.clone());
         }
@@ -87,6 +98,7 @@ fn add_block(
             case: inherited.case.clone(),
             request: Request::from_block(block)?,
             checks: Checks::default(),
+            names: names(block.content.as_str()).map(String::from).collect(),
         });
         return Ok(());
     }

@@ -12,6 +12,8 @@ type Named = Result<Role, Diagnostic>;
 /// The account of a line that has no request of its own, and so speaks of what follows it.
 #[derive(Default)]
 pub(super) struct StandingAccount {
+    /// That of the outermost bullets of its section, or of its included file.
+    pub(super) depth: usize,
     /// Of `As: admin`, which holds until the next such line.
     of_section: Option<Named>,
     /// Of `As admin:`, which holds to the end of the list under it.
@@ -20,18 +22,19 @@ pub(super) struct StandingAccount {
 }
 
 impl StandingAccount {
-    /// Moves on to `bullet`.
+    pub(super) fn at_depth(depth: usize) -> Self {
+        Self { depth, ..Self::default() }
+    }
+
+    /// Moves on to `bullet`, which is one of the outermost.
     pub(super) fn advance(&mut self, bullet: &Bullet, next: Option<&Bullet>, runbook: &Runbook) {
-        if bullet.depth > 0 {
-            return;
-        }
         let is_in_list = bullet.is_item || bullet.heads_cases;
         if self.is_in_list && !is_in_list {
             self.of_list = None;
         }
         self.is_in_list = is_in_list;
         let [Part::Prose(text)] = &bullet.parts[..] else { return };
-        if next.is_some_and(|next| next.depth > 0) || is_note(text.as_str()) {
+        if next.is_some_and(|next| next.depth > self.depth) || is_note(text.as_str()) {
             return;
         }
         if strip_any_case(text.as_str(), "as:").is_some() {
@@ -49,9 +52,8 @@ impl StandingAccount {
         }
     }
 
-    /// With none, the pass's role.
-    pub(super) fn account(&self) -> Result<Option<Role>, Diagnostic> {
-        self.of_list.as_ref().or(self.of_section.as_ref()).cloned().transpose()
+    pub(super) fn account(&self) -> Option<Named> {
+        self.of_list.as_ref().or(self.of_section.as_ref()).cloned()
     }
 }
 

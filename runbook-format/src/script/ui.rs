@@ -1,5 +1,7 @@
 //! A ui step: its page, its Actions, and what each role must see.
 
+use std::time::Duration;
+
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
 use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
@@ -9,7 +11,7 @@ use super::paragraph::{self, Collector};
 use crate::foreign_syntax::refuse_words_after;
 use crate::pattern::{Modifier, Pattern};
 use crate::phrases::ui::{Action, UiCheck, UiPhrase, route};
-use crate::phrases::{Cursor, LeadIn};
+use crate::phrases::{Cursor, LeadIn, flow};
 use crate::request::Request;
 use crate::syntax::{Block, Part, Step};
 use crate::template::Template;
@@ -37,6 +39,8 @@ pub enum UiClaim {
     ReadBack(Box<ReadBack>),
     /// A function.
     Covered(Covered),
+    /// A pause before the next one.
+    Wait(Spanned<Duration>),
 }
 
 impl From<ReadBack> for UiClaim {
@@ -57,14 +61,16 @@ impl UiClaim {
 }
 
 impl UiStep {
-    /// Also gives the remarks on the whole step, and those on each role's text.
+    /// Also gives the remarks on the whole step, and those on each role's text. `before` is the
+    /// text above `Expected:`, less each `Given:` that has a request.
     pub(super) fn read(
         runbook: &Runbook,
         index: usize,
+        before: &[Part],
         quotes: &mut QuoteFinder<'_>,
     ) -> (Self, Remarks, ByRole<Remarks>) {
         let step = &runbook.steps[index];
-        let (actions, mut step_remarks) = read_claims(&step.before, Zone::Before, quotes);
+        let (actions, mut step_remarks) = read_claims(before, Zone::Before, quotes);
         let (common, common_remarks) = read_claims(&step.expected, Zone::Expected, quotes);
         let (mut expected, mut remarks) = (ByRole::new(common), ByRole::new(common_remarks));
         for line in &step.role_lines {
@@ -138,7 +144,8 @@ impl UiStep {
 
 /// A ui step has no status to fall back on, so each role that runs it needs a check.
 fn require_a_check(claims: &[UiClaim], step: &Step, span: Span, remarks: &mut Remarks) {
-    let only_acts = claims.iter().all(|claim| matches!(claim, UiClaim::Action(_)));
+    let only_acts =
+        claims.iter().all(|claim| matches!(claim, UiClaim::Action(_) | UiClaim::Wait(_)));
     if only_acts && remarks.faults.is_empty() {
         let message = format!("{} has nothing to check here", step.id.value);
         remarks.fault(span, message, "say what the page shows, or what does not appear");
@@ -153,7 +160,16 @@ pub(super) fn read_claims(
     let mut text = UiText { zone, list: ClaimList::new(), remarks: Remarks::default() };
     paragraph::read(parts, quotes, &mut text);
     text.list.close_read_back(&mut text.remarks);
+    if let Some(UiClaim::Wait(time)) = text.list.claims.last() {
+        text.remarks.idle_wait(time.span);
+    }
     (text.list.claims, text.remarks)
+}
+
+/// The phrases that make sense in a ui step.
+enum Phrase {
+    Ui(UiPhrase),
+    Wait(Duration),
 }
 
 /// What stands in one zone of a ui step.
@@ -193,7 +209,7 @@ impl UiText {
 }
 
 impl Collector for UiText {
-    type Phrase = UiPhrase;
+    type Phrase = Phrase;
     const SURFACE: Surface = Surface::Ui;
 
     fn zone(&self) -> Zone {
@@ -204,15 +220,27 @@ impl Collector for UiText {
         &mut self.remarks
     }
 
-    fn read_phrase(&self, cursor: &mut Cursor<'_>, block: Option<&Block>) -> Option<UiPhrase> {
+    fn read_phrase(&self, cursor: &mut Cursor<'_>, block: Option<&Block>) -> Option<Phrase> {
+        // An Action waits for its control by itself.
+        if self.zone != Zone::Before
+            && let Some(time) = cursor.attempt(flow::wait)
+        {
+            return Some(Phrase::Wait(time));
+        }
         match UiPhrase::read(cursor)? {
             UiPhrase::ReadBack(_) | UiPhrase::LeadIn(_) if self.zone == Zone::Before => None,
             UiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
-            phrase => Some(phrase),
+            phrase => Some(Phrase::Ui(phrase)),
         }
     }
 
-    fn add_phrase(&mut self, phrase: UiPhrase, span: Span, next_block: &mut Option<&Block>) {
+    fn add_phrase(&mut self, phrase: Phrase, span: Span, next_block: &mut Option<&Block>) {
+        let phrase = match phrase {
+            Phrase::Ui(phrase) => phrase,
+            Phrase::Wait(time) => {
+                return self.list.claims.push(UiClaim::Wait(Spanned::new(time, span)));
+            }
+        };
         match phrase {
             UiPhrase::Action(action) => {
                 self.list.claims.push(UiClaim::Action(Spanned::new(action, span)));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::phrases::api::ApiPhrase;
 use crate::phrases::ui::UiPhrase;
-use crate::phrases::{Cursor, delimited_value, skip_outbound_phrase};
+use crate::phrases::{Cursor, delimited_value, flow, skip_outbound_phrase};
 use crate::text::{Text, strip_any_case};
 use crate::words::Keyword;
 use crate::{Outcome, Surface};
@@ -41,6 +41,11 @@ pub(super) fn find_check(
             if starts_clause(before) || text.starts_line(at) {
                 if let Some(length) = role_line(rest) {
                     return buried("role line", length);
+                }
+                if let Some((kind, length)) = flow_phrase(rest)
+                    && ends_clause(text, at + length, all)
+                {
+                    return buried(kind, length);
                 }
                 let length = check_length(Cursor::new(text, rest), surface, upstreams);
                 if let Some(length) = length.filter(|length| ends_clause(text, at + length, all)) {
@@ -84,12 +89,22 @@ fn check_length(mut cursor: Cursor<'_>, surface: Surface, upstreams: &[String]) 
     is_check.then(|| before - cursor.rest.len())
 }
 
+/// What to call the phrase of [`flow`] that `text` starts with, and its length.
+fn flow_phrase(text: &str) -> Option<(&'static str, usize)> {
+    let (kind, rest) = flow::strip(text, |cursor| {
+        let wait = cursor.attempt(flow::wait).map(|_| "wait");
+        wait.or_else(|| cursor.attempt(flow::for_each_row).map(|()| "table"))
+            .or_else(|| flow::include(cursor).map(|_| "`Include`"))
+    })?;
+    Some((kind, text.len() - rest.len()))
+}
+
 fn read_back_label(text: &str) -> Option<usize> {
     let labels = ["read-back:", "read back:", "readback:"];
     labels.iter().find(|label| strip_any_case(text, label).is_some()).map(|label| label.len())
 }
 
-/// The length of `viewer: denied` or `viewer in foreign: denied`, where the sentence ends there or
+/// The length of `viewer: denied` or `editor, viewer in foreign: denied`, where the sentence ends there or
 /// goes on with a status.
 pub(super) fn role_line(text: &str) -> Option<usize> {
     let (head, tail) = text.split_once(": ")?;
@@ -97,7 +112,7 @@ pub(super) fn role_line(text: &str) -> Option<usize> {
     let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "-_`".contains(c));
     if role.is_empty()
         || role.eq_ignore_ascii_case("note")
-        || !is_name(role)
+        || !role.split(", ").all(is_name)
         || !cases.split(", ").all(is_name)
     {
         return None;

@@ -33,6 +33,8 @@ pub struct Step {
     pub before: Vec<Part>,
     /// What all roles have in common.
     pub expected: Vec<Part>,
+    /// The label `Request:` or `Actions:`.
+    pub request_label: Option<Span>,
     /// The label `Expected:`.
     pub expected_label: Option<Span>,
     /// What differs for single roles.
@@ -41,11 +43,13 @@ pub struct Step {
     pub(crate) cases_line: Option<Span>,
 }
 
-/// `- <role> in <cases>: <outcome>. <text>`.
+/// `- <role> in <cases>: <outcome>. <text>`. A line for a group gives one of these for each role.
 #[derive(Debug, Clone)]
 pub struct RoleLine {
     /// The role that it is for.
     pub role: Spanned<Role>,
+    /// Whom the line names.
+    pub audience: Audience,
     /// The cases after `in`. Empty if it is for every case that the step runs.
     pub cases: Vec<Spanned<Case>>,
     /// What the role gets.
@@ -54,6 +58,17 @@ pub struct RoleLine {
     pub parts: Vec<Part>,
     /// From its marker to the end of its text and blocks.
     pub span: Span,
+}
+
+/// Whom a role line names, from the narrowest to the widest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Audience {
+    /// `viewer`.
+    OneRole,
+    /// `editor, viewer`.
+    SeveralRoles,
+    /// `everyone`.
+    Everyone,
 }
 
 /// A list item with its code blocks, or a paragraph outside any list.
@@ -67,6 +82,8 @@ pub struct Bullet {
     pub is_item: bool,
     /// Whether this is the `Cases:` line itself.
     pub heads_cases: bool,
+    /// Whether this is an `Include`. The bullets of its file follow, as bullets inside it.
+    pub is_include: bool,
     /// The case, if this is its line under `Cases:`.
     pub case: Option<Spanned<Case>>,
     /// From its marker to its last line, less the bullets inside it.

@@ -9,7 +9,7 @@ mod reach;
 mod runbook;
 
 pub(crate) use body::limited_to;
-pub use body::{Block, Bullet, Part, RoleLine, Step};
+pub use body::{Audience, Block, Bullet, Part, RoleLine, Step};
 pub(crate) use frontmatter::FrontmatterSpans;
 pub use frontmatter::{Frontmatter, Reason, Review};
 pub use reach::{Reach, StepReach};

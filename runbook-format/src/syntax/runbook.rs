@@ -18,7 +18,7 @@ pub const MAX_STEPS: usize = 1000;
 pub struct Runbook {
     /// The id that its path gives.
     pub id: RunbookId,
-    /// The file's path and text.
+    /// The file's path and text, and the files that it includes.
     pub source: Source,
     /// The keys at the top.
     pub front: Frontmatter,
@@ -131,7 +131,7 @@ impl Runbook {
     }
 
     /// A hash of the text that a run proves. It ignores line ends, `status`, `last_run` and the
-    /// frontmatter's comment lines, so recording a run does not change it.
+    /// frontmatter's comment lines, so recording a run does not change it. Included files count.
     pub fn digest(&self) -> String {
         let spans = &self.front.spans;
         let mut hasher = fnv::FnvHasher::default();
@@ -145,6 +145,10 @@ impl Runbook {
                 hasher.write(line.as_bytes());
                 hasher.write_u8(b'\n');
             }
+        }
+        for line in self.source.included().iter().flat_map(|file| file.content().lines()) {
+            hasher.write(line.as_bytes());
+            hasher.write_u8(b'\n');
         }
         format!("{:016x}", hasher.finish())
     }

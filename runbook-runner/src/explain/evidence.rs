@@ -69,6 +69,7 @@ fn name(used: &UsedName, runbook: &Runbook, secrets: &Secrets) -> String {
         Origin::Code => "bound by code".into(),
         Origin::Preconditions => "captured in Preconditions".into(),
         Origin::Step(step) => format!("captured by {}", runbook.steps[step].id.value),
+        Origin::Row => "of a row".into(),
         Origin::FailedTry => "captured by a try that failed".into(),
         Origin::Cleanup => "captured in Cleanup".into(),
     };

@@ -79,10 +79,14 @@ impl Failure {
             let help = help.map(|help| format!("\nhelp: {help}")).unwrap_or_default();
             return format!("{message}{help}\n");
         }
+        let (runbook_path, (source, mut span)) = (&source.path, source.locate(finding.span));
         if index >= WITH_CARET {
-            return format!("{message} (line {})\n", source.line(finding.span));
+            let line = source.line(span);
+            if source.path != *runbook_path {
+                return format!("{message} ({}:{line})\n", source.path);
+            }
+            return format!("{message} (line {line})\n");
         }
-        let mut span = finding.span;
         if let ErrorKind::Unbound(name) = &self.error.kind
             && let Some(at) =
                 source.text.get(span.range()).and_then(|text| text.find(&format!("<{name}>")))

@@ -176,14 +176,20 @@ fn nearest_type(name: &str, context: &PassContext) -> Option<&'static str> {
 fn is_read_again(name: &str, cell: PlannedCell, context: &PassContext) -> bool {
     let script = &context.script;
     let is_descendant = |&step: &usize| context.runbook.tree.descends(step, cell.step);
-    script.steps[cell.step].times_mentioned(cell, name) > 1
+    let step = &script.steps[cell.step];
+    // A `Given:` runs for every role, so its capture may serve the request, or another role's line.
+    let serves_the_step = step.is_captured_by_given(name)
+        && (step.times_mentioned_at_all(name) > 1 || script.names.may_be_read_by_code());
+    step.times_mentioned(cell, name) > 1
+        || serves_the_step
         || script.names.is_read_in_cleanup(name)
         || !context.is_isolated && script.names.mentioned_by(name).iter().any(is_descendant)
 }
 
 fn may_be_read_anywhere(name: &str, context: &PassContext) -> bool {
+    let written = format!("<{name}>");
     context.script.names.may_be_read_by_code()
-        || context.runbook.source.text.matches(&format!("<{name}>")).count() > 1
+        || context.runbook.source.texts().flat_map(|text| text.matches(&written)).count() > 1
 }
 
 fn is_among(word: &str, list: &str) -> bool {

@@ -18,7 +18,7 @@ use crate::http::Values;
 use crate::{Error, Request, Response, Result};
 
 /// How much of one value a message shows.
-const SHOWN_BYTES: usize = 300;
+pub(super) const SHOWN_BYTES: usize = 300;
 
 /// The way to the user's code: across to its thread, or straight from that thread.
 pub(crate) trait UserThread {
@@ -168,8 +168,11 @@ impl<U: UserThread> Checker<'_, U> {
 
     pub(crate) async fn read_back(&mut self, read_back: &ReadBack) -> Result {
         let request = self.request(&read_back.request, read_back.account.as_ref()).await?;
-        let result =
-            self.exchange(request, &read_back.checks).await.and_then(|answer| answer.result);
+        let result = if read_back.must_be_unchanged {
+            Box::pin(self.expect_unchanged(read_back, request)).await
+        } else {
+            self.exchange(request, &read_back.checks).await.and_then(|answer| answer.result)
+        };
         result.map_err(|error| error.within("read-back").at(read_back.request.target.span))
     }
 

@@ -22,6 +22,8 @@ pub(crate) struct History {
 #[derive(Default)]
 struct Facts {
     deleted: HashSet<Url>,
+    /// How many writes have got a 2xx.
+    accepted_writes: usize,
     /// The paths that have given some account a 2xx, and were not deleted since.
     existing: HashSet<String>,
     /// The first `GET`s that each account was allowed.
@@ -48,6 +50,10 @@ impl History {
         let accepted = &lock(&self.facts).accepted_with_unique;
         let mut named = url.path().split('/').filter(|segment| segment.contains(&self.unique));
         named.any(|segment| !accepted.iter().any(|text| text.contains(segment)))
+    }
+
+    pub(crate) fn accepted_writes(&self) -> usize {
+        lock(&self.facts).accepted_writes
     }
 
     pub(crate) fn has_deleted(&self, url: &Url) -> bool {
@@ -90,6 +96,7 @@ impl Observer for History {
             facts.existing.insert(request.url.path().to_owned());
         }
         if response.is_success() {
+            facts.accepted_writes += usize::from(request.is_write());
             let body = str::from_utf8(request.body()).unwrap_or_default();
             for text in [request.url.as_str(), body] {
                 if text.contains(&self.unique) {

@@ -16,6 +16,7 @@ mod observer;
 mod polling;
 mod state;
 mod transcript;
+mod unchanged;
 mod upload;
 mod written_secrets;
 
@@ -24,6 +25,8 @@ pub(crate) use context::{OwnApp, PassContext, Phase};
 pub(crate) use control::Control;
 pub(crate) use history::Refusal;
 pub(crate) use kept::{KeptBody, KeptExchange};
+pub(crate) use names::{Captures, Shadowed};
+pub(crate) use polling::retry;
 pub(crate) use state::PassState;
 #[cfg(feature = "ui")]
 pub(crate) use transcript::Screen;

@@ -97,7 +97,8 @@ impl PassNames {
 
     /// Whether an unbound `<name>` inside a longer text is a name, and not markup or a generic type.
     pub(super) fn is_meant_as_name(&self, name: &str) -> bool {
-        self.is_surely_a_name(name) || !is_plain_text(name, &self.context.runbook.source.text)
+        let mut texts = self.context.runbook.source.texts();
+        self.is_surely_a_name(name) || !texts.all(|text| is_plain_text(name, text))
     }
 
     fn is_surely_a_name(&self, name: &str) -> bool {
@@ -137,11 +138,10 @@ impl PassNames {
     }
 
     /// Gives names other values, until [`PassNames::restore`].
-    pub(crate) fn shadow(&self, captures: Captures) -> Shadowed {
+    pub(crate) fn shadow(&self, captures: Captures, origin: Origin) -> Shadowed {
         let (mut bindings, mut shadowed) = (lock(&self.bindings), Vec::new());
         for (name, value) in captures {
-            let old = bindings
-                .insert(name.clone(), Binding { value, origin: Origin::FailedTry, from_url: None });
+            let old = bindings.insert(name.clone(), Binding { value, origin, from_url: None });
             shadowed.push((name, old));
         }
         Shadowed(shadowed)
@@ -155,6 +155,21 @@ impl PassNames {
                 None => bindings.remove(&name),
             };
         }
+    }
+
+    /// Unbinds what the current step has captured, but for the names that are `kept`.
+    pub(crate) fn take_captures(&self, kept: impl Fn(&str) -> bool) -> Captures {
+        let here = self.context.step_index();
+        let mut captures = Vec::new();
+        lock(&self.bindings).retain(|name, binding| {
+            let is_taken =
+                matches!(binding.origin, Origin::Step(step) if Some(step) == here) && !kept(name);
+            if is_taken {
+                captures.push((name.clone(), binding.value.clone()));
+            }
+            !is_taken
+        });
+        captures
     }
 
     pub(crate) fn bind(&self, name: &str, value: Json) -> Result {
@@ -179,7 +194,7 @@ impl PassNames {
         Ok(())
     }
 
-    pub(super) fn hide_if_secret(&self, name: &str, value: &Json) {
+    pub(crate) fn hide_if_secret(&self, name: &str, value: &Json) {
         let secrets = &self.context.environment.secrets;
         if is_secret_name(name) {
             secrets.add_json(value.node());
@@ -208,6 +223,12 @@ impl PassNames {
         let error = |message: String| Error::new(ErrorKind::Unbound(name.to_owned()), message);
         if let Some((here, captor)) = self.context.step_index().zip(self.earlier_captor(name)) {
             let id = &runbook.steps[captor].id.value;
+            let script = &self.context.script.steps[captor];
+            if script.rows().is_some() && !script.is_captured_by_given(name) {
+                return error(format!("`<{name}>` has another value in each row of {id}")).help(
+                    "only that row and Cleanup see it; check it in a read-back there, or choose another name",
+                );
+            }
             if runbook.tree.descends(here, captor) {
                 return error(format!(
                     "`<{name}>` has no value: {id} did not capture it in this pass"

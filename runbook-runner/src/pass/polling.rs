@@ -1,11 +1,12 @@
-//! `Repeat the request for up to…`: whether to try again, and when.
+//! `Repeat the request for up to…` and `Within…`: whether to try again, and when.
 
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use runbook_format::phrases::api::Checks;
 
-use crate::{Request, Response};
+use super::transcript::Transcript;
+use crate::{Request, Response, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -34,18 +35,42 @@ impl Polling {
         if request.is_write() && expects_an_error && response.is_some_and(Response::is_success) {
             return Err("the write went through".into());
         }
+        self.pause_of_at_least(response.and_then(retry_after))
+    }
+
+    fn pause_of_at_least(&mut self, asked: Option<Duration>) -> Result<Duration, String> {
         let limit = self.limit;
         let Some(left) = limit.checked_sub(self.start.elapsed()) else {
             return Err(format!("after {limit:?}"));
         };
         let pause = self.pause.min(left);
         self.pause = LONGEST_PAUSE.min(self.pause * 2);
-        match response.and_then(retry_after) {
+        match asked {
             Some(asked) if asked > left => {
                 Err(format!("`Retry-After` asks for {asked:.0?}, which is past the {limit:?}"))
             }
             asked => Ok(pause.max(asked.unwrap_or_default())),
         }
+    }
+}
+
+/// Runs `attempt` until it no longer fails, or `limit` has passed. With none, it runs once.
+pub(crate) async fn retry(
+    limit: Option<Duration>,
+    transcript: &Transcript,
+    mut attempt: impl AsyncFnMut() -> Result,
+) -> Result {
+    let Some(limit) = limit else { return attempt().await };
+    let (mut polling, before) = (Polling::new(limit), transcript.bookmark());
+    loop {
+        match attempt().await {
+            Err(error) if error.is_failure() => match polling.pause_of_at_least(None) {
+                Ok(pause) => tokio::time::sleep(pause).await,
+                Err(why) => return Err(error.within(why)),
+            },
+            done => return done,
+        }
+        transcript.go_back_to(&before);
     }
 }
 

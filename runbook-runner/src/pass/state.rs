@@ -13,6 +13,7 @@ use super::history::History;
 use super::names::PassNames;
 use super::observer::Observer;
 use super::transcript::Transcript;
+use super::unchanged::EarlierReplies;
 use crate::http::fill_request;
 use crate::{Error, Request, Result};
 
@@ -22,6 +23,7 @@ pub(crate) struct PassState {
     pub(crate) accounts: Accounts,
     pub(crate) history: Arc<History>,
     pub(crate) transcript: Arc<Transcript>,
+    pub(crate) earlier_replies: EarlierReplies,
 }
 
 impl PassState {
@@ -38,6 +40,7 @@ impl PassState {
             context,
             history,
             transcript,
+            earlier_replies: EarlierReplies::default(),
         }
     }
 
@@ -62,7 +65,8 @@ impl PassState {
         let (plan, steps) = (&self.context.plan, &self.context.script.steps);
         let is_write = |step: usize| {
             let request = steps[step].as_api().and_then(|step| step.request.as_ref());
-            request.is_some_and(|request| !request.method.is_safe())
+            let given = steps[step].given_requests().map(|setup| &setup.request);
+            given.chain(request).any(|request| !request.method.is_safe())
         };
         let is_let_in = |step| {
             plan.cells().any(|cell| {

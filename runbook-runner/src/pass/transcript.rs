@@ -53,6 +53,8 @@ pub(crate) enum Origin {
     Code,
     Preconditions,
     Step(usize),
+    /// A row of a table, or its reply.
+    Row,
     /// A try of a repeated write that did not pass.
     FailedTry,
     Cleanup,
@@ -126,6 +128,14 @@ impl Transcript {
         evidence.names.clear();
         evidence.listed_names.clear();
         evidence.screen = None;
+    }
+
+    /// Goes back to `earlier`, which was taken. What was logged since is kept.
+    pub(crate) fn put_back(&self, mut earlier: Evidence) {
+        let mut evidence = lock(&self.0);
+        earlier.log.append(&mut evidence.log);
+        earlier.trajectories.append(&mut evidence.trajectories);
+        *evidence = earlier;
     }
 
     pub(crate) fn take(&self) -> Evidence {

@@ -10,11 +10,11 @@ impl PassContext {
     /// Hides the secrets on the lines of `spans`. This must come before a value from those lines is
     /// cut or masked, since the part of a secret that is then left can no longer be found.
     pub(crate) fn hide_secrets_at(&self, spans: impl Iterator<Item = Span>) {
-        let text = &self.runbook.source.text;
+        let located = spans.map(|span| self.runbook.source.locate(span));
         let lines: BTreeSet<_> =
-            spans.map(|span| span.lines_in(text)).map(|lines| (lines.start, lines.end)).collect();
-        for (start, end) in lines {
-            self.environment.secrets.find_in_text(&text[start..end]);
+            located.map(|(file, span)| &file.text[span.lines_in(&file.text).range()]).collect();
+        for text in lines {
+            self.environment.secrets.find_in_text(text);
         }
     }
 }

@@ -19,7 +19,8 @@ pub(crate) fn warnings_before_run(
     let mut warnings = Vec::new();
     for warning in &loaded.warnings {
         let (line, help) = (source.line(warning.span), warning.help.as_deref().unwrap_or_default());
-        warnings.push(format!("{}:{line}: {}; {help}", source.path, warning.message));
+        let (file, _) = source.locate(warning.span);
+        warnings.push(format!("{}:{line}: {}; {help}", file.path, warning.message));
     }
     if !runbook.front.review.is_empty() {
         let reasons: Vec<_> =
@@ -67,7 +68,7 @@ fn cleanup_never_sent(loaded: &LoadedRunbook, environment: &Environment) -> Vec<
     let names: BTreeSet<&str> = targets.flat_map(|target| target.names()).collect();
     let mut warnings = Vec::new();
     for name in names {
-        if !script.names.is_captured(name)
+        if !script.names.gets_a_value(name)
             && !is_built_in(name)
             && environment.values.get(name).is_none()
         {
@@ -85,7 +86,10 @@ fn has_blocks(bullets: &[Bullet]) -> bool {
 
 /// Whether a section says that something is so, or is done.
 fn says_something(bullets: &[Bullet]) -> bool {
-    for part in bullets.iter().filter(|bullet| !bullet.heads_cases).flat_map(|bullet| &bullet.parts)
+    for part in bullets
+        .iter()
+        .filter(|bullet| !bullet.heads_cases && !bullet.is_include)
+        .flat_map(|bullet| &bullet.parts)
     {
         let Part::Prose(text) = part else { continue };
         let first = text.as_str().split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());

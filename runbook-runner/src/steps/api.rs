@@ -1,6 +1,6 @@
 //! One api cell: its request, its response, and the claims around them.
 
-use runbook_format::script::{ApiStep, FollowUp};
+use runbook_format::script::{ApiStep, FollowUp, Preparation};
 use runbook_format::{Outcome, PlannedCell};
 
 use super::outbound::Outbound;
@@ -22,7 +22,10 @@ pub(super) async fn run(
     }
     let mut request = StepRequest::AsWritten;
     for claim in &step.before {
-        request = code.before_request(claim, request).await?;
+        match claim {
+            Preparation::Covered(claim) => request = code.before_request(claim, request).await?,
+            Preparation::Wait(time) => tokio::time::sleep(time.value).await,
+        }
     }
     let line = step.request.as_ref().map(|written| written.target.span).unwrap_or_default();
     // The sign-in function may bind names that the request or its checks read.
@@ -35,12 +38,13 @@ pub(super) async fn run(
         let looked = Box::pin(denial::before_request(step, &request, pass, code)).await;
         looked.map_err(|error| error.at(line))?;
     }
+    let expected = step.expected.of(cell);
+    code.checker(pass).read_before(expected.read_backs()).await?;
     if let Some(outbound) = outbound {
         let begun = Box::pin(outbound.begin_request(step, cell, &request, code)).await;
         begun.map_err(|error| error.at(line))?;
     }
 
-    let expected = step.expected.of(cell);
     let denied = (cell.outcome == Outcome::Denied).then(|| request.clone());
     let answer = code.checker(pass).exchange(request, &expected.checks).await;
     let answer = answer.map_err(|error| error.at(line))?;
@@ -64,6 +68,7 @@ pub(super) async fn run(
             }
             FollowUp::Call(claim) => Box::pin(call_claims::expect(claim, pass, code)).await?,
             FollowUp::Covered(claim) => code.covers(claim, Some(response.clone())).await?,
+            FollowUp::Wait(time) => tokio::time::sleep(time.value).await,
         }
     }
     if let Some(request) = denied {

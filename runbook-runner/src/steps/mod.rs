@@ -4,8 +4,10 @@ mod api;
 mod call_claims;
 mod denial;
 mod echo;
+mod given;
 mod outbound;
 mod pass_runner;
+mod rows;
 mod setup;
 #[cfg(feature = "ui")]
 mod ui;

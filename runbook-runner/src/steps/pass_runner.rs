@@ -8,11 +8,11 @@ use runbook_format::{Outcome, PlannedCell};
 
 use super::outbound::Outbound;
 use super::setup::MayBeGone;
-use super::{api, denial, setup};
+use super::{api, denial, given, rows, setup};
 use crate::browser::{Chromium, PassBrowser};
 use crate::error::{ErrorKind, refuse_faults};
 use crate::explain::Failure;
-use crate::pass::{PassContext, PassState, Phase};
+use crate::pass::{Captures, Origin, PassContext, PassState, Phase, UserThread};
 use crate::user_code::UserCode;
 use crate::{Error, Harness, Module, Result};
 
@@ -21,6 +21,8 @@ pub(crate) struct PassRunner {
     pub(crate) browser: Arc<PassBrowser>,
     code: UserCode,
     progress: Progress,
+    /// The names of each row that may have made something, for Cleanup.
+    made_by_rows: Vec<Captures>,
 }
 
 /// How far opening came, which says what Cleanup may find.
@@ -44,7 +46,7 @@ impl PassRunner {
         let pass = Arc::new(PassState::new(context));
         let browser = Arc::new(PassBrowser::new(pass.clone(), chromium));
         let code = UserCode::new(pass.clone(), browser.clone(), module, harness);
-        Self { pass, browser, code, progress: Progress::NoApp }
+        Self { pass, browser, code, progress: Progress::NoApp, made_by_rows: Vec::new() }
     }
 
     /// Starts the app and runs Preconditions.
@@ -86,30 +88,24 @@ impl PassRunner {
     }
 
     pub(crate) async fn step(&mut self, cell: PlannedCell) -> Result {
-        let result = self.run_step(cell).await;
-        match Outbound::of(&self.pass) {
-            Some(outbound) => Box::pin(outbound.end_step(result)).await,
-            None => result,
-        }
-    }
-
-    async fn run_step(&mut self, cell: PlannedCell) -> Result {
-        let (pass, code) = (&self.pass, &mut self.code);
+        let Self { pass, browser, code, made_by_rows, .. } = self;
         let step = &pass.context.script.steps[cell.step];
-        match (&step.kind, step.by_hand) {
-            (StepKind::Api(step), Some(function)) => {
-                api::run_by_hand(function, step, cell, pass, code).await?
-            }
-            (StepKind::Api(step), None) => api::run(step, cell, pass, code).await?,
-            #[cfg(feature = "ui")]
-            (StepKind::Ui(step), by_hand) => {
-                Box::pin(super::ui::run(step, by_hand, cell, &self.browser, code)).await?;
-            }
-            #[cfg(not(feature = "ui"))]
-            (StepKind::Ui(_), _) => return Err(crate::browser::absent()),
+        if !step.given.is_empty()
+            && let Err(error) = Box::pin(given::run(&step.given, pass, code)).await
+        {
+            return end_step(Err(error), pass).await;
         }
-        let is_by_hand = step.by_hand.is_some() && step.as_api().is_some();
-        denial::require_signed_in(is_by_hand && cell.outcome == Outcome::Denied, pass).await
+        let Some(table) = step.rows() else {
+            return end_step(run_step(cell, None, pass, browser, code).await, pass).await;
+        };
+        // A login is a write too, and must not count as that of the first row.
+        let caller = pass.context.caller();
+        if code.sign_in(&caller).await.is_ok() {
+            pass.accounts.credentials(&caller).await.ok();
+        }
+        let run_row =
+            async |row| end_step(run_step(cell, Some(row), pass, browser, code).await, pass).await;
+        Box::pin(rows::run(table, pass, made_by_rows, run_row)).await
     }
 
     /// Runs the Cleanup blocks, `#[cleanup]` and what was deferred. No failure skips what follows.
@@ -134,21 +130,22 @@ impl PassRunner {
             let is_built = self.progress == Progress::DataIsBuilt;
             let may_be_gone =
                 if is_built { MayBeGone::IfDeletedOrNeverMade } else { MayBeGone::Always };
-            // What earlier tries of a repeated write made goes first, while its parents still exist.
+            // What rows and earlier tries of a repeated write made goes first, while its parents
+            // still exist.
             let blocks = &pass.context.script.cleanup;
-            for captures in pass.names.take_leftovers() {
+            let tries = pass.names.take_leftovers().into_iter();
+            let rows = std::mem::take(&mut self.made_by_rows).into_iter();
+            let tries = tries.map(|captures| (captures, Origin::FailedTry, MayBeGone::Always));
+            for (captures, origin, may_be_gone) in
+                tries.chain(rows.map(|it| (it, Origin::Row, may_be_gone)))
+            {
                 let reads_one = |request: &&SetupRequest| {
-                    request
-                        .request
-                        .target
-                        .value
-                        .names()
-                        .any(|name| captures.iter().any(|it| it.0 == name))
+                    captures.iter().any(|it| request.names.contains(&it.0))
                 };
                 let requests: Vec<_> = blocks.iter().filter(reads_one).collect();
-                let shadowed = pass.names.shadow(captures);
+                let shadowed = pass.names.shadow(captures, origin);
                 for request in requests {
-                    note(self.clean_up(request, MayBeGone::Always).await);
+                    note(self.clean_up(request, may_be_gone).await);
                 }
                 pass.names.restore(shadowed);
             }
@@ -193,12 +190,50 @@ impl PassRunner {
     fn unless_never_made(&self, error: Error) -> Result {
         let was_never_made = match &error.kind {
             ErrorKind::Unbound(name) => {
-                self.pass.context.script.names.is_captured(name)
+                self.pass.context.script.names.gets_a_value(name)
                     || self.pass.names.near_miss(name).is_none()
             }
             ErrorKind::NoState => self.progress < Progress::FunctionRan,
             ErrorKind::Failed | ErrorKind::Blocked => false,
         };
         if was_never_made { Ok(()) } else { Err(error) }
+    }
+}
+
+/// `row` is the index of the row whose turn it is, in a step that has a table.
+#[cfg_attr(not(feature = "ui"), allow(unused_variables))]
+async fn run_step(
+    cell: PlannedCell,
+    row: Option<usize>,
+    pass: &PassState,
+    browser: &Arc<PassBrowser>,
+    code: &mut UserCode,
+) -> Result {
+    let step = &pass.context.script.steps[cell.step];
+    pass.earlier_replies.forget().await;
+    match (&step.kind, step.by_hand) {
+        (StepKind::Api(step), Some(function)) => {
+            api::run_by_hand(function, step, cell, pass, code).await?
+        }
+        (StepKind::Api(step), None) => {
+            let of_row = row.map(|row| Box::new(step.for_row(row)));
+            api::run(of_row.as_deref().map_or(step, |it| it), cell, pass, code).await?
+        }
+        #[cfg(feature = "ui")]
+        (StepKind::Ui(step), by_hand) => {
+            Box::pin(super::ui::run(step, by_hand, cell, browser, code)).await?;
+        }
+        #[cfg(not(feature = "ui"))]
+        (StepKind::Ui(_), _) => return Err(crate::browser::absent()),
+    }
+    let is_by_hand = step.by_hand.is_some() && step.as_api().is_some();
+    denial::require_signed_in(is_by_hand && cell.outcome == Outcome::Denied, pass).await
+}
+
+/// Adds the verdict on the app's outbound calls to `result`.
+async fn end_step(result: Result, pass: &PassState) -> Result {
+    match Outbound::of(pass) {
+        Some(outbound) => Box::pin(outbound.end_step(result)).await,
+        None => result,
     }
 }

@@ -48,6 +48,14 @@ pub(super) async fn run(
 
 impl UiCell<'_> {
     async fn run(&mut self, by_hand: Option<usize>) -> Result {
+        if by_hand.is_none() {
+            let read_backs =
+                self.step.expected.of(self.cell).iter().filter_map(|claim| match claim {
+                    UiClaim::ReadBack(read_back) => Some(&**read_back),
+                    _ => None,
+                });
+            self.code.checker(&self.page.browser.pass).read_before(read_backs).await?;
+        }
         if let Some(route) = &self.step.page {
             let arrived = self.page.arrive(&route.value, self.cell.step).await;
             arrived.map_err(|error| error.at(route.span))?;
@@ -123,6 +131,7 @@ impl UiCell<'_> {
                     self.code.covers(claim, None).await?;
                     self.page.check_status().await.map_err(|error| error.at(claim.span))?;
                 }
+                UiClaim::Wait(time) => tokio::time::sleep(time.value).await,
                 UiClaim::ReadBack(read_back) => {
                     self.code.checker(&self.page.browser.pass).read_back(read_back).await?;
                 }

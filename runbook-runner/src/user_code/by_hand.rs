@@ -1,12 +1,14 @@
 //! A step that a `#[step]` function runs. Each of its claims that has a function still runs.
 
-use runbook_format::script::{Covered, FollowUp};
+use std::time::Duration;
+
+use runbook_format::script::{Covered, FollowUp, Preparation};
 use tokio::task::block_in_place;
 
 use super::arguments::Call;
 use super::pass::{Change, Function, Pass, StepRequest, changed};
 use crate::error::refuse_faults;
-use crate::pass::{Checker, UserThread};
+use crate::pass::{Checker, UserThread, retry};
 use crate::runtime::guarded;
 use crate::{Error, Request, Response, Result};
 
@@ -34,7 +36,8 @@ impl Pass {
                 // The step checks the calls itself, when its function has returned.
                 FollowUp::Call(_) => {}
                 FollowUp::ReadBack(read_back) => checker.read_back(read_back).await?,
-                FollowUp::Covered(claim) => self.check_claim(claim, Some(response.clone()))?,
+                FollowUp::Covered(claim) => self.check_claim(claim, Some(response.clone())).await?,
+                FollowUp::Wait(time) => tokio::time::sleep(time.value).await,
             }
         }
         Ok(())
@@ -44,10 +47,12 @@ impl Pass {
     pub(super) fn run_by_hand(&mut self, function: &Function) -> Result {
         self.by_hand.take();
         let has_request = self.context().api_step().is_some_and(|step| step.request.is_some());
+        let wait = self.context().wait();
         if !has_request {
             for claim in self.claims_before() {
-                self.for_claim().run_nested(claim, self)?;
+                wait.block_on(self.for_claim().prepare(claim, self))?;
             }
+            wait.block_on(self.read_before())?;
         }
         let call = Call::new(self.state());
         function(self, &call)?;
@@ -56,12 +61,16 @@ impl Pass {
         {
             let message = "this claim's function did not run, since the `#[step]` function never calls `pass.send()`";
             let help = "send the request with it; or, if the `#[step]` function sees to this itself, start the text with `Note:`";
-            return Err(Error::blocked(message).help(help).at(claim.span));
+            return Err(Error::blocked(message).help(help).at(claim.span()));
         }
         if let Some(expected) = self.expectation().filter(|_| !done.has_checked) {
             for follow_up in &expected.follow_ups {
-                if let FollowUp::Covered(claim) = follow_up {
-                    self.check_claim(claim, done.last_response.clone())?;
+                match follow_up {
+                    FollowUp::Covered(claim) => {
+                        wait.block_on(self.check_claim(claim, done.last_response.clone()))?
+                    }
+                    FollowUp::Wait(time) => wait.block_on(pause(time.value))?,
+                    FollowUp::ReadBack(_) | FollowUp::Call(_) => {}
                 }
             }
         }
@@ -80,12 +89,18 @@ impl Pass {
         let claims = if is_in_claim { &[] } else { self.claims_before() };
         self.by_hand.borrow_mut().has_sent = true;
         if let (Ok(request), []) = (filled, claims) {
+            if !is_in_claim {
+                self.read_before().await?;
+            }
             return changed(request, changes);
         }
         let mut inner = self.for_claim();
         (inner.request, inner.changes) = (StepRequest::AsWritten, changes);
         for claim in claims {
-            inner.run_nested(claim, self)?;
+            inner.prepare(claim, self).await?;
+        }
+        if !is_in_claim {
+            self.read_before().await?;
         }
         if let StepRequest::Changed(request) = std::mem::take(&mut inner.request) {
             return Ok(*request);
@@ -94,14 +109,27 @@ impl Pass {
         inner.fill_step_request()
     }
 
-    fn claims_before(&self) -> &[Covered] {
+    fn claims_before(&self) -> &[Preparation] {
         self.context().api_step().map_or(&[], |step| &step.before)
     }
 
-    fn check_claim(&self, claim: &Covered, response: Option<Response>) -> Result {
+    async fn prepare(&mut self, claim: &Preparation, outer: &Self) -> Result {
+        match claim {
+            Preparation::Covered(claim) => self.run_nested(claim, outer),
+            Preparation::Wait(time) => pause(time.value).await,
+        }
+    }
+
+    /// Sends the first request of each `is unchanged`.
+    async fn read_before(&self) -> Result {
+        let Some(expected) = self.expectation() else { return Ok(()) };
+        Checker { pass: self.state(), user: &mut &*self }.read_before(expected.read_backs()).await
+    }
+
+    async fn check_claim(&self, claim: &Covered, response: Option<Response>) -> Result {
         let mut inner = self.for_claim();
         inner.response = response;
-        inner.run_nested(claim, self)
+        retry(claim.within, &self.state().transcript, async || inner.run_nested(claim, self)).await
     }
 
     /// A claim's function may take `&mut Pass`, while the step's function holds this one.
@@ -118,4 +146,9 @@ impl Pass {
         outer.deferred.borrow_mut().extend(self.deferred.take());
         result.map_err(|error| error.at(claim.span))
     }
+}
+
+async fn pause(time: Duration) -> Result {
+    tokio::time::sleep(time).await;
+    Ok(())
 }

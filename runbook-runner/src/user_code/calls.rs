@@ -13,7 +13,7 @@ use super::in_process;
 use super::pass::{Pass, PassParts, StepRequest};
 use super::worker::{Worker, WorkerState};
 use crate::browser::PassBrowser;
-use crate::pass::{Checker, PassState, UserThread};
+use crate::pass::{Checker, PassState, UserThread, retry};
 use crate::runtime::Fixture;
 use crate::{Error, Response, Result};
 
@@ -91,12 +91,18 @@ impl UserCode {
 
     /// Checks a claim. `response` is the step's.
     pub(crate) async fn covers(&mut self, claim: &Covered, response: Option<Response>) -> Result {
-        let owned = claim.clone();
-        let checked = self.with_pass(move |pass| {
-            pass.response = response;
-            pass.run_claim(&owned)
-        });
-        checked.await.map_err(|error| error.at(claim.span))
+        let transcript = self.pass.transcript.clone();
+        let attempt = async || {
+            let (owned, response) = (claim.clone(), response.clone());
+            let checked = self.with_pass(move |pass| {
+                pass.response = response;
+                pass.run_claim(&owned)
+            });
+            checked.await
+        };
+        Box::pin(retry(claim.within, &transcript, attempt))
+            .await
+            .map_err(|error| error.at(claim.span))
     }
 
     /// Runs a claim above `Expected:`, and gives the request as it left it.

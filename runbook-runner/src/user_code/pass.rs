@@ -232,7 +232,7 @@ impl Pass {
 
     /// The step's request, which a claim above `Expected:` may change before it is sent.
     pub fn request_mut(&mut self) -> Result<&mut Request> {
-        let help = "only a `#[covers]` function for a claim above `Expected:` can change it";
+        let help = "only a `#[covers]` function for a claim above `Expected:` can change it; the claim must follow each `Given:` block and, in a step with rows, stand on no `Given:` line";
         if matches!(self.request, StepRequest::AsWritten) {
             // The name that is missing may be one that the sign-in function binds.
             if self.state().step_request().is_err() {

@@ -89,7 +89,7 @@ fn prepare(global: &Global, arguments: &Arguments, cancel: &Cancel) -> Result<In
     let selection = select(&project, &runbooks, &arguments.filter)?;
     for (name, _) in &settings.values {
         let written = format!("<{name}>");
-        if !runbooks.valid.iter().any(|loaded| loaded.runbook.source.text.contains(&written)) {
+        if !runbooks.valid.iter().any(|loaded| loaded.runbook.source.contains(&written)) {
             output::warning(format_args!("--var: no runbook has `{written}`"));
         }
     }

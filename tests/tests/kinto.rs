@@ -29,22 +29,10 @@ fn every_cell_ends_in_its_true_state_three_times_in_a_row() {
 }
 
 #[test]
-fn six_runbooks_need_no_code() {
+fn no_runbook_needs_code() {
     let (krate, program) = (Crate::kinto("kinto-no-code"), command_program());
-    krate
-        .command(&program)
-        .args(["run", "--junit", "all.xml"])
-        .run()
-        .exited(1)
-        .shows("nothing builds the data of the case own");
-    let (without_code, with_code): (States, States) = from_junit(&krate, &program, "all.xml")
-        .into_iter()
-        .partition(|(name, _)| !name.starts_with("comments."));
-    assert_eq!(
-        without_code,
-        expected(&krate).into_iter().filter(|(name, _)| !with_code.contains_key(name)).collect()
-    );
-    assert!(with_code.values().all(|state| state == "blocked"));
+    krate.command(&program).args(["run", "--junit", "all.xml"]).run().exited(1);
+    assert_eq!(from_junit(&krate, &program, "all.xml"), expected(&krate));
 }
 
 struct Server(Child);

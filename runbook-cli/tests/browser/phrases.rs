@@ -223,3 +223,41 @@ fn a_lazy_frame_a_service_worker_and_half_an_emoji_do_not_hang_a_page() {
         &["passed"; 3],
     );
 }
+
+#[test]
+fn a_ui_step_has_given_requests_and_read_backs_that_wait_or_compare() {
+    let clicks = std::sync::atomic::AtomicUsize::new(0);
+    let site = site(move |path, _| match path {
+        "/click" => {
+            reply(200, clicks.fetch_add(1, std::sync::atomic::Ordering::Relaxed).to_string())
+        }
+        "/clicks" => reply(200, format!(r#"{{"n":{clicks:?}}}"#)),
+        "/things" => reply(200, r#"{"id":4}"#),
+        _ => html(200, r#"<button onclick="fetch('/click')">Count</button>"#),
+    });
+    let given = "Given: A thing exists:\n\n```http\nPOST /things\n```\n\n```json\n{ \"id\": \"<thing>\" }\n```\n";
+    let (click, unchanged) = ([r#"Click "Count"."#], "Read-back: `GET /clicks` is unchanged.");
+    let steps = [
+        step(&format!("S01 {given}"), "/things/<thing>", &[], &format!("Wait 1 ms. {unchanged}")),
+        step(
+            "S02",
+            "/",
+            &click,
+            "Within 30 seconds, Read-back: `GET /clicks` returns 200 with\n\n```json\n{ \"n\": 1 }\n```",
+        ),
+        step(
+            "S03",
+            "/",
+            &click,
+            &format!(
+                "Within 30 seconds, Read-back: `GET /clicks` returns 200 with\n\n```json\n{{ \"n\": 2 }}\n```\n\n{unchanged}"
+            ),
+        ),
+    ];
+    let folder = project("roles: [anonymous]", &steps.concat(), json!({}));
+    assert_cells(
+        &mut command(&folder, &site),
+        &["passed", "passed", "failed: read-back: the body's `n` has changed"],
+    );
+    assert!(site.lines().contains(&"GET /things/4".into()));
+}

@@ -134,7 +134,7 @@ impl StepScript {
 
     /// Whether the block of a `Given:` could capture `name`.
     pub fn is_captured_by_given(&self, name: &str) -> bool {
-        self.given_requests().flat_map(|it| it.checks.capturable()).any(|(it, _)| it == name)
+        self.given.iter().flat_map(Given::capturable).any(|(it, _)| it == name)
     }
 
     /// How often `name` stands in the step, for any role.

@@ -8,6 +8,7 @@ mod captures;
 mod checker;
 mod context;
 mod control;
+mod earlier_replies;
 mod gateway;
 mod history;
 mod kept;

@@ -8,12 +8,12 @@ use runbook_format::{Role, request};
 
 use super::accounts::Accounts;
 use super::context::{PassContext, Phase};
+use super::earlier_replies::EarlierReplies;
 use super::gateway::Gateway;
 use super::history::History;
 use super::names::PassNames;
 use super::observer::Observer;
 use super::transcript::Transcript;
-use super::unchanged::EarlierReplies;
 use crate::http::fill_request;
 use crate::{Error, Request, Result};
 

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runbook_core::diagnostic::Span;
 use runbook_core::json::{Node, Shape};
 use runbook_format::phrases::api::Checks;
 use runbook_format::script::ReadBack;
-use tokio::sync::Mutex;
 
 use super::checker::{Checker, SHOWN_BYTES, UserThread};
 use super::polling::retry;
@@ -14,19 +12,6 @@ use crate::{Error, Request, Response, Result};
 
 /// How many changes a failure names.
 const SHOWN_CHANGES: usize = 10;
-
-/// What each such read-back got before the request, by its place. `None` until they were sent.
-///
-/// The lock is held while they are sent, so that no request of a `#[step]` function overtakes them.
-#[derive(Default)]
-pub(crate) struct EarlierReplies(Mutex<Option<BTreeMap<Span, Response>>>);
-
-impl EarlierReplies {
-    /// For the next step or row.
-    pub(crate) async fn forget(&self) {
-        *self.0.lock().await = None;
-    }
-}
 
 impl<U: UserThread> Checker<'_, U> {
     /// Sends those of `read_backs` that must be unchanged, unless this step or row has done so.

@@ -120,8 +120,5 @@ fn value(written: &RowValue, pass: &PassState) -> Result<Json> {
     if let Some(name) = template.as_name().filter(|name| names.is_bound(name)) {
         return names.value(name);
     }
-    let text = template.fill(|name| {
-        Ok::<_, Error>(names.within_text(name)?.unwrap_or_else(|| format!("<{name}>")))
-    })?;
-    Ok(text.as_str().into())
+    Ok(names.fill_text(template, str::to_owned)?.as_str().into())
 }

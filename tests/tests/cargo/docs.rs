@@ -26,7 +26,6 @@ fn each_rust_block_is_an_excerpt_of_tested_code() {
     let tested = [
         "examples/billing/tests/runbooks.rs",
         "examples/django/tests/admin.rs",
-        "examples/kinto/tests/runbooks.rs",
         "examples/lock-storage/src/files.rs",
         "examples/lock-storage/src/lib.rs",
         "examples/tracker/tests/runbooks.rs",

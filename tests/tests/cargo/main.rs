@@ -7,6 +7,7 @@ mod by_hand;
 mod combined_junit;
 mod docs;
 mod failing_code;
+mod flow;
 mod functions;
 mod in_process;
 mod libtest;

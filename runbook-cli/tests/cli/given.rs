@@ -1,0 +1,68 @@
+//! `Given:` with an `http` block.
+
+use crate::*;
+
+fn given(text: &str, request: &str, json: &str) -> String {
+    let json = if json.is_empty() { String::new() } else { block(json) };
+    format!("Given: {text}\n\n```http\n{request}\n```\n\n{json}")
+}
+
+fn server() -> Mock {
+    Mock::new(|seen| reply(if seen.line.contains("/full") { 409 } else { 200 }, r#"{"id":4}"#))
+}
+
+#[test]
+fn each_request_is_sent_by_its_actor_and_cleanup_sees_the_captures() {
+    let team = given("As viewer, a team exists:", "POST /teams", r#"{ "id": "<team>" }"#);
+    let cart = given("The cart is filled:", "PUT /cart/<team>", "").replace("Given:", "**given:**");
+    let body = [
+        step(&format!("S01 {team}{cart}"), "GET /a", "200."),
+        step("S02 Parents: S01", "GET /teams/<team>", "200."),
+        format!("## Cleanup\n\n{}", setup_bullet("Remove it:", "DELETE /teams/<team>", "")),
+    ]
+    .concat();
+    for body in [body.replace('\n', "\r\n"), body] {
+        let mock = server();
+        assert_cells(run(&body, &mock).succeeded(), &["passed", "passed"]);
+        let sent: Vec<_> =
+            mock.seen().iter().map(|it| format!("{} {}", it.who(), it.line)).collect();
+        let later =
+            ["admin PUT /cart/4", "admin GET /a", "admin GET /teams/4", "admin DELETE /teams/4"];
+        assert_eq!(
+            (sent[0].as_str(), &sent[1..]),
+            ("viewer POST /teams", &later.map(String::from)[..])
+        );
+    }
+}
+
+#[test]
+fn a_failure_blocks_the_cell_and_what_was_made_is_removed() {
+    let made = given("A team:", "POST /teams", r#"{ "id": "<team>" }"#);
+    let body =
+        step(&format!("S01 {made}{}", given("A seat:", "POST /full", "")), "GET /never", "200.");
+    let cleanup = setup_bullet("Remove it:", "DELETE /teams/<team>", "");
+    let mock = server();
+    let output = run(&format!("{body}## Cleanup\n\n{cleanup}"), &mock);
+    assert_cells(&output, &["blocked: Given: POST /full: status: expected 2xx, got 409"]);
+    assert_eq!(mock.lines(), ["POST /teams", "POST /full", "DELETE /teams/4"]);
+}
+
+#[test]
+fn nothing_in_it_is_passed_over() {
+    let mock = server();
+    for (before, why) in [
+        ("Given: A team exists.".into(), "nothing checks this claim: A team exists."),
+        (given("A team, which returns 201:", "POST /teams", ""), "nothing checks this"),
+        (given("A team. Wait 2 seconds.", "POST /teams", ""), "nothing checks this"),
+        (given("A team, after `PUT /mall`:", "POST /teams", ""), "nothing sends this request"),
+        (given("A team, made as viewer:", "POST /teams", ""), "not clear which account"),
+        (given("A team. Note: `id` is `4`.", "POST /teams", ""), "stands inside a note"),
+        (given("A team:", "POST /teams", "{}"), "{}"),
+        (given("A team:", "POST /teams", r#"{ "id": "<team>" }"#), "nothing reads it again"),
+        (format!("Given: A bell rings.\n{}", given("A team:", "POST /teams", "")), "A bell rings."),
+    ] {
+        let output = run(&step(&format!("S01 {before}"), "GET /a", "200."), &mock);
+        assert_cells(output.shows(why), &["blocked"]);
+    }
+    assert!(mock.lines().is_empty());
+}

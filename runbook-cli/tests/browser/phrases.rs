@@ -1,5 +1,6 @@
 //! Each built-in phrase holds where it should, and fails where it should not.
 
+use runbook_tests::reply;
 use serde_json::json;
 
 use crate::{assert_cells, command, html, project, site, step};

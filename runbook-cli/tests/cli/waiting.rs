@@ -83,7 +83,7 @@ fn a_phrase_that_would_do_nothing_is_refused() {
         (
             "Note: Within 1 second, Read-back: `GET /0` is unchanged.",
             "{}",
-            "blocked: this read-back stands inside a note",
+            "blocked: this check stands inside a note",
         ),
         ("Note: Include `_shared/a.md`.", "{}", "blocked: this `Include` stands inside a note"),
         (

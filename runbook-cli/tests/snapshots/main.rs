@@ -2,6 +2,7 @@
 
 mod claims;
 mod connection;
+mod flow;
 mod matching;
 mod names;
 mod recording;

@@ -30,10 +30,10 @@ impl<'t> Table<'t> {
             let (row, wanted) = (cells(line), table.head.len());
             if row.len() != wanted {
                 let message =
-                    format!("the table has {wanted} columns, and this row has {}", row.len());
+                    format!("this row has {} cells, and the head has {wanted}", row.len());
                 return refuse(
                     message,
-                    "give it a cell for each; write a `|` in a value as `\\|`, also in backticks",
+                    "give it a cell for each column; write a `|` in a value as `\\|`, also in backticks",
                 );
             }
             table.rows.push((line, row));

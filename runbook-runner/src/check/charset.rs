@@ -19,16 +19,7 @@ pub(super) fn decode<'a>(body: &'a [u8], content_type: &str) -> Result<Cow<'a, s
     let content_type = content_type.to_ascii_lowercase();
     match value_of("charset", &content_type) {
         Some("utf-8" | "utf8") => utf8(body),
-        Some(charset) => {
-            // Clients read JSON as UTF-8, whatever default a servlet container has put on it.
-            if content_type.contains("json")
-                && is_western(charset)
-                && let Ok(text) = utf8(body)
-            {
-                return Ok(text);
-            }
-            transcode(body, charset)
-        }
+        Some(charset) => transcode(body, charset),
         None => utf8(body).or_else(|why| match declared_in_document(body) {
             Some(charset) if charset != "utf-8" => transcode(body, &charset),
             _ => Err(why),
@@ -45,6 +36,7 @@ fn utf8(body: &[u8]) -> Result<Cow<'_, str>, Unreadable> {
 }
 
 /// The charsets that servers declare by default. Each agrees with ASCII.
+#[cfg(not(feature = "charsets"))]
 fn is_western(charset: &str) -> bool {
     ["iso-8859-1", "iso-8859-15", "latin1", "windows-1252", "us-ascii", "ascii"].contains(&charset)
 }

@@ -8,6 +8,7 @@ mod captures;
 mod checker;
 mod context;
 mod control;
+mod earlier_replies;
 mod gateway;
 mod history;
 mod kept;
@@ -16,6 +17,7 @@ mod observer;
 mod polling;
 mod state;
 mod transcript;
+mod unchanged;
 mod upload;
 mod written_secrets;
 
@@ -24,6 +26,8 @@ pub(crate) use context::{OwnApp, PassContext, Phase};
 pub(crate) use control::Control;
 pub(crate) use history::Refusal;
 pub(crate) use kept::{KeptBody, KeptExchange};
+pub(crate) use names::{Captures, Shadowed};
+pub(crate) use polling::retry;
 pub(crate) use state::PassState;
 #[cfg(feature = "ui")]
 pub(crate) use transcript::Screen;

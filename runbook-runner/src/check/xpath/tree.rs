@@ -95,7 +95,7 @@ pub(super) fn too_deep() -> String {
 
 /// Whether `//Fault` also finds `<soap:Fault>`.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::check) enum Prefixes {
+pub(crate) enum Prefixes {
     /// It does not, as in any XPath.
     Needed,
     /// It does, so that an absence does not hold for want of a prefix.

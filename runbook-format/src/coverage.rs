@@ -257,7 +257,8 @@ fn are_apart(one: Option<Statuses>, other: Option<Statuses>) -> bool {
 
 /// `None` for a target that is one name, whose path only a run can tell.
 fn line(request: &Request) -> Option<Operation> {
-    let target = Some(&request.target.value).filter(|target| target.as_name().is_none())?;
+    let target = Some(&request.target.value)
+        .filter(|target| target.as_name().is_none() && request.service.is_none())?;
     let path: String = target
         .pieces()
         .map(|piece| if let Piece::Text(text) = piece { text.to_owned() } else { VALUE.into() })

@@ -8,6 +8,7 @@
 
 #![warn(missing_docs)]
 
+mod attachment;
 mod cell;
 pub mod config;
 #[cfg(feature = "command")]
@@ -18,6 +19,7 @@ mod error;
 mod findings;
 pub mod fixtures;
 mod foreign_syntax;
+pub mod generated;
 #[cfg(feature = "command")]
 pub mod junit;
 mod lint;
@@ -40,6 +42,7 @@ mod text;
 mod words;
 mod yaml;
 
+pub use attachment::Attachment;
 pub use cell::{Cell, PassKey};
 pub use error::Error;
 pub use foreign_syntax::is_variable_name;

@@ -61,6 +61,11 @@ pub(crate) fn strip_name(text: &str) -> Option<(&str, &str)> {
         .then_some((name, rest.strip_prefix('>')?))
 }
 
+/// The name and the path of `<billing>/invoices`.
+pub(crate) fn strip_service(target: &str) -> Option<(&str, &str)> {
+    strip_name(target).filter(|(_, path)| path.starts_with('/'))
+}
+
 /// JSON text in which each `<name>` that stands in no string has been made one.
 pub fn quote_bare_names(text: &str) -> String {
     let mut quoted = String::with_capacity(text.len());

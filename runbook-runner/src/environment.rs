@@ -11,6 +11,8 @@ use runbook_format::{Project, Role};
 use crate::app::{App, AppChoice};
 use crate::auth::{KnownAccounts, from_variables, refuse_shared_sign_ins};
 use crate::given_values::GivenValues;
+use crate::http::Services;
+use crate::overload::Overload;
 use crate::runtime::Wait;
 use crate::variables::Variables;
 use crate::{Cancel, Credentials, Result, Settings};
@@ -28,20 +30,23 @@ pub(crate) struct Overrides {
     pub(crate) timeout: Option<Duration>,
 }
 
-/// What every pass shares. Only its secrets and what is known of its accounts change while passes run.
+/// What every pass shares. Only its secrets and what is known of its accounts and its load change
+/// while passes run.
 pub(crate) struct Environment {
     pub(crate) project: Project,
     pub(crate) settings: Settings,
     pub(crate) app: App,
+    pub(crate) services: Services,
     pub(crate) variables: Variables,
     pub(crate) values: GivenValues,
-    /// The sign-ins that need no request.
+    /// The sign-ins that need no request, by their key in `harness.signIn`.
     pub(crate) credentials: BTreeMap<Role, Result<Credentials>>,
     /// Of all passes, since a reply to one may show the credentials of another.
     pub(crate) secrets: Arc<Secrets>,
     /// Of an app that the passes share.
     pub(crate) known_accounts: KnownAccounts,
-    request_timeout: Duration,
+    pub(crate) overload: Overload,
+    pub(crate) request_timeout: Duration,
 }
 
 impl Environment {
@@ -59,6 +64,8 @@ impl Environment {
             timeout.unwrap_or(DEFAULT_TIMEOUT).min(MAX_TIMEOUT)
         };
         let app = App::new(&project, &overrides.app, &settings, request_timeout)
+            .map_err(runbook_format::Error::new)?;
+        let services = Services::new(&project, &variables, app.base_url().ok(), request_timeout)
             .map_err(runbook_format::Error::new)?;
 
         let secrets = Arc::new(Secrets::default());
@@ -78,11 +85,13 @@ impl Environment {
             project,
             settings,
             app,
+            services,
             variables,
             values,
             credentials,
             secrets,
             known_accounts: KnownAccounts::default(),
+            overload: Overload::default(),
             request_timeout,
         })
     }

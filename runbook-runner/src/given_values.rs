@@ -103,6 +103,5 @@ impl GivenValues {
 
 fn is_basic_user(config: &config::Settings, variable: &str) -> bool {
     let mut sign_ins = config.sign_in.values();
-    sign_ins
-        .any(|sign_in| matches!(sign_in, SignIn::Basic { user_env, .. } if user_env == variable))
+    sign_ins.any(|sign_in| matches!(sign_in, SignIn::Basic(basic) if basic.user_env == variable))
 }

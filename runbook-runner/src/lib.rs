@@ -30,6 +30,7 @@ mod given_values;
 mod http;
 mod invocation;
 mod mock;
+mod overload;
 mod pass;
 #[cfg_attr(not(feature = "pipeline"), path = "pipelines/absent.rs")]
 mod pipelines;

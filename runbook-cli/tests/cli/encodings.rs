@@ -1,9 +1,19 @@
 //! Bodies that are compressed, in another charset, or large.
 
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
 use runbook_tests::{Folder, Mock, Reply, reply, step};
 
 use crate::wire::gzip;
 use crate::{assert_cells, run, run_in};
+
+/// 80 MiB of zeros.
+const BROTLI_BOMB: &[u8] = b"\
+    \xcf\xff\xff\x7f\x00\x24\x00\xe2\xb1\x40\x72\xef\xff\xf9\xff\xff\x0f\x80\x04\x40\x1c\x16\
+    \x80\xee\xfd\x3f\xff\xff\xff\x01\x90\x00\x88\xc3\x02\xd0\xbd\xff\xe7\xff\xff\x3f\x00\x12\
+    \x00\x71\x58\x00\xba\xf7\xff\xfc\xff\xff\x07\x40\x02\x20\x0e\x0b\x40\xf7\xfe\x7f";
 
 /// A Brotli stream with one block that is stored as it is, and an empty last one.
 fn brotli(bytes: &[u8]) -> Vec<u8> {
@@ -129,4 +139,29 @@ fn large_bodies_take_turns_and_all_arrive() {
         folder.runbook(&format!("shop.flow{n}"), "roles: [admin]", &step("S01", "GET /", claims));
     }
     assert_cells(&run_in(&folder, &mock, &["--json"]), &["passed"; 5]);
+}
+
+#[test]
+fn a_compression_bomb_is_stopped_at_the_limit() {
+    // Each block is one byte, repeated 128 Ki times. The frame holds 8 GiB, and never ends.
+    let run_of_zeros = [&(128u32 << 13 | 2).to_le_bytes()[..3], &[0]].concat();
+    let zstd = [&[0x28, 0xb5, 0x2f, 0xfd, 0, 0x58][..], &run_of_zeros.repeat(1 << 16)].concat();
+    let mut zlib = ZlibEncoder::new(Vec::new(), Compression::fast());
+    zlib.write_all(&[0; 1 << 20]).unwrap();
+    zlib.flush().unwrap();
+    let start = zlib.get_ref().len();
+    zlib.write_all(&[0; 1 << 20]).unwrap();
+    zlib.flush().unwrap();
+    let deflate = [&zlib.get_ref()[..start], &zlib.get_ref()[start..].repeat(200)].concat();
+    let gzip_twice = gzip(&gzip(&[0; 1 << 20]).repeat(1024));
+    let too_large = "failed: the body is larger than the limit of 64 MiB";
+    assert_bodies(
+        "",
+        vec![
+            ("Content-Encoding: zstd", zstd, too_large),
+            ("Content-Encoding: br", BROTLI_BOMB.to_vec(), too_large),
+            ("Content-Encoding: deflate", deflate, too_large),
+            ("Content-Encoding: gzip, gzip", gzip_twice, too_large),
+        ],
+    );
 }

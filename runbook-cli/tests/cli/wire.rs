@@ -1,8 +1,7 @@
 //! What goes out, and replies that are slow, packed or broken.
 
-use std::io::{Read, Write};
+use std::io::Write;
 use std::net::TcpListener;
-use std::sync::Arc;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -187,54 +186,6 @@ fn a_login_gives_a_token_or_a_cookie() {
         .shows("4 blocked")
         .hides("wr0ng");
     assert_eq!(mock.lines().len(), 8);
-}
-
-#[test]
-fn https_trusts_a_private_authority_only_when_told_to() {
-    let mut authority = rcgen::CertificateParams::new([]).unwrap();
-    authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(rcgen::DnType::CommonName, "Test authority");
-    let authority =
-        rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap())
-            .unwrap();
-    let key = rcgen::KeyPair::generate().unwrap();
-    let certificate = rcgen::CertificateParams::new(["127.0.0.1".into()])
-        .unwrap()
-        .signed_by(&key, &authority)
-        .unwrap();
-    let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
-    #[allow(deprecated, reason = "the provider that the command uses")]
-    let builder = rustls::ServerConfig::builder_with_provider(
-        rustls::crypto::ring::default_provider().into(),
-    );
-    let config = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    let config = Arc::new(config.with_single_cert(vec![certificate.der().clone()], key).unwrap());
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("https://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for stream in listener.incoming().flatten() {
-            let mut stream = rustls::StreamOwned::new(
-                rustls::ServerConnection::new(config.clone()).unwrap(),
-                stream,
-            );
-            let _ = stream
-                .read(&mut [0; 4096])
-                .and_then(|_| stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n"));
-        }
-    });
-
-    let folder = Folder::project();
-    folder.write("ca.pem", authority.pem()).runbook(
-        "shop.flow",
-        "roles: [admin]",
-        &step("S01", "GET /", "204."),
-    );
-    runbook(&folder, &["run", "--base-url", &url]).exited(1).shows("harness.caFile");
-    runbook(folder.configure(json!({ "caFile": "ca.pem" })), &["run", "--base-url", &url])
-        .succeeded();
-    runbook(folder.write("ca.pem", "nothing"), &["run", "--base-url", &url])
-        .exited(2)
-        .shows("holds no PEM certificate");
 }
 
 #[test]

@@ -1,19 +1,23 @@
 //! Our own settings, under `harness` in the config. A key that we do not know is an error here.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use http::{HeaderName, Method};
+use http::Method;
 use runbook_core::document::Field;
 use runbook_core::json::Json;
 
+use super::sign_in::{self, EVERY_ACCOUNT, SignIn};
 use super::upstreams::{self, NamedUpstream};
+use super::wire::Wire;
+use crate::words::is_kebab_case;
 use crate::{Role, RunbookId};
 
 /// `harness` in the config.
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
-    /// How each account signs in to the API.
+    /// How each account signs in to the API. One key may be [`EVERY_ACCOUNT`].
     pub sign_in: BTreeMap<Role, SignIn>,
     /// Accounts whose credentials the app is meant to refuse.
     pub locked_out: Vec<Role>,
@@ -27,8 +31,12 @@ pub struct Settings {
     pub upstreams: BTreeMap<String, NamedUpstream>,
     /// The time limit of one request, and of one function.
     pub timeout: Option<Duration>,
-    /// A PEM file of certificate authorities to trust, from the project's root.
-    pub ca_file: Option<String>,
+    /// The base URLs of further services that a request may go to, by name.
+    pub services: BTreeMap<String, Value>,
+    /// TLS, and the version of HTTP.
+    pub wire: Wire,
+    /// How many passes run at once.
+    pub jobs: Option<NonZeroUsize>,
     /// The runbooks that are scheduled differently.
     pub runbooks: BTreeMap<RunbookId, Scheduling>,
     /// For ui runbooks.
@@ -55,66 +63,12 @@ pub struct BrowserSettings {
     pub origins: Vec<String>,
 }
 
-/// How an account proves who it is.
-#[derive(Debug, Clone)]
-pub enum SignIn {
-    /// `Authorization: Bearer`.
-    Bearer {
-        /// The variable that holds the token.
-        token_env: String,
-    },
-    /// `Authorization: Basic`.
-    Basic {
-        /// The variable that holds the user name.
-        user_env: String,
-        /// The variable that holds the password.
-        password_env: String,
-    },
-    /// Any other header, such as an API key.
-    Header {
-        /// The header's name.
-        name: HeaderName,
-        /// The variable that holds its value.
-        value_env: String,
-    },
-    /// A request that is sent first.
-    Login(Login),
-}
-
-/// A request whose reply holds a token or sets a cookie.
-#[derive(Debug, Clone)]
-pub struct Login {
-    /// The request's method.
-    pub method: Method,
-    /// Its path and query.
-    pub target: String,
-    /// A page to get first, for its cookies and its hidden fields.
-    pub page: Option<String>,
-    /// A `<NAME>` in one of its strings is a variable.
-    pub body: Option<LoginBody>,
-    /// The dotted path of the token in the reply. With none, the cookies are the session.
-    pub token: Option<String>,
-    /// The cookie that a login which worked sets.
-    pub cookie: Option<String>,
-    /// The header that carries the token as it is. With none, it is a bearer token.
-    pub header: Option<HeaderName>,
-}
-
-/// What a [`Login`] sends.
-#[derive(Debug, Clone)]
-pub enum LoginBody {
-    /// A JSON body.
-    Json(Json),
-    /// The names and values of a form.
-    Form(Vec<(String, String)>),
-}
-
-/// An entry of `harness.values`.
+/// An entry of `harness.values` or `harness.services`.
 #[derive(Debug, Clone)]
 pub enum Value {
     /// A value that the config states.
     Plain(Json),
-    /// A secret, read from this variable.
+    /// The value of this variable.
     Env(String),
 }
 
@@ -146,6 +100,15 @@ impl Settings {
         self.runbooks.get(id).copied().unwrap_or_default()
     }
 
+    /// The entry of `signIn` that serves `account`, with its key.
+    pub fn sign_in_of(&self, account: &Role) -> Option<(&Role, &SignIn)> {
+        if account.is_anonymous() {
+            return None;
+        }
+        let own = self.sign_in.get_key_value(account);
+        own.or_else(|| self.sign_in.get_key_value(&Role::new(EVERY_ACCOUNT)))
+    }
+
     pub(super) fn read(field: &Field<'_>) -> Self {
         field.only(&[
             "signIn",
@@ -155,7 +118,11 @@ impl Settings {
             "app",
             "upstreams",
             "timeoutSeconds",
+            "services",
             "caFile",
+            "clientCertificate",
+            "httpVersion",
+            "jobs",
             "runbooks",
             "browser",
         ]);
@@ -166,12 +133,15 @@ impl Settings {
             app: app_command(&field.get("app")),
             upstreams: upstreams::read(&field.get("upstreams")),
             timeout: timeout(field),
-            ca_file: field.get("caFile").string(),
+            services: services(&field.get("services")),
+            wire: Wire::read(field),
+            jobs: field.get("jobs").positive().and_then(|jobs| NonZeroUsize::new(jobs as usize)),
             browser: browser(&field.get("browser")),
             ..Self::default()
         };
+        let services: Vec<_> = settings.services.keys().map(String::as_str).collect();
         for entry in field.get("signIn").entries() {
-            if let Some(sign_in) = sign_in(&entry) {
+            if let Some(sign_in) = sign_in::read(&entry, &services) {
                 settings.sign_in.insert(Role::new(entry.key()), sign_in);
             }
         }
@@ -193,6 +163,17 @@ fn whoami(field: &Field<'_>) -> Option<WhoAmI> {
         field.problem("must be a method and a path, such as `GET /me`");
     }
     request.map(|(method, target)| WhoAmI { method, target })
+}
+
+fn services(field: &Field<'_>) -> BTreeMap<String, Value> {
+    let mut services = BTreeMap::new();
+    for entry in field.entries() {
+        if !is_kebab_case(entry.key()) {
+            entry.problem("must be named in small letters, digits and `-`");
+        }
+        services.extend(value(&entry).map(|url| (entry.key().to_owned(), url)));
+    }
+    services
 }
 
 fn timeout(field: &Field<'_>) -> Option<Duration> {
@@ -253,78 +234,8 @@ fn value(field: &Field<'_>) -> Option<Value> {
     }
 }
 
-fn sign_in(field: &Field<'_>) -> Option<SignIn> {
-    let has = |key| field.get(key).is_set();
-    let required = |key| field.require(key).string();
-    if Role::new(field.key()).is_anonymous() {
-        field.problem("cannot be: anonymous never signs in");
-        None
-    } else if has("login") {
-        login(field).map(SignIn::Login)
-    } else if has("bearerEnv") {
-        field.only(&["bearerEnv"]);
-        Some(SignIn::Bearer { token_env: required("bearerEnv")? })
-    } else if has("userEnv") || has("passwordEnv") {
-        field.only(&["userEnv", "passwordEnv"]);
-        Some(SignIn::Basic {
-            user_env: required("userEnv")?,
-            password_env: required("passwordEnv")?,
-        })
-    } else if has("header") || has("valueEnv") {
-        field.only(&["header", "valueEnv"]);
-        let name = header_name(&field.require("header"))?;
-        Some(SignIn::Header { name, value_env: required("valueEnv")? })
-    } else {
-        let help =
-            "give it `bearerEnv`, `userEnv` and `passwordEnv`, `header` and `valueEnv`, or `login`";
-        field.problem_with_help("does not say how to sign in", help);
-        None
-    }
-}
-
-fn header_name(field: &Field<'_>) -> Option<HeaderName> {
-    let name = field.text()?.parse();
-    if name.is_err() {
-        field.problem("is not a header's name");
-    }
-    name.ok()
-}
-
-fn login(field: &Field<'_>) -> Option<Login> {
-    field.only(&["login", "page", "json", "form", "token", "header", "cookie"]);
-    let request = field.get("login");
-    let Some((method, target)) = method_and_path(request.text()?) else {
-        request.problem("must be a method and a path, such as `POST /sessions`");
-        return None;
-    };
-    let header = field.get("header");
-    let token = if header.is_set() { field.require("token") } else { field.get("token") };
-    Some(Login {
-        method,
-        target,
-        page: field.get("page").string(),
-        body: login_body(field),
-        token: token.string(),
-        cookie: field.get("cookie").string(),
-        header: header_name(&header),
-    })
-}
-
 fn method_and_path(line: &str) -> Option<(Method, String)> {
     let (method, path) = line.trim().split_once(' ')?;
     let (method, path) = (method.to_uppercase().parse().ok()?, path.trim());
     path.starts_with('/').then(|| (method, path.into()))
-}
-
-fn login_body(login: &Field<'_>) -> Option<LoginBody> {
-    let (json, form) = (login.get("json"), login.get("form"));
-    if !form.is_set() {
-        return json.json().map(LoginBody::Json);
-    }
-    if json.is_set() {
-        form.problem("cannot stand beside `json`");
-        return None;
-    }
-    let pair = |entry: &Field<'_>| Some((entry.key().to_owned(), entry.string()?));
-    Some(LoginBody::Form(form.entries().iter().filter_map(pair).collect()))
 }

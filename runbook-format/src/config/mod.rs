@@ -3,19 +3,24 @@
 mod harness;
 mod json;
 mod roles;
+mod sign_in;
 mod upstreams;
+mod wire;
 
 use std::collections::BTreeMap;
 
-pub use harness::{
-    AppCommand, BrowserSettings, Login, LoginBody, Scheduling, Settings, SignIn, Value, WhoAmI,
-};
+pub use harness::{AppCommand, BrowserSettings, Scheduling, Settings, Value, WhoAmI};
 use json::name_of;
 pub(crate) use json::read_json;
 pub use roles::{Context, PermissionKey, Registry};
 use runbook_core::diagnostic::Source;
 use runbook_core::document::Field;
+pub use sign_in::{
+    Basic, EVERY_ACCOUNT, Login, LoginBody, SignIn, SignInBase, SignInRequest, SignInTarget,
+    SignUp, TokenSource,
+};
 pub use upstreams::NamedUpstream;
+pub use wire::{ClientCertificate, HttpVersion, Wire};
 
 use crate::words::suggest;
 use crate::{Error, Role, RunbookId, Surface, UpstreamMode, Viewport};

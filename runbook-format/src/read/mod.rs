@@ -10,6 +10,7 @@ mod tree;
 
 use runbook_core::diagnostic::Diagnostic;
 
+use crate::config::EVERY_ACCOUNT;
 use crate::findings::Findings;
 use crate::{Project, Runbook, yaml};
 
@@ -23,8 +24,11 @@ pub(crate) fn fill(
     let header = yaml::frontmatter(&runbook.source)?;
     runbook.front = frontmatter::read(project, &runbook.id, &header, found);
     runbook.upstreams = project.config.harness.upstreams.keys().cloned().collect();
+    runbook.services = project.config.harness.services.keys().cloned().collect();
+    runbook.project_root.clone_from(&project.root);
     let roles = project.registry.iter().flat_map(|registry| registry.roles());
     let accounts = project.config.harness.sign_in.keys().chain(project.config.accounts.keys());
+    let accounts = accounts.filter(|account| account.as_str() != EVERY_ACCOUNT);
     runbook.project_accounts = roles.chain(accounts).cloned().collect();
     body::read(project, runbook, found);
     runbook.tree = tree::build(runbook, found);

@@ -2,7 +2,7 @@
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 
-use super::{header_line, is_request_line};
+use super::head::{header_line, is_request_line};
 use crate::template::is_json_with_names;
 
 const SEND_IT_ANYWAY: &str = "if this is the body, give the request its `Content-Type`";

@@ -1,69 +1,73 @@
 //! An `http` block.
 
+mod body;
 mod false_body;
+mod head;
 
+pub use body::Body;
+use head::{RequestLine, continue_target, header_line, split_line};
+pub(crate) use head::{is_request_line, without_comments};
 use http::{HeaderName, Method, header};
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use runbook_core::json::Node;
 
-use crate::foreign_syntax::{refuse_double_braces, refuse_in_target, refuse_shell_variables};
+use crate::foreign_syntax::{refuse_double_braces, refuse_in_target};
 use crate::syntax::Block;
-use crate::template::Template;
+use crate::template::{Template, names};
 
 /// A request as written, before its names are filled in.
 #[derive(Debug, Clone)]
 pub struct Request {
     /// In capitals, however it was written.
     pub method: Method,
+    /// The `billing` of `GET <billing>/invoices`. With none, the request goes to the app.
+    pub service: Option<String>,
     /// A path with its query, or one name. The span is that of the request line.
     pub target: Spanned<Template>,
     /// In the order written.
     pub headers: Vec<(HeaderName, Spanned<Template>)>,
     /// `None` if nothing follows the headers.
     pub body: Option<Spanned<Body>>,
+    /// What the step says of them.
+    pub redirects: Redirects,
 }
 
-/// What a [`Request`] carries.
-#[derive(Debug, Clone)]
-pub enum Body {
-    /// The text under the headers. The content type says how a name is escaped in it.
-    Written(String),
-    /// A `graphql` block, and the `json` block of its variables.
-    GraphQl {
-        /// The text of the `graphql` block.
-        query: String,
-        /// The text of the `json` block.
-        variables: Option<String>,
-    },
+/// What becomes of a redirect.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Redirects {
+    /// It is the response.
+    #[default]
+    Stop,
+    /// `Follow redirects.`
+    Follow,
 }
 
 impl Request {
     /// Reads `METHOD /path`, which stands at `span`.
     pub fn from_line(line: &str, span: Span) -> Result<Self, Diagnostic> {
-        let refuse = |message: &str, help: &str| Err(Diagnostic::new(span, message).help(help));
-        let (method, target) = line.trim().split_once(char::is_whitespace).unwrap_or_default();
-        let letters = method.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
-        let Some(method) = method.to_ascii_uppercase().parse().ok().filter(|_| letters) else {
-            return refuse(
-                "this is not a request line",
-                "write a method and a path: `GET /invoices`",
-            );
-        };
-        let version = target.rsplit_once(' ').filter(|(_, last)| last.starts_with("HTTP/"));
-        let written = version.map_or(target, |(target, _)| target).trim();
-        let target = Template::new(written);
-        if !written.starts_with('/') && target.as_name().is_none() {
-            let help =
-                "the base URL goes in front of it; set that in the config or RUNBOOKS_BASE_URL";
-            return refuse("a target starts with `/`, or is one `<name>`", help);
+        let RequestLine { method, service, target } = RequestLine::read(line, span)?;
+        Ok(Self {
+            method,
+            service,
+            target: Spanned::new(target, span),
+            headers: Vec::new(),
+            body: None,
+            redirects: Redirects::Stop,
+        })
+    }
+
+    /// Each name that it reads, as often as it stands.
+    pub fn names(&self) -> Vec<&str> {
+        let mut all: Vec<_> = self.target.value.names().collect();
+        all.extend(self.headers.iter().flat_map(|(_, value)| value.value.names()));
+        match self.body.as_ref().map(|body| &body.value) {
+            Some(Body::Written(text)) => all.extend(names(text)),
+            Some(Body::GraphQl { query, variables }) => {
+                all.extend(variables.iter().chain([query]).flat_map(|text| names(text)));
+            }
+            Some(Body::File(_)) | None => {}
         }
-        if written.contains("{{") {
-            return refuse(
-                "`{{…}}` would be sent as it stands",
-                "write a name as `<name>`, and a plain `{` as %7B",
-            );
-        }
-        Ok(Self { method, target: Spanned::new(target, span), headers: Vec::new(), body: None })
+        all
     }
 
     /// The same for a line of a runbook, which must hold no other tool's placeholder.
@@ -75,17 +79,24 @@ impl Request {
 
     pub(crate) fn from_block(block: &Block) -> Result<Self, Diagnostic> {
         let text = &block.content;
-        let mut rest = text.as_str().trim_start();
-        let mut next_line = || {
-            let (line, after) = rest.split_once('\n').unwrap_or((rest, &rest[rest.len()..]));
-            rest = after;
-            Some(line.trim()).filter(|line| !line.is_empty())
-        };
-        let first = next_line();
-        let span = first.map_or(block.fence, |line| text.span_of(line));
-        let mut request = Self::from_written_line(first.unwrap_or_default(), span)?;
-        refuse_double_braces(text.as_str(), |part| text.span_of(part))?;
-        while let Some(line) = next_line() {
+        let sent = without_comments(text.as_str());
+        let mut rest = sent;
+        let mut lines = std::iter::from_fn(|| {
+            let line;
+            (line, rest) = split_line(rest);
+            Some(line).filter(|line| !line.is_empty())
+        })
+        .peekable();
+        let first = lines.next();
+        let mut span = first.map_or(block.fence, |line| text.span_of(line));
+        let mut request_line = first.unwrap_or_default().to_owned();
+        while let Some(line) = lines.next_if(|line| line.starts_with(['?', '&'])) {
+            continue_target(&mut request_line, line, text.span_of(line))?;
+            span = span.to(text.span_of(line));
+        }
+        let mut request = Self::from_written_line(&request_line, span)?;
+        refuse_double_braces(sent, |part| text.span_of(part))?;
+        for line in lines {
             request.headers.push(header_line(line, text.span_of(line))?);
         }
         if rest.trim().is_empty() {
@@ -94,7 +105,8 @@ impl Request {
         let content_type = request.headers.iter().find(|(name, _)| name == header::CONTENT_TYPE);
         let content_type = content_type.map(|(_, value)| value.value.to_string());
         false_body::refuse(rest, content_type.as_deref(), |part| text.span_of(part))?;
-        request.body = Some(Spanned::new(Body::Written(rest.to_owned()), text.span_of(rest)));
+        let span = text.span_of(rest);
+        request.body = Some(Spanned::new(Body::read(rest, content_type.as_deref(), span)?, span));
         Ok(request)
     }
 
@@ -124,27 +136,5 @@ impl Request {
         }
         refuse_double_braces(text, |part| block.content.span_of(part))?;
         Ok(true)
-    }
-}
-
-/// Whether `line` is a request line, with its method in capitals.
-pub(crate) fn is_request_line(line: &str) -> bool {
-    Request::from_line(line, Span::default())
-        .is_ok_and(|request| line.starts_with(request.method.as_str()))
-}
-
-fn header_line(line: &str, span: Span) -> Result<(HeaderName, Spanned<Template>), Diagnostic> {
-    let parts =
-        line.split_once(':').and_then(|(name, value)| Some((name.trim().parse().ok()?, value)));
-    match parts {
-        Some((name, _)) if name == header::CONTENT_LENGTH || name == header::TRANSFER_ENCODING => {
-            Err(Diagnostic::new(span, "this header follows from the body").help("remove it"))
-        }
-        Some((name, value)) => {
-            refuse_shell_variables(value, span)?;
-            Ok((name, Spanned::new(Template::with_escapes(value.trim()), span)))
-        }
-        None => Err(Diagnostic::new(span, "this is not a header")
-            .help("write `Name: value`, and leave an empty line before the body")),
     }
 }

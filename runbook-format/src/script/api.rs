@@ -13,9 +13,9 @@ use super::outbound::{CallClaim, Stub};
 use super::paragraph::{self, Collector};
 use super::role_block;
 use crate::pattern::Modifier;
-use crate::phrases::api::{ApiPhrase, Checks};
+use crate::phrases::api::{ApiPhrase, Checks, follow_redirects};
 use crate::phrases::{Cursor, SendsPhrase, Statuses, StubPhrase};
-use crate::request::Request;
+use crate::request::{Redirects, Request, without_comments};
 use crate::syntax::{Block, Part, RoleLine, Step};
 use crate::template::names;
 use crate::{Outcome, Surface};
@@ -127,7 +127,7 @@ impl ApiStep {
         let script = Self {
             before: request.before,
             stubs: request.stubs,
-            request: request.request,
+            request: request.request.map(|sent| Request { redirects: request.redirects, ..sent }),
             expected,
             shared_headers: Vec::new(),
         };
@@ -160,6 +160,7 @@ struct RequestText<'a> {
     request: Option<Request>,
     /// Also true when the `http` block cannot be read.
     has_block: bool,
+    redirects: Redirects,
     repeat: Option<Duration>,
     remarks: Remarks,
 }
@@ -168,6 +169,7 @@ struct RequestText<'a> {
 enum RequestPhrase {
     Repeat(Duration),
     Stub(Box<StubPhrase>),
+    Redirects(Redirects),
 }
 
 impl Collector for RequestText<'_> {
@@ -190,6 +192,9 @@ impl Collector for RequestText<'_> {
         if let Some(stub) = cursor.attempt(|cursor| StubPhrase::read(cursor, block)) {
             return Some(RequestPhrase::Stub(Box::new(stub)));
         }
+        if let Some(redirects) = cursor.attempt(follow_redirects) {
+            return Some(RequestPhrase::Redirects(redirects));
+        }
         match ApiPhrase::read(cursor)? {
             ApiPhrase::Repeat(limit) => Some(RequestPhrase::Repeat(limit)),
             _ => None,
@@ -199,6 +204,7 @@ impl Collector for RequestText<'_> {
     fn add_phrase(&mut self, phrase: RequestPhrase, span: Span, next_block: &mut Option<&Block>) {
         match phrase {
             RequestPhrase::Repeat(limit) => self.repeat = Some(limit),
+            RequestPhrase::Redirects(redirects) => self.redirects = redirects,
             RequestPhrase::Stub(phrase) => {
                 let stub = Stub::new(*phrase, span, next_block, self.upstreams, &mut self.remarks);
                 self.stubs.extend(stub);
@@ -211,7 +217,7 @@ impl Collector for RequestText<'_> {
     }
 
     fn add_block(&mut self, block: &Block) {
-        self.remarks.mention(block.content.as_str());
+        self.remarks.mention(without_comments(block.content.as_str()));
         if let Some(request) = &mut self.request {
             match request.extend(block) {
                 Ok(true) => {}

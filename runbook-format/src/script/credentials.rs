@@ -36,7 +36,7 @@ pub(super) fn shared_headers(
     }
     let differs_by_role = |name: &str| {
         names_vary
-            || name == "role"
+            || is_of_the_role(name)
             || names.is_captured(name) && !is_of_one_account(name, preconditions)
     };
     let mut shared = Vec::new();
@@ -46,6 +46,11 @@ pub(super) fn shared_headers(
         }
     }
     shared
+}
+
+/// `<role>`, or a value of the role's sign-up, such as `<my email>`.
+fn is_of_the_role(name: &str) -> bool {
+    name == "role" || name.starts_with("my ")
 }
 
 /// Whether Preconditions capture `name` with a request that is the same for every role.
@@ -58,7 +63,7 @@ fn is_of_one_account(name: &str, preconditions: &[SetupRequest]) -> bool {
         };
         let is_captured = |name| preconditions.iter().any(|other| captures(other, name));
         let mut used = request.target.value.names().chain(template::names(body));
-        setup.account.is_some() && !used.any(|name| name == "role" || is_captured(name))
+        setup.account.is_some() && !used.any(|name| is_of_the_role(name) || is_captured(name))
     };
     preconditions.iter().any(|setup| captures(setup, name) && is_the_same(setup))
 }

@@ -58,7 +58,7 @@ impl ResponseDraft {
     /// Whether it says what the whole body is.
     pub(super) fn states_body(&self) -> bool {
         let is_whole = |check: &Check| match check {
-            Check::NoBody => true,
+            Check::NoBody | Check::BodyIsFile(_) => true,
             Check::Value(query, Predicate::Is(_)) => {
                 matches!(query, Query::Body | Query::BodyLines)
             }

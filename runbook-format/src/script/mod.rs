@@ -18,6 +18,7 @@ mod page_phrases;
 mod paragraph;
 mod prose;
 mod quote;
+mod references;
 mod role_block;
 mod sections;
 mod setup;
@@ -98,6 +99,12 @@ impl Script {
             faults.extend(setup::unbuilt_cases(runbook, &preconditions, &setup_calls));
         }
         faults.extend(idle::refuse(runbook, &mut steps));
+        for setup in preconditions.iter().chain(&cleanup) {
+            faults.extend(references::of_setup(setup, runbook).into_iter().map(PassFault::from));
+        }
+        for step in &mut steps {
+            references::refuse_in_step(step, runbook);
+        }
         for ((step, reach), script) in
             runbook.steps.iter().zip(&runbook.reach.steps).zip(&mut steps)
         {

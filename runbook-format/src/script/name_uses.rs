@@ -6,6 +6,7 @@ use super::code::Code;
 use super::setup::SetupRequest;
 use super::step::StepScript;
 use crate::Runbook;
+use crate::request::without_comments;
 use crate::syntax::{Bullet, Part};
 use crate::template::names;
 
@@ -107,7 +108,7 @@ fn read_by_cleanup(bullet: &Bullet, has_function: bool) -> Vec<&str> {
     for part in &bullet.parts {
         match part {
             Part::Block(block) if sends || has_function => {
-                read.extend(names(block.content.as_str()));
+                read.extend(names(without_comments(block.content.as_str())));
             }
             Part::Prose(text) if has_function => read.extend(names(text.as_str())),
             _ => {}

@@ -7,7 +7,7 @@ use super::setup_account::{StandingAccount, account};
 use super::setup_calls::SetupCalls;
 use crate::pattern::Pattern;
 use crate::phrases::api::Checks;
-use crate::request::{Request, is_request_line};
+use crate::request::{Request, is_request_line, without_comments};
 use crate::syntax::{Block, Bullet, Part};
 use crate::text::is_note;
 use crate::words::suggest;
@@ -91,7 +91,8 @@ fn add_block(
         return Ok(());
     }
     let is_json = block.language == "json";
-    if is_request_line(block.content.as_str().trim_start().lines().next().unwrap_or_default()) {
+    if is_request_line(without_comments(block.content.as_str()).lines().next().unwrap_or_default())
+    {
         return Err(Diagnostic::new(block.fence, "nothing sends this block").help("mark it `http`"));
     }
     let is_in_this_bullet = requests.len() > earlier;

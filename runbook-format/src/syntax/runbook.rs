@@ -1,6 +1,7 @@
 //! A whole runbook.
 
 use std::hash::Hasher;
+use std::path::PathBuf;
 
 use chrono::NaiveDate;
 use runbook_core::diagnostic::{Diagnostic, Source, Span};
@@ -38,6 +39,10 @@ pub struct Runbook {
     pub reach: Reach,
     /// The keys of `harness.upstreams`, which its sentences may name.
     pub upstreams: Vec<String>,
+    /// The keys of `harness.services`, which its targets may start with.
+    pub services: Vec<String>,
+    /// The folder that the files which it names must stay in.
+    pub project_root: PathBuf,
     /// The roles and accounts of the whole project.
     pub project_accounts: Vec<Role>,
 }
@@ -79,6 +84,8 @@ impl Runbook {
             other_prose: Vec::new(),
             reach: Reach::default(),
             upstreams: Vec::new(),
+            services: Vec::new(),
+            project_root: PathBuf::new(),
             project_accounts: Vec::new(),
         }
     }

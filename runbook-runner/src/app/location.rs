@@ -58,7 +58,9 @@ impl App {
             AppLocation::Url(base) | AppLocation::Command(_, base) => {
                 Client::for_project(base, timeout, project)?
             }
-            AppLocation::InProcess | AppLocation::Unknown => Client::without_pool(timeout)?,
+            AppLocation::InProcess | AppLocation::Unknown => {
+                Client::without_pool(timeout, project)?
+            }
         };
         Ok(Self { location, client, ui_url, shared_upstreams: OnceLock::new() })
     }

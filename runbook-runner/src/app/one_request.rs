@@ -14,7 +14,7 @@ pub fn check_base_url(url: &str) -> Result<(), Error> {
 /// The status that an app gives to one `GET`, or why it gives none. Fails for a URL that is no use.
 pub fn status_of(base_url: &str, path: &str) -> Result<crate::Result<u16>, Error> {
     let base = BaseUrl::parse(base_url).map_err(Error::new)?;
-    let client = Client::new(&base, Duration::from_secs(5), None).map_err(Error::new)?;
+    let client = Client::new(&base, Duration::from_secs(5)).map_err(Error::new)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     Ok(runtime.block_on(async { Ok(client.get(&base, path).await?.status()) }))
 }

@@ -1,5 +1,7 @@
 //! How an account proves who it is.
 
+use std::time::Instant;
+
 use base64::Engine;
 use runbook_core::secrets::{SHORT, Secrets, is_secret_name};
 
@@ -16,10 +18,34 @@ pub(crate) enum Signature {
 /// What is added to each request of an account. It is masked in all output.
 #[derive(Clone, Default)]
 pub struct Credentials {
-    headers: Vec<(String, String)>,
+    pub(super) headers: Vec<Header>,
     secrets: Vec<String>,
+    /// When the account must sign in again.
+    pub(super) renew_at: Option<Instant>,
     /// The arguments that give curl the same from the environment.
     pub(crate) for_curl: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Header {
+    pub(super) name: String,
+    pub(super) parts: Vec<Part>,
+}
+
+/// A stretch of a header's value.
+#[derive(Debug, Clone)]
+pub(super) enum Part {
+    /// It says nothing of who asks, as a scheme or a tenant.
+    Text(String),
+    /// It says who asks.
+    Proof(String),
+    /// The value that the cookie of this name has when the request is sent.
+    Cookie(String),
+}
+
+/// Whether a cookie of this name guards against CSRF, and so says nothing of who asks.
+pub(super) fn is_csrf_cookie(name: &str) -> bool {
+    ["csrf", "xsrf"].iter().any(|word| name.to_lowercase().contains(word))
 }
 
 impl Credentials {
@@ -57,7 +83,10 @@ impl Credentials {
     }
 
     fn with(mut self, name: &str, value: String, secret: String) -> Self {
-        self.headers.push((name.to_owned(), value));
+        // A further header may only name a tenant.
+        let is_proof = self.headers.is_empty() || is_secret_name(name);
+        let part = if is_proof { Part::Proof(value) } else { Part::Text(value) };
+        self.headers.push(Header { name: name.to_owned(), parts: vec![part] });
         self.secrets.push(secret);
         self
     }
@@ -67,26 +96,38 @@ impl Credentials {
     }
 
     pub(crate) fn has_header(&self, name: &str) -> bool {
-        self.headers.iter().any(|header| header.0.eq_ignore_ascii_case(name))
+        self.headers.iter().any(|header| header.name.eq_ignore_ascii_case(name))
     }
 
-    pub(super) fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str()))
-    }
-
-    /// Whether the header `name` says who asks. A further one may only name a tenant.
+    /// Whether the header `name` says who asks.
     pub(crate) fn is_proven_by(&self, name: &str) -> bool {
-        match self.headers.first() {
-            Some((first, _)) => {
-                first.eq_ignore_ascii_case(name) || self.has_header(name) && is_secret_name(name)
-            }
-            None => false,
-        }
+        let named = self.headers.iter().filter(|header| header.name.eq_ignore_ascii_case(name));
+        named.flat_map(|header| &header.parts).any(|part| match part {
+            Part::Text(_) => false,
+            Part::Proof(_) => true,
+            Part::Cookie(name) => !is_csrf_cookie(name),
+        })
     }
 
-    /// The same for credentials with the same headers. `None` if there are only cookies.
-    pub(super) fn fingerprint(&self) -> Option<String> {
-        (!self.headers.is_empty()).then(|| format!("{:?}", self.headers))
+    /// The same for credentials with the same headers. `None` if cookies are the only proof.
+    pub(crate) fn fingerprint(&self) -> Option<String> {
+        let mut parts = self.headers.iter().flat_map(|header| &header.parts);
+        if !parts.any(|part| matches!(part, Part::Proof(_))) {
+            return None;
+        }
+        let mut text = String::new();
+        for Header { name, parts } in &self.headers {
+            text += &format!("\n{name}: ");
+            text.extend(parts.iter().map(|part| {
+                let (Part::Text(text) | Part::Proof(text) | Part::Cookie(text)) = part;
+                text.as_str()
+            }));
+        }
+        Some(text)
+    }
+
+    pub(crate) fn have_expired(&self) -> bool {
+        self.renew_at.is_some_and(|time| Instant::now() >= time)
     }
 
     /// Whether the app gave them in `response`, as it does for a login that worked.
@@ -110,20 +151,35 @@ impl Credentials {
 
     /// Takes the headers out that [`Credentials::sign`] adds.
     pub(crate) fn unsign(&self, request: &mut Request) {
-        for (name, _) in &self.headers {
-            request.headers.remove(name);
+        for header in &self.headers {
+            request.headers.remove(&header.name);
         }
     }
 
-    /// A header that the request has already stays, since a step may try a wrong token.
-    pub(crate) fn sign(&self, request: &mut Request) -> Result<Signature> {
+    /// A header that the request has already stays, since a step may try a wrong token. One for
+    /// which `cookie` gives `None` is left out, as a page's script would do after a logout.
+    pub(crate) fn sign(
+        &self,
+        request: &mut Request,
+        cookie: impl Fn(&str, &Request) -> Result<Option<String>>,
+    ) -> Result<Signature> {
         let mut signature = Signature::OfAccount;
-        for (name, value) in &self.headers {
+        'headers: for Header { name, parts } in &self.headers {
             if request.headers.contains_key(name) {
                 signature = Signature::Overridden;
-            } else {
-                request.set_header(name, value).map_err(Error::into_blocked)?;
+                continue;
             }
+            let mut value = String::new();
+            for part in parts {
+                match part {
+                    Part::Text(text) | Part::Proof(text) => value += text,
+                    Part::Cookie(name) => match cookie(name, request)? {
+                        Some(text) => value += &text,
+                        None => continue 'headers,
+                    },
+                }
+            }
+            request.set_header(name, value).map_err(Error::into_blocked)?;
         }
         Ok(signature)
     }

@@ -1,6 +1,6 @@
 //! The sign-ins of the config that need no request.
 
-use runbook_format::config::SignIn;
+use runbook_format::config::{Basic, SignIn};
 
 use super::Credentials;
 use crate::Result;
@@ -26,11 +26,8 @@ pub(crate) fn from_variables(
             vec![name.as_str(), value_env],
             format!("-H \"{name}: ${value_env}\""),
         ),
-        SignIn::Basic { user_env, password_env } => (
-            Credentials::basic(
-                variables.require(user_env)?,
-                variables.require_secret(password_env, "passwordEnv")?,
-            ),
+        SignIn::Basic(names @ Basic { user_env, password_env }) => (
+            basic(names, variables)?,
             vec![user_env.as_str(), password_env],
             format!("-u \"${user_env}:${password_env}\""),
         ),
@@ -38,4 +35,9 @@ pub(crate) fn from_variables(
     let is_safe_in_a_shell =
         names.concat().chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     Ok(Some(if is_safe_in_a_shell { credentials.with_curl(for_curl) } else { credentials }))
+}
+
+pub(super) fn basic(names: &Basic, variables: &Variables) -> Result<Credentials> {
+    let user = variables.require(&names.user_env)?;
+    Ok(Credentials::basic(user, variables.require_secret(&names.password_env, "passwordEnv")?))
 }

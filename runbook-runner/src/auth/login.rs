@@ -1,185 +1,146 @@
-//! A login of the config: its requests, and the credentials in its reply. The pass sends them.
+//! The credentials in the reply to a login.
 
-use reqwest::Method;
-use reqwest::header::CONTENT_TYPE;
-use runbook_core::escapes::decode_entities;
-use runbook_core::json::{self, Json, Node, Path};
-use runbook_core::secrets::{SHORT, Secrets, is_secret_name};
-use runbook_format::Role;
-use runbook_format::config::{Login, LoginBody};
-use runbook_format::template::Template;
+use std::time::{Duration, Instant};
 
+use runbook_core::json::{Node, Path};
+use runbook_core::secrets::is_secret_name;
+use runbook_format::config::{Login, TokenSource};
+use runbook_format::template::{Piece, Template};
+
+use super::credentials::{Header, Part};
+use super::request::RequestFiller;
 use super::{Account, Credentials};
-use crate::http::{BaseUrl, percent_encode};
-use crate::variables::Variables;
-use crate::{Error, Request, Response, Result};
+use crate::{Response, Result};
 
-/// One account's try at a [`Login`].
-pub(crate) struct LoginAttempt<'a> {
+/// A token is renewed a tenth of its life early, and at most this, so that it does not end on the way.
+const LONGEST_MARGIN: Duration = Duration::from_secs(5);
+
+/// The reply to a [`Login`].
+pub(crate) struct LoginReply<'a> {
     pub(crate) login: &'a Login,
-    pub(crate) role: &'a Role,
-    pub(crate) account: &'a Account,
-    pub(crate) base: &'a BaseUrl,
-    pub(crate) variables: &'a Variables,
-    pub(crate) secrets: &'a Secrets,
+    pub(crate) response: &'a Response,
 }
 
-impl LoginAttempt<'_> {
-    /// The request for the page that comes first, if there is one.
-    pub(crate) fn page_request(&self) -> Result<Option<Request>> {
-        let Some(path) = &self.login.page else { return Ok(None) };
-        Ok(Some(Request::new(self.role.clone(), Method::GET, self.base.join(path)?)))
-    }
-
-    /// The login itself. `page` is the reply to [`LoginAttempt::page_request`].
-    pub(crate) fn request(&self, page: Option<&Response>) -> Result<Request> {
-        let url = self.base.join(&self.login.target)?;
-        let mut request = Request::new(self.role.clone(), self.login.method.clone(), url);
-        match &self.login.body {
-            None => {}
-            Some(LoginBody::Json(body)) => request.set_json(self.fill_json(body, page)?)?,
-            Some(LoginBody::Form(fields)) => {
-                let mut pairs = Vec::new();
-                for (key, value) in fields {
-                    let value = self.fill(key, &Template::new(value), page)?;
-                    pairs.push(format!("{}={}", percent_encode(key), percent_encode(&value)));
-                }
-                request.set_body(pairs.join("&"));
-                request.set_header(CONTENT_TYPE.as_str(), "application/x-www-form-urlencoded")?;
-            }
-        }
-        Ok(request)
-    }
-
-    fn fill_json(&self, body: &Json, page: Option<&Response>) -> Result<Json> {
-        let (written, mut filled, mut key) = (body.node().compact(), String::new(), "");
-        let mut parts = json::split_strings(&written).peekable();
-        while let Some(part) = parts.next() {
-            if parts.peek().is_some_and(|next| next.starts_with(':')) {
-                key = part.trim_matches('"');
-                filled += part;
-            } else if part.starts_with('"') {
-                filled += &json::quote(&self.fill(key, &Template::from_json_string(part), page)?);
-            } else {
-                filled += part;
-            }
-        }
-        Ok(Json::parse(&filled)?)
-    }
-
-    /// The value of the field `key`. It is masked from now on, unless it names the user.
-    fn fill(&self, key: &str, text: &Template, page: Option<&Response>) -> Result<String> {
-        let filled = text.fill(|name| self.value(name, page))?;
-        // A user's name is often a role's, and masking that would garble the output.
-        let key = key.trim_end_matches(|c: char| !c.is_alphanumeric());
-        let names_the_user = ["user", "email", "login", "name"]
-            .iter()
-            .any(|word| key.to_lowercase().ends_with(word));
-        let is_secret = !names_the_user || text.names().chain([key]).any(is_secret_name);
-        // What the config spells out may be a word of the protocol, as in `grant_type=password`.
-        let is_plain_word =
-            text.as_text().is_some() && (filled.len() < SHORT || filled == "password");
-        if is_secret && !is_plain_word {
-            self.secrets.add(&filled);
-        }
-        Ok(filled)
-    }
-
-    fn value(&self, name: &str, page: Option<&Response>) -> Result<String> {
-        match (name.split_once(' '), page) {
-            (Some(("cookie", name)), Some(_)) => {
-                let cookie = self.account.cookie(name);
-                cookie.ok_or_else(|| Error::blocked(format!("the page set no cookie `{name}`")))
-            }
-            (Some(("field", name)), Some(page)) => {
-                input_value(page.text()?, name).ok_or_else(|| {
-                    Error::blocked(format!("the page has no input `{name}` with a value"))
-                })
-            }
-            _ => self.variables.require(name),
-        }
-    }
-
-    /// The credentials that the login's reply gives.
-    pub(crate) fn finish(&self, response: &Response) -> Result<Credentials> {
-        let why = match self.credentials(response) {
-            Ok(credentials) => return Ok(credentials),
-            Err(why) => why,
-        };
-        // The reply is about to be shown, and we do not know where it holds its token.
-        if response.status() < 300
-            && let Ok(body) = response.node()
-        {
-            self.secrets.add_json(body);
-        }
-        Err(Error::blocked(format!("{} {} {why}", self.login.method, self.login.target)))
-    }
-
-    fn credentials(&self, response: &Response) -> Result<Credentials, String> {
-        let login = self.login;
+impl LoginReply<'_> {
+    /// The token, if the login is to give one. An error says why the login has failed.
+    pub(crate) fn token(&self, account: &Account) -> Result<Option<String>, String> {
+        let Self { login, response } = *self;
         // A form's login answers with a redirect, and one that failed with a redirect to the form.
         if response.status() >= 400 {
             return Err(format!("returned {}", response.status()));
         }
-        if leads_back(login, response) {
+        if self.leads_back() {
             return Err("leads back to its form".into());
         }
-        // The page's cookies are no sign that the login worked.
-        if login.page.is_some() && login.token.is_none() && response.header("set-cookie").is_err() {
+        // The cookies of the page, or of the sign-up, are no sign that the login worked.
+        let has_others = login.request.page.is_some() || login.sign_up.is_some();
+        if has_others && login.token.is_none() && response.header("set-cookie").is_err() {
             return Err("set no cookie".into());
         }
         match &login.cookie {
-            Some(name) if self.account.cookie(name).is_none() => {
+            Some(name) if account.cookie(name).is_none() => {
                 return Err(format!("did not set the cookie `{name}`"));
             }
-            None if login.token.is_none() && !self.account.has_cookies() => {
+            None if login.token.is_none() && !account.has_cookies() => {
                 return Err("set no cookie; for a token, name its path in `token`".into());
             }
             _ => {}
         }
-        // A cookie that the config does not name may be a message that the login failed.
-        if login.token.is_some() || login.cookie.is_some() {
-            self.account.note_login();
+        let (token, place) = match &login.token {
+            None => return Ok(None),
+            Some(TokenSource::Header(name)) => {
+                (response.header(name.as_str()).ok(), format!("in the `{name}` header"))
+            }
+            Some(TokenSource::Body(path)) => {
+                let token = self.value_at(path).and_then(Node::as_str);
+                (token.map(String::from), format!("at `{path}`"))
+            }
+        };
+        let token = token.filter(|token| !token.trim().is_empty());
+        token.map(Some).ok_or_else(|| format!("gave no token {place}"))
+    }
+
+    /// The headers of `send`, with `token` in them.
+    pub(crate) fn credentials(
+        &self,
+        token: Option<&str>,
+        filler: &RequestFiller<'_>,
+    ) -> Result<Credentials> {
+        if let Some(token) = token {
+            filler.secrets.add(without_bearer(token));
         }
-        let Some(path) = &login.token else { return Ok(Credentials::cookies()) };
-        let token = response.node().ok().and_then(|body| Path::dotted(path).first(body));
-        let token = token.and_then(Node::as_str).filter(|token| !token.is_empty());
-        let token = token.ok_or_else(|| format!("gave no token at `{path}`"))?;
-        Ok(match &login.header {
-            Some(name) => Credentials::header(name.as_str(), token),
-            None => Credentials::bearer(token),
-        })
+        let mut credentials = Credentials::default();
+        for (name, value) in &self.login.send {
+            if let Some(text) = value.as_text().filter(|_| is_secret_name(name.as_str())) {
+                filler.secrets.add(text);
+            }
+            let parts = parts(value, token.unwrap_or_default(), filler)?;
+            credentials.headers.push(Header { name: name.to_string(), parts });
+        }
+        credentials.renew_at = self.lifetime().and_then(|life| {
+            let left = life.saturating_sub(self.response.elapsed() + LONGEST_MARGIN.min(life / 10));
+            Instant::now().checked_add(left)
+        });
+        Ok(credentials)
+    }
+
+    /// `expires_in`, beside the token or at the top. Some servers write it as a string, and some
+    /// write 0 for a token that never ends.
+    fn lifetime(&self) -> Option<Duration> {
+        let beside_token = match &self.login.token {
+            Some(TokenSource::Body(path)) => path.rsplit_once('.').map(|(parent, _)| parent),
+            Some(TokenSource::Header(_)) | None => None,
+        };
+        let seconds = ["expires_in", "expiresIn"].into_iter().find_map(|key| {
+            let nested = beside_token.and_then(|parent| self.value_at(&format!("{parent}.{key}")));
+            nested.or_else(|| self.value_at(key))
+        })?;
+        let life = Duration::try_from_secs_f64(seconds.text().trim().parse().ok()?).ok();
+        life.filter(|life| !life.is_zero())
+    }
+
+    fn value_at(&self, path: &str) -> Option<Node<'_>> {
+        Path::dotted(path).first(self.response.node().ok()?)
+    }
+
+    /// Whether the reply redirects to the login, or to its page.
+    fn leads_back(&self) -> bool {
+        let Self { login, response } = *self;
+        let Some(location) = response.header("location").ok().filter(|_| response.status() >= 300)
+        else {
+            return false;
+        };
+        let leads_to = |form: &Template| {
+            let form = form.to_string();
+            !path_of(&form).is_empty() && path_of(&location).ends_with(path_of(&form))
+        };
+        // A page may show the form only to a stranger, and be where a login that worked leads. A named
+        // cookie tells the two apart.
+        let page = login.request.page.as_ref().filter(|_| login.cookie.is_none());
+        leads_to(&login.request.target.path) || page.is_some_and(|page| leads_to(&page.path))
     }
 }
 
-/// A token in a form is plain enough that this needs no HTML parser.
-fn input_value(page: &str, name: &str) -> Option<String> {
-    let mut inputs = page.split("<input").skip(1).filter_map(|rest| rest.split('>').next());
-    let input = inputs.find(|tag| attribute(tag, "name=") == Some(name))?;
-    attribute(input, "value=").map(decode_entities)
-}
-
-fn attribute<'t>(tag: &'t str, key: &str) -> Option<&'t str> {
-    let (at, _) =
-        tag.match_indices(key).find(|(at, _)| tag[..*at].ends_with(char::is_whitespace))?;
-    let rest = &tag[at + key.len()..];
-    match rest.strip_prefix(['"', '\'']) {
-        Some(quoted) => quoted.split(&rest[..1]).next(),
-        None => rest.split_whitespace().next(),
+fn parts(value: &Template, token: &str, filler: &RequestFiller<'_>) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    for piece in value.pieces() {
+        parts.push(match piece {
+            Piece::Text(text) => Part::Text(text.to_owned()),
+            // A token from an `Authorization` header comes with its scheme.
+            Piece::Name("token") if !parts.is_empty() => Part::Proof(without_bearer(token).into()),
+            Piece::Name("token") => Part::Proof(token.to_owned()),
+            Piece::Name(name) => match name.strip_prefix("cookie ") {
+                Some(cookie) => Part::Cookie(cookie.trim().to_owned()),
+                None => Part::Text(filler.value_to_send(name)?),
+            },
+        });
     }
+    Ok(parts)
 }
 
-/// Whether the reply redirects to the login, or to its page.
-fn leads_back(login: &Login, response: &Response) -> bool {
-    let Some(location) = response.header("location").ok().filter(|_| response.status() >= 300)
-    else {
-        return false;
-    };
-    let leads_to =
-        |form: &str| !path_of(form).is_empty() && path_of(&location).ends_with(path_of(form));
-    // A page may show the form only to a stranger, and be where a login that worked leads. A named
-    // cookie tells the two apart.
-    leads_to(&login.target) || login.cookie.is_none() && login.page.as_deref().is_some_and(leads_to)
+fn without_bearer(token: &str) -> &str {
+    let parts = token.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    parts.map_or(token, |(_, token)| token.trim())
 }
 
 fn path_of(target: &str) -> &str {

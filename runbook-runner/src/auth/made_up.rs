@@ -6,9 +6,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::header::COOKIE;
-use runbook_core::secrets::is_secret_name;
 
 use super::Credentials;
+use super::credentials::{Part, is_csrf_cookie};
 use crate::http::header_value;
 use crate::unique::unique_text;
 use crate::{Request, Result};
@@ -16,25 +16,28 @@ use crate::{Request, Result};
 impl Credentials {
     /// Credentials of the same kind that belong to nobody.
     pub(crate) fn made_up(&self) -> Self {
-        let mut made_up = Self::default();
-        for (index, (name, value)) in self.headers().enumerate() {
-            // A further header may name the tenant, and say nothing of who asks.
-            let is_proof = index == 0 || is_secret_name(name);
-            made_up =
-                made_up.and_header(name, if is_proof { header_like(value) } else { value.into() });
+        let mut made_up = self.clone();
+        for part in made_up.headers.iter_mut().flat_map(|header| &mut header.parts) {
+            if let Part::Proof(proof) = part {
+                *proof = header_like(proof);
+            }
         }
         made_up
     }
 }
 
-/// Gives each cookie of the request a made-up value, but for those that guard against CSRF.
+/// One that guards against CSRF stays, or the stranger would be refused for another reason.
+pub(crate) fn made_up_cookie(name: &str, value: &str) -> String {
+    if is_csrf_cookie(name) { value.into() } else { token_like(value) }
+}
+
+/// Gives each cookie of the request a made-up value.
 pub(crate) fn make_up_cookies(request: &mut Request) -> Result {
     let Some(header) = request.headers.get(COOKIE) else { return Ok(()) };
     let mut pairs = Vec::new();
     for pair in String::from_utf8_lossy(header.as_bytes()).split(';') {
         let (name, value) = pair.trim().split_once('=').unwrap_or((pair, ""));
-        let is_csrf = ["csrf", "xsrf"].iter().any(|word| name.to_lowercase().contains(word));
-        pairs.push(format!("{name}={}", if is_csrf { value.into() } else { token_like(value) }));
+        pairs.push(format!("{name}={}", made_up_cookie(name, value)));
     }
     request.headers.insert(COOKIE, header_value("cookie", &pairs.join("; "))?);
     Ok(())

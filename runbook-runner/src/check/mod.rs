@@ -4,6 +4,7 @@
 //! be asked again about the same reply, or about a changed one.
 
 mod absence;
+mod body_file;
 mod charset;
 mod header_parts;
 mod item_index;
@@ -137,6 +138,11 @@ fn check_phrase(matcher: &mut Matcher<'_>, check: &Check, span: Span, source: &S
                 let size = format!("{} bytes", reply.body.len());
                 let shown = source.text().unwrap_or(&size);
                 matcher.report(|| unwanted(ReplyPart::Body, shown.as_bytes()));
+            }
+        }
+        Check::BodyIsFile(file) => {
+            if let Some(mismatch) = body_file::compare(file, reply, span) {
+                matcher.report(|| mismatch);
             }
         }
         Check::ArrivesWithin(limit) => {

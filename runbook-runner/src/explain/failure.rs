@@ -25,7 +25,11 @@ impl Failure {
     /// Takes what the pass's transcript holds.
     pub(crate) fn new(error: Error, pass: &PassState) -> Self {
         pass.context.hide_secrets_at(error.findings.iter().map(|finding| finding.span));
-        Self { error, evidence: pass.transcript.take() }
+        let evidence = pass.transcript.take();
+        if let Some(response) = evidence.exchanges.last().and_then(|last| last.response.as_ref()) {
+            pass.context.environment.overload.note_failure(response.status.as_u16());
+        }
+        Self { error, evidence }
     }
 
     /// Adds what the app has said since `start`.

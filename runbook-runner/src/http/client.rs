@@ -4,15 +4,20 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use reqwest::{ClientBuilder, Method, redirect, retry};
+use reqwest::{ClientBuilder, Method, redirect};
 use runbook_core::diagnostic::with_causes;
+use runbook_format::config::{HttpVersion, Wire};
 use runbook_format::{Project, Role};
 
 use super::download::{Budget, Download, MAX_BODY_BYTES, check_size};
-use super::{BaseUrl, Request, Response, codings};
+use super::{BaseUrl, Request, Response, codings, tls};
 use crate::{Error, Result};
 
 const MAX_HEADERS: usize = 1000;
+
+/// The default of 16 KiB would refuse a reply that HTTP/1.1 takes.
+#[cfg(feature = "http2")]
+const MAX_HEADER_BYTES: u32 = 400 << 10;
 
 /// Shorter than servers keep a connection. One that is closed as we send would fail a healthy app.
 const KEEP_IDLE: Duration = Duration::from_millis(900);
@@ -20,7 +25,20 @@ const KEEP_IDLE: Duration = Duration::from_millis(900);
 /// reqwest panics then, with advice for the app and not for its tests.
 const NO_PROVIDER: &str = "your crate gives reqwest the feature `rustls-no-provider`, so runbook-harness needs `tls-ring` or `tls-aws-lc`";
 
+const KEY_MISMATCH: &str = "harness.clientCertificate: the key belongs to another certificate";
+
+/// The starts of TLS alerts, in small letters and with no spaces.
+const REFUSED_CERTIFICATE: [&str; 3] = ["certificate", "badcertificate", "unknownca"];
+
+/// Whom a client sends to.
+#[derive(Clone, Copy, PartialEq)]
+enum Peer {
+    App,
+    Service,
+}
+
 pub(crate) struct Client {
+    peer: Peer,
     inner: reqwest::Client,
     timeout: Duration,
     budget: Budget,
@@ -30,44 +48,54 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    /// For one app that stays up.
-    pub(crate) fn new(
-        base: &BaseUrl,
-        timeout: Duration,
-        ca_file: Option<&Path>,
-    ) -> Result<Self, String> {
-        let builder =
-            if base.is_loopback() { ClientBuilder::new().no_proxy() } else { ClientBuilder::new() };
-        Self::build(tls(builder, base.url().scheme() == "https", ca_file)?, timeout)
+    /// For one app that stays up, with no project's settings.
+    pub(crate) fn new(base: &BaseUrl, timeout: Duration) -> Result<Self, String> {
+        Self::build(builder_for(base, &Wire::default(), Path::new(""))?, timeout)
     }
 
-    /// The same, trusting the authorities that the project's config names.
+    /// For one app that stays up, as the project's config says to reach it.
     pub(crate) fn for_project(
         base: &BaseUrl,
         timeout: Duration,
         project: &Project,
     ) -> Result<Self, String> {
-        let ca_file = project.config.harness.ca_file.as_ref().map(|file| project.root.join(file));
-        Self::new(base, timeout, ca_file.as_deref())
+        let wire = &project.config.harness.wire;
+        let builder = builder_for(base, wire, &project.root)?;
+        Self::build(with_version(builder, wire.http_version)?, timeout)
+    }
+
+    /// For a service or a login at another origin. `harness.httpVersion` speaks only of the app.
+    pub(super) fn for_service(
+        base: &BaseUrl,
+        timeout: Duration,
+        project: &Project,
+    ) -> Result<Self, String> {
+        let builder = builder_for(base, &project.config.harness.wire, &project.root)?;
+        Ok(Self { peer: Peer::Service, ..Self::build(with_version(builder, None)?, timeout)? })
     }
 
     /// For apps that come and go on loopback. A kept connection could outlive its app, and carry
     /// the request of a later pass that was given the same port.
-    pub(crate) fn without_pool(timeout: Duration) -> Result<Self, String> {
-        Self::build(
-            tls(ClientBuilder::new().no_proxy().pool_max_idle_per_host(0), false, None)?,
-            timeout,
-        )
+    pub(crate) fn without_pool(timeout: Duration, project: &Project) -> Result<Self, String> {
+        let wire = &project.config.harness.wire;
+        let builder = ClientBuilder::new().no_proxy().pool_max_idle_per_host(0);
+        let builder = tls::configure(builder, None, wire, &project.root)?;
+        Self::build(with_version(builder, wire.http_version)?, timeout)
     }
 
     fn build(builder: ClientBuilder, timeout: Duration) -> Result<Self, String> {
-        let builder =
-            builder.redirect(redirect::Policy::none()).retry(retry::never()).no_decompression();
+        // reqwest's own retries stay. They are only for a request that an HTTP/2 server says it has
+        // not processed, as when nginx retires a connection (RFC 9113, 8.7).
+        let builder = builder.redirect(redirect::Policy::none()).no_decompression();
         let builder = builder.user_agent(concat!("runbook/", env!("CARGO_PKG_VERSION")));
         let builder = builder.pool_idle_timeout(KEEP_IDLE).http1_max_headers(MAX_HEADERS);
         let built = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| builder.build()));
-        let inner = built.map_err(|_| NO_PROVIDER)?.map_err(|error| with_causes(&error))?;
+        let inner = built.map_err(|_| NO_PROVIDER)?.map_err(|error| {
+            let why = with_causes(&error);
+            if why.contains("KeyMismatch") { KEY_MISMATCH.into() } else { why }
+        })?;
         Ok(Self {
+            peer: Peer::App,
             inner,
             timeout,
             budget: Budget::new(),
@@ -146,6 +174,20 @@ impl Client {
         if error.is_builder() {
             return Error::blocked(format!("the request cannot be sent: {cause}"));
         }
+        let is_alert = |alert: &str| {
+            cause.to_lowercase().replace([' ', ':'], "").contains(&format!("alert{alert}"))
+        };
+        // In TLS 1.3 this comes only after the handshake, so it is no error of connecting.
+        if REFUSED_CERTIFICATE.iter().any(|alert| is_alert(alert)) {
+            return Error::blocked(format!("the server refuses the client's certificate: {cause}"))
+                .help("`harness.clientCertificate` in the config names the one to show");
+        }
+        if is_alert("noapplicationprotocol") {
+            return Error::blocked(
+                "the server does not speak the version of HTTP that is asked for",
+            )
+            .help("check `harness.httpVersion` in the config");
+        }
         if !error.is_connect() {
             self.reached.store(true, Ordering::Relaxed);
             return Error::failed(format!("the reply is broken: {cause}"));
@@ -154,54 +196,41 @@ impl Client {
         let message =
             format!("cannot connect to {}: {cause}", request.url.origin().ascii_serialization());
         if self.reached.load(Ordering::Relaxed) {
+            let peer = if self.peer == Peer::App { "the app" } else { "it" };
             Error::failed(message)
-                .help("the app answered earlier in this run, so it may have crashed")
+                .help(format!("{peer} answered earlier in this run, so it may have crashed"))
         } else if cause.to_lowercase().contains("certificate") {
             Error::blocked(message)
                 .help("`harness.caFile` in the config names the authorities to trust")
+        } else if self.peer == Peer::Service {
+            Error::blocked(message).help("start that service, or correct its URL in the config")
         } else {
             Error::blocked(message).help("start the app, or set RUNBOOKS_BASE_URL to where it runs")
         }
     }
 }
 
-#[cfg(any(feature = "tls-aws-lc", feature = "tls-ring", feature = "native-tls"))]
-fn tls(
-    builder: ClientBuilder,
-    https: bool,
-    ca_file: Option<&Path>,
-) -> Result<ClientBuilder, String> {
-    // This fails only where the program has chosen a provider already, which then serves.
-    #[cfg(all(feature = "tls-ring", not(feature = "tls-aws-lc")))]
-    #[allow(deprecated, reason = "for lacking post-quantum keys, which whoever picks ring accepts")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    match ca_file {
-        // Reading the system's authorities takes longer than a short run does.
-        _ if !https => Ok(builder.tls_certs_only([])),
-        None => Ok(builder),
-        Some(path) => {
-            let refuse = |why: String| format!("harness.caFile: {}: {why}", path.display());
-            let pem = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
-            match reqwest::Certificate::from_pem_bundle(&pem) {
-                Ok(authorities) if !authorities.is_empty() => {
-                    Ok(builder.tls_certs_merge(authorities))
-                }
-                _ => Err(refuse("it holds no PEM certificate".into())),
-            }
-        }
-    }
+fn builder_for(base: &BaseUrl, wire: &Wire, root: &Path) -> Result<ClientBuilder, String> {
+    let builder =
+        if base.is_loopback() { ClientBuilder::new().no_proxy() } else { ClientBuilder::new() };
+    tls::configure(builder, Some(base), wire, root)
 }
 
-#[cfg(not(any(feature = "tls-aws-lc", feature = "tls-ring", feature = "native-tls")))]
-fn tls(
+/// With `Http2`, a server that does not speak it is an error.
+fn with_version(
     builder: ClientBuilder,
-    https: bool,
-    _ca_file: Option<&Path>,
+    version: Option<HttpVersion>,
 ) -> Result<ClientBuilder, String> {
-    if https {
-        return Err("an https URL needs one of these features of runbook-harness: \
-                    `tls-aws-lc`, `tls-ring` or `native-tls`; take the one that your app uses"
-            .into());
+    #[cfg(feature = "http2")]
+    let builder = builder.http2_max_header_list_size(MAX_HEADER_BYTES);
+    match version {
+        None => Ok(builder),
+        Some(HttpVersion::Http1) => Ok(builder.http1_only()),
+        #[cfg(feature = "http2")]
+        Some(HttpVersion::Http2) => Ok(builder.http2_prior_knowledge()),
+        #[cfg(not(feature = "http2"))]
+        Some(HttpVersion::Http2) => {
+            Err("`harness.httpVersion` \"2\" needs the feature `http2` of runbook-harness".into())
+        }
     }
-    Ok(builder)
 }

@@ -4,19 +4,27 @@ use reqwest::header::CONTENT_TYPE;
 use runbook_format::{Role, request};
 
 use super::request::header_value;
-use super::{BaseUrl, Request, Values, body};
+use super::{BaseUrl, Request, Services, Values, body};
 use crate::Result;
 
 /// `written`, with its names filled in, ready for `account` to sign.
 pub(crate) fn fill_request(
     written: &request::Request,
     account: Role,
-    base: &BaseUrl,
+    app: &BaseUrl,
+    services: &Services,
     values: &dyn Values,
 ) -> Result<Request> {
     let target = &written.target;
-    let url = base.fill(&target.value, values).map_err(|error| error.at(target.span))?;
+    let url = match &written.service {
+        Some(name) => services.base_url(name).and_then(|base| base.fill(&target.value, values)),
+        None => app
+            .fill(&target.value, values)
+            .or_else(|error| services.link(&target.value, values).ok_or(error)),
+    };
+    let url = url.map_err(|error| error.at(target.span))?;
     let mut request = Request::new(account, written.method.clone(), url);
+    request.redirects = written.redirects;
     for (name, value) in &written.headers {
         let filled = values.fill(&value.value).and_then(|text| header_value(name.as_str(), &text));
         request.headers.append(name, filled.map_err(|error| error.at(value.span))?);

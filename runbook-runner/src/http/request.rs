@@ -4,6 +4,7 @@ use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use runbook_format::Role;
+use runbook_format::request::Redirects;
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -16,11 +17,19 @@ pub struct Request {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Option<Bytes>,
+    pub(crate) redirects: Redirects,
 }
 
 impl Request {
     pub(crate) fn new(account: Role, method: Method, url: Url) -> Self {
-        Self { account, method, url, headers: HeaderMap::new(), body: None }
+        Self {
+            account,
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: None,
+            redirects: Redirects::Stop,
+        }
     }
 
     /// Whether it may make or change something.

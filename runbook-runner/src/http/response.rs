@@ -9,6 +9,7 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use runbook_core::json::{DeadEnd, Json, Node, Path};
 
+use super::Request;
 use super::codings::Decoded;
 use crate::check::{Reply, Unreadable, parse_body};
 use crate::{Error, Result};
@@ -25,6 +26,8 @@ struct Parts {
     /// The text of a body that is not UTF-8, once it has been asked for.
     transcoded: OnceLock<String>,
     elapsed: Duration,
+    /// The request that got it, unsigned, where redirects led to that.
+    redirected: OnceLock<Box<Request>>,
 }
 
 impl Response {
@@ -45,7 +48,16 @@ impl Response {
         elapsed: Duration,
     ) -> Self {
         let (body, transcoded) = (body.into(), OnceLock::new());
-        Self(Arc::new(Parts { status, headers, body, still_coded, transcoded, elapsed }))
+        let redirected = OnceLock::new();
+        Self(Arc::new(Parts {
+            status,
+            headers,
+            body,
+            still_coded,
+            transcoded,
+            elapsed,
+            redirected,
+        }))
     }
 
     /// For holding JSON that came in no response against a block.
@@ -102,6 +114,15 @@ impl Response {
     /// From sending the request to the last byte of the body.
     pub fn elapsed(&self) -> Duration {
         self.0.elapsed
+    }
+
+    /// The last request of the redirects that were followed to this response.
+    pub(crate) fn redirected(&self) -> Option<&Request> {
+        self.0.redirected.get().map(|request| &**request)
+    }
+
+    pub(crate) fn set_redirected(&self, request: Request) {
+        self.0.redirected.get_or_init(|| Box::new(request));
     }
 
     pub(crate) fn status_code(&self) -> StatusCode {

@@ -27,7 +27,12 @@ pub(super) fn is_loopback(url: &Url) -> bool {
     host == "localhost" || host.ends_with(".localhost") || host.parse().is_ok_and(is_local)
 }
 
-/// Where the app is. It may have a path.
+/// A user and a password in `url` would be sent in place of the account's, so they count as another.
+pub(super) fn has_same_origin(url: &Url, other: &Url) -> bool {
+    url.origin() == other.origin() && url.username().is_empty() && url.password().is_none()
+}
+
+/// Where the app or a service is. It may have a path.
 #[derive(Debug, Clone)]
 pub(crate) struct BaseUrl(Url);
 
@@ -58,6 +63,10 @@ impl BaseUrl {
     /// With no slash at the end.
     pub(crate) fn as_str(&self) -> &str {
         self.0.as_str().trim_end_matches('/')
+    }
+
+    pub(super) fn is_https(&self) -> bool {
+        self.0.scheme() == "https"
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
@@ -110,8 +119,8 @@ impl BaseUrl {
         Ok(url)
     }
 
-    fn is_ours(&self, url: &Url) -> bool {
-        url.origin() == self.0.origin() && url.username().is_empty() && url.password().is_none()
+    pub(super) fn is_ours(&self, url: &Url) -> bool {
+        has_same_origin(url, &self.0)
     }
 
     fn foreign(&self, name: &str, link: &str) -> Error {

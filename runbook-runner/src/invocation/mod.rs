@@ -134,6 +134,7 @@ impl Invocation {
             results.add_teardown_failures(runner.finish(&cancel));
         }
         ran?;
+        warnings.extend(runner.environment().overload.warning());
         results.warnings = warnings;
         let environment: Arc<Environment> = runner.environment().clone();
         drop(runner);

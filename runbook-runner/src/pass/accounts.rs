@@ -5,13 +5,20 @@ use std::sync::{Arc, Mutex};
 
 use runbook_core::lock;
 use runbook_format::Role;
-use runbook_format::config::{Login, SignIn};
+use runbook_format::config::Login;
+use runbook_format::request::Redirects;
 
+use super::account_names::named_accounts;
 use super::context::PassContext;
 use super::gateway::Gateway;
 use super::kept::STRANGER;
+use super::login::LoginFlow;
 use super::transcript::Transcript;
-use crate::auth::{Account, KnownAccounts, LoginAttempt, make_up_cookies, same_credentials};
+use crate::auth::{
+    Account, KnownAccounts, Profiles, login_fingerprint, made_up_cookie, make_up_cookies,
+    same_credentials,
+};
+use crate::http::RedirectChain;
 use crate::{Credentials, Error, Request, Response, Result};
 
 pub(crate) struct Accounts {
@@ -19,17 +26,23 @@ pub(crate) struct Accounts {
     gateway: Gateway,
     transcript: Arc<Transcript>,
     by_role: Mutex<BTreeMap<Role, Arc<Account>>>,
+    profiles: Arc<Profiles>,
     /// Of an in-process app, which is this pass's alone.
     known: KnownAccounts,
 }
 
 impl Accounts {
-    pub(super) fn new(gateway: Gateway, transcript: Arc<Transcript>) -> Self {
+    pub(super) fn new(
+        gateway: Gateway,
+        transcript: Arc<Transcript>,
+        profiles: Arc<Profiles>,
+    ) -> Self {
         Self {
             context: gateway.context.clone(),
             gateway,
             transcript,
             by_role: Mutex::default(),
+            profiles,
             known: KnownAccounts::default(),
         }
     }
@@ -45,37 +58,58 @@ impl Accounts {
 
     /// Drops the credentials and the cookies of `role`.
     pub(crate) fn forget(&self, role: &Role) {
-        lock(&self.by_role).remove(role);
+        lock(&self.by_role).insert(role.clone(), Arc::new(Account::signed_out()));
     }
 
     /// Whether `role` has yet to sign in, and the config does not say how.
     pub(crate) fn needs_function(&self, role: &Role) -> bool {
         !role.is_anonymous()
-            && !self.context.environment.project.config.harness.sign_in.contains_key(role)
-            && !self.get(role).credentials.initialized()
+            && self.context.environment.project.config.harness.sign_in_of(role).is_none()
+            && !self.get(role).has_tried_to_sign_in()
     }
 
-    /// Gives `role` what `sign_in` returns, unless it has signed in already. A sign-in that fails
-    /// blocks the cell, since a refusal would then prove nothing.
+    /// Gives `role` what `sign_in` returns, unless it has signed in already and that still holds.
+    /// A sign-in that fails blocks the cell, since a refusal would then prove nothing.
     pub(crate) async fn sign_in_once(
         &self,
         role: &Role,
         sign_in: impl AsyncFnOnce() -> Result<Credentials>,
     ) -> Result<Arc<Credentials>> {
-        let first_time = async || {
-            let credentials = sign_in().await.map_err(|error| error.in_sign_in_of(role))?;
+        let account = self.get(role);
+        let mut kept = account.credentials.lock().await;
+        match &*kept {
+            Some(Ok(credentials)) if credentials.have_expired() => {}
+            Some(result) => return result.clone(),
+            None => {}
+        }
+        let signed_in = sign_in().await.map_err(|error| error.in_sign_in_of(role));
+        let result = signed_in.and_then(|credentials| {
             credentials.hide_in(&self.context.environment.secrets);
-            // An account that only builds data may well be a role's under another name.
-            let front = &self.context.runbook.front;
-            if (front.roles.contains(role) || front.accounts.contains(role))
-                && let Some(other) = self.known().other_owner(role, &credentials)
-            {
-                let help = "give each role an account of its own";
-                return Err(Error::blocked(same_credentials(&other, role)).help(help));
-            }
+            self.refuse_other_owner(role, credentials.fingerprint())?;
             Ok(Arc::new(credentials))
-        };
-        self.get(role).credentials.get_or_init(first_time).await.clone()
+        });
+        kept.insert(result).clone()
+    }
+
+    fn refuse_other_owner(&self, role: &Role, fingerprint: Option<String>) -> Result {
+        // An account that only builds data may well be a role's under another name.
+        let front = &self.context.runbook.front;
+        if (front.roles.contains(role) || front.accounts.contains(role))
+            && let Some(fingerprint) = fingerprint
+            && let Some(other) = self.known().other_owner(role, fingerprint)
+        {
+            let help = "give each role an account of its own";
+            return Err(Error::blocked(same_credentials(&other, role)).help(help));
+        }
+        Ok(())
+    }
+
+    /// Signs up the accounts whose values the runbook names, as in `<email of viewer>`.
+    pub(crate) async fn sign_up_named(&self) -> Result {
+        for account in named_accounts(&self.context) {
+            Box::pin(self.credentials(&account)).await?;
+        }
+        Ok(())
     }
 
     /// Signs `role` in as the config says, unless it has signed in already.
@@ -87,15 +121,40 @@ impl Accounts {
     pub(crate) async fn send_as_stranger(&self, mut request: Request) -> Result<Response> {
         let credentials = self.credentials(&request.account).await?;
         credentials.unsign(&mut request);
-        self.get(&request.account).add_cookies(&mut request)?;
+        let account = self.get(&request.account);
+        account.add_cookies(&mut request)?;
         make_up_cookies(&mut request)?;
-        credentials.made_up().sign(&mut request)?;
+        credentials.made_up().sign(&mut request, |name, request| {
+            let real = account.cookie_to_send(name, &request.url)?;
+            Ok(real.map(|value| made_up_cookie(name, &value)))
+        })?;
         request.account = Role::new(STRANGER);
         self.gateway.send(request, &Account::default(), None).await
     }
 
     /// Signs the request as its account, and sends it.
     pub(crate) async fn send(&self, request: Request) -> Result<Response> {
+        match request.redirects {
+            Redirects::Stop => self.send_once(request).await,
+            // Boxed, so that the future of every other request stays small.
+            Redirects::Follow => Box::pin(self.follow_redirects(request)).await,
+        }
+    }
+
+    /// Each hop is signed anew, since the one before it may have set a cookie.
+    async fn follow_redirects(&self, mut request: Request) -> Result<Response> {
+        request.redirects = Redirects::Stop;
+        let mut chain = RedirectChain::default();
+        let mut response = self.send_once(request.clone()).await?;
+        while let Some(next) = chain.next(&request, &response)? {
+            request = next;
+            response = self.send_once(request.clone()).await?;
+            response.set_redirected(request.clone());
+        }
+        Ok(response)
+    }
+
+    async fn send_once(&self, request: Request) -> Result<Response> {
         let credentials = self.credentials(&request.account).await?;
         let account = self.get(&request.account);
         self.gateway.send(request, &account, Some(credentials)).await
@@ -113,12 +172,21 @@ impl Accounts {
         if role.is_anonymous() {
             return Ok(Credentials::cookies());
         }
-        if let Some(credentials) = environment.credentials.get(role) {
-            return credentials.clone();
-        }
-        if let Some(SignIn::Login(login)) = config.harness.sign_in.get(role) {
-            // Boxed, so that the future of every other request stays small.
-            return Box::pin(self.log_in(login, role)).await;
+        if let Some((key, sign_in)) = config.harness.sign_in_of(role) {
+            if let Some(credentials) = environment.credentials.get(key) {
+                return credentials.clone();
+            }
+            if let Some(login) = sign_in.as_login() {
+                // With no `roles.json`, only a run shows which accounts the entry "*" serves.
+                if key != role {
+                    self.refuse_other_owner(
+                        role,
+                        login_fingerprint(login, role, &environment.variables),
+                    )?;
+                }
+                // Boxed, so that the future of every other request stays small.
+                return Box::pin(self.log_in(login, role)).await;
+            }
         }
         let is_for_ui = config.accounts.contains_key(role);
         let lead = if is_for_ui { "`accounts` signs in only to the ui; " } else { "" };
@@ -128,25 +196,18 @@ impl Accounts {
     }
 
     async fn log_in(&self, login: &Login, role: &Role) -> Result<Credentials> {
-        let environment = &self.context.environment;
-        let attempt = LoginAttempt {
+        let account = self.get(role);
+        let flow = LoginFlow {
             login,
             role,
-            account: &self.get(role),
-            base: self.context.base_url()?,
-            variables: &environment.variables,
-            secrets: &environment.secrets,
+            account: &account,
+            profiles: &self.profiles,
+            gateway: &self.gateway,
+            transcript: &self.transcript,
         };
-        let before = self.transcript.bookmark();
-        let mut page = None;
-        if let Some(request) = attempt.page_request()? {
-            page = Some(self.send_unsigned(request).await?);
-            // Its tokens are under names that mean nothing to us, so no failure may show it.
-            self.transcript.go_back_to(&before);
+        if !login.is_shared || account.has_signed_out {
+            return flow.run().await;
         }
-        let response = self.send_unsigned(attempt.request(page.as_ref())?).await?;
-        let credentials = attempt.finish(&response)?;
-        self.transcript.go_back_to(&before);
-        Ok(credentials)
+        flow.run_shared(&mut *self.known().shared_login(role).lock().await).await
     }
 }

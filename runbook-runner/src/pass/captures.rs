@@ -11,6 +11,7 @@ use runbook_format::phrases::api::Checks;
 use runbook_format::{PlannedCell, is_variable_name};
 
 use super::context::PassContext;
+use super::files;
 use super::names::PassNames;
 use crate::check::{Meaning, Names};
 use crate::{Error, Request, Result};
@@ -43,6 +44,7 @@ impl<'c> Prepared<'c> {
         request: Option<&Request>,
         names: &PassNames,
     ) -> Result<Self> {
+        files::read_expected(&names.context, checks)?;
         let mut to_capture = BTreeSet::new();
         for (name, span) in checks.capturable() {
             if is_free(name, names) {

@@ -1,7 +1,9 @@
 //! One request and its checks, whether a step or a user's function asks for it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use reqwest::Url;
 use runbook_core::diagnostic::{Diagnostic, Span};
 use runbook_core::json::{Json, Node};
 use runbook_format::phrases::api::Checks;
@@ -41,6 +43,8 @@ pub(crate) struct Checker<'a, U> {
 /// What one reply came to.
 pub(crate) struct Matched {
     captures: Captures,
+    /// Where redirects led. A link in the reply is relative to it.
+    redirected_to: Option<Arc<Url>>,
     pub(crate) result: Result,
 }
 
@@ -108,7 +112,10 @@ impl<U: UserThread> Checker<'_, U> {
                 Ok(response) => {
                     (Some(response.clone()), self.ask_matcher(prepared, &response).await?)
                 }
-                Err(error) => (None, Matched { captures: Vec::new(), result: Err(error) }),
+                Err(error) => (
+                    None,
+                    Matched { captures: Vec::new(), redirected_to: None, result: Err(error) },
+                ),
             };
             if let Err(error) = &matched.result
                 && error.is_failure()
@@ -141,8 +148,8 @@ impl<U: UserThread> Checker<'_, U> {
         response: &Response,
     ) -> Result {
         let prepared = Prepared::unrestricted(checks, Some(request), &self.pass.names);
-        let captures = self.ask_matcher(&prepared, response).await?.captures;
-        self.keep(&prepared, Matched { captures, result: Ok(()) })
+        let matched = self.ask_matcher(&prepared, response).await?;
+        self.keep(&prepared, Matched { result: Ok(()), ..matched })
     }
 
     /// Whether `checks` hold for the response. Nothing is bound.
@@ -208,8 +215,9 @@ pub(crate) fn check_value(pass: &PassState, checks: &Checks, value: &Json) -> Re
 }
 
 fn keep(pass: &PassState, prepared: &Prepared<'_>, matched: Matched) -> Result {
+    let url = matched.redirected_to.or_else(|| prepared.url.clone());
     for (name, value) in matched.captures {
-        pass.names.capture(&name, value, prepared.url.clone())?;
+        pass.names.capture(&name, value, url.clone())?;
     }
     matched.result
 }
@@ -233,7 +241,8 @@ fn matched(
     let has_made_something = prepared.is_write && response.is_success();
     let captures =
         if verdict.status_holds || has_made_something { verdict.captures } else { Vec::new() };
-    Ok(Matched { captures, result })
+    let redirected_to = response.redirected().map(|request| Arc::new(request.url.clone()));
+    Ok(Matched { captures, redirected_to, result })
 }
 
 /// Puts a verdict into words.

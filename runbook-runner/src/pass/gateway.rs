@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use runbook_core::secrets::SHORT;
 use runbook_core::text::is_below;
 
 use super::context::PassContext;
@@ -28,8 +29,18 @@ impl Gateway {
         if forbidden.is_some_and(|live| is_below(request.url.as_str(), &live)) {
             return Err(Error::blocked("a mocked runbook sends nothing to `upstream.baseUrl`"));
         }
+        let environment = &self.context.environment;
+        let cookie = |name: &str, request: &Request| {
+            let value = account.cookie_to_send(name, &request.url)?;
+            if let Some(value) = value.as_ref().filter(|value| value.len() >= SHORT) {
+                environment.secrets.add(value);
+            }
+            Ok(value)
+        };
         let credentials = match credentials {
-            Some(credentials) if credentials.sign(&mut request)? == Signature::OfAccount => {
+            Some(credentials)
+                if credentials.sign(&mut request, cookie)? == Signature::OfAccount =>
+            {
                 Some(credentials)
             }
             _ => None,
@@ -40,7 +51,8 @@ impl Gateway {
         }
 
         let start = Instant::now();
-        let result = self.context.environment.app.client.send(&request).await;
+        let client = environment.services.client_for(&request.url);
+        let result = client.unwrap_or(&environment.app.client).send(&request).await;
 
         if let Ok(response) = &result {
             account.keep_cookies(&request, response);

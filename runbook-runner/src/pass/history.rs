@@ -7,6 +7,7 @@ use reqwest::{Method, Url};
 use runbook_core::lock;
 use runbook_format::Role;
 
+use super::generated::GeneratedValues;
 use super::observer::{Exchange, Observer};
 use crate::Request;
 
@@ -16,13 +17,14 @@ const KEPT_READS: usize = 6;
 pub(crate) struct History {
     /// The pass's `<unique>`.
     unique: String,
+    generated: Arc<GeneratedValues>,
     facts: Mutex<Facts>,
 }
 
 #[derive(Default)]
 struct Facts {
     deleted: HashSet<Url>,
-    /// The paths that have given some account a 2xx, and were not deleted since.
+    /// The URLs, less their query, that have given some account a 2xx, and were not deleted since.
     existing: HashSet<String>,
     /// The first `GET`s that each account was allowed.
     allowed_reads: BTreeMap<Role, Vec<Request>>,
@@ -39,14 +41,19 @@ pub(crate) struct Refusal {
 }
 
 impl History {
-    pub(super) fn new(unique: String) -> Self {
-        Self { unique, facts: Mutex::default() }
+    pub(super) fn new(unique: String, generated: Arc<GeneratedValues>) -> Self {
+        Self { unique, generated, facts: Mutex::default() }
+    }
+
+    /// Whether `text` holds `<unique>` or a `<new uuid>`, which no other pass has.
+    fn is_unique(&self, text: &str) -> bool {
+        text.contains(&self.unique) || self.generated.has_uuid_in(text)
     }
 
     /// Whether the path names something by `<unique>` that no request of this pass has made.
     pub(crate) fn was_never_made(&self, url: &Url) -> bool {
         let accepted = &lock(&self.facts).accepted_with_unique;
-        let mut named = url.path().split('/').filter(|segment| segment.contains(&self.unique));
+        let mut named = url.path().split('/').filter(|segment| self.is_unique(segment));
         named.any(|segment| !accepted.iter().any(|text| text.contains(segment)))
     }
 
@@ -55,7 +62,7 @@ impl History {
     }
 
     pub(crate) fn has_seen_exist(&self, url: &Url) -> bool {
-        lock(&self.facts).existing.contains(url.path())
+        lock(&self.facts).existing.contains(without_query(url))
     }
 
     pub(super) fn allowed_reads(&self, role: &Role) -> Vec<Request> {
@@ -84,15 +91,15 @@ impl Observer for History {
                     .insert(request.account.clone(), Refusal { request: request.clone(), status });
             }
         } else if request.method == Method::DELETE {
-            facts.existing.remove(request.url.path());
+            facts.existing.remove(without_query(&request.url));
             facts.deleted.insert(request.url.clone());
-        } else if !facts.existing.contains(request.url.path()) {
-            facts.existing.insert(request.url.path().to_owned());
+        } else if !facts.existing.contains(without_query(&request.url)) {
+            facts.existing.insert(without_query(&request.url).to_owned());
         }
         if response.is_success() {
             let body = str::from_utf8(request.body()).unwrap_or_default();
             for text in [request.url.as_str(), body] {
-                if text.contains(&self.unique) {
+                if self.is_unique(text) {
                     facts.accepted_with_unique.insert(text.to_owned());
                 }
             }
@@ -106,4 +113,8 @@ impl Observer for History {
             }
         }
     }
+}
+
+fn without_query(url: &Url) -> &str {
+    url.as_str().split('?').next().unwrap_or_default()
 }

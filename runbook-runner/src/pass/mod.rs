@@ -3,20 +3,23 @@
 //! Each part keeps its own state behind its own lock, since the scheduler and the thread of the
 //! pass's functions both use them.
 
+mod account_names;
 mod accounts;
 mod captures;
 mod checker;
 mod context;
 mod control;
+mod files;
 mod gateway;
+mod generated;
 mod history;
 mod kept;
+mod login;
 mod names;
 mod observer;
 mod polling;
 mod state;
 mod transcript;
-mod upload;
 mod written_secrets;
 
 pub(crate) use checker::{Checker, UserThread, check_value};

@@ -13,8 +13,10 @@ use runbook_format::template::is_plain_text;
 use runbook_format::{Case, Role, is_variable_name};
 
 use super::context::{PassContext, Phase};
+use super::generated::GeneratedValues;
 use super::transcript::{Origin, Transcript};
-use super::upload;
+use super::{account_names, files};
+use crate::auth::Profiles;
 use crate::error::ErrorKind;
 use crate::http::Values;
 use crate::{Error, Result};
@@ -37,14 +39,28 @@ pub(crate) struct Shadowed(Vec<(String, Option<Binding>)>);
 pub(crate) struct PassNames {
     pub(super) context: Arc<PassContext>,
     transcript: Arc<Transcript>,
+    generated: Arc<GeneratedValues>,
+    profiles: Arc<Profiles>,
     bindings: Mutex<BTreeMap<String, Binding>>,
     /// Of the tries of a repeated write that failed, but may have made something.
     leftovers: Mutex<Vec<Captures>>,
 }
 
 impl PassNames {
-    pub(super) fn new(context: Arc<PassContext>, transcript: Arc<Transcript>) -> Self {
-        Self { context, transcript, bindings: Mutex::default(), leftovers: Mutex::default() }
+    pub(super) fn new(
+        context: Arc<PassContext>,
+        transcript: Arc<Transcript>,
+        generated: Arc<GeneratedValues>,
+        profiles: Arc<Profiles>,
+    ) -> Self {
+        Self {
+            context,
+            transcript,
+            generated,
+            profiles,
+            bindings: Mutex::default(),
+            leftovers: Mutex::default(),
+        }
     }
 
     /// `None` if the name is not bound here, and an error if its variable is not set.
@@ -74,6 +90,14 @@ impl PassNames {
                 origin,
                 from_url: None,
             }));
+        }
+        // These come after the user's own values, which may have had such a name before we did.
+        if let Some(value) = self.generated.get(name) {
+            return value.map_or_else(|error| Some(Err(error)), |text| built_in(&text));
+        }
+        if let Some(value) = account_names::value(name, context, &self.profiles) {
+            let origin = Origin::Given("from the sign-up");
+            return Some(value.map(|value| Binding { value, origin, from_url: None }));
         }
         match name.strip_suffix(" url")? {
             "base" => built_in(context.base_url().ok()?.as_str()),
@@ -301,6 +325,6 @@ impl Values for PassNames {
     }
 
     fn file(&self, path: &str) -> Result<Vec<u8>> {
-        upload::read(&self.context, path)
+        files::read(&self.context, path)
     }
 }

@@ -50,7 +50,7 @@ impl Polling {
 }
 
 /// The header gives seconds, or a date.
-fn retry_after(response: &Response) -> Option<Duration> {
+pub(super) fn retry_after(response: &Response) -> Option<Duration> {
     let value = response.header("retry-after").ok()?;
     if let Ok(seconds) = value.trim().parse() {
         return Duration::try_from_secs_f64(seconds).ok();

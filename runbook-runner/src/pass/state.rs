@@ -9,10 +9,12 @@ use runbook_format::{Role, request};
 use super::accounts::Accounts;
 use super::context::{PassContext, Phase};
 use super::gateway::Gateway;
+use super::generated::GeneratedValues;
 use super::history::History;
 use super::names::PassNames;
 use super::observer::Observer;
 use super::transcript::Transcript;
+use crate::auth::Profiles;
 use crate::http::fill_request;
 use crate::{Error, Request, Result};
 
@@ -22,19 +24,27 @@ pub(crate) struct PassState {
     pub(crate) accounts: Accounts,
     pub(crate) history: Arc<History>,
     pub(crate) transcript: Arc<Transcript>,
+    generated: Arc<GeneratedValues>,
 }
 
 impl PassState {
     pub(crate) fn new(context: PassContext) -> Self {
         let context = Arc::new(context);
         let transcript = Arc::<Transcript>::default();
-        let history = Arc::new(History::new(context.unique.clone()));
+        let (generated, profiles) = (Arc::new(GeneratedValues::new()), Arc::<Profiles>::default());
+        let history = Arc::new(History::new(context.unique.clone(), generated.clone()));
         let observers: Vec<Arc<dyn Observer>> =
             vec![context.environment.secrets.clone(), transcript.clone(), history.clone()];
         let gateway = Gateway { context: context.clone(), observers };
         Self {
-            names: PassNames::new(context.clone(), transcript.clone()),
-            accounts: Accounts::new(gateway, transcript.clone()),
+            names: PassNames::new(
+                context.clone(),
+                transcript.clone(),
+                generated.clone(),
+                profiles.clone(),
+            ),
+            accounts: Accounts::new(gateway, transcript.clone(), profiles),
+            generated,
             context,
             history,
             transcript,
@@ -43,6 +53,7 @@ impl PassState {
 
     pub(crate) fn enter(&self, phase: Phase) {
         *lock(&self.context.phase) = phase;
+        self.generated.start_step();
         self.transcript.start_anew();
         self.history.take_refusals();
     }
@@ -54,7 +65,8 @@ impl PassState {
         account: Option<&Role>,
     ) -> Result<Request> {
         let account = account.cloned().unwrap_or_else(|| self.context.caller());
-        fill_request(written, account, self.context.base_url()?, &self.names)
+        let services = &self.context.environment.services;
+        fill_request(written, account, self.context.base_url()?, services, &self.names)
     }
 
     /// Whether `url` names something that only a step could have made which this pass is kept from.

@@ -75,6 +75,8 @@ impl Runner {
         let cells = jobs.iter().map(|job| job.selected.len()).sum();
         on_event(Event::RunStarted { passes: jobs.len(), cells });
         shared.environment.app.client.start_run();
+        shared.environment.services.start_run();
+        shared.environment.overload.start_run();
         shared.environment.known_accounts.forget();
         // An app learns where its API is when it starts, so a command starts once for each.
         let (live, mocked): (Vec<_>, Vec<_>) =

@@ -39,7 +39,8 @@ pub(super) async fn run(
     on_event: &mut dyn FnMut(Event),
 ) -> Result<(), runbook_format::Error> {
     let environment = &shared.environment;
-    let most_at_once = environment.settings.jobs.map_or(DEFAULT_JOBS, NonZeroUsize::get);
+    let setting = environment.settings.jobs.or(environment.project.config.harness.jobs);
+    let most_at_once = setting.map_or(DEFAULT_JOBS, NonZeroUsize::get);
     let batch = Arc::new(Batch {
         shared: shared.clone(),
         cancel: cancel.clone(),
@@ -51,6 +52,7 @@ pub(super) async fn run(
     let mut jobs = jobs.into_iter().peekable();
     let mut is_one_alone = false;
     loop {
+        environment.overload.set_passes_running(running.len());
         let has_room = |job: &Job| {
             running.is_empty()
                 || !is_one_alone && !is_serial(job, environment) && running.len() < most_at_once

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use runbook_format::config::SignIn;
+use runbook_format::generated::Generated;
 use runbook_format::pattern::is_built_in;
 use runbook_format::syntax::{Bullet, Part};
 
@@ -39,7 +41,10 @@ pub(crate) fn warnings_before_run(
             warnings.push(format!("{id}: nothing does what {name} says; give it an `http` block or a function, or start it with `Note:`"));
         }
     }
-    let may_bind_names = harness.sign_in.is_some() || loaded.module.has_shared_functions();
+    let sign_ins = environment.project.config.harness.sign_in.values();
+    let has_sign_up = sign_ins.filter_map(SignIn::as_login).any(|login| login.sign_up.is_some());
+    let may_bind_names =
+        has_sign_up || harness.sign_in.is_some() || loaded.module.has_shared_functions();
     if !may_bind_names && has_blocks(&runbook.cleanup) {
         warnings.extend(cleanup_never_sent(loaded, environment));
     }
@@ -69,6 +74,7 @@ fn cleanup_never_sent(loaded: &LoadedRunbook, environment: &Environment) -> Vec<
     for name in names {
         if !script.names.is_captured(name)
             && !is_built_in(name)
+            && Generated::parse(name).is_none()
             && environment.values.get(name).is_none()
         {
             warnings.push(format!(

@@ -70,6 +70,8 @@ pub(super) async fn run(
         if let Some(outbound) = outbound {
             Box::pin(outbound.begin_control()).await?;
         }
+        // After redirects, it was the last request that was refused.
+        let request = response.redirected().cloned().unwrap_or(request);
         let refusal = Refusal { request, status: response.status() };
         let span = expected.checks.status.map_or(line, |status| status.span);
         let controlled = Box::pin(denial::require_controls(step, cell, refusal, pass, code)).await;

@@ -70,6 +70,7 @@ impl PassRunner {
             started.map_err(|error| error.within("the app did not start"))?;
         }
         self.progress = Progress::AppIsUp;
+        self.pass.accounts.sign_up_named().await?;
         self.preconditions().await.map_err(|error| error.within("Preconditions"))
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use http::HeaderName;
 use runbook_core::diagnostic::{Span, Spanned};
 
+use super::body_file::BodyFile;
 use super::predicate::Predicate;
 use super::query::Query;
 use crate::pattern::{Pattern, PatternKind, is_built_in};
@@ -34,6 +35,8 @@ pub enum Check {
     NoHeader(HeaderName),
     /// `There is no body`.
     NoBody,
+    /// ``The body is the file `_files/a.pdf` ``.
+    BodyIsFile(BodyFile),
     /// `The response arrives within 2 seconds`.
     ArrivesWithin(Duration),
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use runbook_core::json::{Path, Segment};
 
+use super::body_file::body_is_file;
 use super::check::Check;
 use super::predicate::{KeyDepth, KeyName, Predicate};
 use super::query::Query;
@@ -25,7 +26,8 @@ pub(crate) enum ApiPhrase {
 type Parser = fn(&mut Cursor<'_>) -> Option<ApiPhrase>;
 
 /// The first that fits wins.
-const PARSERS: [Parser; 13] = [
+const PARSERS: [Parser; 14] = [
+    |cursor| body_is_file(cursor).map(Check::BodyIsFile).map(ApiPhrase::Check),
     |cursor| value_check(cursor).map(ApiPhrase::Check),
     |cursor| list_check(cursor).map(ApiPhrase::Check),
     |cursor| with_header(cursor).map(ApiPhrase::Check),

@@ -195,7 +195,8 @@ fn sends(cursor: &mut Cursor<'_>) -> Option<UiCheck> {
         return Some(UiCheck::SendsNo(None));
     }
     let line = cursor.code()?;
-    let request = Box::new(Request::from_written_line(line, cursor.span_of(line)).ok()?);
+    let request = Request::from_written_line(line, cursor.span_of(line)).ok();
+    let request = Box::new(request.filter(|request| request.service.is_none())?);
     if is_absence {
         Some(UiCheck::SendsNo(Some(request)))
     } else {

@@ -53,7 +53,10 @@ fn a_file_that_cannot_be_read_is_refused_before_the_run() {
     assert_cells(&output, &[unread, unread, unread, unread, "blocked: a file is the whole body"]);
     output.shows("outside the project").shows("not a file");
     assert!(mock.lines().is_empty());
-    runbook(&folder, &["check"]).shows("flow.md:").shows("_files/none.json").shows("none.pdf");
+    runbook(&folder, &["scaffold", "shop.flow"])
+        .shows("flow.md:")
+        .shows("_files/none.json")
+        .shows("none.pdf");
 }
 
 #[test]

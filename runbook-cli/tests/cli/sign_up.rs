@@ -68,8 +68,10 @@ fn anonymous_has_no_values_of_its_own_to_capture() {
 
 #[test]
 fn a_sign_up_that_fails_blocks_the_cell_and_sends_no_login() {
-    for (status, why) in [(422, "returned 422"), (201, "gave no value at `user.id`")] {
-        let mock = Mock::new(move |seen| reply(status, seen.body.clone()));
+    for (status, body, why) in
+        [(422, "", "returned 422"), (201, r#"{"t":"zq7-live"}"#, "gave no value at `user.id`")]
+    {
+        let mock = Mock::new(move |_| reply(status, body));
         let output = run_with(fresh_users(), "admin", &step("S01", "GET /", "200."), &mock);
         let expected = format!("blocked: admin cannot sign in: its sign-up: POST /users {why}");
         assert_cells(output.hides("zq7"), &[&expected]);

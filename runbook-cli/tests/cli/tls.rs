@@ -153,6 +153,8 @@ fn http_2_is_negotiated_unless_the_config_names_a_version() {
     run(&wants_2, json!({ "caFile": "ca.pem" }), &both).succeeded();
     run(&wants_1, json!({ "caFile": "ca.pem" }), &old).succeeded();
     run(&wants_1, only("1.1"), &both).succeeded();
+    let with_host = authority.project("/\nHost: shop.test", "HTTP/1.1");
+    run(&with_host, json!({ "caFile": "ca.pem" }), &both).succeeded();
     run(&wants_2, only("2"), &both).succeeded();
     run(&wants_1, only("2"), &old).exited(1).shows("httpVersion");
     run(&wants_1, only("3"), &both).exited(2).shows("httpVersion");

@@ -4,28 +4,14 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use reqwest::{ClientBuilder, Method, redirect};
-use runbook_core::diagnostic::with_causes;
-use runbook_format::config::{HttpVersion, Wire};
+use reqwest::Method;
+use runbook_format::config::Wire;
 use runbook_format::{Project, Role};
 
+use super::connections::Connections;
 use super::download::{Budget, Download, MAX_BODY_BYTES, check_size};
-use super::{BaseUrl, Request, Response, codings, tls};
+use super::{BaseUrl, Request, Response, codings};
 use crate::{Error, Result};
-
-const MAX_HEADERS: usize = 1000;
-
-/// The default of 16 KiB would refuse a reply that HTTP/1.1 takes.
-#[cfg(feature = "http2")]
-const MAX_HEADER_BYTES: u32 = 400 << 10;
-
-/// Shorter than servers keep a connection. One that is closed as we send would fail a healthy app.
-const KEEP_IDLE: Duration = Duration::from_millis(900);
-
-/// reqwest panics then, with advice for the app and not for its tests.
-const NO_PROVIDER: &str = "your crate gives reqwest the feature `rustls-no-provider`, so runbook-harness needs `tls-ring` or `tls-aws-lc`";
-
-const KEY_MISMATCH: &str = "harness.clientCertificate: the key belongs to another certificate";
 
 /// The starts of TLS alerts, in small letters and with no spaces.
 const REFUSED_CERTIFICATE: [&str; 3] = ["certificate", "badcertificate", "unknownca"];
@@ -39,7 +25,7 @@ enum Peer {
 
 pub(crate) struct Client {
     peer: Peer,
-    inner: reqwest::Client,
+    connections: Connections,
     timeout: Duration,
     budget: Budget,
     /// A server that was never up blocks a cell. One that went down fails it.
@@ -50,7 +36,7 @@ pub(crate) struct Client {
 impl Client {
     /// For one app that stays up, with no project's settings.
     pub(crate) fn new(base: &BaseUrl, timeout: Duration) -> Result<Self, String> {
-        Self::build(builder_for(base, &Wire::default(), Path::new(""))?, timeout)
+        Ok(Self::with(Connections::new(base, Wire::default(), Path::new(""))?, Peer::App, timeout))
     }
 
     /// For one app that stays up, as the project's config says to reach it.
@@ -59,9 +45,8 @@ impl Client {
         timeout: Duration,
         project: &Project,
     ) -> Result<Self, String> {
-        let wire = &project.config.harness.wire;
-        let builder = builder_for(base, wire, &project.root)?;
-        Self::build(with_version(builder, wire.http_version)?, timeout)
+        let wire = project.config.harness.wire.clone();
+        Ok(Self::with(Connections::new(base, wire, &project.root)?, Peer::App, timeout))
     }
 
     /// For a service or a login at another origin. `harness.httpVersion` speaks only of the app.
@@ -70,38 +55,25 @@ impl Client {
         timeout: Duration,
         project: &Project,
     ) -> Result<Self, String> {
-        let builder = builder_for(base, &project.config.harness.wire, &project.root)?;
-        Ok(Self { peer: Peer::Service, ..Self::build(with_version(builder, None)?, timeout)? })
+        let wire = Wire { http_version: None, ..project.config.harness.wire.clone() };
+        Ok(Self::with(Connections::new(base, wire, &project.root)?, Peer::Service, timeout))
     }
 
-    /// For apps that come and go on loopback. A kept connection could outlive its app, and carry
-    /// the request of a later pass that was given the same port.
+    /// For apps that come and go on loopback.
     pub(crate) fn without_pool(timeout: Duration, project: &Project) -> Result<Self, String> {
-        let wire = &project.config.harness.wire;
-        let builder = ClientBuilder::new().no_proxy().pool_max_idle_per_host(0);
-        let builder = tls::configure(builder, None, wire, &project.root)?;
-        Self::build(with_version(builder, wire.http_version)?, timeout)
+        let connections = Connections::without_pool(&project.config.harness.wire, &project.root)?;
+        Ok(Self::with(connections, Peer::App, timeout))
     }
 
-    fn build(builder: ClientBuilder, timeout: Duration) -> Result<Self, String> {
-        // reqwest's own retries stay. They are only for a request that an HTTP/2 server says it has
-        // not processed, as when nginx retires a connection (RFC 9113, 8.7).
-        let builder = builder.redirect(redirect::Policy::none()).no_decompression();
-        let builder = builder.user_agent(concat!("runbook/", env!("CARGO_PKG_VERSION")));
-        let builder = builder.pool_idle_timeout(KEEP_IDLE).http1_max_headers(MAX_HEADERS);
-        let built = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| builder.build()));
-        let inner = built.map_err(|_| NO_PROVIDER)?.map_err(|error| {
-            let why = with_causes(&error);
-            if why.contains("KeyMismatch") { KEY_MISMATCH.into() } else { why }
-        })?;
-        Ok(Self {
-            peer: Peer::App,
-            inner,
+    fn with(connections: Connections, peer: Peer, timeout: Duration) -> Self {
+        Self {
+            peer,
+            connections,
             timeout,
             budget: Budget::new(),
             reached: AtomicBool::new(false),
             refused: AtomicBool::new(false),
-        })
+        }
     }
 
     /// Forgets whether the app was up in an earlier run.
@@ -162,7 +134,7 @@ impl Client {
         if request.body().is_empty() && matches!(request.method(), "POST" | "PUT" | "PATCH") {
             outgoing.headers_mut().insert(reqwest::header::CONTENT_LENGTH, 0.into());
         }
-        let incoming = self.inner.execute(outgoing).await?;
+        let incoming = self.connections.client_for(&request.headers).execute(outgoing).await?;
         self.reached.store(true, Ordering::Relaxed);
         Download::start(incoming).await
     }
@@ -206,31 +178,6 @@ impl Client {
             Error::blocked(message).help("start that service, or correct its URL in the config")
         } else {
             Error::blocked(message).help("start the app, or set RUNBOOKS_BASE_URL to where it runs")
-        }
-    }
-}
-
-fn builder_for(base: &BaseUrl, wire: &Wire, root: &Path) -> Result<ClientBuilder, String> {
-    let builder =
-        if base.is_loopback() { ClientBuilder::new().no_proxy() } else { ClientBuilder::new() };
-    tls::configure(builder, Some(base), wire, root)
-}
-
-/// With `Http2`, a server that does not speak it is an error.
-fn with_version(
-    builder: ClientBuilder,
-    version: Option<HttpVersion>,
-) -> Result<ClientBuilder, String> {
-    #[cfg(feature = "http2")]
-    let builder = builder.http2_max_header_list_size(MAX_HEADER_BYTES);
-    match version {
-        None => Ok(builder),
-        Some(HttpVersion::Http1) => Ok(builder.http1_only()),
-        #[cfg(feature = "http2")]
-        Some(HttpVersion::Http2) => Ok(builder.http2_prior_knowledge()),
-        #[cfg(not(feature = "http2"))]
-        Some(HttpVersion::Http2) => {
-            Err("`harness.httpVersion` \"2\" needs the feature `http2` of runbook-harness".into())
         }
     }
 }

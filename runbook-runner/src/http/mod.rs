@@ -3,6 +3,7 @@
 mod body;
 mod client;
 mod codings;
+mod connections;
 mod cookies;
 mod download;
 mod fill;

@@ -15,6 +15,7 @@ mod outbound;
 mod pipelines;
 mod rebuild;
 mod recording;
+mod requests;
 mod shared;
 mod shared_pass;
 mod snapshots;

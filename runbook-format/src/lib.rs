@@ -8,6 +8,7 @@
 
 #![warn(missing_docs)]
 
+mod attachment;
 mod cell;
 pub mod config;
 #[cfg(feature = "command")]
@@ -19,6 +20,7 @@ pub mod expression;
 mod findings;
 pub mod fixtures;
 mod foreign_syntax;
+pub mod generated;
 #[cfg(feature = "command")]
 pub mod junit;
 mod lint;
@@ -42,6 +44,7 @@ mod text;
 mod words;
 mod yaml;
 
+pub use attachment::Attachment;
 pub use cell::{Cell, PassKey};
 pub use error::Error;
 pub use foreign_syntax::is_variable_name;

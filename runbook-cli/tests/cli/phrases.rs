@@ -1,71 +1,228 @@
-//! Each example of `docs/phrases.md` passes against the reply that the page shows, and fails
-//! against another.
+//! The tables of `docs/phrases.md` are those of the parser. Each example passes against the replies
+//! that the page shows, and fails against others.
 
-use runbook_tests::{Mock, reply, step, workspace};
+use runbook_format::phrases::api::{Entry, Topic, entries};
+use runbook_tests::{Folder, Mock, reply, step, workspace};
 
-use crate::{assert_cells, block, cells, run};
+use crate::{assert_cells, block, cells, run, run_in, runbook};
+
+fn page() -> String {
+    std::fs::read_to_string(workspace().join("docs/phrases.md")).unwrap()
+}
+
+fn code(text: &str) -> String {
+    let text = text.replace('|', "\\|");
+    match (text.contains('`'), text.starts_with('`')) {
+        (false, _) => format!("`{text}`"),
+        (true, false) => format!("``{text}``"),
+        (true, true) => format!("`` {text} ``"),
+    }
+}
+
+fn table(topic: Topic) -> String {
+    let mut table = String::from("| Example | Meaning |\n|---|---|\n");
+    for entry in entries().filter(|entry| entry.topic == topic) {
+        let block = if entry.block.is_empty() {
+            String::new()
+        } else {
+            format!("<br>{}", code(entry.block))
+        };
+        table += &format!("| {}{block} | {} |\n", code(entry.example), entry.meaning);
+    }
+    table
+}
+
+#[test]
+fn the_tables_of_the_docs_are_the_parsers() {
+    let (page, mut written) = (page(), String::new());
+    let mut shown = 0;
+    for part in page.split_inclusive("\n\n") {
+        match part.strip_prefix("<!-- phrases: ").and_then(|rest| rest.split_once(" -->")) {
+            Some((name, _)) => {
+                let topic: Topic = name.parse().unwrap();
+                shown += entries().filter(|entry| entry.topic == topic).count();
+                written += &format!("<!-- phrases: {topic} -->\n{}\n", table(topic));
+            }
+            None => written += part,
+        }
+    }
+    assert_eq!(shown, entries().count(), "a topic has no table");
+    if std::env::var_os("BLESS").is_some() {
+        return std::fs::write(workspace().join("docs/phrases.md"), written).unwrap();
+    }
+    assert!(page == written, "docs/phrases.md is out of date; run this test with BLESS=1");
+}
+
+/// The step that shows `entry`, against the sample reply that it speaks of.
+fn example_step(id: &str, entry: &Entry) -> String {
+    let path = match entry.example {
+        example if example.starts_with("`//") => "/orders/7.xml",
+        "with no body." => "/nothing",
+        "The body is:" => "/numbers",
+        example if example.contains("events") => "/events",
+        _ if entry.topic == Topic::Bodies => "/ping",
+        _ => "/orders/7",
+    };
+    let (request, example) = (format!("GET {path}?step"), entry.example);
+    let json = if entry.block.is_empty() { String::new() } else { block(entry.block) };
+    if entry.topic != Topic::Before {
+        let text = if example.ends_with(':') {
+            format!("{example}\n\n{json}")
+        } else {
+            format!("{json}{example}")
+        };
+        return step(id, &request, &format!("200.\n\n{text}"));
+    }
+    let (below, request) = match example {
+        "For each row:" => ("| id |\n|---|\n| 7 |\n\n", "GET /orders/<id>"),
+        "Follow redirects." => ("", "GET /moved"),
+        _ if example.starts_with("Given:") => ("```http\nGET /orders/7\n```\n\n", &*request),
+        _ => ("", &*request),
+    };
+    step(id, request, "200.").replace("Request:", &format!("\n{example}\n\n{below}Request:"))
+}
 
 #[test]
 fn every_example_of_the_docs_holds_and_can_fail() {
-    let page = std::fs::read_to_string(workspace().join("docs/phrases.md")).unwrap();
+    let page = page();
     let order = page.split("```json\n").nth(1).unwrap().split("```").next().unwrap().to_owned();
-    let mut examples = Vec::new();
-    for row in page.lines().filter(|line| line.starts_with("| `")) {
-        let columns: Vec<&str> =
-            row.split(" | ").map(|cell| cell.trim_matches(['|', ' '])).collect();
-        let code = |cell: &str| {
-            cell.strip_prefix("``")
-                .map_or_else(|| cell.trim_matches('`'), |rest| rest.trim_end_matches('`'))
-                .trim()
-                .to_owned()
-        };
-        let json = columns
-            .iter()
-            .find(|cell| cell.starts_with("`{"))
-            .map(|cell| block(&code(cell)))
-            .unwrap_or_default();
-        let request = columns
-            .iter()
-            .find(|cell| cell.starts_with("`GET "))
-            .map_or("GET /orders/7".into(), |cell| code(cell));
-        let sentence =
-            Some(code(columns[0])).filter(|text| !text.starts_with('<')).unwrap_or_default();
-        examples.push((
-            request,
-            if json.is_empty() {
-                format!("200 {sentence}")
-            } else {
-                format!("200.\n\n{json}{sentence}")
-            },
-        ));
+    let mut examples: Vec<_> =
+        entries().map(|entry| (entry.example, example_step("ID", entry))).collect();
+    for row in page.lines().filter(|line| line.starts_with("| `<")) {
+        let json = row.trim_end_matches([' ', '|', '`']).rsplit('`').next().unwrap();
+        examples
+            .push((json, step("ID", "GET /orders/7?step", &format!("200.\n\n{}", block(json)))));
     }
-    assert!(examples.len() > 30);
-    let steps: String = examples
-        .iter()
-        .enumerate()
-        .map(|(n, (request, text))| step(&format!("S{n:02}"), &format!("{request}?step"), text))
-        .collect();
+    let mut steps = String::new();
+    for (index, (_, step)) in examples.iter().enumerate() {
+        steps += &step.replacen("ID", &format!("S{index:02}"), 1);
+    }
+    let project = Folder::project();
+    project.write("docs/runbooks/shop/_files/ping.txt", "pong");
+    project.runbook("shop.flow", "roles: [admin]", &steps);
 
-    let right = Mock::new(move |seen| match seen.line.as_str() {
-        "GET /ping?step" => reply(200, "pong"),
-        "GET /nothing?step" => reply(200, ""),
+    let right = Mock::new(move |seen| match seen.line.trim_end_matches("?step") {
+        "GET /ping" => reply(200, "pong"),
+        "GET /nothing" => reply(200, ""),
+        "GET /moved" => reply(302, "").header("Location: /orders/7"),
+        "GET /orders/7.xml" => reply(200, r#"<order id="7"><line>tea</line></order>"#),
+        "GET /numbers" => {
+            reply(200, "{\"n\":1}\n{\"n\":2}\n").header("Content-Type: application/x-ndjson")
+        }
+        "GET /events" => reply(200, "event: start\ndata: {\"job\":7}\n\ndata: done\n\n")
+            .header("Content-Type: text/event-stream"),
         _ => reply(200, order.as_str())
             .header("ETag: \"v1\"")
-            .header("Link: </orders/8>; rel=\"next\""),
+            .header("Link: </orders/8>; rel=\"next\"")
+            .header("Set-Cookie: theme=dark; SameSite=Lax")
+            .header("Set-Cookie: sid=; Max-Age=0"),
     });
-    assert_cells(&run(&steps, &right), &vec!["passed"; examples.len()]);
+    assert_cells(&run_in(&project, &right, &["--json"]), &vec!["passed"; examples.len()]);
 
-    let other =
-        r#"{"id":0.5,"key":1,"placed":1,"status":7,"total":"x","gift":1,"notes":1,"card":1}"#;
+    let other = r#"{"id":0.5,"key":1,"placed":1,"status":null,"total":"x","notes":1,"card":1}"#;
     let wrong = Mock::new(move |seen| {
         reply(if seen.line.ends_with("?step") { 200 } else { 404 }, other)
             .header("ETag: \"v0\"")
-            .header("Set-Cookie: a=b")
+            .header("Retry-After: 1")
     });
-    for ((_, text), cell) in examples.iter().zip(cells(&run(&steps, &wrong))) {
-        let needs_its_own_reply = text.contains("seconds") || text.contains("differs from `open`");
-        assert!(cell.starts_with("failed") || needs_its_own_reply, "{text} is {cell}");
+    for ((example, _), cell) in examples.iter().zip(cells(&run_in(&project, &wrong, &["--json"]))) {
+        // These have tests of their own.
+        let is_about_time =
+            ["Repeat", "The response arrives", "Wait"].iter().any(|it| example.starts_with(it));
+        let is_red =
+            cell.starts_with("failed") || cell.starts_with("blocked") && cell.contains("404");
+        assert!(is_red || is_about_time, "{example} is {cell}");
     }
+}
+
+#[test]
+fn a_guess_gets_the_nearest_phrase() {
+    let guesses = [
+        ("`v` has at leest 2 items.", "`v` has at least 2 items."),
+        ("`v` has length 3.", "`v` has at least 2 items."),
+        ("`v` should be `5`.", "`v` is `paid`."),
+        ("`v` == `5`.", "`v` is `paid`."),
+        ("`v` >= `5`.", "`v` is at least `12.5`."),
+        ("`v` is more than `5`.", "`v` is greater than `12`."),
+        ("`v` is present.", "`v` exists."),
+        ("`v` is missing.", "`v` does not exist."),
+        ("`v` includes `a`.", "`v` contains `aid`."),
+        ("`v` does not include `a`.", "`v` does not contain `coffee`."),
+        ("`v` begins with `a`.", "`v` starts with `pa`."),
+        ("`v` is ordered by `date`.", "`v` is sorted by `qty`."),
+        ("`v` is unique.", "`v` has no duplicates."),
+        ("`v` fits the regex `a+`.", "`v` matches `^[0-9a-f-]{36}$`."),
+        ("`v` is either `a` or `b`.", "`v` is one of `new`, `paid` or `sent`."),
+        ("All items of `v` are `1`.", "Every item of `lines`"),
+        ("The `sid` cookie is HttpOnly.", "The `theme` cookie has `SameSite=Lax`."),
+        ("The `sid` cookie is deleted.", "The `sid` cookie is cleared."),
+        ("The content type header is JSON.", "The `ETag` header is"),
+        ("The call takes under 200 ms.", "The response arrives within"),
+    ];
+    let mock = Mock::new(|_| reply(200, ""));
+    let mut steps: String = guesses
+        .iter()
+        .enumerate()
+        .map(|(n, (guess, _))| step(&format!("S{n:02}"), "GET /", &format!("200. {guess}")))
+        .collect();
+    steps += &step("S99", "GET /", "200. The stock goes down.");
+    let json = run(&steps, &mock).json();
+    let details: Vec<_> = json["runbooks"][0]["cells"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|cell| cell["detail"].as_str().unwrap())
+        .collect();
+    for ((guess, meant), detail) in guesses.iter().zip(&details) {
+        assert!(detail.contains(&format!("such as \"{meant}")), "{guess}\n{detail}");
+    }
+    assert!(!details[guesses.len()].contains("such as"));
+}
+
+#[test]
+fn the_command_lists_the_phrases_for_a_word() {
+    let listed = runbook(&Folder::project(), &["phrases", "unique", "--json"]).json();
+    assert_eq!(listed[0]["example"], "`lines` has no duplicates.");
+    assert_eq!(listed.as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn an_endless_stream_is_read_only_as_far_as_the_step_needs() {
+    use std::io::{Read, Write};
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            std::thread::spawn(move || {
+                let _ = stream.read(&mut [0; 4096]);
+                let _ =
+                    stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n");
+                while stream.write_all(b"data: 1\n\n").is_ok() {
+                    std::thread::sleep(std::time::Duration::from_millis(5));
+                }
+            });
+        }
+    });
+    let events = |json: &str| format!("200. The first 2 events are:\n\n{}", block(json));
+    let steps = [
+        step("S01", "GET /", "200."),
+        step("S02", "GET /", &events(r#"[{ "data": 1 }, { "event": "message" }]"#)),
+        step("S03", "GET /", &events(r#"[{ "data": 1 }, { "data": 2 }]"#)),
+        step("S04", "GET /", "200. The body does not contain `2`."),
+        step("S05", "GET /", &events(r#"[{ "data": 1 }]"#)),
+    ];
+    let project = Folder::project();
+    project.runbook("shop.flow", "roles: [admin]", &steps.concat());
+    assert_cells(
+        &runbook(&project, &["run", "--json", "--timeout", "2", "--base-url", &url]),
+        &[
+            "passed",
+            "passed",
+            "failed: [1].data: expected 2",
+            "failed: no whole reply",
+            "blocked: this must lead into",
+        ],
+    );
 }
 
 #[test]

@@ -190,7 +190,7 @@ fn bodies_that_cannot_be_read_as_expected() {
         (b"", &block),
         (b"{\"id\": 7} x", &block),
         (b"caf\xe9", &block),
-        (b"caf\xe9", "The body contains `caf`."),
+        (b"caf\xe9", "The body is `caf`. The body contains `tea`."),
         (b"<html>", "`id` is `7`. `tags` has 2 items. The body has no `id` key."),
         (b"{\"id\":7,\"id\":8}", &block),
         (b"{\"tags\":[]}", "`tags.*` is `1`."),

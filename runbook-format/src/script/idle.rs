@@ -2,7 +2,7 @@
 
 use runbook_core::diagnostic::{Diagnostic, Span};
 
-use super::api::{Expectation, FollowUp};
+use super::expectation::{Expectation, FollowUp};
 use super::fault::{Fault, PassFault, Passes};
 use super::role_block;
 use super::step::{StepKind, StepScript};

@@ -9,6 +9,7 @@ mod code;
 mod credentials;
 mod draft;
 mod endpoint;
+mod expectation;
 mod fault;
 mod given;
 mod idle;
@@ -19,6 +20,9 @@ mod page_phrases;
 mod paragraph;
 mod prose;
 mod quote;
+mod references;
+mod request_text;
+mod response_text;
 mod role_block;
 mod rows;
 mod sections;
@@ -31,10 +35,11 @@ mod table;
 mod ui;
 mod unread;
 
-pub use api::{ApiStep, Expectation, FollowUp};
+pub use api::ApiStep;
 pub use claims::{ByRole, Covered, CoveredBlock, ReadBack};
 pub use code::{BlockAs, Code, Covers};
 use code::{QuoteFinder, QuotedBy};
+pub use expectation::{Expectation, FollowUp};
 use fault::PassFault;
 pub use fault::{Fault, Remedy};
 pub use given::{Given, Preparation};
@@ -106,6 +111,12 @@ impl Script {
         faults.extend(idle::refuse(runbook, &mut steps));
         let given = steps.iter().flat_map(StepScript::given_requests);
         let all_setup: Vec<_> = preconditions.iter().chain(given).cloned().collect();
+        for setup in preconditions.iter().chain(&cleanup) {
+            faults.extend(references::of_setup(setup, runbook).into_iter().map(PassFault::from));
+        }
+        for step in &mut steps {
+            references::refuse_in_step(step, runbook);
+        }
         for ((step, reach), script) in
             runbook.steps.iter().zip(&runbook.reach.steps).zip(&mut steps)
         {

@@ -4,6 +4,7 @@
 //! be asked again about the same reply, or about a changed one.
 
 mod absence;
+mod body_file;
 mod bytes;
 mod charset;
 mod events;
@@ -158,6 +159,11 @@ fn check_phrase(matcher: &mut Matcher<'_>, check: &Check, span: Span, source: &S
         Check::BodyBytes(count) => bytes::count(matcher, reply, count, span),
         // The source has read the events, and the `json` block says what they must be.
         Check::FirstEvents(_) => {}
+        Check::BodyIsFile(file) => {
+            if let Some(mismatch) = body_file::compare(file, reply, span) {
+                matcher.report(|| mismatch);
+            }
+        }
         Check::ArrivesWithin(limit) => {
             if reply.elapsed > *limit {
                 let path = ReplyPath::of(ReplyPart::Milliseconds);

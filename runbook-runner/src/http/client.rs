@@ -4,24 +4,28 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use reqwest::{ClientBuilder, Method, redirect, retry};
-use runbook_core::diagnostic::with_causes;
+use reqwest::Method;
+use runbook_format::config::Wire;
 use runbook_format::{Project, Role};
 
+use super::connections::Connections;
 use super::download::{Budget, Download, MAX_BODY_BYTES, check_size};
 use super::{BaseUrl, Request, Response, codings};
 use crate::{Error, Result};
 
-const MAX_HEADERS: usize = 1000;
+/// The starts of TLS alerts, in small letters and with no spaces.
+const REFUSED_CERTIFICATE: [&str; 3] = ["certificate", "badcertificate", "unknownca"];
 
-/// Shorter than servers keep a connection. One that is closed as we send would fail a healthy app.
-const KEEP_IDLE: Duration = Duration::from_millis(900);
-
-/// reqwest panics then, with advice for the app and not for its tests.
-const NO_PROVIDER: &str = "your crate gives reqwest the feature `rustls-no-provider`, so runbook-harness needs `tls-ring` or `tls-aws-lc`";
+/// Whom a client sends to.
+#[derive(Clone, Copy, PartialEq)]
+enum Peer {
+    App,
+    Service,
+}
 
 pub(crate) struct Client {
-    inner: reqwest::Client,
+    peer: Peer,
+    connections: Connections,
     timeout: Duration,
     budget: Budget,
     /// A server that was never up blocks a cell. One that went down fails it.
@@ -30,50 +34,46 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    /// For one app that stays up.
-    pub(crate) fn new(
-        base: &BaseUrl,
-        timeout: Duration,
-        ca_file: Option<&Path>,
-    ) -> Result<Self, String> {
-        let builder =
-            if base.is_loopback() { ClientBuilder::new().no_proxy() } else { ClientBuilder::new() };
-        Self::build(tls(builder, base.url().scheme() == "https", ca_file)?, timeout)
+    /// For one app that stays up, with no project's settings.
+    pub(crate) fn new(base: &BaseUrl, timeout: Duration) -> Result<Self, String> {
+        Ok(Self::with(Connections::new(base, Wire::default(), Path::new(""))?, Peer::App, timeout))
     }
 
-    /// The same, trusting the authorities that the project's config names.
+    /// For one app that stays up, as the project's config says to reach it.
     pub(crate) fn for_project(
         base: &BaseUrl,
         timeout: Duration,
         project: &Project,
     ) -> Result<Self, String> {
-        let ca_file = project.config.harness.ca_file.as_ref().map(|file| project.root.join(file));
-        Self::new(base, timeout, ca_file.as_deref())
+        let wire = project.config.harness.wire.clone();
+        Ok(Self::with(Connections::new(base, wire, &project.root)?, Peer::App, timeout))
     }
 
-    /// For apps that come and go on loopback. A kept connection could outlive its app, and carry
-    /// the request of a later pass that was given the same port.
-    pub(crate) fn without_pool(timeout: Duration) -> Result<Self, String> {
-        Self::build(
-            tls(ClientBuilder::new().no_proxy().pool_max_idle_per_host(0), false, None)?,
-            timeout,
-        )
+    /// For a service or a login at another origin. `harness.httpVersion` speaks only of the app.
+    pub(super) fn for_service(
+        base: &BaseUrl,
+        timeout: Duration,
+        project: &Project,
+    ) -> Result<Self, String> {
+        let wire = Wire { http_version: None, ..project.config.harness.wire.clone() };
+        Ok(Self::with(Connections::new(base, wire, &project.root)?, Peer::Service, timeout))
     }
 
-    fn build(builder: ClientBuilder, timeout: Duration) -> Result<Self, String> {
-        let builder =
-            builder.redirect(redirect::Policy::none()).retry(retry::never()).no_decompression();
-        let builder = builder.user_agent(concat!("runbook/", env!("CARGO_PKG_VERSION")));
-        let builder = builder.pool_idle_timeout(KEEP_IDLE).http1_max_headers(MAX_HEADERS);
-        let built = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| builder.build()));
-        let inner = built.map_err(|_| NO_PROVIDER)?.map_err(|error| with_causes(&error))?;
-        Ok(Self {
-            inner,
+    /// For apps that come and go on loopback.
+    pub(crate) fn without_pool(timeout: Duration, project: &Project) -> Result<Self, String> {
+        let connections = Connections::without_pool(&project.config.harness.wire, &project.root)?;
+        Ok(Self::with(connections, Peer::App, timeout))
+    }
+
+    fn with(connections: Connections, peer: Peer, timeout: Duration) -> Self {
+        Self {
+            peer,
+            connections,
             timeout,
             budget: Budget::new(),
             reached: AtomicBool::new(false),
             refused: AtomicBool::new(false),
-        })
+        }
     }
 
     /// Forgets whether the app was up in an earlier run.
@@ -135,7 +135,7 @@ impl Client {
         if request.body().is_empty() && matches!(request.method(), "POST" | "PUT" | "PATCH") {
             outgoing.headers_mut().insert(reqwest::header::CONTENT_LENGTH, 0.into());
         }
-        let incoming = self.inner.execute(outgoing).await?;
+        let incoming = self.connections.client_for(&request.headers).execute(outgoing).await?;
         self.reached.store(true, Ordering::Relaxed);
         Download::start(incoming, request.events_needed).await
     }
@@ -147,6 +147,20 @@ impl Client {
         if error.is_builder() {
             return Error::blocked(format!("the request cannot be sent: {cause}"));
         }
+        let is_alert = |alert: &str| {
+            cause.to_lowercase().replace([' ', ':'], "").contains(&format!("alert{alert}"))
+        };
+        // In TLS 1.3 this comes only after the handshake, so it is no error of connecting.
+        if REFUSED_CERTIFICATE.iter().any(|alert| is_alert(alert)) {
+            return Error::blocked(format!("the server refuses the client's certificate: {cause}"))
+                .help("`harness.clientCertificate` in the config names the one to show");
+        }
+        if is_alert("noapplicationprotocol") {
+            return Error::blocked(
+                "the server does not speak the version of HTTP that is asked for",
+            )
+            .help("check `harness.httpVersion` in the config");
+        }
         if !error.is_connect() {
             self.reached.store(true, Ordering::Relaxed);
             return Error::failed(format!("the reply is broken: {cause}"));
@@ -155,54 +169,16 @@ impl Client {
         let message =
             format!("cannot connect to {}: {cause}", request.url.origin().ascii_serialization());
         if self.reached.load(Ordering::Relaxed) {
+            let peer = if self.peer == Peer::App { "the app" } else { "it" };
             Error::failed(message)
-                .help("the app answered earlier in this run, so it may have crashed")
+                .help(format!("{peer} answered earlier in this run, so it may have crashed"))
         } else if cause.to_lowercase().contains("certificate") {
             Error::blocked(message)
                 .help("`harness.caFile` in the config names the authorities to trust")
+        } else if self.peer == Peer::Service {
+            Error::blocked(message).help("start that service, or correct its URL in the config")
         } else {
             Error::blocked(message).help("start the app, or set RUNBOOKS_BASE_URL to where it runs")
         }
     }
-}
-
-#[cfg(any(feature = "tls-aws-lc", feature = "tls-ring", feature = "native-tls"))]
-fn tls(
-    builder: ClientBuilder,
-    https: bool,
-    ca_file: Option<&Path>,
-) -> Result<ClientBuilder, String> {
-    // This fails only where the program has chosen a provider already, which then serves.
-    #[cfg(all(feature = "tls-ring", not(feature = "tls-aws-lc")))]
-    #[allow(deprecated, reason = "for lacking post-quantum keys, which whoever picks ring accepts")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    match ca_file {
-        // Reading the system's authorities takes longer than a short run does.
-        _ if !https => Ok(builder.tls_certs_only([])),
-        None => Ok(builder),
-        Some(path) => {
-            let refuse = |why: String| format!("harness.caFile: {}: {why}", path.display());
-            let pem = std::fs::read(path).map_err(|error| refuse(error.to_string()))?;
-            match reqwest::Certificate::from_pem_bundle(&pem) {
-                Ok(authorities) if !authorities.is_empty() => {
-                    Ok(builder.tls_certs_merge(authorities))
-                }
-                _ => Err(refuse("it holds no PEM certificate".into())),
-            }
-        }
-    }
-}
-
-#[cfg(not(any(feature = "tls-aws-lc", feature = "tls-ring", feature = "native-tls")))]
-fn tls(
-    builder: ClientBuilder,
-    https: bool,
-    _ca_file: Option<&Path>,
-) -> Result<ClientBuilder, String> {
-    if https {
-        return Err("an https URL needs one of these features of runbook-harness: \
-                    `tls-aws-lc`, `tls-ring` or `native-tls`; take the one that your app uses"
-            .into());
-    }
-    Ok(builder)
 }

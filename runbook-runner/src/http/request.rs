@@ -4,6 +4,7 @@ use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use runbook_format::Role;
+use runbook_format::request::Redirects;
 use serde::Serialize;
 
 use crate::{Error, Result};
@@ -18,11 +19,20 @@ pub struct Request {
     pub(crate) body: Option<Bytes>,
     /// If the reply is an event stream, it is read only this far. With `None`, to its end.
     pub(crate) events_needed: Option<usize>,
+    pub(crate) redirects: Redirects,
 }
 
 impl Request {
     pub(crate) fn new(account: Role, method: Method, url: Url) -> Self {
-        Self { account, method, url, headers: HeaderMap::new(), body: None, events_needed: None }
+        Self {
+            account,
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: None,
+            events_needed: None,
+            redirects: Redirects::Stop,
+        }
     }
 
     /// Whether it may make or change something.

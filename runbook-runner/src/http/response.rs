@@ -10,6 +10,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{StatusCode, Url};
 use runbook_core::json::{DeadEnd, Json, Node, Path};
 
+use super::Request;
 use super::codings::Decoded;
 use crate::check::{Reply, Unreadable, parse_body};
 use crate::{Error, Result};
@@ -29,6 +30,8 @@ struct Parts {
     /// `None` for what came from no request of ours.
     url: Option<Url>,
     received: DateTime<Utc>,
+    /// The request that got it, unsigned, where redirects led to that.
+    redirected: OnceLock<Box<Request>>,
 }
 
 impl Response {
@@ -56,6 +59,7 @@ impl Response {
         url: Option<Url>,
     ) -> Self {
         let (body, transcoded, received) = (body.into(), OnceLock::new(), Utc::now());
+        let redirected = OnceLock::new();
         Self(Arc::new(Parts {
             status,
             headers,
@@ -65,6 +69,7 @@ impl Response {
             elapsed,
             url,
             received,
+            redirected,
         }))
     }
 
@@ -122,6 +127,15 @@ impl Response {
     /// From sending the request to the last byte of the body.
     pub fn elapsed(&self) -> Duration {
         self.0.elapsed
+    }
+
+    /// The last request of the redirects that were followed to this response.
+    pub(crate) fn redirected(&self) -> Option<&Request> {
+        self.0.redirected.get().map(|request| &**request)
+    }
+
+    pub(crate) fn set_redirected(&self, request: Request) {
+        self.0.redirected.get_or_init(|| Box::new(request));
     }
 
     pub(crate) fn status_code(&self) -> StatusCode {

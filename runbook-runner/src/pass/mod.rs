@@ -3,22 +3,25 @@
 //! Each part keeps its own state behind its own lock, since the scheduler and the thread of the
 //! pass's functions both use them.
 
+mod account_names;
 mod accounts;
 mod captures;
 mod checker;
 mod context;
 mod control;
 mod earlier_replies;
+mod files;
 mod gateway;
+mod generated;
 mod history;
 mod kept;
+mod login;
 mod names;
 mod observer;
 mod polling;
 mod state;
 mod transcript;
 mod unchanged;
-mod upload;
 mod written_secrets;
 
 pub(crate) use checker::{Checker, UserThread, check_value};

@@ -47,11 +47,9 @@ impl Log {
         OF_THIS_THREAD.try_with(|log| log.borrow().clone()).ok().flatten()
     }
 
-    /// From now on, this thread's panics and `tracing` events go to this log.
-    pub(crate) fn capture_this_thread(self: &Arc<Self>) {
+    /// From now on, [`Log::of_this_thread`] gives this log.
+    pub(super) fn take_this_thread(self: &Arc<Self>) {
         OF_THIS_THREAD.set(Some(self.clone()));
-        #[cfg(feature = "tracing")]
-        super::events::capture_this_thread();
     }
 
     pub(crate) fn write(&self, kind: LineKind, bytes: &[u8]) {

@@ -11,5 +11,5 @@ mod wait;
 pub(crate) use fixture::{Fixture, Teardowns};
 pub(crate) use guard::guarded;
 pub(crate) use log::{LINE_BYTES, LineKind, Log};
-pub(crate) use threads::{app_runtime, current_runtime, spawn_thread};
+pub(crate) use threads::{app_runtime, capture_this_thread, current_runtime, spawn_thread};
 pub use wait::Wait;

@@ -35,7 +35,7 @@ pub(crate) fn app_runtime(log: &Arc<Log>) -> Result<Runtime> {
     builder.worker_threads(2).thread_name("app").on_thread_stop(ExitGuard::disarm);
     builder.on_thread_start(move || {
         ExitGuard::arm();
-        log.capture_this_thread();
+        capture_this_thread(&log);
     });
     let built = builder.enable_all().build();
     built.map_err(|error| Error::blocked(format!("cannot start a runtime: {error}")))
@@ -49,4 +49,11 @@ fn shared_runtime() -> &'static Handle {
         builder.enable_all().build().expect("the system refused the threads or files of a runtime")
     });
     RUNTIME.handle()
+}
+
+/// From now on, this thread's panics and `tracing` events go to `log`.
+pub(crate) fn capture_this_thread(log: &Arc<Log>) {
+    log.take_this_thread();
+    #[cfg(feature = "tracing")]
+    super::events::capture_this_thread();
 }

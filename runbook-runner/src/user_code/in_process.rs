@@ -34,7 +34,7 @@ pub(super) fn start(
 ) -> Result {
     let context = pass.context.clone();
     let log = context.app_log.clone();
-    log.capture_this_thread();
+    crate::runtime::capture_this_thread(&log);
     let runtime = app_runtime(&log)?;
     let handle = runtime.handle().clone();
     teardowns.push(move |_| shut_down(runtime, &log).map_err(while_stopping));

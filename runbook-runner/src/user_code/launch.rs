@@ -79,6 +79,6 @@ pub struct Logs(Arc<Log>);
 impl Logs {
     /// Tells that this thread works for that pass alone, so that no other's failure shows its lines.
     pub fn capture_this_thread(&self) {
-        self.0.capture_this_thread();
+        crate::runtime::capture_this_thread(&self.0);
     }
 }

@@ -62,7 +62,7 @@ impl Worker {
         let (sender, tasks) = mpsc::channel::<Task>();
         let parts = self.parts.clone();
         spawn_thread(move || {
-            parts.state.context.app_log.capture_this_thread();
+            crate::runtime::capture_this_thread(&parts.state.context.app_log);
             let mut state = WorkerState { pass: Pass::new(parts), state: None };
             for task in tasks {
                 task(&mut state);

@@ -3,7 +3,9 @@
 mod absence;
 mod growth;
 mod mismatches;
+mod predicates;
 mod properties;
+mod subjects;
 mod tables;
 
 use std::path::Path;

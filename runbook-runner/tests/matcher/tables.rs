@@ -142,7 +142,8 @@ fn phrases_compare_values() {
         ("`a` contains `2`.", r#"{"a":[12]}"#, "failed"),
         ("`a` contains `b`.", r#"{"a":{"b":1}}"#, "failed"),
         ("`a` is greater than `9007199254740992`.", r#"{"a":9007199254740993}"#, "passed"),
-        ("`a` is less than `5`.", r#"{"a":"1"}"#, "failed"),
+        ("`a` is less than `5`.", r#"{"a":"1"}"#, "passed"),
+        ("`a` is less than `5`.", r#"{"a":"1 EUR"}"#, "failed"),
         ("The body is `pong`.", "pong\n", "failed"),
         ("The body is:\n\n```csv\na,b\n1,2\n```", "a,b\r\n1,2\r\n", "passed"),
         ("The body is:\n\n```csv\na,b\n1,2\n```", "a,b\n1,3", "failed"),
@@ -216,9 +217,9 @@ fn a_message_names_a_wrong_type_and_tells_a_key_from_the_status() {
         ),
         ("`to` starts with `n`.", body, "failed: to: expected a string, but it is null"),
         (
-            "`status` is less than `8`.",
+            "`status` is before `2027-01-01`.",
             body,
-            "failed: the body's `status`: expected a number, but it is a string: \"7\"",
+            "failed: the body's `status`: expected a date or a time, but it is a string: \"7\"",
         ),
     ]);
 }

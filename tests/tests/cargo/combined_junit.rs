@@ -65,7 +65,8 @@ fn a_crate_that_is_killed_or_refused_is_an_error_beside_the_others() {
         project.write(".runbooks", "");
         process(project, &shop(""), FIRST).run().exited(101);
     };
-    let mishaps: [(&dyn Fn(&Folder), &str); 3] = [
+    type Mishap<'a> = &'a dyn Fn(&Folder);
+    let mishaps: [(Mishap<'_>, &str); 3] = [
         (&kill, "two: a run of shop.flow did not end"),
         (&refuse, "two: a run was refused"),
         (&cannot_store, "two: a run was refused, as its results could not be stored"),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use runbook_core::spelling::suggest;
 
+use super::body_file::BodyFile;
 use super::operand::Count;
 use super::predicate::Predicate;
 use super::query::Query;
@@ -47,6 +48,8 @@ pub enum Check {
     FirstEvents(usize),
     /// `There is no body`.
     NoBody,
+    /// ``The body is the file `_files/a.pdf` ``.
+    BodyIsFile(BodyFile),
     /// `The response arrives within 2 seconds`.
     ArrivesWithin(Duration),
 }

@@ -23,6 +23,8 @@ runbook_core::keywords! {
         Bodies = "bodies",
         /// Further requests, and time.
         Flow = "flow",
+        /// What stands above `Expected:`.
+        Before = "before",
     }
 }
 

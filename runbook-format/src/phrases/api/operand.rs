@@ -168,7 +168,7 @@ impl Operand for Bound {
             return Ok(());
         }
         Err(Diagnostic::new(span, format!("`{}` is no number, date or time", self.0)).help(
-            "write one as `9.5`, `2026-01-31` or `<now>`; to compare with another value of the reply, capture that as a `<name>`",
+            "write one as `9.5`, `<now>` or an ISO 8601 date; to compare with another value of the reply, capture that as a `<name>`",
         ))
     }
 }

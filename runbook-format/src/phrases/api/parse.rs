@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::body_file::body_is_file;
 use super::check::Check;
 use super::entry::Entry;
 use super::entry::Topic::{Absence, Blocks, Bodies, Flow, Headers, Lists};
@@ -66,6 +67,10 @@ pub(super) const SENTENCES: &[(Entry, Parser)] = &[
         |cursor| sentences::body_bytes(cursor).map(ApiPhrase::Check),
     ),
     (
+        Entry::new(Bodies, "The body is the file `_files/ping.txt`.", "Byte for byte. The path starts at the runbook's folder.").guesses("download equals"),
+        |cursor| body_is_file(cursor).map(Check::BodyIsFile).map(ApiPhrase::Check),
+    ),
+    (
         Entry::new(Bodies, "The first 2 events are:", "For an [event stream](#streams).")
             .block(r#"[{ "event": "start", "data": { "job": 7 } }, { "data": "done" }]"#)
             .guesses("stream sse"),
@@ -97,6 +102,14 @@ pub(super) const SENTENCES: &[(Entry, Parser)] = &[
     (
         Entry::new(Flow, "Read-back: `GET /orders/7` as admin returns 200.", "Sent after the step's response has passed. With no `as`, by the same account. End it in \"with\" to put a `json` block after it.")
             .guesses("afterwards still get"),
+        |cursor| ReadBackPhrase::read(cursor).map(ApiPhrase::ReadBack),
+    ),
+    (
+        Entry::new(Flow, "Read-back: `GET /orders/7` is unchanged.", "It is [also sent before the request](flow.md#nothing-has-changed), and the bodies must be equal.").guesses("same intact untouched changed"),
+        |cursor| ReadBackPhrase::read(cursor).map(ApiPhrase::ReadBack),
+    ),
+    (
+        Entry::new(Flow, "Within 1 second, Read-back: `GET /orders/7` returns 200.", "[Tries](flow.md#waiting) the read-back, or a function's claim, until it holds.").guesses("eventually soon seconds"),
         |cursor| ReadBackPhrase::read(cursor).map(ApiPhrase::ReadBack),
     ),
     (

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    check, coverage, edit, init, junit, list, new, passes, phrases, playbook, record, run,
+    check, coverage, edit, init, junit, list, mutate, new, passes, phrases, playbook, record, run,
     scaffold, status,
 };
 use exit::{Exit, Result};
@@ -55,6 +55,8 @@ enum Command {
     Check(check::Arguments),
     /// Run the runbooks that need no code
     Run(run::Arguments),
+    /// Run once, and list the changes of a reply that no check would notice
+    Mutate(mutate::Arguments),
     /// List runbooks
     List(list::Arguments),
     /// List the cells of a runbook, with their test names
@@ -115,6 +117,7 @@ fn dispatch(Arguments { command, global }: Arguments) -> Result {
         Command::Check(arguments) => check::run(&global, arguments),
         Command::Run(arguments) => run::run(&global, arguments),
         Command::Coverage(arguments) => coverage::run(&global, arguments),
+        Command::Mutate(arguments) => mutate::run(&global, arguments),
         Command::List(arguments) => list::run(&global, arguments),
         Command::Passes(arguments) => passes::run(&global, arguments),
         Command::Phrases(arguments) => phrases::run(&global, arguments),

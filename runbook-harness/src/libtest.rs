@@ -202,6 +202,7 @@ fn print_conclusion(conclusion: &Conclusion, arguments: &Arguments) -> Result<()
     if !is_nextest() {
         texts.extend(conclusion.grids());
     }
+    texts.extend(conclusion.mutation.as_ref().map(ToString::to_string));
     let mut shown = Ok(());
     for text in texts {
         if arguments.printing.format == Some(FormatSetting::Json) {

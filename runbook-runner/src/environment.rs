@@ -1,7 +1,7 @@
 //! What every pass shares, settled once from the config, the code and the settings.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use runbook_core::json::Json;
@@ -12,6 +12,7 @@ use crate::app::{App, AppChoice};
 use crate::auth::{KnownAccounts, from_variables, refuse_shared_sign_ins};
 use crate::given_values::GivenValues;
 use crate::http::Services;
+use crate::mutation::Tally;
 use crate::overload::Overload;
 use crate::runtime::Wait;
 use crate::variables::Variables;
@@ -46,6 +47,7 @@ pub(crate) struct Environment {
     /// Of an app that the passes share.
     pub(crate) known_accounts: KnownAccounts,
     pub(crate) overload: Overload,
+    pub(crate) mutants: Mutex<Tally>,
     pub(crate) request_timeout: Duration,
 }
 
@@ -92,6 +94,7 @@ impl Environment {
             secrets,
             known_accounts: KnownAccounts::default(),
             overload: Overload::default(),
+            mutants: Mutex::default(),
             request_timeout,
         })
     }

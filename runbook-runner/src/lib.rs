@@ -30,6 +30,7 @@ mod given_values;
 mod http;
 mod invocation;
 mod mock;
+mod mutation;
 mod overload;
 mod pass;
 #[cfg_attr(not(feature = "pipeline"), path = "pipelines/absent.rs")]
@@ -55,6 +56,7 @@ pub use error::{Error, Result};
 pub use event::{Event, PassResult};
 pub use http::{Request, Response};
 pub use invocation::{Conclusion, Ending, Invocation, Work};
+pub use mutation::{Change, MutationReport, Survivor};
 pub use pipelines::PipelineCase;
 pub use schedule::Runner;
 pub use selection::{Job, LoadedRunbook, Selection};

@@ -28,6 +28,8 @@ pub struct Settings {
     pub evidence: bool,
     /// `RUNBOOKS_RECORD`: whether the run is recorded into the runbooks.
     pub record: bool,
+    /// `RUNBOOKS_MUTATE`: whether each reply is changed offline, to see what its checks notice.
+    pub mutate: bool,
     /// `RUNBOOKS_JUNIT`: one JUnit file for all that ran. Cargo runs a test in its package's
     /// folder, which is not where the user typed the path, so a relative one starts at the
     /// project's root.
@@ -67,6 +69,7 @@ impl Settings {
         Ok(Self {
             evidence: switch("RUNBOOKS_EVIDENCE")?,
             record: switch("RUNBOOKS_RECORD")?,
+            mutate: switch("RUNBOOKS_MUTATE")?,
             no_timeouts: switch("RUNBOOKS_NO_TIMEOUTS")?,
             ..Self::from_env_without_switches()
         })

@@ -6,6 +6,7 @@ pub(crate) mod edit;
 pub(crate) mod init;
 pub(crate) mod junit;
 pub(crate) mod list;
+pub(crate) mod mutate;
 pub(crate) mod new;
 pub(crate) mod passes;
 pub(crate) mod phrases;

@@ -16,6 +16,7 @@ mod includes;
 mod junit;
 mod listing;
 mod misplaced;
+mod mutate;
 mod names;
 mod outbound;
 mod overload;

@@ -6,7 +6,7 @@ use runbook_format::{Error, RunResult};
 
 use crate::record::Recorded;
 use crate::results::RunbookResult;
-use crate::{LoadedRunbook, report};
+use crate::{LoadedRunbook, MutationReport, report};
 
 /// What a run came to, for a front end to print.
 pub struct Conclusion {
@@ -15,6 +15,8 @@ pub struct Conclusion {
     pub results: Vec<RunbookResult>,
     pub(super) was_cancelled: bool,
     pub(super) run_warnings: Vec<String>,
+    /// What the checks would not notice, if [`Settings::mutate`](crate::Settings::mutate) asks.
+    pub mutation: Option<MutationReport>,
     /// The runbooks that were recorded, or why the results could not be written.
     pub written: Result<Vec<Recorded>, Error>,
 }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 pub use conclusion::{Conclusion, Ending};
 use results::Results;
+use runbook_core::lock;
 use runbook_format::{Error, Project, RunbookId, State};
 
 use crate::environment::Environment;
@@ -70,6 +71,11 @@ impl Invocation {
         if settings.record && settings.stress_iteration().is_some() {
             return Err(Error::new(
                 "a stress run cannot record as it goes; run `runbook record` after it",
+            ));
+        }
+        if settings.mutate && settings.nextest.is_some() {
+            return Err(Error::new(
+                "RUNBOOKS_MUTATE gives one list for a run, so it needs `cargo test`",
             ));
         }
         let runner = Runner::new(project, harness, settings)?;
@@ -138,6 +144,12 @@ impl Invocation {
         results.warnings = warnings;
         let environment: Arc<Environment> = runner.environment().clone();
         drop(runner);
-        Ok(results.conclude(&started, &environment.project, &environment.settings))
+        let mut conclusion =
+            results.conclude(&started, &environment.project, &environment.settings);
+        if environment.settings.mutate {
+            let tally = std::mem::take(&mut *lock(&environment.mutants));
+            conclusion.mutation = Some(tally.report(&environment.secrets));
+        }
+        Ok(conclusion)
     }
 }

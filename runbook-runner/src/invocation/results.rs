@@ -101,6 +101,7 @@ impl Results {
             results: self.all,
             was_cancelled: self.was_cancelled,
             run_warnings: self.warnings,
+            mutation: None,
             written,
         }
     }

@@ -183,7 +183,20 @@ impl<U: UserThread> Checker<'_, U> {
         let result = if read_back.must_be_unchanged {
             Box::pin(self.expect_unchanged(read_back, request)).await
         } else {
-            self.exchange(request, &read_back.checks).await.and_then(|answer| answer.result)
+            match self.exchange(request, &read_back.checks).await {
+                // Of a 404, a read-back wants to know no more than that.
+                Ok(Answer { response, result: Ok(()) })
+                    if self.is_mutating() && response.is_success() =>
+                {
+                    Box::pin(self.mutate(
+                        &read_back.checks,
+                        &response,
+                        read_back.request.target.span,
+                    ))
+                    .await
+                }
+                answer => answer.and_then(|answer| answer.result),
+            }
         };
         result.map_err(|error| error.within("read-back").at(read_back.request.target.span))
     }

@@ -16,6 +16,7 @@ mod generated;
 mod history;
 mod kept;
 mod login;
+mod mutating;
 mod names;
 mod observer;
 mod polling;

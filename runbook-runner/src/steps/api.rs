@@ -61,6 +61,12 @@ pub(super) async fn run(
     if let Some(request) = &denied {
         Box::pin(denial::refuse_leak(step, request, &response, pass, code)).await?;
     }
+    if code.checker(pass).is_mutating() && denied.is_none() {
+        Box::pin(code.checker(pass).mutate(&expected.checks, &response, line)).await?;
+        if cell.outcome == Outcome::Allowed {
+            Box::pin(code.checker(pass).give_to_partial_roles(step, cell, &response, line)).await?;
+        }
+    }
     for follow_up in &expected.follow_ups {
         match follow_up {
             FollowUp::ReadBack(read_back) => {

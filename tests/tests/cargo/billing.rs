@@ -103,3 +103,17 @@ fn a_plain_run_leaves_git_clean_and_a_recorded_one_activates() {
     assert_eq!(recorded.succeeded().stderr.matches("passed, now active").count(), 5);
     krate.cargo(&["test"]).run().succeeded();
 }
+
+#[test]
+fn mutate_names_a_missing_check_until_it_is_added() {
+    let krate = Crate::billing("mutate");
+    let unchecked = || {
+        let output = krate.cargo(&["test"]).env("RUNBOOKS_MUTATE", "1").run();
+        let after_title = output.succeeded().stdout.split("billing.create-invoice S01 (").nth(1);
+        after_title.unwrap().lines().nth(1).unwrap().to_owned()
+    };
+    assert!(unchecked().contains("owner"));
+    let file = "docs/runbooks/billing/create-invoice.md";
+    krate.edit(file, "The `Location` header", "`owner` is `<role>`. The `Location` header");
+    assert!(!unchecked().contains("owner"));
+}

@@ -18,7 +18,7 @@ use runbook_core::json::Json;
 use runbook_format::{Error, Project};
 use runbook_runner::settings::Rerun;
 use runbook_runner::signals::{self, StopRequest};
-use runbook_runner::{Cancel, Ending, Harness, Invocation, Selection, Settings, Work};
+use runbook_runner::{Cancel, Conclusion, Ending, Harness, Invocation, Selection, Settings, Work};
 
 use crate::exit::{Exit, Result};
 use crate::global::Global;
@@ -77,9 +77,17 @@ fn variable(text: &str) -> Result<(String, Json)> {
     })
 }
 
+/// What a command that is built on `run` changes of its settings.
+type Adjust = fn(Settings) -> Settings;
+
 /// All that can refuse a run before it starts.
-fn prepare(global: &Global, arguments: &Arguments, cancel: &Cancel) -> Result<Invocation> {
-    let settings = settings(global, arguments)?;
+fn prepare(
+    global: &Global,
+    arguments: &Arguments,
+    adjust: Adjust,
+    cancel: &Cancel,
+) -> Result<Invocation> {
+    let settings = adjust(settings(global, arguments)?);
     let project = global.project()?;
     project.check_settings()?;
     let runbooks = load::load(&project, &arguments.ids, &arguments.filter)?;
@@ -98,8 +106,25 @@ fn prepare(global: &Global, arguments: &Arguments, cancel: &Cancel) -> Result<In
 }
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
-    let (start, cancel) = (Instant::now(), Cancel::new());
-    let invocation = prepare(global, &arguments, &cancel)
+    let start = Instant::now();
+    let conclusion =
+        execute(global, &arguments, |settings| Settings { mutate: false, ..settings })?;
+    if global.json {
+        print_json(&conclusion);
+    } else {
+        print_summary(&conclusion, start.elapsed());
+    }
+    conclude(conclusion)
+}
+
+/// Runs the selection, and shows each pass as it ends.
+pub(super) fn execute(
+    global: &Global,
+    arguments: &Arguments,
+    adjust: Adjust,
+) -> Result<Conclusion> {
+    let cancel = Cancel::new();
+    let invocation = prepare(global, arguments, adjust, &cancel)
         .inspect_err(|_| refusal::refuse(global, &arguments.ids, arguments.junit.clone()))?;
     for warning in invocation.warnings() {
         output::warning(warning);
@@ -112,13 +137,11 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         StopRequest::Repeated => std::process::exit(Exit::Interrupted as i32),
     })?;
     let mut progress = Progress::new(!global.json);
-    let conclusion = invocation.run(|event| progress.show(event))?;
+    invocation.run(|event| progress.show(event))
+}
 
-    if global.json {
-        print_json(&conclusion);
-    } else {
-        print_summary(&conclusion, start.elapsed());
-    }
+/// Prints what went wrong outside the cells, and gives the exit code.
+pub(super) fn conclude(conclusion: Conclusion) -> Result {
     for warning in conclusion.warnings() {
         output::warning(warning);
     }

@@ -3,8 +3,9 @@
 
 Usage: scripts/mutate.py [billing] [kinto]
 
-Each expected status, JSON value, header value and placeholder name is changed, one at a time. Every
-such mutant becomes a runbook of its own in a scratch crate, so that one `cargo test` runs them all.
+Each expected status, JSON value, header value, table cell and placeholder name is changed, one at a time,
+and each predicate is turned into one that contradicts it. Every such mutant becomes a runbook of its own
+in a scratch crate, so that one `cargo test` runs them all.
 Exits with 1 if an unchanged runbook is red, or a mutant is green.
 """
 
@@ -16,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,34 @@ PHRASE_VALUE = re.compile(r"(?:(?: is| contains| goes to) `|with the header `[\w
 BLOCK_OR_SPAN = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 # In longer strings, these are text.
 NAME = re.compile(r"<(?!p>)(\w[\w ]*)>")
+STEP = re.compile(r"^### .*?(?=^##)", re.S | re.M)
+TABLE_ROW = re.compile(r"^\|.*\|$", re.M)
+TABLE_CELL = re.compile(r"(?<=\|) *`?([^|`]*?)`? *(?=\|)")
+ITEM = re.compile(r"(?:Some|Every) item of [^.]*? is `(\{[^`]*)`")
+UNCHANGED = re.compile(r"Read-back: `[^`]*`(?: as \w+)? is unchanged\.")
+# A predicate, and one that cannot hold where it does.
+CONTRADICTIONS: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"is at least": "is less than",
+    r"is at most": "is greater than",
+    r"is greater than": "is at most",
+    r"is less than": "is at least",
+    r"is between `[^`]*` and": "is greater than",
+    r"(is within \d+ \w+ of `<now)>": r"\1 + 1 years>",
+    r"is one of": "is not one of",
+    r"matches(?= `)": "does not match",
+    r"differs from": "is",
+    r"exists(?=\.)": "does not exist",
+    r"does not exist": "exists",
+    r"There is no (`[^`]*` header)": r"The \1 exists",
+    r"has (?:at most )?(\d+) items?": lambda found: f"has at least {int(found[1]) + 1} items",
+    r"(is sorted by `[^`]*`), descending": r"\1",
+    r"(is sorted by `[^`]*`)\.": r"\1, descending.",
+    r"(?:Some|Every) item of": "No item of",
+    r"No item of(?= [^.]*? is `)": "Some item of",
+    # A key that the items share: in billing's list, and in Kinto's `data`.
+    r"(The list has no duplicate) `id`": r"\1 `owner`",
+    r"(`data` has no duplicate) `id`": r"\1 `status`",
+}
 
 
 @dataclass(frozen=True)
@@ -45,22 +74,55 @@ def other_value(value: str) -> str:
     return {"true": "false", "false": "true", "null": "0"}.get(value) or f"{value}1".lstrip("0")
 
 
+def json_values(text: str, start: int, end: int) -> Iterator[Mutation]:
+    for found in JSON_VALUE.finditer(text, start, end):
+        if not found[1] and not NAME.fullmatch(found[0][1:-1]):
+            yield Mutation("JSON value", *found.span(), other_value(found[0]))
+
+
+def predicates(text: str, step: re.Match[str]) -> Iterator[Mutation]:
+    expected = text.index("Expected:", *step.span())
+    for pattern, other in CONTRADICTIONS.items():
+        for found in re.compile(pattern).finditer(text, expected, step.end()):
+            yield Mutation("predicate", *found.span(), other(found) if callable(other) else found.expand(other))
+    for found in UNCHANGED.finditer(text, *step.span()):
+        # What a denied role leaves unchanged, an allowed one changes. So say it of those too.
+        role_lines = text.index("\n- ", expected)
+        yield Mutation("predicate", role_lines, role_lines, f"\n{found[0]}\n")
+
+
+def table_cells(text: str, step: re.Match[str]) -> Iterator[Mutation]:
+    """Only the columns that the step expects, since another input may rightly get the same reply."""
+    rows = [list(TABLE_CELL.finditer(text, *row.span())) for row in TABLE_ROW.finditer(text, *step.span())]
+    checks = step[0].partition("Expected:")[2]
+    for row in rows[2:]:
+        for column, cell in zip(rows[0], row):
+            if f"<{column[1]}>" in checks:
+                yield Mutation("table cell", *cell.span(1), str(int(cell[1]) + 1) if cell[1].isdigit() else f"{cell[1]}x")
+
+
 def mutations(text: str) -> Iterator[Mutation]:
     steps, not_covered = text.index("## Steps"), text.index("## Not covered")
     for found in STATUS.finditer(text, steps, not_covered):
         yield Mutation("status", *found.span(1), str(int(found[1]) + 1))
     for block in JSON_BLOCK.finditer(text):
-        for found in JSON_VALUE.finditer(text, *block.span(1)):
-            if not found[1] and not NAME.fullmatch(found[0][1:-1]):
-                yield Mutation("JSON value", *found.span(), other_value(found[0]))
+        yield from json_values(text, *block.span(1))
+    for item in ITEM.finditer(text, steps, not_covered):
+        yield from json_values(text, *item.span(1))
+    for step in STEP.finditer(text):
+        yield from predicates(text, step)
+        yield from table_cells(text, step)
     for found in PHRASE_VALUE.finditer(text, steps, not_covered):
-        if not NAME.fullmatch(found[1]):
+        if not NAME.fullmatch(found[1]) and not found[1].startswith('{"'):
             yield Mutation("header or phrase value", *found.span(1), f"{found[1]}x")
+    # With a column that nothing reads, the crate would not build.
+    cells = {cell for row in TABLE_ROW.findall(text) for cell in TABLE_CELL.findall(row)}
     for code in BLOCK_OR_SPAN.finditer(text):
         # The prose of Preconditions and Cleanup is no claim.
         if code[0].startswith("```") or steps < code.start() < not_covered:
             for found in NAME.finditer(text, *code.span()):
-                yield Mutation("placeholder", *found.span(1), OTHER_TYPE.get(found[1], f"{found[1]}x"))
+                if found[1] not in cells:
+                    yield Mutation("placeholder", *found.span(1), OTHER_TYPE.get(found[1], f"{found[1]}x"))
 
 
 def scratch_crate(example: str, root: Path) -> None:

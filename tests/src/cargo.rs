@@ -36,6 +36,9 @@ pub fn command_program() -> PathBuf {
     shared_folder().with_file_name("debug").join("runbook")
 }
 
+/// What the phrases of the billing and Kinto examples need.
+const EXAMPLE_FEATURES: &str = r#"runbook-harness.features = ["jsonpath", "regex"]"#;
+
 pub struct Crate {
     name: String,
     folder: Folder,
@@ -83,6 +86,7 @@ tokio = "1"
         let krate = Self::bare(name);
         let manifest = krate.read("Cargo.toml");
         krate.copy(&workspace().join("examples/billing")).write("Cargo.toml", manifest);
+        krate.add_to_manifest(EXAMPLE_FEATURES);
         std::fs::remove_file(krate.path("src/main.rs")).unwrap();
         // These need a browser.
         std::fs::remove_file(krate.path("tests/desk.rs")).unwrap();
@@ -97,9 +101,11 @@ tokio = "1"
 
     /// A copy of `examples/kinto`.
     pub fn kinto(name: &str) -> Self {
-        let krate = Self::new(name);
+        let krate = Self::bare(name);
         let manifest = krate.read("Cargo.toml");
         krate.copy(&workspace().join("examples/kinto")).write("Cargo.toml", manifest);
+        krate.add_to_manifest(EXAMPLE_FEATURES);
+        krate.add_to_manifest("[[test]]\nname = \"runbooks\"\nharness = false");
         krate
     }
 

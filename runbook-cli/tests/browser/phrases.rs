@@ -254,11 +254,21 @@ fn a_ui_step_has_given_requests_and_read_backs_that_wait_or_compare() {
                 "Within 30 seconds, Read-back: `GET /clicks` returns 200 with\n\n```json\n{{ \"n\": 2 }}\n```\n\n{unchanged}"
             ),
         ),
+        step("S04", "/", &[], &format!("{unchanged} `$.n` is at least 2. \"Count\" appears.")),
+        step("S05", "/", &[], "Read-back: `GET /clicks` returns 200. `n` is less than 2."),
+        step("S06", "/", &[], &format!("{unchanged} \"Count\" appears. `n` is 2.")),
     ];
     let folder = project("roles: [anonymous]", &steps.concat(), json!({}));
     assert_cells(
         &mut command(&folder, &site),
-        &["passed", "passed", "failed: read-back: the body's `n` has changed"],
+        &[
+            "passed",
+            "passed",
+            "failed: read-back: the body's `n` has changed",
+            "passed",
+            "failed: read-back: n: expected it to be less than",
+            "blocked: nothing checks this claim",
+        ],
     );
     assert!(site.lines().contains(&"GET /things/4".into()));
 }

@@ -5,7 +5,7 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use super::fault::Fault;
 use crate::pattern::{Modifier, Pattern, PatternKind};
 use crate::phrases::LeadIn;
-use crate::phrases::api::{Check, Checks, Predicate, Query};
+use crate::phrases::api::{ApiPhrase, Check, Checks, Predicate, Query};
 use crate::syntax::Block;
 use crate::template::Template;
 
@@ -28,6 +28,16 @@ impl ResponseDraft {
         self.has_block = true;
         self.checks.body = Some(Pattern::from_block(block)?);
         Ok(())
+    }
+
+    /// A read-back or a lead-in says nothing of this response by itself, and is left to the caller.
+    pub(super) fn add_phrase(&mut self, phrase: ApiPhrase, span: Span) {
+        match phrase {
+            ApiPhrase::Check(check) => self.checks.phrases.push(Spanned::new(check, span)),
+            ApiPhrase::Modifier(modifier) => self.modifiers.push(Spanned::new(modifier, span)),
+            ApiPhrase::Repeat(limit) => self.checks.repeat = Some(limit),
+            ApiPhrase::ReadBack(_) | ApiPhrase::LeadIn(_) => {}
+        }
     }
 
     /// Gives the block if the lead-in has used it up. A `json` block is left for

@@ -93,6 +93,12 @@ impl CallClaim {
             let help = "move that phrase above this sentence; to wait for the call, end this in `within 5 seconds`";
             remarks.fault(self.span, message, help);
         }
+        // A request sets no cookie, so "there is no such cookie" would always hold.
+        for phrase in self.checks.phrases.iter().filter(|it| it.value.is_about_a_cookie()) {
+            let message = "this speaks of a cookie that a reply sets, but it follows a call";
+            let help = "move it above the call; for what the call carries, write \"The `Cookie` header contains `sid=`\"";
+            remarks.fault(phrase.span, message, help);
+        }
         // What the first call captures, the second reads.
         if self.times > 1 {
             remarks.mentions.extend(self.checks.names().into_iter().map(String::from));

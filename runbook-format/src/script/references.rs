@@ -8,6 +8,7 @@ use super::expectation::Expectation;
 use super::fault::Fault;
 use super::setup::SetupRequest;
 use super::step::{StepKind, StepScript};
+use super::ui::UiClaim;
 use crate::phrases::api::{Check, Checks};
 use crate::request::{Body, Request};
 use crate::{Attachment, Runbook};
@@ -16,6 +17,15 @@ use crate::{Attachment, Runbook};
 pub(super) fn refuse_in_step(step: &mut StepScript, runbook: &Runbook) {
     let of_given: Vec<_> = step.given_requests().flat_map(|it| of_setup(it, runbook)).collect();
     step.setup_remarks.faults.extend(of_given);
+    if let StepKind::Ui(ui) = &step.kind {
+        for (claims, remarks) in ui.expected.iter().zip(step.role_remarks.iter_mut()) {
+            for claim in claims {
+                if let UiClaim::ReadBack(read_back) = claim {
+                    remarks.faults.extend(of_checks(&read_back.checks, runbook));
+                }
+            }
+        }
+    }
     let StepKind::Api(api) = &step.kind else { return };
     let ApiStep { request, expected, .. } = &**api;
     if let Some(request) = request {

@@ -231,13 +231,9 @@ impl Collector for ResponseText<'_> {
             }
         };
         match phrase {
-            ApiPhrase::Check(check) => {
-                self.nearest().checks.phrases.push(Spanned::new(check, span));
+            ApiPhrase::Check(_) | ApiPhrase::Modifier(_) | ApiPhrase::Repeat(_) => {
+                self.nearest().add_phrase(phrase, span);
             }
-            ApiPhrase::Modifier(modifier) => {
-                self.nearest().modifiers.push(Spanned::new(modifier, span));
-            }
-            ApiPhrase::Repeat(limit) => self.nearest().checks.repeat = Some(limit),
             ApiPhrase::ReadBack(phrase) => {
                 self.close_call();
                 self.follow_ups.open_read_back(phrase, span, &mut self.remarks);

@@ -6,10 +6,11 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 
 use super::claims::{ByRole, ClaimList, Covered, ReadBack, Remarks};
 use super::code::QuoteFinder;
-use super::fault::Zone;
+use super::fault::{Fault, Zone};
 use super::paragraph::{self, Collector};
-use crate::foreign_syntax::refuse_words_after;
+use crate::foreign_syntax::{refuse_double_braces, refuse_words_after};
 use crate::pattern::{Modifier, Pattern};
+use crate::phrases::api::ApiPhrase;
 use crate::phrases::ui::{Action, UiCheck, UiPhrase, route};
 use crate::phrases::{Cursor, LeadIn, flow};
 use crate::request::Request;
@@ -157,7 +158,11 @@ pub(super) fn read_claims(
     zone: Zone,
     quotes: &mut QuoteFinder<'_>,
 ) -> (Vec<UiClaim>, Remarks) {
-    let mut text = UiText { zone, list: ClaimList::new(), remarks: Remarks::default() };
+    let has_read_back = parts.iter().any(|part| {
+        matches!(part, Part::Prose(text) if text.as_str().to_ascii_lowercase().contains("read-back"))
+    });
+    let mut text =
+        UiText { zone, has_read_back, list: ClaimList::new(), remarks: Remarks::default() };
     paragraph::read(parts, quotes, &mut text);
     text.list.close_read_back(&mut text.remarks);
     if let Some(UiClaim::Wait(time)) = text.list.claims.last() {
@@ -169,17 +174,42 @@ pub(super) fn read_claims(
 /// The phrases that make sense in a ui step.
 enum Phrase {
     Ui(UiPhrase),
+    /// About the reply to a read-back, with its text as written.
+    Api(ApiPhrase, String),
     Wait(Duration),
 }
 
 /// What stands in one zone of a ui step.
 struct UiText {
     zone: Zone,
+    /// Without one, "The list is empty" speaks of the page, and is no api phrase.
+    has_read_back: bool,
     list: ClaimList<UiClaim>,
     remarks: Remarks,
 }
 
 impl UiText {
+    fn read_reply_phrase(&self, cursor: &mut Cursor<'_>) -> Option<Phrase> {
+        if !self.has_read_back {
+            return None;
+        }
+        let start = cursor.rest;
+        match ApiPhrase::read(cursor)? {
+            ApiPhrase::ReadBack(_) | ApiPhrase::LeadIn(_) => None,
+            phrase => Some(Phrase::Api(phrase, start[..start.len() - cursor.rest.len()].into())),
+        }
+    }
+
+    fn add_reply_phrase(&mut self, phrase: ApiPhrase, written: &str, span: Span) {
+        self.remarks.fault_if(refuse_double_braces(written, |_| span));
+        match self.list.read_back() {
+            Some(response) => response.add_phrase(phrase, span),
+            None => {
+                self.remarks.faults.push(Fault::unchecked(written, span, self.zone, Surface::Ui))
+            }
+        }
+    }
+
     /// The block belongs to the open read-back, or else to a `The page sends…` just before it.
     /// Otherwise it stays, and is reported as unchecked.
     fn add_lead_in(&mut self, lead_in: LeadIn, span: Span, next_block: &mut Option<&Block>) {
@@ -227,7 +257,10 @@ impl Collector for UiText {
         {
             return Some(Phrase::Wait(time));
         }
-        match UiPhrase::read(cursor)? {
+        let Some(phrase) = cursor.attempt(UiPhrase::read) else {
+            return self.read_reply_phrase(cursor);
+        };
+        match phrase {
             UiPhrase::ReadBack(_) | UiPhrase::LeadIn(_) if self.zone == Zone::Before => None,
             UiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
             phrase => Some(Phrase::Ui(phrase)),
@@ -237,6 +270,7 @@ impl Collector for UiText {
     fn add_phrase(&mut self, phrase: Phrase, span: Span, next_block: &mut Option<&Block>) {
         let phrase = match phrase {
             Phrase::Ui(phrase) => phrase,
+            Phrase::Api(phrase, written) => return self.add_reply_phrase(phrase, &written, span),
             Phrase::Wait(time) => {
                 return self.list.claims.push(UiClaim::Wait(Spanned::new(time, span)));
             }

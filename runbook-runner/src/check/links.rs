@@ -1,5 +1,11 @@
 //! The `Link` header (RFC 8288).
 
+use runbook_core::json::Json;
+use runbook_format::pattern::{Pattern, PatternKind};
+use runbook_format::phrases::api::Predicate;
+use runbook_format::template::{Piece, Template};
+use url::{Position, Url};
+
 use super::reply::Reply;
 use super::unreadable::Unreadable;
 
@@ -19,6 +25,33 @@ pub(super) fn targets(reply: &Reply<'_>, relation: &str) -> Result<Vec<String>, 
         rest = rest.trim_start_matches([' ', '\t', ',']);
     }
     Ok(targets)
+}
+
+/// The link without its origin, if `predicate` compares it with a path and it stays at the request's origin.
+pub(super) fn as_path(link: &Json, predicate: &Predicate, reply: &Reply<'_>) -> Option<Json> {
+    let has_a_path = match predicate {
+        Predicate::Is(pattern) => expects_a_path(pattern),
+        Predicate::IsOneOf(choices) => choices.iter().any(expects_a_path),
+        Predicate::DiffersFrom(other) => is_a_path(&other.text),
+        Predicate::IsNoneOf(others) => others.iter().any(|other| is_a_path(&other.text)),
+        Predicate::StartsWith(start) => is_a_path(start),
+        _ => false,
+    };
+    let url = Url::parse(&link.text()).ok()?;
+    (has_a_path && url.origin() == reply.url?.origin())
+        .then(|| Json::from(&url[Position::BeforePath..]).untyped())
+}
+
+fn expects_a_path(pattern: &Pattern) -> bool {
+    match &pattern.kind {
+        PatternKind::Literal(value) => value.text().starts_with('/'),
+        PatternKind::Text(text) => is_a_path(text),
+        _ => false,
+    }
+}
+
+fn is_a_path(text: &Template) -> bool {
+    matches!(text.pieces().next(), Some(Piece::Text(start)) if start.starts_with('/'))
 }
 
 /// Reads `<url>; name=value; …`, and gives the URL and the first `rel`.

@@ -81,10 +81,10 @@ fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_, '
         pattern::capture(matcher, block, body);
     }
     for phrase in &checks.phrases {
-        if let Check::Value(query, Predicate::Is(wanted)) = &phrase.value
+        if let Check::Value(query, is @ Predicate::Is(wanted)) = &phrase.value
             && wanted.capturable().iter().any(|(name, _)| matcher.is_pending(name))
         {
-            for found in query::try_select(matcher, source, query, phrase.span) {
+            for found in query::try_select(matcher, source, query, is, phrase.span) {
                 matcher.looking_at(&found.value, |it| {
                     pattern::capture(it, wanted, found.value.node())
                 });
@@ -99,11 +99,11 @@ fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_, '
     }
     // These come last, so that a name which the body also gives keeps its JSON type.
     for phrase in &checks.phrases {
-        if let Check::Value(query, Predicate::Is(wanted)) = &phrase.value
+        if let Check::Value(query, is @ Predicate::Is(wanted)) = &phrase.value
             && query.is_in_headers()
             && let PatternKind::Text(text) = &wanted.kind
             && text.names().any(|name| matcher.is_pending(name))
-            && let Some(found) = query::try_select(matcher, source, query, phrase.span).first()
+            && let Some(found) = query::try_select(matcher, source, query, is, phrase.span).first()
         {
             let whole = found.value.text();
             matcher.looking_at(&found.value, |it| {

@@ -83,7 +83,8 @@ fn compare_value(matcher: &mut Matcher<'_>, pattern: &Pattern, value: Node<'_>, 
         PatternKind::Literal(literal) if literal.node() == value => return,
         PatternKind::Type(built_in) if types::fits(*built_in, value) => return,
         PatternKind::Literal(literal)
-            if matcher.values_are_text && spells(value, literal.node()) =>
+            if (matcher.values_are_text || matcher.names_are_text)
+                && spells(value, literal.node()) =>
         {
             return;
         }

@@ -8,7 +8,7 @@ use runbook_format::expression::Expression;
 use runbook_format::ordered::Ordered;
 use runbook_format::pattern::{Pattern, PatternKind, Type};
 use runbook_format::phrases::api::{Bound, Count, KeyDepth, KeyName, Other, Predicate, Window};
-use runbook_format::template::Template;
+use runbook_format::template::{Piece, Template};
 
 use super::absence::{self, Unwanted, equals};
 use super::matcher::{Matcher, UnknownNames};
@@ -175,6 +175,14 @@ impl Test<'_, '_> {
     }
 
     fn differs_from(&mut self, other: &Other) {
+        // `["admin"]` differs from `admin`, but nobody who writes that means it.
+        let may_be_a_container = match other.text.pieces().next() {
+            Some(Piece::Text(start)) => start.trim_start().starts_with(['[', '{']),
+            _ => other.text.as_name().is_some(),
+        };
+        if self.found.value.node().is_container() && !may_be_a_container {
+            return self.wrong_type("a plain value");
+        }
         let differs = if other.is_number { differs_from_number } else { differs };
         self.relation("to differ from", &other.text, UnknownNames::NeedAValue, differs);
     }

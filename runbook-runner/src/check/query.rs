@@ -54,7 +54,7 @@ pub(super) fn select_for(
     predicate: &Predicate,
     span: Span,
 ) -> Vec<Found> {
-    let mut selected = select(matcher, source, query, span);
+    let mut selected = select_as_compared(matcher, source, query, predicate, span);
     if predicate.is_an_absence() && matches!(query, Query::Body | Query::Between(..)) {
         selected = selected.and_then(|values| with_other_readings(values, source, query));
     }
@@ -76,11 +76,33 @@ pub(super) fn try_select(
     matcher: &mut Matcher<'_>,
     source: &Source<'_, '_>,
     query: &Query,
+    predicate: &Predicate,
     span: Span,
 ) -> Vec<Found> {
     let mut values = Vec::new();
-    matcher.holds(|matcher| values = select(matcher, source, query, span).unwrap_or_default());
+    matcher.holds(|matcher| {
+        values = select_as_compared(matcher, source, query, predicate, span).unwrap_or_default();
+    });
     values
+}
+
+/// A link that is compared with a path is a path too. As a whole URL it would differ from any.
+fn select_as_compared(
+    matcher: &mut Matcher<'_>,
+    source: &Source<'_, '_>,
+    query: &Query,
+    predicate: &Predicate,
+    span: Span,
+) -> Result<Vec<Found>, Missing> {
+    let mut values = select(matcher, source, query, span)?;
+    if let Query::Link(_) = query {
+        for found in &mut values {
+            if let Some(path) = links::as_path(&found.value, predicate, source.reply) {
+                found.value = path;
+            }
+        }
+    }
+    Ok(values)
 }
 
 fn select(

@@ -150,6 +150,14 @@ fn lists() {
             "failed: [0]: expected an object",
         ),
         ("No item of the list is `{role: admin}`.", "[]", "blocked: this is nearly JSON"),
+        ("No item of the list is `9`.", r#"["9"]"#, "failed"),
+        (r#"No item of the list is `{"id": 9}`."#, r#"[{"id":"9"}]"#, "failed"),
+        (
+            "`roles` is not `admin`.",
+            r#"{"roles":["admin"]}"#,
+            "failed: roles: expected a plain value",
+        ),
+        (r#"`roles` is not `["a"]`."#, r#"{"roles":["admin"]}"#, "passed"),
         ("No item of the list is null.", "[1,null]", "failed"),
         ("No item of the list is empty.", r#"["a",null]"#, "passed"),
         (

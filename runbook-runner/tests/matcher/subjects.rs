@@ -64,6 +64,7 @@ mod paths {
     fn xpath() {
         let (xml, html) = ("Content-Type: text/xml", "Content-Type: text/html");
         let soap = r#"<s:E xmlns:s="u:s" xmlns="u:d"><s:Fault n="2"> 5.0 </s:Fault><a>1</a><a>&#50;</a></s:E>"#;
+        let wide = format!("<r>{}<b/></r>", "<a/>".repeat(5000));
         let (deep, bomb) = ("<div>".repeat(100_000), r#"<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>"#);
         assert_with_header(&[
             ("`/s:E/a[2]` is 2. `count(//a)` is 2. `//@n` is an integer.", xml, soap, "passed"),
@@ -78,6 +79,15 @@ mod paths {
             ("`/user/hash` does not exist.", html, r#"{"user":{"hash":"<"}}"#, "failed"),
             ("`//BUTTON` does not exist.", html, "<noscript><button>", "failed"),
             ("`//p` is `a & b`.", html, "<p>a &amp; <b>b", "passed"),
+            ("`count(//b)` exists.", xml, soap, "blocked: an XPath function always gives"),
+            ("`(//a)[2]` exists.", xml, soap, "passed"),
+            (
+                "`//a/following-sibling::b` does not exist.",
+                xml,
+                &wide,
+                "failed: this XPath cannot be applied: it visits",
+            ),
+            ("`//a[1]/following-sibling::a` has 4999 items.", xml, &wide, "passed"),
             ("`//a[` exists.", xml, soap, "blocked: `//a[` is no usable XPath"),
         ]);
     }
@@ -148,6 +158,17 @@ fn cookies_and_links() {
             r#"{"n":2}"#,
             "passed",
         ),
+        ("The `next` link is `/a/c?p=2`.", "Link: <c?p=2>; rel=next", "", "passed"),
+        (
+            "The `next` link is `/a/<n>`. `n` is `<n>`.",
+            "Link: <2>; rel=next",
+            r#"{"n":2}"#,
+            "passed",
+        ),
+        ("The `next` link starts with `/a/`.", "Link: <c>; rel=next", "", "passed"),
+        ("The `next` link is not `/c`.", "Link: </c>; rel=next", "", "failed"),
+        ("The `next` link is not one of `/b` or `/c`.", "Link: </c>; rel=next", "", "failed"),
+        ("The `next` link is `/c`.", "Link: <http://other.test/c>; rel=next", "", "failed"),
         ("There is no `next` link.", "Link: /b; rel=next", "", "failed: the `link` header is not"),
         ("The `Vary` header has 2 items.", "Vary: a, b", "", "blocked: this speaks of an array"),
     ]);

@@ -29,3 +29,20 @@ fn a_missing_file_or_feature_is_named_and_so_is_overload() {
     krate.configure(json!({ "services": { "billing": "https://127.0.0.1:1" } }));
     test().shows("`tls-ring`");
 }
+
+/// The billing example has the same kinds of phrase with their features on.
+#[test]
+fn a_phrase_whose_feature_is_off_does_not_build() {
+    let krate = Crate::new("features-off");
+    let phrases = "200. `$.a` is `1`. `//a` is `1`. `a` matches `^1$`.";
+    krate.runbook("shop.a", "", &step("S01", "GET /", phrases));
+    krate.write(
+        "tests/runbooks.rs",
+        "runbook_harness::runbooks!(\"*\");\nrunbook_harness::main!();",
+    );
+    let output = krate.cargo(&["test"]).run();
+    output.exited(101).shows("could not compile").shows("shop/a.md:");
+    for feature in ["jsonpath", "xpath", "regex"] {
+        output.shows(&format!("needs the feature `{feature}` of runbook-harness"));
+    }
+}

@@ -115,8 +115,18 @@ impl Check {
                 Err(Diagnostic::new(span, "an item always exists")
                     .help("say that the list `is empty`, or `is not empty`"))
             }
+            Predicate::Exists(()) | Predicate::DoesNotExist(()) if query.is_computed() => {
+                Err(Diagnostic::new(span, "an XPath function always gives a value").help(
+                    "say that the nodes exist, as in \"`//line` exists\", or what the value `is`",
+                ))
+            }
             _ => Ok(()),
         }
+    }
+
+    /// Whether it speaks of a `Set-Cookie` header.
+    pub(crate) fn is_about_a_cookie(&self) -> bool {
+        matches!(self, Self::Cookie(..)) || matches!(self.subject(), Some((Query::Cookie(..), _)))
     }
 }
 

@@ -210,6 +210,13 @@ impl Query {
         matches!(self, Self::XPath(_))
     }
 
+    /// Whether it is an XPath such as `count(//li)`. Of the functions, only `id` selects nodes.
+    pub(super) fn is_computed(&self) -> bool {
+        let Self::XPath(path) = self else { return false };
+        let path = path.to_string();
+        !path.starts_with(['/', '(']) && !path.starts_with("id(")
+    }
+
     /// Whether it needs no body.
     pub fn is_in_headers(&self) -> bool {
         matches!(self, Self::Header(_) | Self::Cookie(..) | Self::Link(_))

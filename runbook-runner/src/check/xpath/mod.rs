@@ -34,7 +34,7 @@ impl Document {
         let refuse =
             |why: String| Unreadable::Expression(format!("this XPath cannot be applied: {why}"));
         let expression = xpath_eval::parse(path).map_err(|error| refuse(error.message))?;
-        let view = View { tree: &self.0, prefixes };
+        let view = View::new(&self.0, prefixes);
         let unknown = RefCell::new(None);
         let namespace = |prefix: &str| {
             let uri = self.0.namespaces.get(prefix).cloned();
@@ -50,12 +50,17 @@ impl Document {
         if let Some(prefix) = unknown.take() {
             return Err(refuse(format!("the document declares no prefix `{prefix}`")));
         }
-        Ok(match value {
+        let texts = match value {
             Value::NodeSet(mut nodes) => {
                 nodes.sort_by(|one, other| one.document_order(*other));
                 nodes.into_iter().map(Handle::string_value).collect()
             }
             other => vec![other.to_xpath_string()],
-        })
+        };
+        if view.is_used_up() {
+            let why = "it visits the same nodes too often; narrow it before an axis such as `following-sibling`";
+            return Err(refuse(why.into()));
+        }
+        Ok(texts)
     }
 }

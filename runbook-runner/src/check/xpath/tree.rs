@@ -1,5 +1,6 @@
 //! One tree for XML and HTML, as the XPath engine wants to see it.
 
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
@@ -7,6 +8,10 @@ use xpath_eval::{ExpandedName, Node, NodeKind};
 
 /// Browsers stop at this depth too.
 pub(super) const MAX_DEPTH: usize = 512;
+
+/// How many nodes one XPath may visit in any document, and how many more for each of its nodes.
+const FREE_VISITS: usize = 10_000_000;
+const VISITS_PER_NODE: usize = 100;
 
 /// The nodes in document order: an element, its attributes, then its children.
 pub(super) struct Tree {
@@ -103,8 +108,27 @@ pub(crate) enum Prefixes {
 }
 
 pub(super) struct View<'a> {
-    pub(super) tree: &'a Tree,
-    pub(super) prefixes: Prefixes,
+    tree: &'a Tree,
+    prefixes: Prefixes,
+    /// The engine walks all siblings for each step along them, so a path can cost the square of the size.
+    visits_left: Cell<usize>,
+}
+
+impl<'a> View<'a> {
+    pub(super) fn new(tree: &'a Tree, prefixes: Prefixes) -> Self {
+        let visits_left = Cell::new(FREE_VISITS + VISITS_PER_NODE * tree.nodes.len());
+        Self { tree, prefixes, visits_left }
+    }
+
+    /// Once it is, the tree looks empty, and what the engine gives means nothing.
+    pub(super) fn is_used_up(&self) -> bool {
+        self.visits_left.get() == 0
+    }
+
+    fn may_visit(&self, nodes: usize) -> bool {
+        self.visits_left.set(self.visits_left.get().saturating_sub(nodes));
+        !self.is_used_up()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -124,7 +148,9 @@ impl<'a> Handle<'a> {
 
     /// Its attributes, then its children.
     fn below(self) -> impl Iterator<Item = Self> + 'a {
-        let at = move |index| (index < self.entry().end).then_some(Self { index, ..self });
+        let at = move |index| {
+            (index < self.entry().end && self.view.may_visit(1)).then_some(Self { index, ..self })
+        };
         std::iter::successors(at(self.index + 1), move |node| at(node.entry().end))
     }
 }
@@ -177,6 +203,9 @@ impl<'a> Node<'a> for Handle<'a> {
             return self.entry().text.clone();
         }
         let inside = &self.view.tree.nodes[self.index..self.entry().end];
+        if !self.view.may_visit(inside.len()) {
+            return String::new();
+        }
         inside
             .iter()
             .filter(|node| node.kind == NodeKind::Text)

@@ -50,7 +50,8 @@ pub(super) fn decide(
     }
     let is_binary =
         || source.text().is_err_and(|why| !matches!(why, Unreadable::NeedsFeature { .. }));
-    let (relation, operand, holds): (_, _, fn(&[u8], &[u8]) -> bool) = match predicate {
+    type Holds = fn(&[u8], &[u8]) -> bool;
+    let (relation, operand, holds): (_, _, Holds) = match predicate {
         Predicate::StartsWith(start) => ("to start with", start, <[u8]>::starts_with),
         Predicate::EndsWith(end) => ("to end with", end, <[u8]>::ends_with),
         Predicate::Contains(part) => {

@@ -262,3 +262,10 @@ fn time_is_checked_and_only_the_nearest_request_is_repeated() {
         ["POST /jobs", "GET /job", "GET /job", "GET /job", "GET /count/2"]
     );
 }
+
+#[test]
+fn a_text_between_shows_no_part_of_a_secret() {
+    let mock = Mock::new(|_| reply(200, r#"{"name":"ann-lee","token":"k7Qx91mZp4-Vb83Lw02rT"}"#));
+    let text = "200. The text between `\"token\":\"` and `-` is `a`. The text between `\"name\":\"` and `-` is `a`.";
+    run(&step("S01", "GET /", text), &mock).exited(1).hides("k7Qx91mZp4").shows(r#"got \"ann\""#);
+}

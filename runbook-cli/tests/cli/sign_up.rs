@@ -93,3 +93,15 @@ fn a_step_may_send_a_token_that_it_captured() {
     );
     assert_cells(&run_with(fresh_users(), "admin, viewer", &text, &mock), &["passed", "passed"]);
 }
+
+#[test]
+fn a_sign_up_may_insist_on_its_status() {
+    for (status, cell) in [(200, "passed"), (201, "blocked")] {
+        let mut sign_in = fresh_users();
+        sign_in["*"]["signUp"]["status"] = status.into();
+        assert_cells(
+            &run_with(sign_in, "admin", &step("S01", "GET /", "200."), &server()),
+            &[cell],
+        );
+    }
+}

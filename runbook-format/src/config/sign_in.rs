@@ -63,6 +63,8 @@ pub struct Login {
 pub struct SignUp {
     /// The request that makes the account.
     pub request: SignInRequest,
+    /// The status that it must get. With none, any below 400.
+    pub status: Option<u32>,
     /// Names for values of its reply, each with its dotted path.
     pub keep: Vec<(String, String)>,
 }
@@ -228,8 +230,13 @@ fn sign_up(field: &Field<'_>, services: &[&str]) -> Option<SignUp> {
     if !field.is_set() {
         return None;
     }
-    field.only(&[&["request", "keep"][..], &REQUEST_KEYS].concat());
-    Some(SignUp { request: request(field, "request", services)?, keep: pairs(&field.get("keep")) })
+    field.only(&[&["request", "status", "keep"][..], &REQUEST_KEYS].concat());
+    let status = field.get("status").positive();
+    Some(SignUp {
+        request: request(field, "request", services)?,
+        status,
+        keep: pairs(&field.get("keep")),
+    })
 }
 
 fn token_source(login: &Field<'_>) -> Option<TokenSource> {

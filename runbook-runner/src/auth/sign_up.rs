@@ -46,8 +46,11 @@ pub(crate) fn values(
     response: &Response,
     secrets: &Secrets,
 ) -> Result<BTreeMap<String, Json>, String> {
-    if response.status() >= 400 {
-        return Err(format!("returned {}", response.status()));
+    let status = u32::from(response.status());
+    match sign_up.status {
+        Some(wanted) if status != wanted => return Err(format!("returned {status}, not {wanted}")),
+        None if status >= 400 => return Err(format!("returned {status}")),
+        _ => {}
     }
     let mut values = fields(sent);
     for (name, path) in &sign_up.keep {

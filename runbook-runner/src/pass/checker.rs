@@ -14,7 +14,7 @@ use super::captures::Prepared;
 use super::names::Captures;
 use super::polling::Polling;
 use super::state::PassState;
-use crate::check::{self, Verdict};
+use crate::check::{self, ReplyPart, Verdict};
 use crate::error::ErrorKind;
 use crate::http::Values;
 use crate::{Error, Request, Response, Result};
@@ -247,7 +247,7 @@ fn matched(
     pass: &PassState,
     prepared: &Prepared<'_>,
     response: &Response,
-    verdict: Verdict,
+    mut verdict: Verdict,
 ) -> Result<Matched> {
     for name in &verdict.names_read {
         // This lists the name in the transcript.
@@ -257,6 +257,7 @@ fn matched(
     for (name, value) in &verdict.captures {
         pass.names.hide_if_secret(name, value);
     }
+    hide_cut_secrets(&mut verdict, response, pass);
     let result = result_of(&verdict, pass);
     // With another status the reply is about something else, unless a write has gone through.
     let has_made_something = prepared.is_write && response.is_success();
@@ -264,6 +265,22 @@ fn matched(
         if verdict.status_holds || has_made_something { verdict.captures } else { Vec::new() };
     let redirected_to = response.redirected().map(|request| Arc::new(request.url.clone()));
     Ok(Matched { captures, redirected_to, result })
+}
+
+/// A "text between" may start or end inside a secret, and masking knows only whole ones.
+fn hide_cut_secrets(verdict: &mut Verdict, response: &Response, pass: &PassState) {
+    let (secrets, mut masked_body) = (&pass.context.environment.secrets, None);
+    for mismatch in &mut verdict.mismatches {
+        if let (ReplyPart::Between(..), Some(stretch), Ok(body)) =
+            (&mismatch.path.part, &mismatch.actual, response.text())
+            && body.contains(&*stretch.text())
+            && !masked_body
+                .get_or_insert_with(|| secrets.mask(body))
+                .contains(&secrets.mask(&stretch.text()))
+        {
+            mismatch.actual = Some("***".into());
+        }
+    }
 }
 
 /// Puts a verdict into words.

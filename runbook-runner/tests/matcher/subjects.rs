@@ -169,6 +169,7 @@ fn cookies_and_links() {
         ("The `next` link is not `/c`.", "Link: </c>; rel=next", "", "failed"),
         ("The `next` link is not one of `/b` or `/c`.", "Link: </c>; rel=next", "", "failed"),
         ("The `next` link is `/c`.", "Link: <http://other.test/c>; rel=next", "", "failed"),
+        ("The `next` link is not `?page=2`.", "Link: <?page=2>; rel=next", "", "blocked"),
         ("There is no `next` link.", "Link: /b; rel=next", "", "failed: the `link` header is not"),
         ("The `Vary` header has 2 items.", "Vary: a, b", "", "blocked: this speaks of an array"),
     ]);

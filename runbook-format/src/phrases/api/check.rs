@@ -6,7 +6,7 @@ use runbook_core::diagnostic::{Diagnostic, Span, Spanned};
 use runbook_core::spelling::suggest;
 
 use super::body_file::BodyFile;
-use super::operand::Count;
+use super::operand::{Count, Other};
 use super::predicate::Predicate;
 use super::query::Query;
 use crate::pattern::{Pattern, PatternKind, is_built_in};
@@ -108,6 +108,18 @@ impl Check {
                 "this speaks of an array or an object, but its subject is text",
             )
             .help("of a text, say what it `is`, `contains` or `matches`"));
+        }
+        let others = match predicate {
+            Predicate::DiffersFrom(other) => std::slice::from_ref(other),
+            Predicate::IsNoneOf(others) => others,
+            _ => &[],
+        };
+        if matches!(query, Query::Link(_)) && !others.iter().all(Other::may_be_a_link) {
+            return Err(Diagnostic::new(
+                span,
+                "a link is resolved, so it always differs from this",
+            )
+            .help("write its path from the `/` on, or \"does not contain\""));
         }
         match predicate {
             Predicate::Is(pattern) => pattern.refuse_empty_objects(),

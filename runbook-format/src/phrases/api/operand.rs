@@ -128,6 +128,14 @@ pub struct Other {
     pub is_number: bool,
 }
 
+impl Other {
+    /// Whether it is a whole URL, a path from its root, or starts with a name.
+    pub(super) fn may_be_a_link(&self) -> bool {
+        let written = self.text.to_string();
+        written.starts_with(['/', '<']) || written.contains("://")
+    }
+}
+
 impl Operand for Other {
     fn read(cursor: &mut Cursor<'_>, _: &Query) -> Option<Self> {
         if let Some(value) = cursor.code() {

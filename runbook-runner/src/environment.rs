@@ -10,6 +10,7 @@ use runbook_format::{Project, Role};
 
 use crate::app::{App, AppChoice};
 use crate::auth::{KnownAccounts, from_variables, refuse_shared_sign_ins};
+use crate::contract::Contract;
 use crate::given_values::GivenValues;
 use crate::http::Services;
 use crate::overload::Overload;
@@ -37,6 +38,8 @@ pub(crate) struct Environment {
     pub(crate) settings: Settings,
     pub(crate) app: App,
     pub(crate) services: Services,
+    /// `harness.openapi`, if it is set.
+    pub(crate) contract: Option<Contract>,
     pub(crate) variables: Variables,
     pub(crate) values: GivenValues,
     /// The sign-ins that need no request, by their key in `harness.signIn`.
@@ -82,6 +85,7 @@ impl Environment {
             credentials.insert(role.clone(), of_role);
         }
         Ok(Self {
+            contract: Contract::of(&project)?,
             project,
             settings,
             app,

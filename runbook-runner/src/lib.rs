@@ -21,6 +21,8 @@ mod auth;
 mod browser;
 mod cancel;
 pub mod check;
+#[cfg_attr(not(feature = "openapi"), path = "contract/absent.rs")]
+mod contract;
 pub mod dotenv;
 mod environment;
 mod error;

@@ -8,6 +8,7 @@ use http::Method;
 use runbook_core::document::Field;
 use runbook_core::json::Json;
 
+use super::openapi::{self, OpenApi};
 use super::sign_in::{self, EVERY_ACCOUNT, SignIn};
 use super::upstreams::{self, NamedUpstream};
 use super::wire::Wire;
@@ -29,6 +30,8 @@ pub struct Settings {
     pub app: Option<AppCommand>,
     /// The services that the app calls, by name.
     pub upstreams: BTreeMap<String, NamedUpstream>,
+    /// The document that each exchange with the app is held against.
+    pub openapi: Option<OpenApi>,
     /// The time limit of one request, and of one function.
     pub timeout: Option<Duration>,
     /// The base URLs of further services that a request may go to, by name.
@@ -117,6 +120,7 @@ impl Settings {
             "values",
             "app",
             "upstreams",
+            "openapi",
             "timeoutSeconds",
             "services",
             "caFile",
@@ -132,6 +136,7 @@ impl Settings {
             whoami: whoami(&field.get("whoami")),
             app: app_command(&field.get("app")),
             upstreams: upstreams::read(&field.get("upstreams")),
+            openapi: openapi::read(&field.get("openapi")),
             timeout: timeout(field),
             services: services(&field.get("services")),
             wire: Wire::read(field),

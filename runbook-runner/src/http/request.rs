@@ -20,6 +20,9 @@ pub struct Request {
     /// If the reply is an event stream, it is read only this far. With `None`, to its end.
     pub(crate) events_needed: Option<usize>,
     pub(crate) redirects: Redirects,
+    /// Whether each status that is expected of it is a 2xx. `None` if none is named.
+    #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
+    pub(crate) is_meant_to_succeed: Option<bool>,
 }
 
 impl Request {
@@ -32,6 +35,7 @@ impl Request {
             body: None,
             events_needed: None,
             redirects: Redirects::Stop,
+            is_meant_to_succeed: None,
         }
     }
 

@@ -73,6 +73,13 @@ impl BaseUrl {
         is_loopback(&self.0)
     }
 
+    #[cfg(feature = "openapi")]
+    pub(crate) fn is_origin_of(&self, url: &Url) -> bool {
+        // As `Url::origin` would say, without its allocations.
+        (url.scheme(), url.host_str(), url.port())
+            == (self.0.scheme(), self.0.host_str(), self.0.port())
+    }
+
     /// Fills in a target, with each value escaped for its place.
     pub(crate) fn fill(&self, target: &Template, values: &dyn Values) -> Result<Url> {
         if let Some(name) = target.as_name() {

@@ -92,6 +92,8 @@ impl<U: UserThread> Checker<'_, U> {
         checks: &Checks,
     ) -> Result<Answer> {
         request.events_needed = checks.events_needed();
+        request.is_meant_to_succeed =
+            checks.status.map(|status| status.value.all(|one| one.is_success()));
         let prepared = self.prepare(checks, Some(&request))?;
         if let Some(limit) = checks.repeat {
             // Boxed, so that the future of a step that does not poll stays small.

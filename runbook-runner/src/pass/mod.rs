@@ -5,6 +5,7 @@
 
 mod account_names;
 mod accounts;
+mod breaches;
 mod captures;
 mod checker;
 mod context;

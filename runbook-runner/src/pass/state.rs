@@ -7,6 +7,7 @@ use runbook_core::lock;
 use runbook_format::{Role, request};
 
 use super::accounts::Accounts;
+use super::breaches::Breaches;
 use super::context::{PassContext, Phase};
 use super::earlier_replies::EarlierReplies;
 use super::gateway::Gateway;
@@ -25,6 +26,7 @@ pub(crate) struct PassState {
     pub(crate) accounts: Accounts,
     pub(crate) history: Arc<History>,
     pub(crate) transcript: Arc<Transcript>,
+    pub(crate) breaches: Arc<Breaches>,
     pub(crate) earlier_replies: EarlierReplies,
     generated: Arc<GeneratedValues>,
 }
@@ -35,8 +37,13 @@ impl PassState {
         let transcript = Arc::<Transcript>::default();
         let (generated, profiles) = (Arc::new(GeneratedValues::new()), Arc::<Profiles>::default());
         let history = Arc::new(History::new(context.unique.clone(), generated.clone()));
-        let observers: Vec<Arc<dyn Observer>> =
-            vec![context.environment.secrets.clone(), transcript.clone(), history.clone()];
+        let breaches = Arc::new(Breaches::new(context.clone()));
+        let observers: Vec<Arc<dyn Observer>> = vec![
+            context.environment.secrets.clone(),
+            transcript.clone(),
+            history.clone(),
+            breaches.clone(),
+        ];
         let gateway = Gateway { context: context.clone(), observers };
         Self {
             names: PassNames::new(
@@ -50,6 +57,7 @@ impl PassState {
             context,
             history,
             transcript,
+            breaches,
             earlier_replies: EarlierReplies::default(),
         }
     }
@@ -59,6 +67,7 @@ impl PassState {
         self.generated.start_step();
         self.transcript.start_anew();
         self.history.take_refusals();
+        self.breaches.forget();
     }
 
     /// `written` with its names filled in. With no `account`, it is from the step's caller.

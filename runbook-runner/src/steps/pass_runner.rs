@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use runbook_core::diagnostic::Span;
 use runbook_format::script::{SetupRequest, StepKind};
 use runbook_format::{Outcome, PlannedCell};
 
@@ -71,6 +72,11 @@ impl PassRunner {
             let started = self.code.start_app(mock_url).await;
             started.map_err(|error| error.within("the app did not start"))?;
         }
+        if let Some(contract) = &context.environment.contract
+            && let Ok(base) = context.base_url()
+        {
+            Box::pin(contract.load(&context.environment.app, base)).await?;
+        }
         self.progress = Progress::AppIsUp;
         self.pass.accounts.sign_up_named().await?;
         self.preconditions().await.map_err(|error| error.within("Preconditions"))
@@ -85,7 +91,7 @@ impl PassRunner {
             setup::send(request, MayBeGone::Never, &self.pass, &mut self.code).await?;
         }
         self.progress = Progress::DataIsBuilt;
-        Ok(())
+        self.pass.breaches.add_to(Ok(()), Span::default())
     }
 
     pub(crate) async fn step(&mut self, cell: PlannedCell) -> Result {
@@ -163,6 +169,7 @@ impl PassRunner {
             note(undone);
             pass.transcript.start_anew();
         }
+        note(pass.breaches.add_to(Ok(()), Span::default()));
         if self.code.lost_a_thread() {
             let why =
                 "what a function that hung had deferred, or kept in its state, was not cleaned up";
@@ -231,8 +238,10 @@ async fn run_step(
     denial::require_signed_in(is_by_hand && cell.outcome == Outcome::Denied, pass).await
 }
 
-/// Adds the verdict on the app's outbound calls to `result`.
+/// Adds the verdicts on the OpenAPI document and on the app's outbound calls to `result`.
 async fn end_step(result: Result, pass: &PassState) -> Result {
+    let request = pass.context.api_step().and_then(|step| step.request.as_ref());
+    let result = pass.breaches.add_to(result, request.map(|it| it.target.span).unwrap_or_default());
     match Outbound::of(pass) {
         Some(outbound) => Box::pin(outbound.end_step(result)).await,
         None => result,

@@ -47,5 +47,7 @@ pub(super) async fn send(
         }
         checker.check(&checks, &response).await
     };
-    exchange.await.map_err(|error| error.within(line).at(setup.request.target.span))
+    let span = setup.request.target.span;
+    let result = exchange.await.map_err(|error| error.within(line).at(span));
+    pass.breaches.add_to(result, span)
 }

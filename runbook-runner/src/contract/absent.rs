@@ -1,0 +1,54 @@
+//! What stands in for the OpenAPI checks without the feature `openapi`.
+
+use runbook_format::{Error, Project};
+
+use crate::app::App;
+use crate::http::BaseUrl;
+use crate::{Request, Response};
+
+/// There is none without the feature `openapi`.
+pub(crate) enum Contract {}
+
+/// Nor is there one of these.
+pub(crate) enum Breach {}
+
+impl Contract {
+    pub(crate) fn of(project: &Project) -> Result<Option<Self>, Error> {
+        if project.config.harness.openapi.is_none() {
+            return Ok(None);
+        }
+        Err(Error::new(
+            "the config sets `harness.openapi`, which needs the feature `openapi`; run `cargo add --dev runbook-harness --features openapi`",
+        ))
+    }
+
+    pub(crate) async fn load(&self, _: &App, _: &BaseUrl) -> crate::Result {
+        match *self {}
+    }
+
+    pub(crate) fn check(&self, _: &BaseUrl, _: &Request, _: &Response) -> Vec<Breach> {
+        match *self {}
+    }
+
+    pub(crate) fn explain(
+        &self,
+        _: &[Breach],
+        _: &runbook_core::secrets::Secrets,
+    ) -> Vec<runbook_core::diagnostic::Diagnostic> {
+        match *self {}
+    }
+
+    pub(crate) fn warnings(&self, _: bool) -> Vec<String> {
+        match *self {}
+    }
+}
+
+impl Breach {
+    pub(crate) fn hide_in(&self, _: &runbook_core::secrets::Secrets) {
+        match *self {}
+    }
+
+    pub(crate) fn repeats(&self, _: &Self) -> bool {
+        match *self {}
+    }
+}

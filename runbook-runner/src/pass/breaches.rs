@@ -1,0 +1,68 @@
+//! How the pass's exchanges differ from the OpenAPI document, kept until a step or a block ends.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use runbook_core::diagnostic::Span;
+use runbook_core::lock;
+
+use super::context::PassContext;
+use super::observer::{Exchange, Observer};
+use crate::contract::Breach;
+use crate::error::ErrorKind;
+use crate::{Error, Result};
+
+pub(crate) struct Breaches {
+    context: Arc<PassContext>,
+    found: Mutex<Vec<Breach>>,
+    are_failures: AtomicBool,
+}
+
+impl Breaches {
+    pub(super) fn new(context: Arc<PassContext>) -> Self {
+        Self { context, found: Mutex::default(), are_failures: AtomicBool::new(true) }
+    }
+
+    /// From now on a breach fails nothing in this pass.
+    #[allow(dead_code)]
+    pub(crate) fn tolerate(&self) {
+        self.are_failures.store(false, Ordering::Relaxed);
+    }
+
+    /// Those of a step that was cut short are not the next one's.
+    pub(super) fn forget(&self) {
+        lock(&self.found).clear();
+    }
+
+    /// Adds the breaches since the last call to `result`, and points them at `span`.
+    pub(crate) fn add_to(&self, result: Result, span: Span) -> Result {
+        let found = std::mem::take(&mut *lock(&self.found));
+        let environment = &self.context.environment;
+        let Some(contract) = &environment.contract else { return result };
+        if found.is_empty() || !self.are_failures.load(Ordering::Relaxed) {
+            return result;
+        }
+        let findings = contract.explain(&found, &environment.secrets);
+        let breached = Error { kind: ErrorKind::Failed, findings }.at(span);
+        let Err(mut error) = result else { return Err(breached) };
+        error.findings.extend(breached.findings);
+        Err(error)
+    }
+}
+
+impl Observer for Breaches {
+    fn exchanged(&self, exchange: &Arc<Exchange>) {
+        let environment = &self.context.environment;
+        let (Some(contract), Some(response)) = (&environment.contract, &exchange.response) else {
+            return;
+        };
+        let Ok(base) = self.context.base_url() else { return };
+        for breach in contract.check(base, &exchange.request, response) {
+            breach.hide_in(&environment.secrets);
+            let mut found = lock(&self.found);
+            if !found.iter().any(|earlier| breach.repeats(earlier)) {
+                found.push(breach);
+            }
+        }
+    }
+}

@@ -4,11 +4,11 @@
 mod output;
 mod cargo;
 mod commands;
+mod coverage_grid;
 mod draft;
 mod exit;
 mod global;
 mod junit_xml;
-mod openapi;
 mod report;
 mod runs;
 mod test_code;

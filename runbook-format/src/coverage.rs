@@ -1,13 +1,16 @@
 //! Which operations of an API the runbooks try, as whom, and with what outcome.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use http::HeaderName;
+use http::header::{AUTHORIZATION, COOKIE};
+
+use crate::config::SignIn;
 use crate::phrases::Statuses;
 use crate::phrases::api::Checks;
 use crate::record::LastRun;
 use crate::request::Request;
-use crate::script::{Code, Script};
+use crate::script::{Code, Script, is_of_the_role};
 use crate::template::Piece;
 use crate::{Outcome, Plan, Project, Role, Runbook, State, Surface};
 
@@ -44,8 +47,10 @@ pub enum Standard {
     Recorded,
 }
 
+/// Gives the index of the operation with a method and a path, as a runbook writes it.
+pub type Finder = Box<dyn Fn(&str, &str) -> Option<usize>>;
+
 /// Operations by roles.
-#[derive(Debug, Clone, Default)]
 pub struct Coverage {
     /// Each operation, with what is known for each role.
     pub operations: Vec<(Operation, BTreeMap<Role, Evidence>)>,
@@ -53,8 +58,7 @@ pub struct Coverage {
     pub roles: Vec<Role>,
     /// The requests that are no operation, with a step that sends each.
     pub unknown: BTreeMap<String, String>,
-    /// What may stand before an operation's path in a runbook's.
-    prefixes: Vec<String>,
+    find: Finder,
     /// With role tracking off, each account that a step signs in as is a column.
     accounts_are_roles: bool,
 }
@@ -78,8 +82,8 @@ impl Evidence {
 }
 
 impl Coverage {
-    /// An empty grid. `prefixes` are the paths of the document's servers.
-    pub fn new(project: &Project, operations: Vec<Operation>, prefixes: Vec<String>) -> Self {
+    /// An empty grid.
+    pub fn new(project: &Project, operations: Vec<Operation>, find: Finder) -> Self {
         Self {
             operations: operations
                 .into_iter()
@@ -91,7 +95,7 @@ impl Coverage {
                 .map(|registry| registry.roles().to_vec())
                 .unwrap_or_default(),
             unknown: BTreeMap::new(),
-            prefixes,
+            find,
             accounts_are_roles: project.registry.is_none(),
         }
     }
@@ -153,6 +157,13 @@ impl Coverage {
                 let expectation = api.expected.of(cell);
                 let kind = match cell.outcome {
                     _ if !counts(pass) => Kind::Tried,
+                    _ if api
+                        .request
+                        .as_ref()
+                        .is_some_and(|it| signs_itself(it, &caller, project)) =>
+                    {
+                        Kind::Tried
+                    }
                     Outcome::Denied
                         if let_in.iter().any(|other| are_apart(*other, status(cell))) =>
                     {
@@ -163,13 +174,11 @@ impl Coverage {
                 };
                 self.note(sent.as_ref(), &caller, kind, &name);
                 for read_back in expectation.read_backs() {
-                    let kind = if counts(pass) { Kind::of(&read_back.checks) } else { Kind::Tried };
-                    self.note(
-                        line(&read_back.request).as_ref(),
-                        read_back.account.as_ref().unwrap_or(&caller),
-                        kind,
-                        &name,
-                    );
+                    let reader = read_back.account.as_ref().unwrap_or(&caller);
+                    let is_proof =
+                        counts(pass) && !signs_itself(&read_back.request, reader, project);
+                    let kind = if is_proof { Kind::of(&read_back.checks) } else { Kind::Tried };
+                    self.note(line(&read_back.request).as_ref(), reader, kind, &name);
                 }
             }
         }
@@ -177,7 +186,7 @@ impl Coverage {
 
     fn note(&mut self, sent: Option<&Operation>, role: &Role, kind: Kind, step: &str) {
         let Some(sent) = sent else { return };
-        let Some(index) = self.find(sent) else {
+        let Some(index) = (self.find)(&sent.method, &sent.path) else {
             self.unknown
                 .entry(format!("{} {}", sent.method, sent.path.replace(VALUE, "{}")))
                 .or_insert_with(|| step.to_owned());
@@ -193,34 +202,6 @@ impl Coverage {
             Kind::Tried => &mut evidence.tried,
         };
         steps.insert(step.to_owned());
-    }
-
-    /// The index of the operation that a request belongs to.
-    fn find(&self, sent: &Operation) -> Option<usize> {
-        for prefix in &self.prefixes {
-            if let Some(path) = sent.path.strip_prefix(prefix)
-                && path.starts_with('/')
-                && let Some(index) = self.best_fit(&sent.method, path)
-            {
-                return Some(index);
-            }
-        }
-        self.best_fit(&sent.method, &sent.path)
-    }
-
-    /// As in OpenAPI, `/orders/latest` wins over `/orders/{id}`. Of two segments with a parameter,
-    /// the one with more fixed text wins.
-    fn best_fit(&self, method: &str, path: &str) -> Option<usize> {
-        let looseness = |segment: &str| {
-            around_parameter(segment).map(|(before, after)| Reverse(before.len() + after.len()))
-        };
-        let operations = self.operations.iter().map(|(operation, _)| operation).enumerate();
-        operations
-            .filter(|(_, operation)| operation.method == method && fits(&operation.path, path))
-            .min_by_key(|(_, operation)| {
-                operation.path.split('/').map(looseness).collect::<Vec<_>>()
-            })
-            .map(|(index, _)| index)
     }
 }
 
@@ -245,6 +226,26 @@ impl Kind {
             Self::Tried
         }
     }
+}
+
+/// Whether the request has credentials of its own, and so says nothing of what `caller` may do.
+fn signs_itself(request: &Request, caller: &Role, project: &Project) -> bool {
+    let harness = &project.config.harness;
+    let signs_with = |sign_in: &SignIn, header: &HeaderName| match sign_in {
+        SignIn::Header { name, .. } => name == header,
+        SignIn::Login(login) if login.token.is_none() => header == COOKIE,
+        SignIn::Login(login) => login
+            .send
+            .iter()
+            .any(|(name, value)| name == header && value.names().any(|name| name == "token")),
+        SignIn::Bearer { .. } | SignIn::Basic(_) => false,
+    };
+    request.headers.iter().any(|(header, value)| {
+        let is_the_roles = value.value.names().any(is_of_the_role) && !caller.is_anonymous();
+        let is_credential =
+            header == AUTHORIZATION || harness.sign_in.values().any(|it| signs_with(it, header));
+        is_credential && !is_the_roles
+    })
 }
 
 /// Whether no reply could satisfy both.
@@ -275,21 +276,4 @@ fn endpoint(text: &str) -> Option<Operation> {
         method: method.to_ascii_uppercase(),
         path: segments.collect::<Vec<_>>().join("/"),
     })
-}
-
-/// The text before and after the `{parameter}` of a segment, if it has one.
-fn around_parameter(segment: &str) -> Option<(&str, &str)> {
-    Some((segment.split_once('{')?.0, segment.rsplit_once('}')?.1))
-}
-
-fn fits(template: &str, path: &str) -> bool {
-    let [template, path] = [template, path].map(|whole| whole.trim_end_matches('/').split('/'));
-    template.clone().count() == path.clone().count()
-        && template.zip(path).all(|(template, segment)| segment_fits(template, segment))
-}
-
-fn segment_fits(template: &str, segment: &str) -> bool {
-    let Some((before, after)) = around_parameter(template) else { return template == segment };
-    let value = segment.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
-    value.is_some_and(|value| !value.is_empty())
 }

@@ -36,7 +36,7 @@ impl Lines {
                         *next = Next::ValueOf { key: key.to_owned(), line: here };
                     }
                     Next::ValueOf { key, line } => {
-                        drop(lines.0.insert((*parent, key), (number, line)))
+                        lines.0.insert((*parent, key), (number, line));
                     }
                     Next::Item(index) => {
                         lines.0.insert((*parent, index.to_string()), (number, here));

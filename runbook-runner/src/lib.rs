@@ -50,7 +50,7 @@ mod unique;
 mod user_code;
 mod variables;
 
-pub use app::{Server, check_base_url, status_of};
+pub use app::{Server, base_path, check_base_url, status_of};
 pub use auth::Credentials;
 pub use cancel::Cancel;
 pub use error::{Error, Result};

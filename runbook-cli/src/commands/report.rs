@@ -12,7 +12,7 @@ use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::report::{self, Chapter};
 use crate::workspace::{Member, Workspace};
-use crate::{openapi, output, runs};
+use crate::{coverage_grid, output, runs};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -43,7 +43,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let mut content = Content::default();
     match (workspace.only_project(), &arguments.openapi) {
         (Some(project), Some(file)) => {
-            content.coverage = Some(openapi::empty_coverage(project, file)?);
+            content.coverage = Some(coverage_grid::empty(project, Some(file))?);
         }
         (Some(_), None) => {}
         (None, None) if arguments.shards.is_empty() => {}

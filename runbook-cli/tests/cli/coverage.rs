@@ -59,5 +59,5 @@ GET /reports/{day}.csv  never    tried    never
         &["coverage", "--openapi", "api.yaml"],
     )
     .exited(2)
-    .shows("bundle");
+    .shows("api.yaml:1: `other.yaml` cannot be followed: there is no such file");
 }

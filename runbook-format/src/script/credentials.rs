@@ -50,7 +50,7 @@ pub(super) fn shared_headers(
 }
 
 /// `<role>`, or a value of the role's sign-up, such as `<my email>`.
-fn is_of_the_role(name: &str) -> bool {
+pub(crate) fn is_of_the_role(name: &str) -> bool {
     name == "role" || name.starts_with("my ")
 }
 

@@ -173,6 +173,14 @@ impl AppLocation {
     }
 }
 
+/// The path of the app's base URL, with no slash at its end. Empty if it has none.
+pub fn base_path(project: &Project, settings: &Settings) -> String {
+    let config = &project.config;
+    let url = settings.base_url.as_ref().or(config.api_base_url.as_ref());
+    let base = url.or(config.ui_base_url.as_ref()).and_then(|url| BaseUrl::parse(url).ok());
+    base.map(|base| base.url().path().trim_end_matches('/').to_owned()).unwrap_or_default()
+}
+
 fn separate_ui_url<'a>(project: &'a Project, settings: &'a Settings) -> Option<&'a str> {
     if let Some(url) = &settings.ui_url {
         return Some(url);

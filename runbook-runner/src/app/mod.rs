@@ -7,6 +7,7 @@ mod server;
 mod upstreams;
 
 pub(crate) use command::{AppProcess, DEFAULT_START_TIMEOUT, accepts_connections};
+pub use location::base_path;
 pub(crate) use location::{App, AppChoice};
 pub use one_request::{check_base_url, status_of};
 pub(crate) use server::AppState;

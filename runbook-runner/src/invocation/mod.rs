@@ -121,6 +121,8 @@ impl Invocation {
     pub fn run(self, mut on_event: impl FnMut(&Event)) -> Result<Conclusion, Error> {
         let Self { mut runner, selection, cancel, mut results, started, shares_passes } = self;
         let mut warnings = Vec::new();
+        let environment: Arc<Environment> = runner.environment().clone();
+        let is_whole = environment.contract.is_some() && selection.is_whole(&environment.project);
         let mut report = |event| {
             on_event(&event);
             results.add(event);
@@ -136,8 +138,13 @@ impl Invocation {
         ran?;
         warnings.extend(runner.environment().overload.warning());
         results.warnings = warnings;
-        let environment: Arc<Environment> = runner.environment().clone();
         drop(runner);
-        Ok(results.conclude(&started, &environment.project, &environment.settings))
+        let mut conclusion =
+            results.conclude(&started, &environment.project, &environment.settings);
+        if let Some(contract) = &environment.contract {
+            let has_all_passed = is_whole && conclusion.ending() == Ending::Passed;
+            conclusion.run_warnings.extend(contract.warnings(has_all_passed));
+        }
+        Ok(conclusion)
     }
 }

@@ -98,6 +98,22 @@ impl Runner {
         Ok(())
     }
 
+    /// The document in `harness.openapi`. If the app serves it, its command is started for that.
+    #[cfg(feature = "openapi")]
+    pub fn openapi(&mut self) -> Result<Option<Arc<runbook_openapi::Document>>, Error> {
+        let Self { shared, app, runtime: Some(runtime), .. } = self else { return Ok(None) };
+        let environment = &shared.environment;
+        let Some(contract) = &environment.contract else { return Ok(None) };
+        if contract.document().is_none() {
+            let loaded = LocalSet::new().block_on(runtime, async {
+                app.start(environment, UpstreamMode::Live, &mut |_| {}).await?;
+                contract.load(&environment.app, environment.app.base_url()?).await
+            });
+            loaded.map_err(|error| Error::new(environment.secrets.mask(&error.to_string())))?;
+        }
+        Ok(contract.document().cloned())
+    }
+
     /// Stops the app's command, and tears the run's set-up down. Gives what failed, masked.
     pub fn finish(&mut self, cancel: &Cancel) -> Vec<String> {
         self.app.0 = None;

@@ -1,9 +1,10 @@
 //! The passes and cells that are to run.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use runbook_format::script::Script;
-use runbook_format::{PlannedCell, PlannedPass};
+use runbook_format::{PlannedCell, PlannedPass, Project, Surface};
 
 use super::loaded::LoadedRunbook;
 
@@ -64,6 +65,22 @@ impl Selection {
     pub fn keep_shard(&mut self, number: usize, of: usize) {
         let jobs = std::mem::take(&mut self.jobs).into_iter();
         self.jobs = jobs.skip(number.saturating_sub(1)).step_by(of.max(1)).collect();
+    }
+
+    /// Whether it has every test of every api runbook that runs unasked.
+    pub(crate) fn is_whole(&self, project: &Project) -> bool {
+        let tests = |pass: &PlannedPass| pass.cells().filter(|&cell| pass.has_test(cell)).count();
+        let all: usize = self.runbooks.iter().flat_map(|it| &it.plan.passes).map(tests).sum();
+        let of_job = |job: &Job| job.selected.iter().filter(|&&it| job.plan().has_test(it)).count();
+        if self.jobs.iter().map(of_job).sum::<usize>() < all {
+            return false;
+        }
+        let selected: HashSet<_> = self.runbooks.iter().map(|loaded| &loaded.runbook.id).collect();
+        project.files().is_ok_and(|files| {
+            let left_out = files.iter().filter(|file| !selected.contains(&file.id));
+            let mut left_out = left_out.map(|file| project.read(file).runbook);
+            !left_out.any(|it| it.runs_unasked() && it.front.surface == Surface::Api)
+        })
     }
 
     /// The passes, in the order that they start.

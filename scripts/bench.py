@@ -2,15 +2,20 @@
 """Measures the figures of docs/performance.md.
 
 Usage: scripts/bench.py [requests] [check] [scale] [build] [--hurl PATH]
+       scripts/bench.py openapi --openapi FILE [--openapi FILE…]
 
 A flow is a POST that captures an id, and GETs that use it. Each checks the status and five fields.
 The server is this script, on loopback. Times are medians.
+
+`openapi` measures the start-up with each document. If a JSON document has examples of replies, it also sends
+2,000 GETs to up to 200 of its operations, with and without validation. The server answers with those examples.
 """
 
 import argparse
 import asyncio
 import json
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -23,11 +28,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 WORKSPACE = Path(__file__).resolve().parent.parent
 RUNBOOK = str(WORKSPACE / "target/release/runbook")
 BODY = b'{"id":"3f2b8c1e-5d4a-4b6f-9a7e-1c2d3e4f5a6b","at":"2026-10-16T14:32:00Z","status":"draft","total":1250,"client":{"id":42,"name":"Acme"}}'
-REPLY = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s" % (len(BODY), BODY)
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+REPLY = HEAD % len(BODY) + BODY
 ROLES = ["admin", "clerk", "editor", "viewer", "anonymous"]
 HURL_CHECKS = """[Asserts]
 jsonpath "$.id" isUuid
@@ -41,6 +48,7 @@ jsonpath "$.client.name" == "Acme"
 class Server(asyncio.Protocol):
     latency = 0.0
     answered = 0
+    by_path: dict[bytes, bytes] = {}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
@@ -52,7 +60,7 @@ class Server(asyncio.Protocol):
             if self.latency:
                 asyncio.get_running_loop().call_later(self.latency, self.transport.write, REPLY)
             else:
-                self.transport.write(REPLY)
+                self.transport.write(self.by_path.get(data.split(b" ", 2)[1], REPLY))
 
 
 def serve() -> str:
@@ -181,14 +189,85 @@ def build() -> None:
             measure(f"--list, {flows * 50} cells, without Cargo", [test_program(root), "--list"], root, 9)
 
 
+def examples(document: dict[str, Any]) -> dict[str, Any]:
+    """By a path with its values filled in, the example of the 200 of each GET that has one."""
+
+    def resolved(node: Any) -> Any:
+        while node.get("$ref", "").startswith("#/"):
+            keys, node = node["$ref"][2:].split("/"), document
+            for key in keys:
+                node = node[key.replace("~1", "/").replace("~0", "~")]
+        return node
+
+    found = {}
+    for path, item in document["paths"].items():
+        response = resolved(item.get("get", {}).get("responses", {}).get("200", {}))
+        media = response.get("content", {}).get("application/json", {})
+        bodies = [media.get("example"), *(resolved(one).get("value") for one in media.get("examples", {}).values())]
+        if body := next(filter(None, bodies), None):
+            found[re.sub(r"\{.*?\}", "1", path)] = body
+    return found
+
+
+def example_step(number: int, path: str, body: Any) -> str:
+    """As in a flow, it checks the status and up to five fields."""
+    fields = body.items() if isinstance(body, dict) else []
+    plain = [(key, value) for key, value in fields if isinstance(value, (str, int)) and "<" not in str(value)]
+    block = f"```json\n{json.dumps(dict(plain[:5]))}\n```\n\n" if plain else ""
+    return f"### S{number:02}. Step\n\nParents: none\nRequest:\n\n```http\nGET {path}\n```\n\nExpected: 200.\n\n{block}"
+
+
+@contextmanager
+def example_project(flows: list[list[str]], bodies: dict[str, Any], document: Path | None) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name) / "docs/runbooks"
+        (folder / "bench").mkdir(parents=True)
+        harness = {"openapi": str(document.resolve())} if document else {}
+        (folder / "runbooks.config.json").write_text(json.dumps({"version": 1, "stack": "backend", "harness": harness}))
+        for n, paths in enumerate(flows):
+            keys = f"id: bench.flow-{n:03}\ntitle: Flow\ncapability: bench\nsurface: api\nstatus: active"
+            steps = "".join(example_step(number, path, bodies.get(path)) for number, path in enumerate(paths, 1))
+            (folder / f"bench/flow-{n:03}.md").write_text(f"---\n{keys}\n---\n\n## Steps\n\n{steps}")
+        yield Path(name)
+
+
+def openapi(documents: list[Path], runbook: str) -> None:
+    command = [runbook, "run", "--junit", "junit.xml", "--jobs", "16"]
+    for document in [None, *documents]:
+        with example_project([["/bench/start/up"]], {}, document) as root:
+            measure(f"1 request, {document.name if document else 'no document'}", command, root, 9, 1)
+    for document in documents:
+        bodies = examples(json.loads(document.read_bytes())) if document.suffix == ".json" else {}
+        if not bodies:
+            continue
+        encoded = {path: json.dumps(body).encode() for path, body in bodies.items()}
+        Server.by_path = {path.encode(): HEAD % len(body) + body for path, body in encoded.items()}
+        # An example may break its own schema, and a made-up request may lack a parameter.
+        with example_project([[path] for path in bodies], bodies, document) as root:
+            trial = json.loads(subprocess.run([runbook, "run", "--json"], cwd=root, capture_output=True, check=False).stdout)
+        sound = [path for path, result in zip(bodies, sorted(trial["runbooks"], key=lambda one: one["id"])) if result["result"] == "passed"]
+        paths = sound[:: max(1, len(sound) // 200)][:200]
+        size = statistics.mean(len(encoded[path]) for path in paths)
+        print(f"{document.name}: {len(sound)} of {len(bodies)} examples pass; {len(paths)} are used, of {size:.0f} bytes on average")
+        flows = [[paths[(flow * 10 + n) % len(paths)] for n in range(10)] for flow in range(200)]
+        for validated in (None, document):
+            with example_project(flows, bodies, validated) as root:
+                measure(f"2000 requests, {document.name if validated else 'no document'}", command, root, 9, 2000)
+    Server.by_path = {}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["requests", "check", "scale", "build"])
     parser.add_argument("--hurl", metavar="PATH", help="also measure this Hurl")
+    parser.add_argument("--openapi", metavar="FILE", type=Path, action="append", default=[], help="a document for the part `openapi`")
+    parser.add_argument("--runbook", metavar="PATH", help="the command for the part `openapi`, in place of a release build")
     arguments = parser.parse_args()
-    subprocess.run(["cargo", "build", "-q", "--release", "-p", "runbook-cli"], cwd=WORKSPACE, check=True)
+    if not arguments.runbook or arguments.parts != ["openapi"]:
+        subprocess.run(["cargo", "build", "-q", "--release", "-p", "runbook-cli"], cwd=WORKSPACE, check=True)
     os.environ.update(RUNBOOKS_BASE_URL=serve(), BENCH_TOKEN="bench-7f3a9c1e", CARGO_TARGET_DIR=str(WORKSPACE / "target/bench"))
     parts: dict[str, Callable[[], None]] = {"requests": lambda: requests(arguments.hurl), "check": check, "scale": scale, "build": build}
+    parts["openapi"] = lambda: openapi(arguments.openapi, os.path.abspath(arguments.runbook or RUNBOOK))
     for part in arguments.parts:
         parts[part]()
 

@@ -119,7 +119,9 @@ impl Files {
     fn look_up(&self, base: &Url, reference: &str) -> Result<Node<'_>, String> {
         let nothing = || "there is nothing at that place".to_owned();
         let (file, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let mut url = base.join(file).map_err(|error| error.to_string())?;
+        // Not even an empty path can be joined to a URN.
+        let joined = if file.is_empty() { Ok(base.clone()) } else { base.join(file) };
+        let mut url = joined.map_err(|error| error.to_string())?;
         let mut pointer = percent_decode_str(fragment).decode_utf8_lossy();
         if let Some(Err(why)) = self.by_url.get(&url) {
             return Err(why.clone());

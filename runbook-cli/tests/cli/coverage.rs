@@ -1,8 +1,9 @@
 //! Operations by roles.
 
-use runbook_tests::{Folder, Mock, reply, step};
+use runbook_tests::{Folder, Mock, Run, reply, step};
+use serde_json::json;
 
-use crate::{run_in, runbook};
+use crate::{PROGRAM, run_in, runbook};
 
 const OPENAPI: &str = "openapi: 3.1.0
 servers: [{ url: 'https://{host}/v1/', variables: { host: { default: a.test } } }]
@@ -60,4 +61,23 @@ GET /reports/{day}.csv  never    tried    never
     )
     .exited(2)
     .shows("api.yaml:1: `other.yaml` cannot be followed: there is no such file");
+}
+
+#[test]
+fn the_document_of_the_config_is_matched_below_the_base_url() {
+    let document = "openapi: 3.2.0\npaths: { /api/a: { get: {} }, /api/b: { get: {} } }";
+    let mock = Mock::new(move |_| reply(200, document));
+    let folder = Folder::project();
+    let steps = step("S01", "GET /a", "200.")
+        + &step("S02", "GET /b\nAuthorization: Bearer abcdef123456", "200.");
+    folder.runbook("shop.flow", "roles: [anonymous]", &steps);
+    runbook(&folder, &["coverage"]).exited(2).shows("`--openapi FILE`");
+
+    folder.configure(json!({ "openapi": "/openapi.yaml" }));
+    let mut command = folder.command(PROGRAM);
+    let output =
+        command.arg("coverage").env("RUNBOOKS_BASE_URL", format!("{}/api", mock.url)).run();
+    output.succeeded().shows("GET /api/a  never  never   allowed");
+    output.shows("GET /api/b  never  never   tried");
+    assert_eq!(mock.lines(), ["GET /api/openapi.yaml"]);
 }

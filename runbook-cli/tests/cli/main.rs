@@ -17,6 +17,7 @@ mod junit;
 mod listing;
 mod misplaced;
 mod names;
+mod openapi;
 mod outbound;
 mod overload;
 mod phrases;

@@ -8,6 +8,7 @@ use runbook_core::lock;
 use serde_json::Value;
 
 use super::translate::{Direction, NESTED, translate};
+use super::verdicts::remembered;
 use crate::files::{Files, Flaw, Node, Place};
 use crate::shape::Shape;
 
@@ -64,7 +65,8 @@ impl Schema {
 
     /// A schema that cannot be compiled accepts nothing.
     pub(crate) fn accepts(&self, value: &Value) -> bool {
-        self.compiled().as_ref().is_ok_and(|compiled| compiled.validator.is_valid(value))
+        let Ok(compiled) = self.compiled() else { return false };
+        remembered(self, value, || compiled.validator.is_valid(value))
     }
 
     pub(super) fn compiled(&self) -> &Result<Compiled, Flaw> {

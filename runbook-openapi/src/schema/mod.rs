@@ -6,6 +6,7 @@
 mod compiled;
 mod explain;
 mod translate;
+mod verdicts;
 mod wording;
 
 pub(crate) use compiled::{Schema, Schemas};

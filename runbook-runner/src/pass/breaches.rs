@@ -12,6 +12,9 @@ use crate::contract::Breach;
 use crate::error::ErrorKind;
 use crate::{Error, Result};
 
+/// How many one failure shows.
+const MAX_KEPT: usize = 50;
+
 pub(crate) struct Breaches {
     context: Arc<PassContext>,
     found: Mutex<Vec<Breach>>,
@@ -60,7 +63,7 @@ impl Observer for Breaches {
         for breach in contract.check(base, &exchange.request, response) {
             breach.hide_in(&environment.secrets);
             let mut found = lock(&self.found);
-            if !found.iter().any(|earlier| breach.repeats(earlier)) {
+            if found.len() < MAX_KEPT && !found.iter().any(|earlier| breach.repeats(earlier)) {
                 found.push(breach);
             }
         }

@@ -130,7 +130,7 @@ def once(command: Sequence[str], root: Path, requests: int) -> Figures:
     return Figures(wall, usage.ru_utime + usage.ru_stime, int((root / "peak").read_text()) / 1024)
 
 
-def measure(label: str, command: Sequence[str], root: Path, runs: int, requests: int = 0, before: Callable[[], object] = int) -> None:
+def measure(label: str, command: Sequence[str], root: Path, runs: int, requests: int = 0, before: Callable[[], object] = int) -> Figures:
     samples = []
     for _ in range(runs):
         shutil.rmtree(root / ".runbooks", ignore_errors=True)
@@ -139,6 +139,7 @@ def measure(label: str, command: Sequence[str], root: Path, runs: int, requests:
         samples.append(once(command, root, requests))
     wall, cpu, mib = (statistics.median(getattr(one, key) for one in samples) for key in ("wall", "cpu", "mib"))
     print(f"{label:58} wall {wall:7.3f} s  cpu {cpu:7.3f} s  {mib:4.0f} MiB", flush=True)
+    return Figures(wall, cpu, mib)
 
 
 def test_program(root: Path) -> str:
@@ -233,9 +234,10 @@ def example_project(flows: list[list[str]], bodies: dict[str, Any], document: Pa
 
 def openapi(documents: list[Path], runbook: str) -> None:
     command = [runbook, "run", "--junit", "junit.xml", "--jobs", "16"]
+    start_up = {}
     for document in [None, *documents]:
         with example_project([["/bench/start/up"]], {}, document) as root:
-            measure(f"1 request, {document.name if document else 'no document'}", command, root, 9, 1)
+            start_up[document] = measure(f"1 request, {document.name if document else 'no document'}", command, root, 9, 1).cpu
     for document in documents:
         bodies = examples(json.loads(document.read_bytes())) if document.suffix == ".json" else {}
         if not bodies:
@@ -250,9 +252,12 @@ def openapi(documents: list[Path], runbook: str) -> None:
         size = statistics.mean(len(encoded[path]) for path in paths)
         print(f"{document.name}: {len(sound)} of {len(bodies)} examples pass; {len(paths)} are used, of {size:.0f} bytes on average")
         flows = [[paths[(flow * 10 + n) % len(paths)] for n in range(10)] for flow in range(200)]
+        cpu = {}
         for validated in (None, document):
             with example_project(flows, bodies, validated) as root:
-                measure(f"2000 requests, {document.name if validated else 'no document'}", command, root, 9, 2000)
+                cpu[validated] = measure(f"2000 requests, {document.name if validated else 'no document'}", command, root, 9, 2000).cpu
+        added, reading = cpu[document] - cpu[None], start_up[document] - start_up[None]
+        print(f"{document.name}: validation adds {(added - reading) / cpu[None]:.0%} to the CPU, and {added / cpu[None]:.0%} with the start-up")
     Server.by_path = {}
 
 

@@ -1,5 +1,6 @@
 //! The files of a document, places in them, and how a `$ref` leads from one place to another.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
@@ -56,8 +57,11 @@ pub(crate) struct Node<'f> {
 
 impl Place {
     pub(crate) fn join(&self, key: &str) -> Self {
-        let key = key.replace('~', "~0").replace('/', "~1");
-        Self { file: self.file, pointer: format!("{}/{key}", self.pointer) }
+        if key.contains(['~', '/']) {
+            let key = key.replace('~', "~0").replace('/', "~1");
+            return Self { file: self.file, pointer: format!("{}/{key}", self.pointer) };
+        }
+        Self { file: self.file, pointer: [&self.pointer, "/", key].concat() }
     }
 
     /// Whether this is `other`, or lies inside it.
@@ -68,8 +72,22 @@ impl Place {
 }
 
 /// The keys of a JSON Pointer.
-pub(crate) fn keys_of(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
+pub(crate) fn keys_of(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    pointer.split('/').skip(1).map(|key| {
+        if key.contains('~') {
+            key.replace("~1", "/").replace("~0", "~").into()
+        } else {
+            key.into()
+        }
+    })
+}
+
+/// Null if there is none.
+fn child_of<'v>(value: &'v Value, key: &str) -> &'v Value {
+    match value {
+        Value::Array(_) => key.parse().map_or(&Value::Null, |index: usize| &value[index]),
+        _ => &value[key],
+    }
 }
 
 impl Files {
@@ -78,7 +96,10 @@ impl Files {
     }
 
     pub(crate) fn at(&self, place: Place) -> Node<'_> {
-        let value = self.list[place.file].value.pointer(&place.pointer).unwrap_or(&Value::Null);
+        let mut value = &self.list[place.file].value;
+        for key in keys_of(&place.pointer) {
+            value = child_of(value, &key);
+        }
         Node { files: self, place, value }
     }
 
@@ -86,7 +107,7 @@ impl Files {
     pub(crate) fn file_and_line(&self, place: &Place) -> String {
         let file = &self.list[place.file];
         let lines = file.lines.get_or_init(|| Lines::of(&file.text));
-        format!("{}:{}", file.name, lines.find(keys_of(&place.pointer)))
+        format!("{}:{}", file.name, lines.find(keys_of(&place.pointer).map(String::from)))
     }
 
     /// Whether schemas are plain JSON Schema, as they are from 3.1 on.
@@ -151,10 +172,7 @@ impl<'f> Node<'f> {
 
     /// The value under a key, or at an index.
     pub(crate) fn get(&self, key: &str) -> Self {
-        match (self.value, key.parse::<usize>()) {
-            (Value::Array(_), Ok(index)) => self.child(key, &self.value[index]),
-            _ => self.child(key, &self.value[key]),
-        }
+        self.child(key, child_of(self.value, key))
     }
 
     pub(crate) fn text(&self, key: &str) -> Option<&'f str> {

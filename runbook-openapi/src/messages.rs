@@ -116,9 +116,8 @@ impl Messages {
             Err(flaw) => messages.request_flaws.push(flaw),
         }
         if let Some(schema) = messages.body.as_ref().and_then(Body::main_schema) {
-            for (name, property) in schema.shape(operation.files()).properties() {
-                let mark = property.marked("writeOnly");
-                messages.write_only.extend(mark.map(|place| (name.to_owned(), place)));
+            for (name, place) in schema.shape(operation.files()).marked_properties("writeOnly") {
+                messages.write_only.push((name.to_owned(), place));
             }
         }
 

@@ -39,9 +39,19 @@ pub(crate) struct Route {
 #[derive(Default)]
 pub(crate) struct Routes {
     pub(crate) list: Vec<Route>,
-    by_length: HashMap<usize, Vec<usize>>,
+    /// A tree of segments, whose root is the first.
+    branches: Vec<Branch>,
     /// Of all routes, the longest first.
     prefixes: Vec<String>,
+}
+
+/// The routes that start with the same segments. All segments with a parameter count as the same.
+#[derive(Default)]
+struct Branch {
+    by_text: HashMap<String, usize>,
+    by_parameter: Option<usize>,
+    /// Those that end here.
+    routes: Vec<usize>,
 }
 
 fn segments_of(path: &str) -> impl Iterator<Item = &str> {
@@ -131,7 +141,21 @@ impl Routes {
                 self.prefixes.sort_by_key(|prefix| Reverse(prefix.len()));
             }
         }
-        self.by_length.entry(route.template.0.len()).or_default().push(self.list.len());
+        if self.branches.is_empty() {
+            self.branches.push(Branch::default());
+        }
+        let mut at = 0;
+        for segment in &route.template.0 {
+            let (new, branch) = (self.branches.len(), &mut self.branches[at]);
+            at = match &segment.texts[..] {
+                [text] => *branch.by_text.entry(text.clone()).or_insert(new),
+                _ => *branch.by_parameter.get_or_insert(new),
+            };
+            if at == new {
+                self.branches.push(Branch::default());
+            }
+        }
+        self.branches[at].routes.push(self.list.len());
         self.list.push(route);
     }
 
@@ -157,7 +181,20 @@ impl Routes {
 
     fn best_fit(&self, method: &str, path: &str, prefix: Option<&String>) -> Option<usize> {
         let segments: Vec<_> = segments_of(path).collect();
-        let fitting = self.by_length.get(&segments.len())?.iter().copied().filter(|&index| {
+        let (mut waiting, mut near) = (vec![(self.branches.first()?, 0)], Vec::new());
+        while let Some((branch, depth)) = waiting.pop() {
+            let Some(&segment) = segments.get(depth) else {
+                near.extend(&branch.routes);
+                continue;
+            };
+            let decoded = || branch.by_text.get(&*percent_decode_str(segment).decode_utf8_lossy());
+            let by_text =
+                branch.by_text.get(segment).or_else(|| segment.contains('%').then(decoded)?);
+            for &next in by_text.into_iter().chain(&branch.by_parameter) {
+                waiting.push((&self.branches[next], depth + 1));
+            }
+        }
+        let fitting = near.into_iter().filter(|&index: &usize| {
             let route = &self.list[index];
             route.method == method
                 && route.template.fits(&segments)
@@ -166,7 +203,7 @@ impl Routes {
         fitting.min_by_key(|&index| {
             let route = &self.list[index];
             let looseness: Vec<_> = route.template.0.iter().map(Segment::looseness).collect();
-            (looseness, route.path.ends_with('/') != path.ends_with('/'))
+            (looseness, route.path.ends_with('/') != path.ends_with('/'), index)
         })
     }
 }

@@ -117,6 +117,23 @@ impl<'f> Shape<'f> {
         by_name.into_iter().map(|(name, schemas)| (name, Self::of_all(schemas))).collect()
     }
 
+    /// The properties that say `readOnly` or `writeOnly`, each with where.
+    pub(crate) fn marked_properties(&self, key: &str) -> Vec<(&'f str, Place)> {
+        let mut marked = Vec::new();
+        for part in self.parts() {
+            for (name, schema) in part.value["properties"].as_object().into_iter().flatten() {
+                // Most properties are plain, and need no closer look.
+                let mut keywords = schema.as_object().into_iter().flat_map(|map| map.keys());
+                if keywords.any(|it| it == key || it.starts_with('$') || it.ends_with("Of"))
+                    && let Some(place) = Self::of(&part.get("properties").get(name)).marked(key)
+                {
+                    marked.push((name.as_str(), place));
+                }
+            }
+        }
+        marked
+    }
+
     pub(crate) fn has_property(&self, name: &str) -> bool {
         self.parts().any(|part| part.value["properties"].get(name).is_some())
     }

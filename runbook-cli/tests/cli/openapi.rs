@@ -88,11 +88,8 @@ fn a_mismatch_fails_its_cell_and_names_both_places() {
 #[test]
 fn only_a_request_that_is_meant_to_succeed_is_checked() {
     let post = |query: &str| format!("POST /orders{query}\n\n{{ \"total\": true }}");
-    let body = steps(&[
-        (&post(""), "201."),
-        (&post("?refuse"), "422."),
-        (&post("?refuse"), "201."),
-    ]);
+    let body =
+        steps(&[(&post(""), "201."), (&post("?refuse"), "422."), (&post("?refuse"), "201.")]);
     let breach = "the request of POST /orders breaks parts/order.yaml:3";
     assert_cells(
         &run(json!("api.yaml"), &body, &["--json"]),

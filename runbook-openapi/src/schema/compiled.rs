@@ -16,8 +16,12 @@ use crate::shape::Shape;
 pub(crate) struct Schemas {
     pub(super) files: Arc<Files>,
     known: Mutex<HashMap<(Place, Direction), Arc<Schema>>>,
+    validators: Mutex<HashMap<ValidatorKey, Arc<Validator>>>,
     patterns: PatternCache,
 }
+
+/// The text of a translated schema, and the addresses of its nested ones.
+type ValidatorKey = (String, Vec<usize>);
 
 pub(crate) struct Schema {
     pub(super) all: Weak<Schemas>,
@@ -27,8 +31,8 @@ pub(crate) struct Schema {
 }
 
 pub(super) struct Compiled {
-    pub(super) validator: Validator,
-    /// Where each of its `$defs` is from.
+    pub(super) validator: Arc<Validator>,
+    /// Where it is from, and then where each of its `$defs` is.
     pub(super) sources: Vec<Place>,
     pub(super) nested: Vec<Weak<Schema>>,
 }
@@ -41,7 +45,12 @@ struct Nested {
 
 impl Schemas {
     pub(crate) fn new(files: Arc<Files>) -> Arc<Self> {
-        Arc::new(Self { files, known: Mutex::default(), patterns: PatternCache::new() })
+        Arc::new(Self {
+            files,
+            known: Mutex::default(),
+            validators: Mutex::default(),
+            patterns: PatternCache::new(),
+        })
     }
 
     pub(crate) fn get(self: &Arc<Self>, schema: &Node<'_>, direction: Direction) -> Arc<Schema> {
@@ -55,6 +64,30 @@ impl Schemas {
             Arc::new(Schema { all, place, direction, compiled: OnceLock::new() })
         });
         entry.clone()
+    }
+
+    /// Many places say the same, such as `type: string`, and share one validator.
+    fn validator(&self, schema: &Value, nested: &[Weak<Schema>]) -> Result<Arc<Validator>, String> {
+        let key = (schema.to_string(), nested.iter().map(|it| it.as_ptr().addr()).collect());
+        if let Some(validator) = lock(&self.validators).get(&key) {
+            return Ok(validator.clone());
+        }
+        let by_index = nested.to_vec();
+        let validator = jsonschema::options()
+            .offline()
+            .with_draft(Draft::Draft202012)
+            .should_validate_formats(true)
+            .with_pattern_cache(self.patterns.clone())
+            .with_keyword(NESTED, move |_, value, _| {
+                let index = value.as_u64().unwrap_or_default() as usize;
+                Ok(Box::new(Nested {
+                    index,
+                    schema: by_index.get(index).cloned().unwrap_or_default(),
+                }))
+            })
+            .build(schema)
+            .map_err(|error| error.to_string())?;
+        Ok(lock(&self.validators).entry(key).or_insert(Arc::new(validator)).clone())
     }
 }
 
@@ -81,21 +114,9 @@ impl Schema {
         for place in translation.nested {
             nested.push(Arc::downgrade(&all.get(&all.files.at(place), self.direction)));
         }
-        let by_index = nested.clone();
-        let validator = jsonschema::options()
-            .offline()
-            .with_draft(Draft::Draft202012)
-            .should_validate_formats(true)
-            .with_pattern_cache(all.patterns.clone())
-            .with_keyword(NESTED, move |_, value, _| {
-                let index = value.as_u64().unwrap_or_default() as usize;
-                Ok(Box::new(Nested {
-                    index,
-                    schema: by_index.get(index).cloned().unwrap_or_default(),
-                }))
-            })
-            .build(&translation.schema)
-            .map_err(|error| flaw(format!("its schema is not valid: {error}")))?;
+        let validator = all.validator(&translation.schema, &nested);
+        let validator =
+            validator.map_err(|error| flaw(format!("its schema is not valid: {error}")))?;
         Ok(Compiled { validator, sources: translation.sources, nested })
     }
 }

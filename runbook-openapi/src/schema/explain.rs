@@ -111,8 +111,8 @@ impl<'f> Explainer<'f> {
 
     /// The keyword that failed, and the schema that has it.
     fn origin(&self, error: &ValidationError<'_>, compiled: &Compiled) -> (Node<'f>, Node<'f>) {
-        let mut keys = keys_of(error.schema_path().as_str()).skip(1);
-        let index = keys.next().and_then(|index| index.parse::<usize>().ok());
+        let mut keys = keys_of(error.schema_path().as_str()).peekable();
+        let index = keys.next_if_eq("$defs").and_then(|_| keys.next()?.parse::<usize>().ok());
         let source = index.and_then(|index| compiled.sources.get(index));
         let mut rule = self.files.at(source.unwrap_or(&compiled.sources[0]).clone());
         let mut schema = rule.clone();
@@ -136,7 +136,7 @@ impl<'f> Explainer<'f> {
                 value = &value[index];
             } else {
                 path += &format!("{}{key}", if path.is_empty() { "" } else { "." });
-                value = &value[&key];
+                value = &value[&*key];
             }
         }
         let name = self.subject.name;

@@ -25,6 +25,8 @@ const COUNTS: [&str; 8] = [
     "minContains",
     "maxContains",
 ];
+/// The commonest of the keywords that check nothing.
+const ANNOTATIONS: [&str; 3] = ["description", "example", "title"];
 /// A schema of a nested value that has one of these is compiled by itself.
 const STRUCTURE: [&str; 7] = ["$ref", "$dynamicRef", "properties", "allOf", "anyOf", "oneOf", "if"];
 
@@ -38,7 +40,7 @@ pub(crate) enum Direction {
 
 pub(super) struct Translation {
     pub(super) schema: Value,
-    /// Where each of its `$defs` is from. The first is the schema itself.
+    /// Where it is from, and then where each of its `$defs` is, which count from 1.
     pub(super) sources: Vec<Place>,
     pub(super) nested: Vec<Place>,
 }
@@ -55,11 +57,11 @@ struct Translator<'f> {
 
 pub(super) fn translate(schema: &Node<'_>, direction: Direction) -> Result<Translation, Flaw> {
     let mark = if direction == Direction::Request { "readOnly" } else { "writeOnly" };
-    let properties = Shape::of(schema).properties().into_iter();
+    let one_way = Shape::of(schema).marked_properties(mark);
     let mut translator = Translator {
         direction,
         is_json_schema: schema.files().is_json_schema(),
-        one_way: properties.filter(|it| it.1.marked(mark).is_some()).map(|it| it.0).collect(),
+        one_way: one_way.into_iter().map(|(name, _)| name).collect(),
         sources: vec![schema.clone()],
         nested: Vec::new(),
     };
@@ -67,8 +69,12 @@ pub(super) fn translate(schema: &Node<'_>, direction: Direction) -> Result<Trans
     while let Some(source) = translator.sources.get(defs.len()).cloned() {
         defs.insert(defs.len().to_string(), translator.schema(&source)?);
     }
+    let mut whole = defs.remove("0").unwrap_or_default();
+    if !defs.is_empty() {
+        whole["$defs"] = defs.into();
+    }
     Ok(Translation {
-        schema: json!({ "$ref": "#/$defs/0", "$defs": defs }),
+        schema: whole,
         sources: translator.sources.into_iter().map(|source| source.place).collect(),
         nested: translator.nested,
     })
@@ -96,7 +102,9 @@ impl<'f> Translator<'f> {
             self.discriminate(schema, &mut out);
         }
         if is_nullable(schema) {
-            return Ok(json!({ "if": { "type": "null" }, UNLESS_NULL: out }));
+            let mut wrapper = json!({ "if": { "type": "null" } });
+            wrapper[UNLESS_NULL] = out.into();
+            return Ok(wrapper);
         }
         Ok(out.into())
     }
@@ -107,7 +115,7 @@ impl<'f> Translator<'f> {
             self.sources.push(target);
             self.sources.len() - 1
         });
-        format!("#/$defs/{index}").into()
+        if index == 0 { "#".into() } else { format!("#/$defs/{index}").into() }
     }
 
     /// The schema of a value inside the one at hand.
@@ -121,6 +129,9 @@ impl<'f> Translator<'f> {
     }
 
     fn keyword(&mut self, key: &str, schema: &Node<'f>) -> Result<Option<Value>, Flaw> {
+        if ANNOTATIONS.contains(&key) {
+            return Ok(None);
+        }
         let node = schema.get(key);
         let is_schema = node.value.is_object() || node.value.is_boolean();
         let has_items = node.value.as_array().is_some_and(|items| !items.is_empty());
@@ -194,7 +205,7 @@ impl<'f> Translator<'f> {
 /// What the discriminator of `schema` calls one of its choices.
 fn names_of(choice: &Node<'_>, schema: &Node<'_>) -> Vec<String> {
     let Ok(Some(target)) = choice.target() else { return Vec::new() };
-    let own = keys_of(&target.place.pointer).last();
+    let own = keys_of(&target.place.pointer).last().map(String::from);
     let mut names = Vec::new();
     for (name, mapped) in schema.get("discriminator").get("mapping").entries() {
         let Some(reference) = mapped.value.as_str() else { continue };

@@ -12,6 +12,7 @@ mod functions;
 mod in_process;
 mod libtest;
 mod lifecycle;
+mod openapi;
 mod outbound;
 mod pipelines;
 mod rebuild;

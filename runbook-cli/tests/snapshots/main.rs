@@ -5,6 +5,7 @@ mod connection;
 mod flow;
 mod matching;
 mod names;
+mod openapi;
 mod recording;
 mod runs;
 mod setup;

@@ -39,6 +39,7 @@ pub use api::ApiStep;
 pub use claims::{ByRole, Covered, CoveredBlock, ReadBack};
 pub use code::{BlockAs, Code, Covers};
 use code::{QuoteFinder, QuotedBy};
+#[cfg(feature = "command")]
 pub(crate) use credentials::is_of_the_role;
 pub use expectation::{Expectation, FollowUp};
 use fault::PassFault;

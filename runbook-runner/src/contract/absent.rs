@@ -1,5 +1,7 @@
 //! What stands in for the OpenAPI checks without the feature `openapi`.
 
+use runbook_core::diagnostic::{Diagnostic, Span};
+use runbook_core::secrets::Secrets;
 use runbook_format::{Error, Project};
 
 use crate::app::App;
@@ -30,11 +32,7 @@ impl Contract {
         match *self {}
     }
 
-    pub(crate) fn explain(
-        &self,
-        _: &[Breach],
-        _: &runbook_core::secrets::Secrets,
-    ) -> Vec<runbook_core::diagnostic::Diagnostic> {
+    pub(crate) fn explain(&self, _: &[(Breach, Span)], _: &Secrets) -> Vec<Diagnostic> {
         match *self {}
     }
 
@@ -44,7 +42,7 @@ impl Contract {
 }
 
 impl Breach {
-    pub(crate) fn hide_in(&self, _: &runbook_core::secrets::Secrets) {
+    pub(crate) fn hide_in(&self, _: &Secrets) {
         match *self {}
     }
 

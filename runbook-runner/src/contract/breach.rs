@@ -53,7 +53,12 @@ impl Breach {
         format!("{half} of {} breaks {place}: {problem}", self.operation)
     }
 
-    pub(super) fn diagnostic(&self, document: &Document, secrets: &Secrets) -> Diagnostic {
+    pub(super) fn diagnostic(
+        &self,
+        span: Span,
+        document: &Document,
+        secrets: &Secrets,
+    ) -> Diagnostic {
         let key = match (self.problem.kind, self.message) {
             (ProblemKind::Status | ProblemKind::ContentType, Message::Reply(status)) => {
                 format!("{} {status}", self.operation)
@@ -63,10 +68,6 @@ impl Breach {
         };
         let key = serde_json::Value::from(key);
         let help = format!("if the document is wrong, add {key} to `harness.openapi.knownWrong`");
-        Diagnostic {
-            message: self.describe(document, secrets),
-            span: Span::default(),
-            help: Some(help),
-        }
+        Diagnostic { message: self.describe(document, secrets), span, help: Some(help) }
     }
 }

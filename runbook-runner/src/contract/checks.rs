@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use reqwest::Url;
 use reqwest::header::HeaderMap;
-use runbook_core::diagnostic::Diagnostic;
+use runbook_core::diagnostic::{Diagnostic, Span};
 use runbook_core::secrets::Secrets;
 use runbook_format::config::Message;
 use runbook_format::{Error, Project};
@@ -134,10 +134,14 @@ impl Contract {
         breaches
     }
 
-    /// In words, with no place in a runbook yet.
-    pub(crate) fn explain(&self, breaches: &[Breach], secrets: &Secrets) -> Vec<Diagnostic> {
+    /// In words, each at its place in the runbook.
+    pub(crate) fn explain(
+        &self,
+        breaches: &[(Breach, Span)],
+        secrets: &Secrets,
+    ) -> Vec<Diagnostic> {
         let Some(document) = self.document() else { return Vec::new() };
-        breaches.iter().map(|breach| breach.diagnostic(document, secrets)).collect()
+        breaches.iter().map(|(breach, span)| breach.diagnostic(*span, document, secrets)).collect()
     }
 
     /// What a user should know after a run. A whole run is one in which every cell ran and passed.

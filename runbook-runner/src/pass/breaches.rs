@@ -17,7 +17,8 @@ const MAX_KEPT: usize = 50;
 
 pub(crate) struct Breaches {
     context: Arc<PassContext>,
-    found: Mutex<Vec<Breach>>,
+    /// Each with its place in the runbook, which is empty until that is known.
+    found: Mutex<Vec<(Breach, Span)>>,
     are_failures: AtomicBool,
 }
 
@@ -37,7 +38,19 @@ impl Breaches {
         lock(&self.found).clear();
     }
 
-    /// Adds the breaches since the last call to `result`, and points them at `span`.
+    /// How many there are so far.
+    pub(super) fn count(&self) -> usize {
+        lock(&self.found).len()
+    }
+
+    /// Points all but the first `earlier` at `span`.
+    pub(super) fn point_at(&self, earlier: usize, span: Span) {
+        for (_, place) in lock(&self.found).iter_mut().skip(earlier) {
+            *place = span;
+        }
+    }
+
+    /// Adds the breaches since the last call to `result`, and points those with no place at `span`.
     pub(crate) fn add_to(&self, result: Result, span: Span) -> Result {
         let found = std::mem::take(&mut *lock(&self.found));
         let environment = &self.context.environment;
@@ -63,8 +76,8 @@ impl Observer for Breaches {
         for breach in contract.check(base, &exchange.request, response) {
             breach.hide_in(&environment.secrets);
             let mut found = lock(&self.found);
-            if found.len() < MAX_KEPT && !found.iter().any(|earlier| breach.repeats(earlier)) {
-                found.push(breach);
+            if found.len() < MAX_KEPT && !found.iter().any(|(earlier, _)| breach.repeats(earlier)) {
+                found.push((breach, Span::default()));
             }
         }
     }

@@ -182,11 +182,13 @@ impl<U: UserThread> Checker<'_, U> {
 
     pub(crate) async fn read_back(&mut self, read_back: &ReadBack) -> Result {
         let request = self.request(&read_back.request, read_back.account.as_ref()).await?;
+        let earlier = self.pass.breaches.count();
         let result = if read_back.must_be_unchanged {
             Box::pin(self.expect_unchanged(read_back, request)).await
         } else {
             self.exchange(request, &read_back.checks).await.and_then(|answer| answer.result)
         };
+        self.pass.breaches.point_at(earlier, read_back.request.target.span);
         result.map_err(|error| error.within("read-back").at(read_back.request.target.span))
     }
 

@@ -21,6 +21,8 @@ mod auth;
 mod browser;
 mod cancel;
 pub mod check;
+#[cfg_attr(not(feature = "openapi"), path = "contract/absent.rs")]
+mod contract;
 pub mod dotenv;
 mod environment;
 mod error;
@@ -49,7 +51,7 @@ mod unique;
 mod user_code;
 mod variables;
 
-pub use app::{Server, check_base_url, status_of};
+pub use app::{Server, base_path, check_base_url, status_of};
 pub use auth::Credentials;
 pub use cancel::Cancel;
 pub use error::{Error, Result};

@@ -18,6 +18,7 @@ mod listing;
 mod misplaced;
 mod mutate;
 mod names;
+mod openapi;
 mod outbound;
 mod overload;
 mod phrases;

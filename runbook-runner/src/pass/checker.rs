@@ -92,6 +92,8 @@ impl<U: UserThread> Checker<'_, U> {
         checks: &Checks,
     ) -> Result<Answer> {
         request.events_needed = checks.events_needed();
+        request.is_meant_to_succeed =
+            checks.status.map(|status| status.value.all(|one| one.is_success()));
         let prepared = self.prepare(checks, Some(&request))?;
         if let Some(limit) = checks.repeat {
             // Boxed, so that the future of a step that does not poll stays small.
@@ -180,6 +182,7 @@ impl<U: UserThread> Checker<'_, U> {
 
     pub(crate) async fn read_back(&mut self, read_back: &ReadBack) -> Result {
         let request = self.request(&read_back.request, read_back.account.as_ref()).await?;
+        let earlier = self.pass.breaches.count();
         let result = if read_back.must_be_unchanged {
             Box::pin(self.expect_unchanged(read_back, request)).await
         } else {
@@ -198,6 +201,7 @@ impl<U: UserThread> Checker<'_, U> {
                 answer => answer.and_then(|answer| answer.result),
             }
         };
+        self.pass.breaches.point_at(earlier, read_back.request.target.span);
         result.map_err(|error| error.within("read-back").at(read_back.request.target.span))
     }
 

@@ -75,7 +75,9 @@ enum Command {
     Report(commands::report::Arguments),
     #[command(flatten)]
     Edit(edit::Command),
-    /// Validate, register and draw playbooks, and show the evidence of their runs
+    /// Show and compare the runs of pipelines, and prune their recordings
+    Pipeline(commands::pipeline::Arguments),
+    /// Write, validate, run and roll back playbooks, and show the evidence of their runs
     Playbook(playbook::Arguments),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
@@ -125,6 +127,7 @@ fn dispatch(Arguments { command, global }: Arguments) -> Result {
         Command::Junit(arguments) => junit::run(&global, arguments),
         Command::Record(arguments) => record::run(&global, arguments),
         Command::Report(arguments) => commands::report::run(&global, arguments),
+        Command::Pipeline(arguments) => commands::pipeline::run(&global, arguments),
         Command::Playbook(arguments) => playbook::run(&global, arguments),
         Command::Edit(command) => edit::run(&global, command),
         Command::Completions { shell } => {

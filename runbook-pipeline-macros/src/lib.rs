@@ -2,15 +2,23 @@
 
 #![warn(missing_docs)]
 
+mod analysis;
 mod enclosing;
+mod files;
+mod items;
+mod locals;
+mod reach;
+mod tokens;
 
-use proc_macro::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
+use analysis::{Analysis, Capture};
+use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use runbook_core::stored::Digest;
 
-/// `locate!({ some_macro! } runner)` calls that macro with the digest of the file in which the runner
-/// stands, the file's name, and the name of the function around it if that makes a unit.
+/// `locate!({ some_macro! } runner)` calls that macro with the name of the file in which the
+/// runner stands, the digests of its code, the variables that it captures, and the name of the
+/// function around it if that makes a unit.
 ///
-/// Only a digest goes into the program, and not the source.
+/// Only digests go into the program, and not the source.
 #[proc_macro]
 pub fn locate(input: TokenStream) -> TokenStream {
     let mut input = input.into_iter();
@@ -21,32 +29,33 @@ pub fn locate(input: TokenStream) -> TokenStream {
     let file = span.local_file().unwrap_or_default();
     // An editor, or a doctest, may have no file to show.
     let text = std::fs::read_to_string(&file).unwrap_or_else(|_| runner.to_string());
-    if file.is_file()
-        && let Some(name) = named_elsewhere(&runner, &text)
-    {
-        let message = format!(
-            "`{name}` is not in this file, so an edit of it would not record the unit anew; move the `unit!` \
-             beside it, or call it from a closure and add `.source(include_str!(\"its_file.rs\"))`"
-        );
-        let error = format!("::core::compile_error!({message:?})")
-            .parse::<TokenStream>()
-            .unwrap_or_default();
-        let mut tokens: Vec<TokenTree> = error.into_iter().collect();
-        for token in &mut tokens {
-            token.set_span(span);
-        }
-        return tokens.into_iter().collect();
-    }
-    // The line and column tell apart two units of one name in one file.
-    let source = Digest::of([
+    // Version 1 of the recordings was keyed on the whole file, and the runner's place in it.
+    let file_digest = Digest::of([
         Digest::of_text(&text).to_string(),
         format!("{}:{}", span.line(), span.column()),
     ]);
+    let analysis = analysis::analyse(&file, span.line(), span.column());
+    let Analysis { code, turn_code, paths, skipped, captures } =
+        analysis.unwrap_or_else(|| of_whole_target(&file, file_digest, &runner));
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let function = enclosing::function(&text, &first_token(runner));
 
-    let mut arguments: Vec<TokenTree> =
-        vec![Literal::string(&source.to_string()).into(), Literal::string(&stem).into()];
+    let turn_code = turn_code.map(|digest| digest.to_string());
+    let facts =
+        format!(r#"{stem:?} ["{code}", {turn_code:?}, "{file_digest}", &{paths:?}, &{skipped:?}]"#);
+    let mut arguments = Vec::from_iter(facts.parse::<TokenStream>().unwrap_or_default());
+    let mut captured = Vec::new();
+    for (path, Capture { is_chosen, is_typed }) in captures {
+        // A closure has no JSON form, and so stands for a value that cannot be read.
+        let value = if is_typed { &path } else { "(|| ())" };
+        let words = format!("{path:?} {is_chosen} {value};").parse::<TokenStream>();
+        for mut token in words.unwrap_or_default() {
+            // With the runner's span, a name means the user's variable.
+            token.set_span(span);
+            captured.push(token);
+        }
+    }
+    arguments.push(Group::new(Delimiter::Bracket, captured.into_iter().collect()).into());
     // With this span, a local variable of the same name does not hide the function.
     let span = Span::mixed_site();
     if let Some(name) = function {
@@ -62,20 +71,23 @@ pub fn locate(input: TokenStream) -> TokenStream {
     call.into_iter().collect()
 }
 
-/// The runner, if it is a path to a function that the file does not define.
-fn named_elsewhere(runner: &TokenTree, text: &str) -> Option<String> {
-    let path: String = runner.to_string().split_whitespace().collect();
-    if !path.chars().all(|c| c.is_alphanumeric() || "_:".contains(c)) {
-        return None;
+/// For a `unit!` that another macro has written, whose parts may come from anywhere.
+fn of_whole_target(file: &std::path::Path, file_digest: Digest, runner: &TokenTree) -> Analysis {
+    let files = files::around(file);
+    let items = items::Items::of(&files);
+    let runner = tokens::lex(&runner.to_string());
+    let mut starts = Vec::from_iter(files.iter().map(|file| &file.tokens[..]).enumerate());
+    if !files.is_empty() {
+        starts.push((0, &runner));
     }
-    let name = path.rsplit("::").next()?;
-    let words: Vec<&str> = text
-        .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty())
-        .collect();
-    let is_here =
-        words.windows(2).any(|pair| matches!(pair, ["fn" | "let", defined] if *defined == name));
-    if is_here { None } else { Some(path) }
+    let reach = reach::Reach::from(&items, &starts);
+    Analysis {
+        code: Digest::of([file_digest.to_string(), reach.digest().to_string()]),
+        turn_code: None,
+        paths: reach.paths().into_iter().map(String::from).collect(),
+        skipped: Vec::new(),
+        captures: Default::default(),
+    }
 }
 
 fn first_token(token: TokenTree) -> TokenTree {

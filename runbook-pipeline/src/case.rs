@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use crate::catalog::FoundUnit;
-use crate::erased::{AnyUnit, ErasedCase};
+use crate::erased::{AnyUnit, ErasedCase, Inputs};
 use crate::run::{Host, RunSettings};
 use crate::{Cache, Config, Ctx, Data, Pipeline, Run, Unit};
 
@@ -51,8 +51,15 @@ impl Case {
     pub fn run_in(&self, host: Host) -> BoxFuture<'static, Run<()>> {
         let Self { definition, settings } = self.clone();
         Box::pin(async move {
-            let ErasedCase { owner, part, call, .. } = definition;
-            settings.run(host, &owner, part, move |scope| call(scope)).await
+            let ErasedCase { owner, part, inputs, .. } = definition;
+            match inputs {
+                Inputs::One(call) => {
+                    settings.run(host, &owner, part, move |scope| call(scope)).await
+                }
+                Inputs::File(file, read_row) => {
+                    crate::case_file::run(settings, host, (&owner, part), &file, &read_row).await
+                }
+            }
         })
     }
 }

@@ -44,7 +44,7 @@ impl FoundUnit {
         let unit =
             std::panic::catch_unwind(constructor).map_err(|panic| panicked(&*panic).to_string())?;
         // A function may hold other units than the one that it returns.
-        if unit.0.source() == Some(self.site.source) { Ok(Some(unit)) } else { Ok(None) }
+        if unit.0.file_digest() == Some(self.site.file_digest) { Ok(Some(unit)) } else { Ok(None) }
     }
 }
 
@@ -118,8 +118,20 @@ impl CurrentUnits for Catalog {
         self.with_identity(identity).is_some()
     }
 
-    fn has_source(&self, source: &str) -> bool {
-        FoundUnit::all().any(|found| found.site.source == source)
+    fn has_source(&self, identity: &Identity) -> bool {
+        FoundUnit::all()
+            .any(|found| found.site.name == identity.unit && found.site.source() == identity.source)
+    }
+
+    fn site_of_version_1(&self, identity: &Identity) -> Option<Site> {
+        FoundUnit::all().map(|found| found.site).find(|site| site.file_digest == identity.source)
+    }
+
+    fn with_captures(&self, identity: Identity) -> Identity {
+        let named = self.named(&identity.unit);
+        let mut current = named.iter().filter_map(|built| built.identity.clone());
+        let same = current.find(|other| Identity { captured: None, ..other.clone() } == identity);
+        same.unwrap_or(identity)
     }
 
     fn recheck<'a>(

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::scope::CallScope;
+use crate::trajectory::SecretMark;
 use crate::{CancellationToken, Error, ErrorKind, Result, Telemetry};
 
 /// What a runner gets beside its input. Calls through it stand under that runner in the trajectory.
@@ -43,9 +44,12 @@ impl<C> Ctx<C> {
         self.scope.node.state().telemetry.add(telemetry);
     }
 
-    /// Masks `secret` in all that the run shows or records from now on.
+    /// Masks `secret` in all that the run shows or records from now on, also when this call is replayed.
     pub fn secret(&self, secret: &str) {
         self.scope.secrets().add(secret);
+        if !secret.trim().is_empty() {
+            self.scope.node.state().declared.insert(SecretMark::of(secret.trim()));
+        }
     }
 
     /// Once it is cancelled, no unit starts and none is recorded. A long runner may watch it.

@@ -9,6 +9,7 @@ use runbook_core::json::Json;
 use crate::identity::Identity;
 use crate::json::{json_of, read_back};
 use crate::scope::CallScope;
+use crate::unit::CaseFile;
 use crate::{Check, Config, Data, Error, ErrorKind, Part, Unit, execute};
 
 /// A unit that takes and gives JSON.
@@ -29,12 +30,26 @@ pub(crate) struct ErasedCase {
     /// The unit as it was built. The same unit may be listed twice, with different configs.
     pub(crate) identity: Option<Identity>,
     pub(crate) part: Part,
-    pub(crate) call: Arc<dyn Fn(CallScope) -> BoxFuture<'static, Result<(), Error>> + Send + Sync>,
+    pub(crate) inputs: Inputs,
+}
+
+/// Runs a unit on one input, as a test.
+pub(crate) type CaseCall =
+    Arc<dyn Fn(CallScope) -> BoxFuture<'static, Result<(), Error>> + Send + Sync>;
+
+/// Makes the call for an input and an expected output. The error says why the unit cannot take them.
+pub(crate) type ReadRow =
+    Arc<dyn Fn(&Json, Option<&Json>) -> Result<CaseCall, String> + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) enum Inputs {
+    One(CaseCall),
+    File(CaseFile, ReadRow),
 }
 
 pub(crate) trait AnyUnit: Send + Sync {
     fn name(&self) -> &str;
-    fn source(&self) -> Option<&'static str>;
+    fn file_digest(&self) -> Option<&'static str>;
     fn identity(&self) -> Option<Identity>;
     fn call<'a>(&'a self, caller: &'a CallScope, input: Json)
     -> BoxFuture<'a, Result<Json, Error>>;
@@ -48,8 +63,8 @@ impl<I: Data, O: Data, C: Config> AnyUnit for Unit<I, O, C> {
         &self.name
     }
 
-    fn source(&self) -> Option<&'static str> {
-        self.source
+    fn file_digest(&self) -> Option<&'static str> {
+        self.site.map(|site| site.file_digest)
     }
 
     fn identity(&self) -> Option<Identity> {
@@ -92,15 +107,56 @@ impl<I: Data, O: Data, C: Config> AnyUnit for Unit<I, O, C> {
                 location: case.location,
                 identity: self.identity(),
                 part: self.root_part(),
-                call: Arc::new(move |scope| {
+                inputs: Inputs::One(Arc::new(move |scope| {
                     let (unit, input) = (unit.clone(), (case.input)());
                     Box::pin(async move {
                         execute::run(scope, &unit, input, unit.policy_under_test()).await?;
                         Ok(())
                     })
-                }),
+                })),
+            });
+        }
+        for file in &self.case_files {
+            let unit = self.clone();
+            let read_row: ReadRow =
+                Arc::new(move |input, expected| row_call(unit.clone(), input, expected));
+            cases.push(ErasedCase {
+                owner: self.name.clone(),
+                name: file.path.display().to_string(),
+                location: file.location,
+                identity: self.identity(),
+                part: self.root_part(),
+                inputs: Inputs::File(file.clone(), read_row),
             });
         }
         cases
     }
+}
+
+fn row_call<I: Data, O: Data, C: Config>(
+    mut unit: Unit<I, O, C>,
+    input: &Json,
+    expected: Option<&Json>,
+) -> Result<CaseCall, String> {
+    input.to::<I>().map_err(|why| format!("`input` does not fit `{}`: {why}", unit.name))?;
+    if let Some(expected) = expected {
+        let typed: O = expected
+            .to()
+            .map_err(|why| format!("`expected` does not fit `{}`: {why}", unit.name))?;
+        let expected = json_of(&typed, "output").map_err(|why| why.to_string())?;
+        unit = unit.checks(move |output| {
+            let is_same = Json::of(output).is_ok_and(|json| json == expected);
+            [Check::new("the output is as expected", is_same)
+                .reason(format!("expected {expected:?}"))]
+        });
+    }
+    let input = input.clone();
+    Ok(Arc::new(move |scope| {
+        let (unit, input) = (unit.clone(), input.to::<I>());
+        Box::pin(async move {
+            let input = input.map_err(|why| ErrorKind::Usage.because(why))?;
+            execute::run(scope, &unit, input, unit.policy_under_test()).await?;
+            Ok(())
+        })
+    }))
 }

@@ -51,10 +51,19 @@ impl CallScope {
             Err(_) => Status::Failed,
         };
         let error_here = result.as_ref().err().filter(|error| error.path == self.node.path);
-        if error_here
-            .is_some_and(|error| matches!(error.kind, ErrorKind::InvalidOutput | ErrorKind::Check))
+        let cache = &self.run.cache;
+        match error_here.map(|error| error.kind) {
+            Some(ErrorKind::InvalidOutput | ErrorKind::Check) => {
+                cache.store.reject_turns(&self.node, usize::MAX)
+            }
+            // The code got past its earlier turns, so only the last can be what it could not read.
+            Some(ErrorKind::Failed) => cache.store.reject_turns(&self.node, 1),
+            _ => {}
+        }
+        if result.is_err()
+            && let Some(sample) = self.node.state().sample
         {
-            self.run.cache.store.reject_turns(&self.node);
+            cache.samples.release(sample);
         }
         self.node.end(status, error_here.map(|error| error.message.clone()));
         result
@@ -73,6 +82,7 @@ impl CallScope {
     fn note_output<O: Serialize>(&self, output: &O) -> Result<Json, Error> {
         let json = json_of(output, "output")?;
         self.secrets().find_in_json(json.node());
+        self.run.cache.declared.find_in_json(&json, self.secrets());
         self.node.state().output = Some(json.clone());
         Ok(json)
     }
@@ -136,13 +146,23 @@ impl<C> Ctx<C> {
 
     /// Records one turn of a loop, and replays it in later runs without calling `turn`.
     ///
-    /// `label` is a file name, used once in a call of the unit, such as `turn-2`. `input` must hold all
-    /// that the result depends on: it is in the key, with the unit's config and source. A turn is
-    /// recorded whether or not its unit is deterministic.
+    /// `label` is a file name, used once in a call of the unit, such as `turn-2`. `input` is in the key,
+    /// with the code of `turn` and the unit's config. If `turn` reads a variable that `input` does not
+    /// hold, so are all of the unit's code and its input. Equal turns of one run are each asked anew.
     pub async fn cached<T: Data>(
         &self,
         label: &str,
         input: impl Serialize,
+        turn: impl AsyncFnOnce(&Self) -> Result<T>,
+    ) -> Result<T, Error> {
+        self.take_turn(label, input, turn).await
+    }
+
+    /// Apart from [`Ctx::cached`], whose callers name only the output's type.
+    async fn take_turn<Input: Serialize, T: Data>(
+        &self,
+        label: &str,
+        input: Input,
         turn: impl AsyncFnOnce(&Self) -> Result<T>,
     ) -> Result<T, Error> {
         let input = json_of(&input, "input");
@@ -150,11 +170,11 @@ impl<C> Ctx<C> {
         let work = async {
             let usage_error = |why| Err(ErrorKind::Usage.because(why));
             let unit_info = self.scope.node.state().unit_info.clone();
-            if unit_info.is_none() {
+            let Some(unit_info) = unit_info else {
                 return usage_error(
                     "`cached` belongs in a `unit!`, whose source is part of the key",
                 );
-            }
+            };
             if !is_file_name(label) {
                 return usage_error(
                     "a turn's label has 1 to 64 letters, digits, `-`, `_` and inner `.`",
@@ -165,13 +185,16 @@ impl<C> Ctx<C> {
                     "this label was used already; give each turn its own, such as `turn-2`",
                 );
             }
-            scope.node.state().unit_info = unit_info;
-            let entry = CacheEntry::new(
+            scope.node.state().unit_info = Some(Arc::new(unit_info.for_turn()));
+            let reads_more = unit_info.site.is_none_or(|site| site.turn_code.is_none());
+            let unit_input = self.scope.node.state().input.clone().filter(|_| reads_more);
+            let entry = CacheEntry::new::<Input, T>(
                 &scope.run.cache,
                 &scope.node,
                 CachePolicy::Recorded,
                 Some(label),
                 input?,
+                unit_input,
             );
             let cx = Ctx { scope: scope.clone(), config: self.config.clone() };
             Box::pin(scope.replay_or_run(entry, Box::pin(async { turn(&cx).await }), None)).await
@@ -199,10 +222,11 @@ pub(crate) fn run<I: Data, O: Data, C: Config>(
     Box::pin(async move {
         let work = async {
             let json = json_of(&input, "input")?;
-            if unit.source.is_some() {
+            if unit.site.is_some() {
                 scope.node.state().unit_info = Some(Arc::new(unit.info()?));
             }
-            let entry = CacheEntry::new(&scope.run.cache, &scope.node, policy, None, json.clone());
+            let entry =
+                CacheEntry::new::<I, O>(&scope.run.cache, &scope.node, policy, None, json, None);
             unit.check_input(&input)?;
             entry.check_traceable()?;
             let cx = Ctx { scope: scope.clone(), config: unit.config.clone() };

@@ -2,7 +2,7 @@
 //!
 //! A [`Unit`] is an async function with a name, checks and cases. A [`Pipeline`] calls units through
 //! its [`Ctx`]. The first run records each call in a file, and later runs replay it until the unit's
-//! input, config or source file changes. Every run gives the tree of its [`Call`]s.
+//! input, config or code changes. Every run gives the tree of its [`Call`]s.
 //!
 //! ```
 //! use runbook_pipeline::prelude::*;
@@ -42,7 +42,9 @@
 #![warn(missing_docs)]
 
 mod cache;
+mod captured;
 mod case;
+mod case_file;
 mod catalog;
 mod check;
 mod ctx;
@@ -93,6 +95,7 @@ pub mod __private {
     pub use inventory;
     pub use runbook_pipeline_macros::locate;
 
+    pub use crate::captured::{Captured, Fingerprint, OfAny, OfHandle, OfJson, Probe};
     pub use crate::catalog::FoundUnit;
     pub use crate::erased::erase;
     pub use crate::site::Site;

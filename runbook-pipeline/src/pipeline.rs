@@ -51,6 +51,7 @@ impl<I: Data, O: Data, C: Config> Pipeline<I, O, C> {
     /// How to use the recordings, whatever the environment says.
     pub fn cache(mut self, cache: Cache) -> Self {
         self.settings.cache = Some(cache);
+        self.settings.fresh = Default::default();
         self
     }
 
@@ -100,6 +101,12 @@ impl<I: Data, O: Data, C: Config> Pipeline<I, O, C> {
         O: PartialEq,
     {
         Self { entry: self.entry.case_gives(name, input, expected), ..self }
+    }
+
+    /// As [`Unit::cases_from`].
+    #[track_caller]
+    pub fn cases_from(self, path: impl Into<PathBuf>, pass_rate: f64) -> Self {
+        Self { entry: self.entry.cases_from(path, pass_rate), ..self }
     }
 
     /// As [`Unit::outlier_threshold`].

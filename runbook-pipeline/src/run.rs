@@ -7,7 +7,7 @@ use futures_util::future::{BoxFuture, Either, select};
 use runbook_core::lock;
 use runbook_core::secrets::Secrets;
 
-use crate::cache::{CacheContext, RecordingStore};
+use crate::cache::{CacheContext, FreshKeys, RecordingStore};
 use crate::catalog::{Catalog, FoundUnit, unknown_name};
 use crate::erased::ErasedUnit;
 use crate::execute::catch_panic;
@@ -30,6 +30,17 @@ pub struct Host {
     pub deadline: Option<BoxFuture<'static, String>>,
 }
 
+impl Host {
+    /// Where relative paths start.
+    pub(crate) fn base_folder(&self) -> PathBuf {
+        self.base.clone().or_else(|| variable("CARGO_MANIFEST_DIR")).unwrap_or_default()
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from)
+}
+
 /// What came of running a pipeline.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -46,6 +57,10 @@ pub struct Run<O> {
 pub(crate) struct RunSettings {
     pub(crate) folder: Option<PathBuf>,
     pub(crate) cache: Option<Cache>,
+    /// What the runs under this `cache` have recorded anew.
+    pub(crate) fresh: FreshKeys,
+    /// Whether the turns behind a failure stay recorded, as they must for a pass rate.
+    pub(crate) keeps_failures: bool,
     pub(crate) listed: Vec<ErasedUnit>,
     pub(crate) before: Vec<Arc<Hook>>,
     pub(crate) after: Vec<Arc<Hook>>,
@@ -105,18 +120,30 @@ impl RunSettings {
                 Err(first) => Error { message: format!("{}\n{error}", first.message), ..first },
             });
         }
+        if output.is_err() && !self.keeps_failures {
+            scope.run.cache.store.drop_rejected();
+        }
         finish(&scope, output)
     }
 
     fn start_state(&self, host: Host, cache: Cache) -> Arc<RunState> {
-        let variable =
-            |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
-        let base = host.base.or_else(|| variable("CARGO_MANIFEST_DIR")).unwrap_or_default();
+        let base = host.base_folder();
+        let fresh = match (&cache, &self.cache) {
+            (Cache::From(_), Some(_)) => self.fresh.clone(),
+            (Cache::From(_), None) => FreshKeys::of_process(),
+            _ => FreshKeys::default(),
+        };
         let folder = self.folder.clone().or_else(|| variable("RUNBOOKS_RECORDINGS"));
         let catalog = Arc::new(Catalog::new(self.listed.clone()));
         Arc::new(RunState {
             cache: CacheContext {
-                store: RecordingStore::new(base.join(folder.unwrap_or("recordings".into())), cache),
+                store: RecordingStore::new(
+                    base.join(folder.unwrap_or("recordings".into())),
+                    cache,
+                    fresh,
+                ),
+                declared: Default::default(),
+                samples: Default::default(),
                 units: catalog.clone(),
                 environment: host.secrets.credentials_in_environment(),
                 secrets: host.secrets,
@@ -136,12 +163,12 @@ async fn run_hook(hook: &Hook, name: &str, scope: &CallScope) -> Result<(), Erro
 
 /// Masks the error and the trajectory, now that all of the run's secrets are known.
 fn finish<O>(scope: &CallScope, output: Result<O, Error>) -> Run<O> {
+    scope.run.cache.declared.find_in_tree(&scope.node, scope.secrets());
     let mut error = match output {
         Ok(_) => return Run { output, trajectory: scope.node.to_call(scope.secrets()) },
         Err(error) => scope.locate_error(error),
     };
     error.message = scope.secrets().mask(&error.message);
-    scope.run.cache.store.drop_rejected();
     let mut trajectory = scope.node.to_call(scope.secrets());
     if trajectory.status != Status::Cancelled {
         trajectory.status = Status::Failed;

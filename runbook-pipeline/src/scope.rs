@@ -51,6 +51,7 @@ impl CallScope {
     pub(crate) fn locate_error(&self, mut error: Error) -> Error {
         if error.path.is_empty() {
             error.path.clone_from(&self.node.path);
+            self.run.cache.declared.find_in_text(&error.message, self.secrets());
             error.message = self.secrets().find_and_mask(&error.message);
         }
         if error.kind.fails_the_run() {

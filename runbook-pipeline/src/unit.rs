@@ -1,13 +1,16 @@
 //! What a unit is made of.
 
 use std::panic::Location;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
+use runbook_core::secrets::is_secret_name;
 use runbook_core::stored::Digest;
 
 use crate::cache::CachePolicy;
+use crate::captured::{Captured, Fingerprint, OfHandle, Probe};
 use crate::identity::{Identity, UnitInfo};
 use crate::site::Site;
 use crate::{Check, Config, Ctx, Data, Error, ErrorKind, Kind, Part, Result};
@@ -20,8 +23,8 @@ use crate::{Check, Config, Ctx, Data, Error, ErrorKind, Kind, Part, Result};
 /// | `unit!("name", config, runner)` | The runner takes a `&Ctx<Config>` |
 /// | `unit!(runner)` | It is named after its file |
 ///
-/// The text of the file around it is part of the key of each recording, so give a unit that is
-/// costly to record a file of its own.
+/// The key of a recording has the runner's code, the code and the files that this reaches, and the
+/// variables that it captures. Comments and layout do not count.
 ///
 /// Write it inside a function with no arguments that returns `Unit<…>`. Such a unit is *found*: its
 /// cases are tests, and it can be called by name. List any other with
@@ -45,15 +48,24 @@ macro_rules! unit {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __site {
-    ([] $source:literal $file:literal $($function:ident)?) => {
-        $crate::__site!([$file] $source $file $($function)?)
+    ([] $file:literal $($rest:tt)*) => {
+        $crate::__site!([$file] $file $($rest)*)
     };
-    ([$name:literal] $source:literal $file:literal $($function:ident)?) => {{
-        const SITE: $crate::__private::Site = $crate::__private::Site::new($name, $source);
+    (
+        [$name:literal] $file:literal [$($fact:expr),*]
+        [$($label:literal $is_chosen:literal $variable:expr;)*] $($function:ident)?
+    ) => {{
+        const SITE: $crate::__private::Site = $crate::__private::Site::new($name, $($fact),*);
         $crate::__private::inventory::submit! {
             $crate::__private::FoundUnit::new(SITE, &[$(|| $crate::__private::erase($function()))?])
         }
-        SITE
+        #[allow(unused_imports)]
+        use $crate::__private::{OfAny as _, OfHandle as _, OfJson as _};
+        (SITE, ::std::vec![$($crate::__private::Captured {
+            name: $label,
+            is_chosen: $is_chosen,
+            fingerprint: (&&&$crate::__private::Probe(&$variable)).fingerprint(),
+        }),*])
     }};
 }
 
@@ -85,7 +97,10 @@ type Similarity<O> = dyn Fn(&O, &O) -> f64 + Send + Sync;
 pub struct Unit<I, O, C = ()> {
     pub(crate) name: Arc<str>,
     /// `None` for a pipeline's own closure, whose file is not known.
-    pub(crate) source: Option<&'static str>,
+    pub(crate) site: Option<Site>,
+    captured: Vec<Captured>,
+    /// The variables and skipped fields that do not change its output.
+    irrelevant: Vec<String>,
     pub(crate) kind: Kind,
     pub(crate) config: Arc<C>,
     pub(crate) runner: Arc<BoxedRunner<I, O, C>>,
@@ -97,6 +112,7 @@ pub struct Unit<I, O, C = ()> {
     output_validators: Vec<Arc<Validate<O>>>,
     pub(crate) checks: Vec<Arc<Checks<O>>>,
     pub(crate) cases: Vec<Arc<UnitCase<I, O>>>,
+    pub(crate) case_files: Vec<CaseFile>,
     pub(crate) outlier_threshold: f64,
     pub(crate) similarity: Option<Arc<Similarity<O>>>,
 }
@@ -110,15 +126,28 @@ pub(crate) struct UnitCase<I, O> {
     pub(crate) expectation: Option<Arc<Checks<O>>>,
 }
 
+/// What [`Unit::cases_from`] was given.
+#[derive(Clone)]
+pub(crate) struct CaseFile {
+    pub(crate) path: PathBuf,
+    pub(crate) pass_rate: f64,
+    pub(crate) location: &'static Location<'static>,
+}
+
 impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     /// What [`unit!`] calls.
     #[doc(hidden)]
-    pub fn __at<F>(site: Site, config: C, runner: F) -> Self
+    pub fn __at<F>((site, captured): (Site, Vec<Captured>), config: C, runner: F) -> Self
     where
         F: AsyncFnOnce(I, &Ctx<C>) -> Result<O> + for<'a> Runner<'a, I, O, C>,
     {
         let types = type_arguments(std::any::type_name::<F>());
-        Self { source: Some(site.source), types, ..Self::without_source(site.name, config, runner) }
+        Self {
+            site: Some(site),
+            captured,
+            types,
+            ..Self::without_source(site.name, config, runner)
+        }
     }
 
     pub(crate) fn without_source(
@@ -128,7 +157,10 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     ) -> Self {
         Self {
             name: name.into(),
-            source: None,
+            site: None,
+            captured: Vec::new(),
+            irrelevant: Vec::new(),
+            case_files: Vec::new(),
             kind: Kind::default(),
             config: Arc::new(config),
             runner: Arc::new(move |input, cx| Box::pin(runner.clone()(input, cx))),
@@ -170,12 +202,19 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         self.deterministic.unwrap_or(self.kind != Kind::Llm)
     }
 
-    /// Part of the key, for what changes outside its file: a service's release, say.
+    /// Part of the key, for what changes outside the program: a service's release, say.
     pub fn version(self, version: impl ToString) -> Self {
         Self { version: Some(version.to_string()), ..self }
     }
 
-    /// One more text for the key, such as `include_str!("prompt.txt")` or the file of a helper.
+    /// Says that a captured variable, or a field that serde skips, does not change its output: an
+    /// HTTP client, say, or the address of a server.
+    pub fn independent_of(mut self, name: &str) -> Self {
+        self.irrelevant.push(name.to_owned());
+        self
+    }
+
+    /// One more text for the key, such as a prompt that is loaded from a database.
     pub fn source(mut self, text: &str) -> Self {
         self.more_sources.push(Digest::of_text(text));
         self
@@ -255,6 +294,20 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         self.add_case(name, input, Some(boxed_checks(expectation)))
     }
 
+    /// One test of all the cases in a JSONL file, which passes if at least the share `pass_rate`
+    /// of them does. Each line has an `input`, and may have a `name` and the `expected` output.
+    ///
+    /// A relative path starts where that of the recordings does.
+    #[track_caller]
+    pub fn cases_from(mut self, path: impl Into<PathBuf>, pass_rate: f64) -> Self {
+        self.case_files.push(CaseFile {
+            path: path.into(),
+            pass_rate,
+            location: Location::caller(),
+        });
+        self
+    }
+
     #[track_caller]
     fn add_case(mut self, name: &str, input: I, expectation: Option<Arc<Checks<O>>>) -> Self
     where
@@ -282,15 +335,32 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
 
     pub(crate) fn info(&self) -> Result<UnitInfo, Error> {
         let config = crate::json::json_of(&*self.config, "config")?;
-        let source = self.source.unwrap_or_default();
+        let source = self.site.map(|site| site.source()).unwrap_or_default();
         let version = self.version.as_deref();
-        let identity = Identity::new(&self.name, source, &config, version, &self.more_sources);
-        Ok(UnitInfo { identity: Identity { types: self.types, ..identity }, config: Some(config) })
+        let identity = Identity::new(&self.name, &source, &config, version, &self.more_sources);
+        let captured = digest_of(&self.captured, &self.irrelevant);
+        let is_unseen = |variable: &&Captured| {
+            variable.is_chosen
+                && variable.fingerprint == Fingerprint::Unknown
+                && is_relevant(variable, &self.irrelevant)
+        };
+        Ok(UnitInfo {
+            identity: Identity { types: self.types, captured, ..identity },
+            config: Some(config),
+            site: self.site,
+            unseen: self
+                .captured
+                .iter()
+                .find(is_unseen)
+                .filter(|_| version.is_none())
+                .map(|it| it.name),
+            irrelevant: self.irrelevant.clone(),
+        })
     }
 
     /// What the cache does about a call of it.
     pub(crate) fn policy(&self) -> CachePolicy {
-        if self.source.is_some() && self.is_deterministic() {
+        if self.site.is_some() && self.is_deterministic() {
             return CachePolicy::Recorded;
         }
         self.policy_under_test()
@@ -298,7 +368,7 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
 
     /// Its own output is not replayed in one of its cases, so that the case tests today's code.
     pub(crate) fn policy_under_test(&self) -> CachePolicy {
-        if self.source.is_none() {
+        if self.site.is_none() {
             CachePolicy::Live
         } else if self.deterministic == Some(false) {
             CachePolicy::Volatile
@@ -311,7 +381,7 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
 
     /// What it stands as at the root of a trajectory.
     pub(crate) fn root_part(&self) -> Part {
-        if self.source.is_some() { Part::Unit(self.kind) } else { Part::Pipeline }
+        if self.site.is_some() { Part::Unit(self.kind) } else { Part::Pipeline }
     }
 
     pub(crate) fn check_input(&self, input: &I) -> Result<(), Error> {
@@ -327,6 +397,34 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         }
         Ok(found)
     }
+}
+
+/// Its config is left out: a recording lists each call with its own.
+impl<I, O, C> OfHandle for &&Probe<'_, Unit<I, O, C>> {
+    fn fingerprint(&self) -> Fingerprint {
+        let Unit { name, site, captured, irrelevant, .. } = self.0;
+        let code = site.map_or("", |site| site.code);
+        let captured = digest_of(captured, irrelevant).map(|it| it.to_string()).unwrap_or_default();
+        Fingerprint::Known(Digest::of([&**name, code, &captured]))
+    }
+}
+
+/// A credential says who pays, and not what the answer is. CI has none.
+fn is_relevant(variable: &Captured, irrelevant: &[String]) -> bool {
+    let is_named =
+        |name: &String| variable.name == name || variable.name.split('.').next() == Some(name);
+    let is_credential = is_secret_name(variable.name) && !variable.name.ends_with("tokens");
+    !is_credential && !irrelevant.iter().any(is_named)
+}
+
+fn digest_of(captured: &[Captured], irrelevant: &[String]) -> Option<Digest> {
+    let mut parts = Vec::new();
+    for variable in captured.iter().filter(|variable| is_relevant(variable, irrelevant)) {
+        if let Fingerprint::Known(digest) = variable.fingerprint {
+            parts.push(format!("{}={digest}", variable.name));
+        }
+    }
+    (!parts.is_empty()).then(|| Digest::of(parts))
 }
 
 /// The digest of the type arguments in a runner's type name. It tells apart the instances of a generic
@@ -361,6 +459,9 @@ impl<I, O, C> Clone for Unit<I, O, C> {
     fn clone(&self) -> Self {
         Self {
             name: self.name.clone(),
+            captured: self.captured.clone(),
+            irrelevant: self.irrelevant.clone(),
+            case_files: self.case_files.clone(),
             config: self.config.clone(),
             runner: self.runner.clone(),
             version: self.version.clone(),

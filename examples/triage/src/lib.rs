@@ -1,6 +1,4 @@
 //! Sorts a support ticket: reads the e-mail, lets an agent name its topic, and picks a queue.
-//!
-//! Each unit has a file of its own, so that an edit records only that one anew.
 
 mod agent;
 mod model;

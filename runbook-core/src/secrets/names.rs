@@ -48,6 +48,9 @@ const HARMLESS_KEYS: &str = "sort primary foreign partition public publishable c
     object issue project";
 const COUNTED_TOKENS: &str = "max min num total input output prompt completion cached reasoning";
 
+/// Before `token`, these name a place in a list, which lets no one in.
+const CURSOR_TOKENS: &str = "page paging pagination next prev previous continuation cursor";
+
 const MAX_REMEMBERED_NAMES: usize = 256;
 const LONGEST_REMEMBERED_NAME: usize = 64;
 
@@ -126,6 +129,8 @@ impl NameKind {
             Self::Authorization
         } else if ends_in("cookie cookies") {
             Self::Cookie
+        } else if is("token") && is_one_of(before, CURSOR_TOKENS) {
+            Self::Plain
         } else if is("token") && before.is_empty() {
             Self::Token
         } else if ends_in(SECRET_WORDS)

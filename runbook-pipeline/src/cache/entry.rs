@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use runbook_core::json::Json;
 use runbook_core::secrets::{Credential, MASK};
-use runbook_core::stored::{Digest, mask_json};
+use runbook_core::stored::{Digest, canonical, mask_json};
 
 use super::context::CacheContext;
 use super::hidden::{self, Hidden, SecretSources};
+use super::migration;
 use super::mode::{Cache, CachePolicy};
 use super::recording::{Recording, Replay};
 use super::review::{self, Comparison};
@@ -29,6 +30,10 @@ pub(crate) struct CacheEntry<'s> {
     /// The outcome of the recording that was there when the call started.
     outcome_at_start: Option<Digest>,
     overwrites: bool,
+    /// Whether an equal turn came before it in this run.
+    is_repeat: bool,
+    /// Why it must not be recorded.
+    blind_spot: Option<String>,
 }
 
 /// What a recording is good for.
@@ -41,12 +46,14 @@ enum Usable {
 }
 
 impl<'s> CacheEntry<'s> {
-    pub(crate) fn new(
+    /// `unit_input` is given for a turn that may depend on more of it than `input` holds.
+    pub(crate) fn new<I, O>(
         context: &'s CacheContext,
         node: &'s CallNode,
         policy: CachePolicy,
         turn: Option<&'s str>,
         input: Json,
+        unit_input: Option<Json>,
     ) -> Self {
         let CacheContext { store, secrets, .. } = context;
         let unit_info = {
@@ -55,25 +62,27 @@ impl<'s> CacheEntry<'s> {
             state.is_volatile = policy == CachePolicy::Volatile;
             state.unit_info.clone()
         };
+        context.declared.find_in_json(&input, secrets);
         let mut credentials = secrets.credentials_in_json("input", input.node());
-        if let Some(UnitInfo { identity, config }) = unit_info.as_deref() {
+        if let Some(UnitInfo { identity, config, .. }) = unit_info.as_deref() {
             if let Some(config) = config {
                 credentials.extend(secrets.credentials_in_json("config", config.node()));
             }
             store.note_start(&identity.unit);
         }
-        // Such a recording only says that the unit asks through recorded calls, so one serves all inputs.
-        let input = if policy == CachePolicy::Costly { Json::null() } else { input };
-        let role = match (policy, turn) {
-            _ if store.cache == Cache::Off => None,
-            (CachePolicy::Recorded, Some(label)) => Some(format!("turn {label}")),
-            (CachePolicy::Recorded, None) => Some("output".to_owned()),
-            (CachePolicy::Costly, _) => Some("calls".to_owned()),
-            (CachePolicy::Live | CachePolicy::Volatile, _) => None,
-        };
-        let (mut target, mut overwrites) = (None, false);
-        if let (Some(unit_info), Some(role)) = (unit_info, role) {
-            let key = unit_info.identity.key(&role, &input);
+        let role = role(policy, turn).filter(|_| store.cache != Cache::Off);
+        let blind_spot = unit_info.as_ref().and_then(|unit| unit.blind_spot::<I, O>());
+        let (mut target, mut overwrites, mut is_repeat) = (None, false, false);
+        if let (Some(unit_info), Some(mut role)) = (unit_info, role) {
+            if let Some(unit_input) = unit_input {
+                role += &format!(" of {}", canonical(unit_input.node()));
+            }
+            let mut key = unit_info.identity.key(&role, &input);
+            if turn.is_some() {
+                let sample = context.samples.next(key);
+                node.state().sample = Some(sample);
+                (key, is_repeat) = (sample.key(), sample.number > 0);
+            }
             let file = store.file(&unit_info.identity.unit, turn, key);
             overwrites = store.must_record_anew(key);
             target = Some((unit_info, file));
@@ -88,6 +97,8 @@ impl<'s> CacheEntry<'s> {
             credentials,
             outcome_at_start: None,
             overwrites,
+            is_repeat,
+            blind_spot,
         }
     }
 
@@ -110,16 +121,19 @@ impl<'s> CacheEntry<'s> {
         Ok(())
     }
 
-    /// Records that an llm unit has asked through a turn or another llm unit, and so may run in CI.
+    /// Records that an llm unit has asked through a turn or another llm unit, and so may run in CI
+    /// with this input. Another input may take a path that asks by itself.
     pub(crate) fn record_delegation(&self) -> Result<(), Error> {
         let Some((unit_info, file)) = &self.target else { return Ok(()) };
         let is_unrecorded = self.policy == CachePolicy::Costly && self.outcome_at_start.is_none();
         if !is_unrecorded || !self.node.has_turn_or_llm_call() {
             return Ok(());
         }
-        let config = self.masked(unit_info.config.as_ref().unwrap_or(&self.input));
+        let config = self.masked(unit_info.config.as_ref().unwrap_or(&Json::null()));
         let identity = unit_info.identity.clone();
-        let recording = Recording::new(identity, config, Json::null(), Replay::Calls, Json::null());
+        let recording =
+            Recording::new(identity, config, self.masked(&self.input), Replay::Calls, Json::null());
+        self.node.state().file = Some(file.name.clone());
         let _lock = self.context.store.lock()?;
         self.context.store.write(file, &recording)
     }
@@ -147,18 +161,30 @@ impl<'s> CacheEntry<'s> {
     ) -> Result<Option<Json>, Error> {
         let Some((unit_info, file)) = &self.target else { return Ok(None) };
         if self.overwrites {
-            return Ok(None);
+            return self.may_run();
         }
         let store = &self.context.store;
-        let recording = store.read(file)?;
+        let mut recording = store.read(file)?;
+        let outcome_at_start = recording.as_ref().map(Recording::outcome);
+        let mut found_in = file.clone();
+        if recording.is_none()
+            && let Some((old_file, old)) = self.of_version_1(unit_info)?
+        {
+            (found_in, recording) = (old_file, Some(old));
+        }
+        if recording.is_some() {
+            self.node.state().file = Some(found_in.name);
+        }
         let usable = match &recording {
-            Some(recording) => self.examine(recording, file.key, fits).await?,
+            Some(recording) => self.examine(recording, found_in.key, fits).await?,
             None if store.cache == Cache::Replay => {
                 Usable::Nothing(self.what_changed(&unit_info.identity, file).to_owned())
             }
             None => Usable::Code,
         };
-        self.outcome_at_start = recording.map(|recording| recording.outcome());
+        let is_old_permit = self.policy == CachePolicy::Costly && recording.is_some();
+        self.outcome_at_start =
+            outcome_at_start.or(recording.filter(|_| is_old_permit).map(|old| old.outcome()));
         match usable {
             Usable::Output(output) => Ok(Some(output)),
             Usable::Nothing(why) if store.cache == Cache::Replay => {
@@ -176,8 +202,38 @@ impl<'s> CacheEntry<'s> {
                     file.path.display()
                 )))
             }
-            Usable::Code | Usable::Nothing(_) => Ok(None),
+            Usable::Code | Usable::Nothing(_) => self.may_run(),
         }
+    }
+
+    /// Refuses, before it costs anything, a call whose recording could not be trusted.
+    fn may_run(&self) -> Result<Option<Json>, Error> {
+        match &self.blind_spot {
+            Some(why) if self.policy == CachePolicy::Recorded => Err(ErrorKind::Usage.because(why)),
+            _ => Ok(None),
+        }
+    }
+
+    fn of_version_1(&self, unit: &UnitInfo) -> Result<Option<(RecordingFile, Recording)>, Error> {
+        let store = &self.context.store;
+        // Version 1 gave each repeat the first answer. Where we may ask, a repeat gets its own.
+        let Some(site) = unit.site.filter(|_| !self.is_repeat || store.cache == Cache::Replay)
+        else {
+            return Ok(None);
+        };
+        let input = if self.policy == CachePolicy::Costly { &Json::null() } else { &self.input };
+        let role = role(self.policy, self.turn).unwrap_or_default();
+        for identity in
+            migration::old_identities(store, &unit.identity, &site, self.turn.is_some())?
+        {
+            let file = store.file(&identity.unit, self.turn, identity.key(&role, input));
+            let Some(recording) = store.read(&file)? else { continue };
+            if identity.source == site.file_digest {
+                migration::note(store, &site)?;
+            }
+            return Ok(Some((file, recording)));
+        }
+        Ok(None)
     }
 
     async fn examine(
@@ -219,6 +275,14 @@ impl<'s> CacheEntry<'s> {
         let replayed = RecordingRef { key, outcome: recording.outcome() };
         self.node.mark_replayed(&recording.telemetry, Some(replayed));
         self.node.state().children = std::mem::take(&mut trial.state().children);
+        self.node.state().declared = recording.declared.clone();
+        self.context.declared.watch_for(&recording.declared);
+        self.context.declared.find_in_json(&self.input, &self.context.secrets);
+        self.node.for_each(&mut |state| {
+            if let Some(sample) = state.sample {
+                self.context.samples.take(sample);
+            }
+        });
         Ok(Usable::Output(output))
     }
 
@@ -231,9 +295,9 @@ impl<'s> CacheEntry<'s> {
                 continue;
             }
             if other.made_by.source != identity.source {
-                why = "the unit's file has changed since this call was recorded";
+                why = "the unit's code has changed since this call was recorded";
             } else if other.made_by != *identity {
-                return "the unit's config, version or further sources have changed since this call was recorded";
+                return "the unit's captured variables, config, version or further sources have changed since this call was recorded";
             }
         }
         why
@@ -264,8 +328,9 @@ impl<'s> CacheEntry<'s> {
         if present.is_none_or(|present| present.outcome() != outcome) {
             store.write(file, &recording)?;
         }
-        store.note_fresh(file.key);
+        store.note_fresh(file.key)?;
         let mut state = self.node.state();
+        state.file = Some(file.name.clone());
         state.recording = Some(RecordingRef { key: file.key, outcome });
         if recording.replay == Replay::Never {
             state.why_never_replayed = Some(why_never(&recording.output.0));
@@ -273,7 +338,7 @@ impl<'s> CacheEntry<'s> {
         Ok(earlier_output)
     }
 
-    fn recording(&self, UnitInfo { identity, config }: &UnitInfo, output: &Json) -> Recording {
+    fn recording(&self, UnitInfo { identity, config, .. }: &UnitInfo, output: &Json) -> Recording {
         let secrets = &self.context.secrets;
         let (mut replay, mut stored, mut needs) = (Replay::Calls, Json::null(), None);
         // An output that rests on a handled error would replay that error for ever.
@@ -288,9 +353,20 @@ impl<'s> CacheEntry<'s> {
             Recording::new(identity.clone(), config, self.masked(&self.input), replay, stored);
         recording.turn = self.turn.map(String::from);
         recording.secrets = needs;
+        self.node.for_each(&mut |state| recording.declared.extend(&state.declared));
         recording.telemetry = self.node.telemetry(secrets);
         recording.calls = review::calls_under(self.node, self.context);
         recording
+    }
+}
+
+/// What tells apart the recordings of one call. `None` if it has none.
+fn role(policy: CachePolicy, turn: Option<&str>) -> Option<String> {
+    match (policy, turn) {
+        (CachePolicy::Recorded, Some(label)) => Some(format!("turn {label}")),
+        (CachePolicy::Recorded, None) => Some("output".to_owned()),
+        (CachePolicy::Costly, _) => Some("calls".to_owned()),
+        (CachePolicy::Live | CachePolicy::Volatile, _) => None,
     }
 }
 

@@ -4,7 +4,7 @@ use runbook_core::stored::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::identity::Identity;
-use crate::trajectory::RecordingRef;
+use crate::trajectory::{RecordingRef, Sample};
 use crate::{Part, Telemetry};
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +18,12 @@ pub(super) struct NestedCall {
     /// The key and the outcome of its own recording, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) recording: Option<(Digest, Digest)>,
+    /// For a turn, its number among the equal ones of its run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) sample: Option<Sample>,
+    /// The file that lets an llm unit run under `replay`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) permit: Option<String>,
     pub(super) telemetry: Telemetry,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) calls: Vec<NestedCall>,

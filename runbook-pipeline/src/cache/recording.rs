@@ -1,5 +1,7 @@
 //! The file that holds one call.
 
+use std::collections::BTreeSet;
+
 use runbook_core::json::{Json, Node, Shape};
 use runbook_core::stored::{Digest, canonical, pretty};
 use runbook_core::text::line_at;
@@ -10,8 +12,9 @@ use super::hidden::NeededSecrets;
 use super::nested::NestedCall;
 use crate::Telemetry;
 use crate::identity::Identity;
+use crate::trajectory::SecretMark;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,6 +32,9 @@ pub(super) struct Recording {
     /// The secrets that a replay puts back into the output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) secrets: Option<NeededSecrets>,
+    /// The secrets that it, or a call inside it, has declared.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) declared: BTreeSet<SecretMark>,
     pub(super) telemetry: Telemetry,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) calls: Vec<NestedCall>,
@@ -79,6 +85,7 @@ impl Recording {
             replay,
             output: StoredJson(output),
             secrets: None,
+            declared: BTreeSet::new(),
             telemetry: Telemetry::default(),
             calls: Vec::new(),
         }

@@ -26,9 +26,15 @@ pub(super) enum Comparison {
 pub(super) fn calls_under(node: &CallNode, context: &CacheContext) -> Vec<NestedCall> {
     let mut calls = Vec::new();
     for child in node.children() {
-        let (status, unit_info, recording) = {
+        let (status, unit_info, recording, sample, file) = {
             let state = child.state();
-            (state.status, state.unit_info.clone(), state.recording)
+            (
+                state.status,
+                state.unit_info.clone(),
+                state.recording,
+                state.sample,
+                state.file.clone(),
+            )
         };
         if status == Status::Passed
             && let Some(unit_info) = unit_info
@@ -39,6 +45,8 @@ pub(super) fn calls_under(node: &CallNode, context: &CacheContext) -> Vec<Nested
                 known: context.units.has(&unit_info.identity),
                 made_by: unit_info.identity.clone(),
                 recording: recording.map(|recording| (recording.key, recording.outcome)),
+                sample,
+                permit: file.filter(|_| recording.is_none()),
                 telemetry: child.telemetry(&context.secrets),
                 calls: calls_under(&child, context),
             });
@@ -74,14 +82,15 @@ async fn compare(
     context: &CacheContext,
 ) -> Result<Comparison, Error> {
     let CacheContext { store, units, .. } = context;
-    let Identity { unit: name, source, settings, .. } = &call.made_by;
+    let made_by = super::migration::current_identity(context, &call.made_by)?;
+    let Identity { unit: name, settings, .. } = &made_by;
     let changed = |how: &str| Ok(Comparison::Changed(format!("`{name}`, which it calls, {how}")));
     let is_turn = call.part == Part::Turn;
-    let is_current_unit = !is_turn && units.has(&call.made_by);
+    let is_current_unit = !is_turn && units.has(&made_by);
     // A turn is compared as part of the unit that it stands in.
     let comparison = if is_turn || is_current_unit {
         Comparison::Same
-    } else if call.known || !units.has_source(source) {
+    } else if call.known || !units.has_source(&made_by) {
         return changed("has changed");
     } else if settings.is_some() {
         Comparison::Unsure
@@ -94,11 +103,14 @@ async fn compare(
     }
 
     node.mark_replayed(&call.telemetry, call.recording());
-    node.state().unit_info =
-        Some(Arc::new(UnitInfo { identity: call.made_by.clone(), config: None }));
+    node.state().unit_info = Some(Arc::new(UnitInfo::replayed(made_by.clone())));
+    node.state().sample = call.sample;
+    node.state().file = call.permit.clone();
     let Some(expected) = call.recording() else { return Ok(comparison) };
     let turn = if is_turn { Some(call.name.as_str()) } else { None };
-    let recording = match store.read(&store.file(name, turn, expected.key))? {
+    let file = store.file(name, turn, expected.key);
+    node.state().file = Some(file.name.clone());
+    let recording = match store.read(&file)? {
         Some(recording) if recording.outcome() == expected.outcome => recording,
         _ => return changed("has another recording now, or none"),
     };
@@ -108,7 +120,7 @@ async fn compare(
     }
     // An output whose secrets were taken out cannot be checked again. It passed when it was recorded.
     if is_current_unit && recording.replay == Replay::Output && recording.secrets.is_none() {
-        let Some(checks) = units.recheck(&call.made_by, &recording.output.0).await else {
+        let Some(checks) = units.recheck(&made_by, &recording.output.0).await else {
             return Ok(Comparison::Failing);
         };
         node.state().checks = checks;

@@ -1,6 +1,6 @@
 //! The folder of recordings, as one run uses it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use runbook_core::files::{self, Lock, Transaction};
 use runbook_core::lock;
 use runbook_core::stored::Digest;
 
+use super::fresh::FreshKeys;
 use super::recording::Recording;
 use crate::trajectory::{CallNode, RecordingRef};
 use crate::{Cache, Error, ErrorKind, Part};
@@ -23,31 +24,38 @@ pub(crate) struct RecordingStore {
     /// Whether the unit of [`Cache::From`] has started.
     reached: AtomicBool,
     /// The keys that this run has recorded. They replay even in a run that records anew.
-    fresh: Mutex<HashSet<Digest>>,
-    /// The turns behind an output that was refused. Each has its file, if this run wrote that.
-    rejected: Mutex<HashMap<Digest, Option<PathBuf>>>,
+    fresh: FreshKeys,
+    /// The files that this run has written.
+    written: Mutex<HashMap<Digest, PathBuf>>,
+    /// Those of them that hold a turn behind an error, or behind an output that was refused.
+    rejected: Mutex<Vec<PathBuf>>,
 }
 
 /// Where one recording stands.
+#[derive(Clone)]
 pub(super) struct RecordingFile {
+    /// Its path within the folder.
+    pub(super) name: String,
     pub(super) key: Digest,
     pub(super) path: PathBuf,
 }
 
 impl RecordingStore {
-    pub(crate) fn new(folder: PathBuf, cache: Cache) -> Self {
+    pub(crate) fn new(folder: PathBuf, cache: Cache, fresh: FreshKeys) -> Self {
         Self {
             folder,
             cache,
             reached: AtomicBool::new(false),
-            fresh: Mutex::default(),
+            fresh,
+            written: Mutex::default(),
             rejected: Mutex::default(),
         }
     }
 
     pub(super) fn file(&self, unit: &str, turn: Option<&str>, key: Digest) -> RecordingFile {
         let label = turn.map(|label| format!("{label}.")).unwrap_or_default();
-        RecordingFile { key, path: self.folder.join(unit).join(format!("{label}{key}.json")) }
+        let name = format!("{unit}/{label}{key}.json");
+        RecordingFile { key, path: self.folder.join(&name), name }
     }
 
     pub(super) fn starts_from(&self, unit: &str) -> bool {
@@ -59,33 +67,26 @@ impl RecordingStore {
     }
 
     pub(super) fn is_fresh(&self, key: Digest) -> bool {
-        lock(&self.fresh).contains(&key)
+        self.fresh.contains(&self.folder, key)
     }
 
     pub(super) fn must_record_anew(&self, key: Digest) -> bool {
         self.reached.load(Ordering::SeqCst) && !self.is_fresh(key)
-            || lock(&self.rejected).contains_key(&key)
     }
 
-    /// Makes the next call of each of `unit`'s turns run again, after its output was refused. The
-    /// files stay for now: if the run still succeeds, its replay needs them to take the same path.
-    pub(crate) fn reject_turns(&self, unit: &CallNode) {
-        if self.cache == Cache::Replay {
-            return;
-        }
-        for turn in unit.children().iter().filter(|child| child.part == Part::Turn) {
+    /// Marks the last `count` turns of `unit` as the cause of its failure. The files stay for now: if
+    /// the run still succeeds, its replay needs them to take the same path.
+    pub(crate) fn reject_turns(&self, unit: &CallNode, count: usize) {
+        let children = unit.children();
+        for turn in children.iter().rev().filter(|child| child.part == Part::Turn).take(count) {
             let Some(RecordingRef { key, .. }) = turn.state().recording else { continue };
-            let mut written_file = None;
-            if lock(&self.fresh).remove(&key) {
-                written_file = Some(self.file(&unit.name, Some(&turn.name), key).path);
-            }
-            lock(&self.rejected).entry(key).or_insert(written_file);
+            lock(&self.rejected).extend(lock(&self.written).remove(&key));
         }
     }
 
     /// Deletes the rejected turns after a failed run, or the next run would replay the failure.
     pub(crate) fn drop_rejected(&self) {
-        for path in lock(&self.rejected).values().flatten() {
+        for path in lock(&self.rejected).iter() {
             // The run's own error is the one to report.
             let _ = std::fs::remove_file(path);
         }
@@ -124,14 +125,14 @@ impl RecordingStore {
         if text.len() as u64 > MAX_BYTES {
             return Err(cannot_record(format_args!("it is larger than {} MiB", MAX_BYTES >> 20)));
         }
+        lock(&self.written).insert(file.key, file.path.clone());
         let mut transaction = Transaction::default();
         transaction.write(&file.path, text);
         transaction.commit().map_err(cannot_record::<io::Error>)
     }
 
-    pub(super) fn note_fresh(&self, key: Digest) {
-        lock(&self.fresh).insert(key);
-        lock(&self.rejected).remove(&key);
+    pub(super) fn note_fresh(&self, key: Digest) -> Result<(), Error> {
+        self.fresh.insert(&self.folder, key).map_err(cannot_record)
     }
 
     /// Some other recordings of the same unit, to tell what has changed.
@@ -148,6 +149,6 @@ impl RecordingStore {
     }
 }
 
-fn cannot_record<Why: std::fmt::Display>(why: Why) -> Error {
+pub(super) fn cannot_record<Why: std::fmt::Display>(why: Why) -> Error {
     ErrorKind::Recording.because(format_args!("cannot record the call: {why}"))
 }

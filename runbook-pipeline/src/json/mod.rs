@@ -29,7 +29,7 @@ pub(crate) fn must_read_back<O: Data>(json: &Json) -> Result<O, Error> {
 }
 
 /// A text that ignores the order of items, since a `HashSet` writes them in a new one each time.
-fn in_any_order(node: Node<'_>) -> String {
+pub(crate) fn in_any_order(node: Node<'_>) -> String {
     let mut parts: Vec<String> = match node.shape() {
         Shape::Array(items) => items.into_iter().map(in_any_order).collect(),
         Shape::Object(members) => members

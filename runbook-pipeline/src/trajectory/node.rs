@@ -1,6 +1,6 @@
 //! A call while the run goes on. Tasks on several threads may add to it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,9 @@ use runbook_core::json::Json;
 use runbook_core::lock;
 use runbook_core::secrets::Secrets;
 use runbook_core::stored::Digest;
+use serde::{Deserialize, Serialize};
 
+use super::secret_mark::SecretMark;
 use crate::identity::UnitInfo;
 use crate::{Call, Check, Kind, Part, Status, Telemetry};
 
@@ -33,6 +35,24 @@ pub(crate) struct RecordingRef {
     pub(crate) outcome: Digest,
 }
 
+/// One of the equal turns of a run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Sample {
+    /// The key of the first.
+    pub(crate) of: Digest,
+    pub(crate) number: usize,
+}
+
+impl Sample {
+    pub(crate) fn key(self) -> Digest {
+        if self.number == 0 {
+            self.of
+        } else {
+            Digest::of([format!("{} {}", self.of, self.number)])
+        }
+    }
+}
+
 pub(crate) struct CallState {
     pub(crate) status: Status,
     pub(crate) children: Vec<Arc<CallNode>>,
@@ -45,6 +65,10 @@ pub(crate) struct CallState {
     /// The labels that its turns have used.
     pub(crate) labels: HashSet<String>,
     pub(crate) recording: Option<RecordingRef>,
+    /// The file that it has read or written, within the folder of the recordings.
+    pub(crate) file: Option<String>,
+    pub(crate) sample: Option<Sample>,
+    pub(crate) declared: BTreeSet<SecretMark>,
     pub(crate) is_volatile: bool,
     /// Why a secret keeps its output from being replayed.
     pub(crate) why_never_replayed: Option<String>,
@@ -77,6 +101,9 @@ impl CallNode {
             telemetry: Telemetry::default(),
             labels: HashSet::new(),
             recording: None,
+            file: None,
+            sample: None,
+            declared: BTreeSet::new(),
             is_volatile: false,
             why_never_replayed: None,
             cache_hit: false,
@@ -116,6 +143,14 @@ impl CallNode {
         state.status = status;
         state.error = error;
         state.elapsed = Some(self.started.elapsed());
+    }
+
+    /// Visits this call, and all below it.
+    pub(crate) fn for_each(&self, visit: &mut dyn FnMut(&CallState)) {
+        visit(&self.state());
+        for child in self.children() {
+            child.for_each(visit);
+        }
     }
 
     /// Whether every call below has passed.
@@ -170,6 +205,8 @@ impl CallNode {
         }
         let (telemetry, state) = (self.telemetry(secrets), self.state());
         let show = |json: &Json| secrets.excerpt(&json.node().compact(), SHOWN_BYTES);
+        let output = state.output.as_ref().map(|json| json.node().compact());
+        let long_output = output.filter(|text| text.len() > SHOWN_BYTES);
         let why_never_replayed = state.why_never_replayed.as_deref();
         Call {
             name: secrets.mask(&self.name),
@@ -181,6 +218,8 @@ impl CallNode {
             checks: state.checks.iter().map(|check| check.masked(secrets)).collect(),
             input: state.input.as_ref().map(show),
             output: state.output.as_ref().map(show),
+            output_digest: long_output.map(|text| Digest::of([secrets.mask(&text)]).to_string()),
+            recording: state.file.clone(),
             remark: state.error.as_deref().or(why_never_replayed).map(|text| secrets.mask(text)),
             calls,
         }

@@ -221,9 +221,6 @@ async fn a_value_that_json_cannot_hold_is_refused_and_not_replayed_as_another() 
 fn picky(log: &Log) -> Unit<String, usize> {
     let oracle = oracle(log);
     unit!("picky", async move |question: String, cx: &Ctx| {
-        if question.is_empty() {
-            return Ok(9);
-        }
         let ask = async |cx: &Ctx| Ok(cx.call(&oracle, question.clone()).await?);
         Ok(cx.cached("reply", &question, ask).await?)
     })
@@ -250,7 +247,6 @@ async fn a_reply_that_is_refused_is_asked_for_anew_and_the_run_that_recovers_rep
             );
         }
         assert_eq!(log.take(), "oracle oracle");
-        assert_eq!(folder.replay(&picky(&log), String::new()).await.output.unwrap(), 9);
     }
     let (unit, folder) = (picky(&Log::default()), Folder::new());
     assert!(folder.record(&unit, "why?".into()).await.output.is_err());

@@ -1,8 +1,10 @@
 //! Pipelines through their public interface, with real files.
 
 mod cache;
+mod case_files;
 mod composing;
 mod echo;
+mod keys;
 mod nesting;
 mod recordings;
 mod secrets;
@@ -19,6 +21,13 @@ use serde::Serialize;
 /// The names of what has run.
 #[derive(Clone, Default)]
 struct Log(Arc<Mutex<Vec<String>>>);
+
+/// What has run changes no output, so a unit that captures the log has the same key each time.
+impl Serialize for Log {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_unit()
+    }
+}
 
 impl Log {
     fn note(&self, what: impl ToString) {

@@ -20,7 +20,7 @@ async fn a_damaged_recording_is_named_and_neither_replayed_nor_overwritten() {
         (other.into(), "is damaged"),
         (Vec::new(), "is damaged"),
         (vec![0xff, 0xfe], "is not UTF-8"),
-        (good.replace("\"version\": 1", "\"version\": 2").into(), "a newer version"),
+        (good.replace("\"version\": 2", "\"version\": 3").into(), "a newer version"),
     ];
     for (bytes, why) in damaged {
         std::fs::write(&file, &bytes).unwrap();

@@ -13,6 +13,7 @@ mod in_process;
 mod libtest;
 mod lifecycle;
 mod outbound;
+mod pipeline_edits;
 mod pipelines;
 mod rebuild;
 mod recording;

@@ -152,12 +152,6 @@ fn a_target_whose_cases_cannot_run_or_cannot_be_told_apart_fails() {
         .shows("3 passed; 2 failed")
         .shows("pipeline::keyed::it can be built")
         .shows("pipeline::scale::wrong");
-    krate.write(
-        "tests/cases.rs",
-        odd.replace("async move |n: u8, _cx: &Ctx| Ok(n * by)", "other::runner"),
-    );
-    test(&krate, &[], "").exited(101).shows("`other::runner` is not in this file");
-    krate.write("tests/cases.rs", odd);
     krate.edit("src/lib.rs", ".kind(Kind::Parse)", r#".case("one  word", "x".into())"#);
     test(&krate, &[], "").exited(101).shows("each case of `parse` needs a name of its own");
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use runbook_core::diagnostic::printable;
 
-use crate::evidence::State;
+use crate::evidence::{State, Verification};
 use crate::playbook::SafetyClass;
 use crate::{Playbook, Result};
 
@@ -28,6 +28,14 @@ pub struct Request<'a> {
     pub before_state: &'a State,
     /// Why the run will end as failed whatever it writes, if that is known already.
     pub failure: Option<&'a str>,
+    /// The commands of the YAML that wait for this answer, filled in and masked, each with its step.
+    pub commands: &'a [String],
+    /// The runbooks that have just run.
+    pub verifications: &'a [Verification],
+    /// What else the person must know, such as an earlier run that left writes behind.
+    pub warnings: &'a [String],
+    /// For a rollback: the run that it undoes, and that run's before-state.
+    pub undoes: Option<(&'a str, &'a State)>,
 }
 
 /// A person's answer.
@@ -88,10 +96,23 @@ impl fmt::Display for Request<'_> {
                 lines.collect::<String>()
             ));
         }
-        parts.push(format!("Before-state:\n{}", self.before_state));
-        parts.push(self.playbook.draw_steps());
+        if let Some((run, state)) = self.undoes {
+            parts.push(format!("This is the ROLLBACK of the run {run}."));
+            parts.push(format!("State now:\n{}", self.before_state));
+            parts.push(format!("State to restore:\n{state}"));
+        } else {
+            parts.push(format!("Before-state:\n{}", self.before_state));
+            parts.push(self.playbook.draw_steps());
+        }
+        parts.extend(
+            self.verifications.iter().map(|verification| format!("The runbook {verification}")),
+        );
+        if !self.commands.is_empty() {
+            parts.push(format!("Commands:\n  {}", self.commands.join("\n").replace('\n', "\n  ")));
+        }
         let targets: String = self.targets.iter().map(|target| format!("\n  {target}")).collect();
         parts.push(format!("Targets:{targets}{}", self.playbook.policy()));
+        parts.extend(self.warnings.iter().cloned());
         if let Some(why) = self.failure {
             parts.push(format!(
                 "This run has FAILED already, since {why}. It would write all the same."

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::run::{Definition, Handlers};
-use crate::{Error, Finding, Plan, Playbook};
+use crate::{Error, Evidence, Finding, Plan, Playbook};
 
 /// A playbook whose code matches its YAML. It can make any number of plans.
 #[derive(Clone)]
@@ -39,6 +39,13 @@ impl Book {
         self.start(finding.resources.clone(), Some(finding.clone())).await
     }
 
+    /// Like [`Book::plan`], for rolling back an earlier run of this playbook that failed or was killed.
+    ///
+    /// The rollback steps of the writes that remain get that run's before-state, and run the last first.
+    pub async fn plan_rollback(&self, run: &Evidence) -> Result<Plan, Error> {
+        Plan::make_rollback(self.definition.clone(), self.handlers.clone(), run).await
+    }
+
     /// Registers a candidate, so that [`Agent::playbook`](crate::Agent::playbook) has it from now on.
     pub fn save(&self) -> Result<(), Error> {
         if !self.playbook().is_candidate {
@@ -51,6 +58,6 @@ impl Book {
     }
 
     async fn start(&self, targets: Vec<String>, finding: Option<Finding>) -> Result<Plan, Error> {
-        Plan::make(self.definition.clone(), self.handlers.clone(), targets, finding).await
+        Plan::new(self.definition.clone(), self.handlers.clone(), targets, finding).await
     }
 }

@@ -9,8 +9,9 @@ use runbook_core::spelling::suggest;
 use serde::Serialize;
 
 use crate::playbook::{Access, Status};
-use crate::run::{Definition, Handlers, StepCode, boxed};
+use crate::run::{Definition, Handlers, StepCode, boxed, code_of};
 use crate::tool::Action;
+use crate::verify::Runbook;
 use crate::{Agent, Book, Error, Handler, Playbook, Read, Result, Tool, Write};
 
 /// Takes the code of a playbook's steps, its context builders and its tools.
@@ -59,6 +60,12 @@ impl Agent {
         }
         let playbook = self.parse("the candidate", yaml)?;
         let id = &playbook.playbook_id;
+        // Its read steps run before anyone has seen it.
+        if !playbook.tools.is_empty() {
+            return Err(Error::Refused(
+                "a candidate cannot declare `tools`; it calls those of your program".into(),
+            ));
+        }
         if self.playbooks().any(|known| known.playbook_id == *id)
             || self.registry().list()?.iter().any(|known| known.playbook_id == *id)
         {
@@ -72,8 +79,23 @@ impl Agent {
 
 impl Builder {
     fn new(agent: Agent, playbook: Playbook, file: Option<PathBuf>) -> Self {
-        let definition = Definition { agent, playbook, file, tools: BTreeMap::new() };
-        Self { definition, handlers: Handlers::default(), faults: Vec::new() }
+        let definition =
+            Definition { agent, playbook, file, tools: BTreeMap::new(), runbooks: BTreeMap::new() };
+        let mut builder = Self { definition, handlers: Handlers::default(), faults: Vec::new() };
+        for declared in builder.playbook().tools.clone() {
+            let tool = Tool::read_command(&declared.class, &declared.name, declared.command);
+            builder = builder.tool(Tool {
+                access: declared.access,
+                gives_secret: declared.gives_secret,
+                ..tool
+            });
+        }
+        for (index, step) in builder.playbook().steps.clone().iter().enumerate() {
+            if let Some(code) = code_of(index, step) {
+                builder = builder.step(&step.step_id, code);
+            }
+        }
+        builder
     }
 
     /// What the YAML says, as for choosing the code of a candidate's steps.
@@ -132,6 +154,7 @@ impl Builder {
         if self.playbook().status == Status::Deprecated {
             return Err(Error::Refused(format!("{id} is deprecated, and does not run")));
         }
+        self.load_runbooks();
         self.check_steps();
         self.check_contexts();
         self.check_tools();
@@ -142,6 +165,18 @@ impl Builder {
         Ok(Book { definition: Arc::new(self.definition), handlers: Arc::new(self.handlers) })
     }
 
+    fn load_runbooks(&mut self) {
+        let Definition { agent, playbook, runbooks, .. } = &mut self.definition;
+        for (index, step) in
+            playbook.steps.iter().enumerate().filter(|(_, step)| step.verify.is_some())
+        {
+            match Runbook::of(step, &agent.folder) {
+                Ok(runbook) => _ = runbooks.insert(index, Arc::new(runbook)),
+                Err(why) => self.faults.push(why),
+            }
+        }
+    }
+
     fn check_steps(&mut self) {
         let Definition { playbook, tools, .. } = &self.definition;
         for step in &playbook.steps {
@@ -149,9 +184,11 @@ impl Builder {
             match (self.handlers.steps.get(id), access) {
                 (Some(StepCode::Read(_)), Access::Read)
                 | (Some(StepCode::Write(_)), Access::Write) => {}
-                _ => self.faults.push(format!("the step `{id}` needs `.{access}(\"{id}\", …)`")),
+                _ => self.faults.push(format!(
+                    "the step `{id}` needs `.{access}(\"{id}\", …)`, or a `tool` in the YAML"
+                )),
             }
-            if !tools.values().any(|tool| tool.class == *class) {
+            if step.verify.is_none() && !tools.values().any(|tool| tool.class == *class) {
                 self.faults.push(format!("the step `{id}` needs a tool of the class `{class}`"));
             }
         }

@@ -5,17 +5,18 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use runbook_core::secrets::MASK;
 use runbook_core::{files, lock};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::Error;
 use crate::evidence::{
-    Approval, Call, Ending, Evidence, Header, Outcome, Phase, State, StepRecord,
+    Approval, Call, Ending, Evidence, Header, Outcome, Phase, State, StepRecord, Verification,
 };
 use crate::playbook::Access;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Line<E> {
@@ -42,10 +43,25 @@ pub(crate) enum Event {
         arguments: Box<RawValue>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         command: Vec<String>,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        stdin: String,
     },
     Returned {
         call: usize,
         ending: Ending,
+    },
+    /// What a call gave. It waits for the end of its step, which may still declare it a secret.
+    Output {
+        call: usize,
+        ending: Ending,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        stderr: String,
+    },
+    Verified(Verification),
+    /// The rollback `by` of the write `step` has succeeded.
+    Undone {
+        step: String,
+        by: String,
     },
     Refused {
         step: String,
@@ -179,7 +195,8 @@ impl Evidence {
             let refuse = |why: &str| {
                 Error::Io(io::Error::other(format!("{}:{number}: {why}", path.display())))
             };
-            let Line { at, event, .. } = match serde_json::from_slice::<Line<&RawValue>>(line) {
+            let Line { at, event, version } = match serde_json::from_slice::<Line<&RawValue>>(line)
+            {
                 Ok(line) if line.version > VERSION => {
                     return Err(refuse("a newer version of runbook-playbook wrote this"));
                 }
@@ -187,8 +204,11 @@ impl Evidence {
                 parsed => parsed
                     .map_err(|why| refuse(&format!("this is no entry of a journal: {why}")))?,
             };
-            let event = serde_json::from_str(event.get())
+            let mut event = serde_json::from_str(event.get())
                 .map_err(|why| refuse(&format!("this entry is damaged: {why}")))?;
+            if version == 1 {
+                mark_masked(&mut event);
+            }
             match (&mut evidence, event) {
                 (None, Event::Started(header)) => evidence = Some(Self::new(path, header, at)),
                 (Some(evidence), event) => evidence
@@ -214,6 +234,8 @@ impl Evidence {
             steps: Vec::new(),
             calls: Vec::new(),
             refusals: Vec::new(),
+            verifications: Vec::new(),
+            undone: Vec::new(),
         }
     }
 
@@ -237,7 +259,7 @@ impl Evidence {
             }
             Event::StepStarted { .. } | Event::StepEnded { .. } => {}
             Event::Call { call, .. } if call != self.calls.len() => return None,
-            Event::Call { phase, step, tool, access, arguments, command, .. } => {
+            Event::Call { phase, step, tool, access, arguments, command, stdin, .. } => {
                 self.calls.push(Call {
                     at,
                     phase,
@@ -246,10 +268,18 @@ impl Evidence {
                     access,
                     arguments,
                     command,
+                    stdin,
+                    stderr: String::new(),
                     ending: None,
                 });
             }
             Event::Returned { call, ending } => self.calls.get_mut(call)?.ending = Some(ending),
+            Event::Output { call, ending, stderr } => {
+                let call = self.calls.get_mut(call)?;
+                (call.ending, call.stderr) = (Some(ending), stderr);
+            }
+            Event::Verified(verification) => self.verifications.push(verification),
+            Event::Undone { step, by } => self.undone.extend([step, by]),
             Event::Refused { step, why, .. } => self.refusals.push(format!("{step}: {why}")),
             Event::BeforeState { state } => self.before_state = Some(state),
             Event::Decided { approval } => self.approval = Some(approval),
@@ -259,6 +289,20 @@ impl Evidence {
             }
         }
         Some(())
+    }
+}
+
+/// Version 1 did not say which outputs had lost a secret, so each with a mask counts as one.
+fn mark_masked(event: &mut Event) {
+    let endings = match event {
+        Event::StepEnded { ending, .. } | Event::Returned { ending, .. } => vec![ending],
+        Event::BeforeState { state } | Event::AfterState { state } => {
+            state.0.iter_mut().map(|reading| &mut reading.ending).collect()
+        }
+        _ => Vec::new(),
+    };
+    for ending in endings {
+        ending.masked = ending.output.as_ref().is_some_and(|output| output.get().contains(MASK));
     }
 }
 

@@ -1,7 +1,7 @@
 //! Procedures that write only after a person's approval, with rollback and evidence.
 //!
-//! A `playbook.yaml` states the steps, and an `agent.yaml` owns it. Your program gives each step its
-//! code and its [`Tool`]s. A [`Book`] then makes a [`Plan`], which only reads. Only an [`Approver`]
+//! A `playbook.yaml` states the steps, and an `agent.yaml` owns it. A step names a command of the YAML, or
+//! your program gives it code and [`Tool`]s. A [`Book`] then makes a [`Plan`], which only reads. Only an [`Approver`]
 //! can turn that into something that can be executed, and only once.
 //!
 //! ```no_run
@@ -61,6 +61,7 @@ mod agent;
 mod approval;
 mod book;
 mod builder;
+mod command;
 mod error;
 pub mod evidence;
 mod journal;
@@ -70,12 +71,15 @@ mod registry;
 mod run;
 mod terminal;
 mod tool;
+#[cfg_attr(not(feature = "verify"), path = "verify/absent.rs")]
+mod verify;
 mod yaml;
 
 pub use agent::{Agent, Language};
 pub use approval::{Approver, Decision, Request};
 pub use book::Book;
 pub use builder::Builder;
+pub use command::Command;
 pub use error::{BoxError, Error, Result};
 pub use evidence::Evidence;
 pub use playbook::{Finding, Playbook};
@@ -83,7 +87,7 @@ pub use problem::Problem;
 pub use registry::{Registered, Registry};
 pub use run::{Approved, Handler, Plan, Read, Write};
 pub use terminal::Terminal;
-pub use tool::{Command, Tool};
+pub use tool::Tool;
 
 /// All that a program with playbooks needs.
 pub mod prelude {

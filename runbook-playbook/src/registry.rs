@@ -128,7 +128,7 @@ impl Registry {
         Ok(transaction.commit()?)
     }
 
-    pub(crate) fn lock(&self, name: &str) -> std::io::Result<Lock> {
+    fn lock(&self, name: &str) -> std::io::Result<Lock> {
         std::fs::create_dir_all(&self.home).map_err(files::at(&self.home))?;
         Lock::exclusive(&self.home.join(name))
     }

@@ -11,6 +11,25 @@ use crate::{Approver, Decision, Request, Result};
 #[derive(Debug, Clone, Copy)]
 pub struct Terminal;
 
+impl Terminal {
+    /// Ends at the first Ctrl-C, for [`Approved::execute_until`](crate::Approved::execute_until). From
+    /// then on, another one ends the program at once.
+    ///
+    /// Ctrl-C no longer ends the program by itself once this has been polled.
+    pub async fn ctrl_c() {
+        if tokio::signal::ctrl_c().await.is_err() {
+            return std::future::pending().await;
+        }
+        let _ = writeln!(io::stderr(), "\nPress Ctrl-C again to kill the run instead of waiting.");
+        tokio::spawn(async {
+            let _ = tokio::signal::ctrl_c().await;
+            let what = "a write that was running has an unknown effect, and the evidence names it";
+            let _ = writeln!(io::stderr(), "\nThe run is left unfinished: {what}.");
+            std::process::exit(130);
+        });
+    }
+}
+
 impl Approver for Terminal {
     async fn decide(&self, request: &Request<'_>) -> Result<Decision> {
         if !io::stdin().is_terminal() || !io::stderr().is_terminal() {

@@ -6,6 +6,7 @@ mod mock;
 mod output;
 mod same_states;
 mod snapshot;
+mod terminal;
 
 pub use cargo::{Crate, command_program, workspace, workspace_cargo};
 pub use folder::{Folder, ROLES, config, runbook, step, token};
@@ -13,3 +14,4 @@ pub use mock::{Mock, Reply, Seen, reply};
 pub use output::{Output, Run, States, states, wait_until};
 pub use same_states::{from_junit, from_last_run, same_everywhere};
 pub use snapshot::Snapshot;
+pub use terminal::{Session, open_terminal};

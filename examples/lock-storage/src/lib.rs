@@ -13,7 +13,8 @@ pub async fn run(book: fn(&Agent) -> Result<Book, Error>) -> ExitCode {
         let agent =
             Agent::load(std::env::var("AGENT").unwrap_or(env!("CARGO_MANIFEST_DIR").into()))?;
         let (book, targets) = (book(&agent)?, std::env::args().skip(1));
-        let evidence = book.plan(targets).await?.approve(&Terminal).await?.execute().await?;
+        let approved = book.plan(targets).await?.approve(&Terminal).await?;
+        let evidence = approved.execute_until(Terminal::ctrl_c()).await?;
         println!("{}", evidence.summary());
         Ok::<_, Error>(ExitCode::SUCCESS)
     };

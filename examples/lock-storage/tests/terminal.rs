@@ -1,13 +1,12 @@
 //! The program at a real pseudo-terminal.
 
 use std::fs::{self, File, Permissions};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use runbook_playbook::{Evidence, Registry};
-use runbook_tests::{Folder, Run};
-use rustix::pty::{self, OpenptFlags};
+use runbook_tests::{Folder, Run, Session, open_terminal};
 
 const PLAYBOOK: &str = "playbooks/lock-public-storage/playbook.yaml";
 const FILES: [&str; 3] = ["data/a.txt", "data/deep/b.txt", "outside.txt"];
@@ -49,61 +48,10 @@ fn evidence(folder: &Folder) -> Evidence {
         .unwrap()
 }
 
-/// The person's end, and the program's.
-fn open_terminal() -> (File, File) {
-    let keys = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-    pty::grantpt(&keys).and_then(|()| pty::unlockpt(&keys)).unwrap();
-    let name = pty::ptsname(&keys, []).unwrap();
-    (keys.into(), File::options().read(true).write(true).open(name.to_str().unwrap()).unwrap())
-}
-
-struct Session {
-    keys: File,
-    child: Child,
-    screen: String,
-}
-
-impl Session {
-    /// `early` is typed before the program starts.
-    fn start(folder: &Folder, early: &str) -> Self {
-        let (mut keys, own) = open_terminal();
-        keys.write_all(early.as_bytes()).unwrap();
-        let copy = || own.try_clone().unwrap();
-        let child = program(folder).stdin(copy()).stdout(copy()).stderr(copy()).spawn().unwrap();
-        let mut session = Self { keys, child, screen: String::new() };
-        drop(own);
-        session.wait_for("Type yes to approve: ");
-        session
-    }
-
-    fn wait_for(&mut self, text: &str) -> &mut Self {
-        let mut bytes = Vec::new();
-        while !bytes.ends_with(text.as_bytes()) {
-            let mut byte = [0];
-            let read = self.keys.read_exact(&mut byte);
-            read.unwrap_or_else(|_| {
-                panic!("{text:?} is not in:\n{}", String::from_utf8_lossy(&bytes))
-            });
-            bytes.extend(byte);
-        }
-        self.screen += &String::from_utf8_lossy(&bytes);
-        self
-    }
-
-    fn type_in(&mut self, keys: &str) -> &mut Self {
-        self.keys.write_all(keys.as_bytes()).unwrap();
-        self
-    }
-
-    fn ends(&mut self, text: &str) -> Option<i32> {
-        self.wait_for(text).child.wait().unwrap().code()
-    }
-}
-
 #[test]
 fn a_yes_after_seeing_the_plan_locks_the_files_and_is_on_record() {
     let folder = package();
-    let mut session = Session::start(&folder, "");
+    let mut session = Session::start(program(&folder), "");
     for shown in [
         "Targets:\r\n  data\r\n",
         r#""data/deep/b.txt": "755""#,
@@ -131,7 +79,10 @@ fn nothing_but_a_whole_yes_typed_after_the_question_approves() {
         ("", "yes\u{4}\u{4}"),
     ] {
         let folder = package();
-        assert_eq!(Session::start(&folder, early).type_in(answer).ends("not approved"), Some(1));
+        assert_eq!(
+            Session::start(program(&folder), early).type_in(answer).ends("not approved"),
+            Some(1)
+        );
         assert_eq!((modes(&folder), evidence(&folder).writes().count()), (UNTOUCHED, 0));
     }
 }
@@ -161,7 +112,7 @@ fn a_destructive_playbook_also_needs_its_target_typed() {
     ] {
         let folder = package();
         folder.edit(PLAYBOOK, "safety_class: remediation", "safety_class: destructive");
-        let mut session = Session::start(&folder, "");
+        let mut session = Session::start(program(&folder), "");
         assert_eq!(
             session
                 .type_in("yes\n")
@@ -183,7 +134,7 @@ fn a_yes_does_not_cover_a_plan_or_a_target_that_changed_while_the_person_was_rea
     ];
     for change in changes {
         let folder = package();
-        let mut session = Session::start(&folder, "");
+        let mut session = Session::start(program(&folder), "");
         change(&folder);
         assert_eq!(session.type_in("yes\n").ends("is no longer what was approved"), Some(1));
         assert_eq!(modes(&folder), UNTOUCHED);

@@ -21,6 +21,7 @@ mod names;
 mod outbound;
 mod overload;
 mod phrases;
+mod playbook_runs;
 mod playbooks;
 mod recording;
 mod redirects;

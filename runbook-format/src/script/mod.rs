@@ -34,6 +34,7 @@ mod step;
 mod table;
 mod ui;
 mod unread;
+mod writes;
 
 pub use api::ApiStep;
 pub use claims::{ByRole, Covered, CoveredBlock, ReadBack};

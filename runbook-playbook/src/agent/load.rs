@@ -11,6 +11,7 @@ use runbook_core::spelling::near_miss;
 
 use super::settings::{self, DOMAINS};
 use crate::playbook::{self, ParsedPlaybook};
+use crate::verify::Runbook;
 use crate::{Agent, Error, Playbook, Problem, Registry, yaml};
 
 /// Folders below this depth are not searched, which also ends a loop of symlinks.
@@ -19,6 +20,8 @@ const MAX_DEPTH: usize = 6;
 /// The playbook files that have been read.
 #[derive(Default)]
 struct PlaybookFiles {
+    /// The agent's.
+    folder: PathBuf,
     valid: Vec<(PathBuf, Playbook)>,
     problems: Vec<Problem>,
     files_by_id: BTreeMap<String, String>,
@@ -43,7 +46,9 @@ impl Agent {
 
         // If the agent's file is wrong, its list may be too, so no playbook is held against that.
         let trusted_ids = if agent_problems.is_empty() { Some(owned_ids) } else { None };
-        let mut found = PlaybookFiles::default();
+        let path = std::path::absolute(&file)?;
+        let folder = path.parent().unwrap_or(&path).canonicalize()?;
+        let mut found = PlaybookFiles { folder: folder.clone(), ..PlaybookFiles::default() };
         for playbook in search(file.parent().unwrap_or(&file), 0)? {
             found.read(&playbook, &domains, trusted_ids)?;
         }
@@ -56,8 +61,6 @@ impl Agent {
             _ => return Err(Error::Invalid(problems)),
         };
 
-        let path = std::path::absolute(&file)?;
-        let folder = path.parent().unwrap_or(&path).canonicalize()?;
         let mut agent = Self {
             settings,
             source,
@@ -101,7 +104,15 @@ impl PlaybookFiles {
             }
         }
         match playbook {
-            Ok(playbook) => self.valid.push((std::path::absolute(file)?, playbook)),
+            Ok(playbook) => {
+                for step in playbook.steps.iter().filter(|step| step.verify.is_some()) {
+                    if let Err(why) = Runbook::of(step, &self.folder) {
+                        self.problems
+                            .push(Problem::new(&source, Diagnostic::new(step.verify_span, why)));
+                    }
+                }
+                self.valid.push((std::path::absolute(file)?, playbook));
+            }
             Err(problems) => self.problems.extend(problems),
         }
         Ok(())

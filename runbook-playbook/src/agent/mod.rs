@@ -20,7 +20,7 @@ pub struct Agent {
     /// Each with its file.
     pub(crate) owned: Vec<(PathBuf, Playbook)>,
     pub(crate) path: PathBuf,
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     home: PathBuf,
 }
 

@@ -4,5 +4,7 @@ mod model;
 mod text;
 
 pub use model::{
-    Approval, Call, Ending, Evidence, Header, Outcome, Phase, Reading, State, StepRecord, StepState,
+    Approval, Call, Cell, Ending, Evidence, Header, Outcome, Phase, Reading, State, StepRecord,
+    StepState, Verification,
 };
+pub(crate) use text::command_text;

@@ -38,6 +38,38 @@ pub struct Evidence {
     pub calls: Vec<Call>,
     /// The calls that were not allowed, and so not made.
     pub refusals: Vec<String>,
+    /// Each run of a runbook, in all phases.
+    pub verifications: Vec<Verification>,
+    /// The write steps whose rollback has succeeded, and those rollbacks.
+    pub undone: Vec<String>,
+}
+
+/// One run of the runbook of a step with `verify`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The part of the run that it was in.
+    pub phase: Phase,
+    /// The step's name.
+    pub step: String,
+    /// The runbook's id.
+    pub runbook: String,
+    /// Why it did not pass, if it did not.
+    pub failure: Option<String>,
+    /// By name.
+    pub cells: Vec<Cell>,
+}
+
+/// One cell of a runbook.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cell {
+    /// Its step, with any role and case.
+    pub test: String,
+    /// Such as `passed` or `failed`.
+    pub state: String,
+    /// Every difference, or the reason for the state.
+    pub seen: String,
 }
 
 /// What was to run.
@@ -60,6 +92,12 @@ pub struct Header {
     pub finding: Option<Finding>,
     /// The text of the playbook.
     pub yaml: String,
+    /// The folder that its programs ran in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// The run that this one is to roll back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<String>,
 }
 
 /// Who answered, what, and when.
@@ -92,6 +130,9 @@ pub struct Reading {
     pub name: String,
     /// What it gave.
     pub ending: Ending,
+    /// How many outputs of its programs had no last line break to lose.
+    #[serde(default)]
+    pub(crate) unterminated: usize,
 }
 
 /// How a step or a call ended.
@@ -106,6 +147,12 @@ pub struct Ending {
     /// Why it failed or was skipped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// Whether a secret was masked in the output.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub masked: bool,
+    /// Whether it is a write that got no answer, and so may have its effect now or later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub effect_unknown: bool,
 }
 
 /// A step, or a context builder.
@@ -137,6 +184,12 @@ pub struct Call {
     /// The program and its arguments, if the tool is one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub command: Vec<String>,
+    /// What the program was given to read.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stdin: String,
+    /// What it printed as warnings. Those of a program that failed are in its error.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stderr: String,
     /// `None` if it never returned. It may then have had its effect, or not.
     pub ending: Option<Ending>,
 }
@@ -148,7 +201,7 @@ keywords! {
         Succeeded = "succeeded",
         /// It did not. Writes may have stayed.
         Failed = "failed",
-        /// A write failed and was rolled back, and the after-state equals the before-state.
+        /// Each write was undone, none has an unknown effect, and the after-state equals the before-state.
         RolledBack = "rolled back",
         /// No one said yes. Nothing was written.
         NotApproved = "not approved",
@@ -185,14 +238,34 @@ keywords! {
     }
 }
 
+impl Call {
+    /// Whether it is a write that never returned, or got no answer.
+    pub fn has_unknown_effect(&self) -> bool {
+        self.access == Access::Write
+            && self.ending.as_ref().is_none_or(|ending| ending.effect_unknown)
+    }
+}
+
 impl Evidence {
+    /// The writes that are not known to be undone.
+    pub fn remaining_writes(&self) -> Vec<&Call> {
+        let remains = |call: &&Call| call.has_unknown_effect() || !self.undone.contains(&call.step);
+        let remaining: Vec<_> = self.writes().filter(remains).collect();
+        match self.outcome {
+            Outcome::RolledBack => Vec::new(),
+            // Each rollback has run, and yet the state is not as before.
+            Outcome::Failed if remaining.is_empty() => self.writes().collect(),
+            _ => remaining,
+        }
+    }
+
     /// Every write that may have happened. One that failed or never returned is among them.
     pub fn writes(&self) -> impl Iterator<Item = &Call> {
         self.calls.iter().filter(|call| call.access == Access::Write)
     }
 
-    /// How a step ended, if it did.
+    /// How a step last ended, if it did.
     pub fn step(&self, step_id: &str) -> Option<&Ending> {
-        self.steps.iter().find(|step| step.step_id == step_id)?.ending.as_ref()
+        self.steps.iter().rfind(|step| step.step_id == step_id)?.ending.as_ref()
     }
 }

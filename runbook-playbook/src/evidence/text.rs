@@ -6,10 +6,12 @@ use runbook_core::diagnostic::printable;
 use runbook_core::json::Node;
 use runbook_core::stored::pretty;
 
-use super::{Approval, Call, Ending, Evidence, Reading, State, StepState};
+use super::{
+    Approval, Call, Ending, Evidence, Outcome, Phase, Reading, State, StepState, Verification,
+};
 
 impl Evidence {
-    /// How it ended and why, how much it may have written, and where its journal is.
+    /// How it ended and why, each write that remains, and where its journal is.
     pub fn summary(&self) -> String {
         let why = self.why.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
         let mut lines = vec![format!("{} {}{why}", self.header.playbook_id, self.outcome)];
@@ -20,7 +22,14 @@ impl Evidence {
                 lines.push(indent(&format!("{} {}", step.step_id, verdict(ending))));
             }
         }
-        for Reading { name, ending } in self.after_state.iter().flat_map(|state| &state.0) {
+        let executed = self.verifications.iter().filter(|it| it.phase != Phase::After);
+        if let Some(last) = executed.filter(|it| it.failure.is_some()).next_back()
+            && self.outcome != Outcome::Succeeded
+            && self.header.undoes.is_none()
+        {
+            lines.push(indent(&last.to_string()));
+        }
+        for Reading { name, ending, .. } in self.after_state.iter().flat_map(|state| &state.0) {
             if ending.state == StepState::Failed {
                 lines.push(indent(&format!("for the after-state, {name} {}", verdict(ending))));
             }
@@ -30,6 +39,11 @@ impl Evidence {
             1 => "1 call of a write tool.".to_owned(),
             count => format!("{count} calls of write tools."),
         });
+        let remaining = self.remaining_writes();
+        if !remaining.is_empty() {
+            lines.push("Writes that remain:".into());
+            lines.extend(remaining.into_iter().map(|call| indent(&write_line(call))));
+        }
         lines.push(format!("Evidence: {}", self.journal.display()));
         printable(&lines.join("\n"))
     }
@@ -51,7 +65,59 @@ fn write_line(call: &Call) -> String {
         .ending
         .as_ref()
         .map_or_else(|| "NEVER RETURNED, so it may have happened".to_owned(), verdict);
-    format!("{}: {} {} {ending}", call.step, call.tool, call.arguments)
+    let unknown = if call.has_unknown_effect() {
+        "\n  Its effect is UNKNOWN: it may still land."
+    } else {
+        ""
+    };
+    format!("{}: {} {} {ending}{unknown}", call.step, call.tool, call.arguments)
+}
+
+/// With the command, its input and its warnings.
+fn write_in_full(call: &Call) -> String {
+    let mut lines = vec![write_line(call)];
+    if !call.command.is_empty() {
+        lines.push(indent(&command_text(&call.command, &call.stdin)));
+    }
+    lines.extend(call.stderr.lines().map(|line| format!("  ! {line}")));
+    lines.join("\n")
+}
+
+/// A command on one line, as a shell would need it, and below it each line of its input.
+pub(crate) fn command_text(words: &[String], input: &str) -> String {
+    let mut text = "$".to_owned();
+    for word in words {
+        text += &if !word.is_empty()
+            && word.chars().all(|c| c.is_alphanumeric() || "-_=./:,+@%".contains(c))
+        {
+            format!(" {word}")
+        } else if word.contains(char::is_control) {
+            format!(" $'{}'", word.escape_debug())
+        } else {
+            format!(" '{}'", word.replace('\'', r"'\''"))
+        };
+    }
+    text.extend(input.lines().map(|line| format!("\n  | {line}")));
+    text
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let when = match self.phase {
+            Phase::Plan => "before the approval",
+            Phase::Recheck => "before the writes",
+            Phase::Execute => "after the writes",
+            Phase::After => "at the end",
+        };
+        let verdict = self.failure.as_ref().map_or("passed".into(), |why| format!("FAILED, {why}"));
+        let mut lines = vec![format!("{} {when}: {}", self.runbook, verdict.replace('\n', "\n  "))];
+        for cell in &self.cells {
+            let seen =
+                if cell.seen.is_empty() { String::new() } else { format!(": {}", cell.seen) };
+            lines.push(indent(&format!("{} {}{seen}", cell.test, cell.state)));
+        }
+        f.write_str(&printable(&lines.join("\n")))
+    }
 }
 
 fn approval_line(Approval { approved, by, at, approver, typed, .. }: &Approval) -> String {
@@ -67,7 +133,7 @@ fn approval_line(Approval { approved, by, at, approver, typed, .. }: &Approval) 
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut lines = Vec::new();
-        for Reading { name, ending } in &self.0 {
+        for Reading { name, ending, .. } in &self.0 {
             let output = ending.output.as_ref().and_then(|json| Node::parse(json.get()).ok());
             let shown = output.map_or_else(|| verdict(ending), pretty);
             lines.push(indent(&format!("{name}: {shown}")));
@@ -90,11 +156,13 @@ impl fmt::Display for Evidence {
         });
         let parts = [
             Some(format!("Run {} of the agent {}", self.header.run, self.header.agent)),
+            self.header.undoes.as_ref().map(|run| format!("It is the rollback of the run {run}")),
             list("Targets", self.header.targets.clone()),
             self.approval.as_ref().map(approval_line),
             self.before_state.as_ref().map(|state| format!("Before-state:\n{state}")),
             list("Steps", steps.collect()),
-            list("Writes", self.writes().map(write_line).collect()),
+            list("Writes", self.writes().map(write_in_full).collect()),
+            list("Runbooks", self.verifications.iter().map(Verification::to_string).collect()),
             list("Calls that were refused", self.refusals.clone()),
             self.after_state.as_ref().map(|state| format!("After-state:\n{state}")),
             Some(self.summary()),

@@ -5,7 +5,7 @@ use std::fmt;
 use runbook_core::diagnostic::printable;
 use runbook_core::text::on_one_line;
 
-use super::{Access, BlastRadius, OnFailure, Playbook, SafetyClass};
+use super::{BlastRadius, OnFailure, Playbook, SafetyClass};
 
 /// A long chain of steps stops moving to the right here.
 const MAX_INDENT: usize = 60;
@@ -50,8 +50,11 @@ impl Playbook {
         let step = &self.steps[index];
         let others = self.graph.parents(index).iter().filter(|&&parent| Some(parent) != above);
         let others: Vec<&str> = others.map(|&parent| &*self.steps[parent].step_id).collect();
-        let is_write = step.access == Access::Write && !step.is_rollback;
         let mut notes = vec![step.access.to_string()];
+        if let Some(runbook) = &step.verify {
+            let writes = if step.runbook_writes { ", which WRITES" } else { "" };
+            notes.push(format!("runs the runbook {runbook}{writes}"));
+        }
         if step.needs_approval {
             notes.push("needs approval".into());
         }
@@ -64,7 +67,7 @@ impl Playbook {
         if !step.required && !step.is_rollback {
             notes.push("not required".into());
         }
-        if is_write && step.rollback_step.is_none() {
+        if step.makes_a_change() && step.rollback_step.is_none() {
             notes.push("no rollback".into());
         }
         let description =

@@ -1,8 +1,16 @@
 //! The model of a `playbook.yaml`.
 
+use std::collections::BTreeMap;
+
+use runbook_core::diagnostic::Span;
 use runbook_core::graph::Graph;
 use runbook_core::keywords;
 use serde::{Deserialize, Serialize};
+
+use crate::command::{Command, names_in};
+
+/// In a step's arguments, the name of the run's target.
+pub(crate) const TARGET: &str = "target";
 
 /// A `playbook.yaml` with no problem. `Display` draws its steps, and what needs approval.
 #[derive(Debug, Clone, Serialize)]
@@ -52,6 +60,18 @@ pub struct Playbook {
     pub(crate) graph: Graph,
     #[serde(skip)]
     pub(crate) yaml: String,
+    #[serde(skip)]
+    pub(crate) tools: Vec<DeclaredTool>,
+}
+
+/// One of a playbook's `tools`.
+#[derive(Debug, Clone)]
+pub(crate) struct DeclaredTool {
+    pub(crate) name: String,
+    pub(crate) class: String,
+    pub(crate) access: Access,
+    pub(crate) command: Command,
+    pub(crate) gives_secret: bool,
 }
 
 /// Who answers for a playbook.
@@ -106,8 +126,22 @@ pub struct Step {
     /// Whether it reads or writes.
     #[serde(rename = "type")]
     pub access: Access,
-    /// The class of the tools that it calls.
+    /// The class of the tools that it calls. Empty for a step that runs a runbook.
     pub tool_class: String,
+    /// The one of the playbook's `tools` that it calls, if it needs no code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// What it gives that tool. `{target}` is a target, and `{step_id}` the output of a step.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub arguments: BTreeMap<String, String>,
+    /// The id of the runbook that it runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verify: Option<String>,
+    /// Whether that runbook may write. It then runs only after the approval.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub runbook_writes: bool,
+    #[serde(skip)]
+    pub(crate) verify_span: Span,
     /// In words.
     pub description: Option<String>,
     /// The steps that end before it starts.
@@ -207,6 +241,8 @@ keywords! {
         Skip = "skip",
         /// All run.
         Continue = "continue",
+        /// As `Abort`. Then each write that ran is rolled back, the last first.
+        Rollback = "rollback",
     }
 }
 
@@ -221,6 +257,13 @@ keywords! {
         ApiCalls = "api_calls",
         /// Who approved what, and when.
         ApprovalRecord = "approval_record",
+    }
+}
+
+impl Step {
+    /// Whether it is a write, other than a rollback.
+    pub(crate) fn makes_a_change(&self) -> bool {
+        self.access == Access::Write && !self.is_rollback
     }
 }
 
@@ -243,6 +286,22 @@ impl Playbook {
     pub(crate) fn waits_for_approval(&self, step: usize) -> bool {
         // A candidate is reviewed even if it only reads.
         self.is_candidate && !self.writes() || is_gated(&self.steps, &self.graph, step)
+    }
+
+    /// Whether the step calls its tool once for each target: its arguments name the target, or the
+    /// output of a step that does.
+    pub(crate) fn is_for_each_target(&self, step: usize) -> bool {
+        let (mut open, mut seen) = (vec![step], vec![false; self.steps.len()]);
+        while let Some(step) = open.pop() {
+            for name in self.steps[step].arguments.values().flat_map(|text| names_in(text)) {
+                if name == TARGET {
+                    return true;
+                }
+                let other = self.step_index(name);
+                open.extend(other.filter(|&other| !std::mem::replace(&mut seen[other], true)));
+            }
+        }
+        false
     }
 
     pub(crate) fn writes(&self) -> bool {

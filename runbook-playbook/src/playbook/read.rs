@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{Problem, yaml};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "schema_version",
     "playbook_id",
     "name",
@@ -23,6 +23,7 @@ const KEYS: [&str; 15] = [
     "classification",
     "context",
     "tool_access",
+    "tools",
     "steps",
     "policy",
     "evidence",
@@ -92,7 +93,10 @@ fn playbook(
         "prohibited_actions",
     ]);
     let prohibited_actions = policy.get("prohibited_actions").name_values();
+    let tools =
+        super::actions::read_tools(&top.get("tools"), [&reading, &writing], &prohibited_actions);
     let rules = StepRules {
+        tools: &tools,
         safety_class,
         class_field: class.get("safety_class"),
         reading: &reading,
@@ -133,6 +137,7 @@ fn playbook(
         captures,
         version: version.string(),
         is_candidate: false,
+        tools,
         graph: graph?,
         yaml: source.text.clone(),
     })

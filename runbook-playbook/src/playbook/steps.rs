@@ -8,10 +8,14 @@ use runbook_core::graph::Graph;
 use runbook_core::spelling::suggest;
 
 use super::model::{is_gated, is_same_action};
-use super::{Access, OnFailure, ReadNames, SafetyClass, Step};
+use super::{Access, DeclaredTool, OnFailure, ReadNames, SafetyClass, Step, actions};
 
 const MAX_STEPS: usize = 500;
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 13] = [
+    "tool",
+    "arguments",
+    "verify",
+    "runbook_writes",
     "step_id",
     "type",
     "tool_class",
@@ -30,6 +34,7 @@ pub(super) struct StepRules<'a> {
     pub(super) reading: &'a [String],
     pub(super) writing: &'a [String],
     pub(super) prohibited: &'a [String],
+    pub(super) tools: &'a [DeclaredTool],
     pub(super) reviewed: Field<'a>,
 }
 
@@ -74,13 +79,20 @@ pub(super) fn read<'a>(field: &'a Field<'a>, rules: &StepRules<'_>) -> (Vec<Step
     let graph = steps.graph();
     steps.check_rollbacks(graph.as_ref());
     steps.check_safety_class(graph.as_ref(), rules);
+    if let Some(graph) = &graph {
+        let all = Vec::from_iter(steps.all.iter().map(|entry| (&entry.step, &entry.fields)));
+        actions::check(&all, graph);
+    }
     (steps.all.into_iter().map(|entry| entry.step).collect(), graph)
 }
 
 fn read_step<'a>(fields: Field<'a>, rules: &StepRules<'_>) -> StepEntry<'a> {
     let access = fields.require("type").keyword();
     let [step_id, tool_class] = ["step_id", "tool_class"].map(|key| {
-        let name = fields.require(key).name().map(|name| name.value).unwrap_or_default();
+        let is_implied =
+            key == "tool_class" && (fields.get("tool").is_set() || fields.get("verify").is_set());
+        let field = if is_implied { fields.get(key) } else { fields.require(key) };
+        let name = field.name().map(|name| name.value).unwrap_or_default();
         if rules.prohibited.iter().any(|action| is_same_action(action, &name)) {
             fields.get(key).problem("is one of the prohibited actions");
         }
@@ -90,10 +102,15 @@ fn read_step<'a>(fields: Field<'a>, rules: &StepRules<'_>) -> StepEntry<'a> {
         check_class(&fields.get("tool_class"), &tool_class, access, rules);
     }
     let is_rollback = fields.get("is_rollback").bool().unwrap_or(false);
-    let step = Step {
+    let mut step = Step {
         step_id,
         access: access.unwrap_or(Access::Read),
         tool_class,
+        tool: None,
+        arguments: Default::default(),
+        verify: None,
+        runbook_writes: false,
+        verify_span: Default::default(),
         description: fields.get("description").string(),
         depends_on: fields.get("depends_on").name_values(),
         required: fields.get("required").bool().unwrap_or(!is_rollback),
@@ -102,6 +119,7 @@ fn read_step<'a>(fields: Field<'a>, rules: &StepRules<'_>) -> StepEntry<'a> {
         is_rollback,
         needs_approval: access == Some(Access::Write),
     };
+    actions::read_action(&mut step, access, &fields, rules.tools);
     StepEntry { step, fields, access }
 }
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use runbook_core::files;
 
+use crate::verify::Runbook;
 use crate::{Agent, Playbook, Tool};
 
 /// A playbook with its agent and its tools.
@@ -14,6 +16,8 @@ pub(crate) struct Definition {
     /// `None` for a candidate, saved or not.
     pub(crate) file: Option<PathBuf>,
     pub(crate) tools: BTreeMap<String, Tool>,
+    /// By the index of their step.
+    pub(crate) runbooks: BTreeMap<usize, Arc<Runbook>>,
 }
 
 impl Definition {

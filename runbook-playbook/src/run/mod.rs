@@ -1,12 +1,17 @@
 //! One run: the plan, the approval and the execution.
 
+mod declared;
 mod definition;
+mod earlier;
+mod execute;
 mod handler;
 mod plan;
+mod rollback;
 mod schedule;
 mod state;
 mod step;
 
+pub(crate) use declared::code_of;
 pub(crate) use definition::Definition;
 pub use handler::Handler;
 pub(crate) use handler::{Handlers, StepCode, boxed};

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use runbook_core::diagnostic::with_causes;
+use runbook_core::lock;
 use tokio::task::{Id, JoinError, JoinSet};
 
 use super::state::{Results, Run, StepResult};
@@ -21,6 +22,10 @@ pub(super) struct Schedule<'r> {
     pub(super) results: Results,
     /// Why no step may start any more.
     pub(super) aborted: Option<String>,
+    /// The writes that have run, in the order in which they ended.
+    written: Vec<usize>,
+    /// Whether a step with `on_failure: rollback` has failed.
+    undoes_all: bool,
     /// The steps that run before the approval.
     before_approval: BTreeSet<usize>,
     running: JoinSet<StepResult>,
@@ -39,6 +44,8 @@ impl<'r> Schedule<'r> {
             phase,
             results,
             aborted: None,
+            written: Vec::new(),
+            undoes_all: false,
             before_approval,
             running: JoinSet::new(),
             tasks: HashMap::new(),
@@ -78,7 +85,55 @@ impl<'r> Schedule<'r> {
             !schedule.before_approval.contains(&step) && !playbook.steps[step].is_rollback
         });
         schedule.walk(rest.copied().collect()).await;
+        // A runbook that did not wait for every write has not seen their whole effect.
+        for &step in run.definition.runbooks.keys() {
+            let has_missed = |&write: &usize| !playbook.graph.descends(step, write);
+            if schedule.aborted.is_none() && schedule.written.iter().any(has_missed) {
+                schedule.walk(vec![step]).await;
+            }
+        }
+        if schedule.undoes_all {
+            schedule.undo().await;
+        }
         schedule
+    }
+
+    /// Runs the rollbacks of an earlier run's `writes`, with that run's `results`.
+    pub(super) async fn roll_back(
+        run: &'r Arc<Run>,
+        handlers: &'r Handlers,
+        results: Results,
+        writes: Vec<usize>,
+    ) -> Self {
+        let mut schedule =
+            Self { written: writes, ..Self::new(run, handlers, Phase::Execute, results) };
+        schedule.undo().await;
+        schedule
+    }
+
+    /// Undoes the writes one by one, the last first. It stops at one that it cannot undo, which may
+    /// rest on those before it.
+    async fn undo(&mut self) {
+        let playbook = self.playbook();
+        for write in self.written.clone().into_iter().rev() {
+            let Some(rollback) = playbook.rollback_of(write) else { return };
+            if !self.results.steps.contains_key(&rollback) {
+                let step_id = &playbook.steps[rollback].step_id;
+                self.start(step_id, Some(rollback), self.handlers.steps[step_id].clone());
+                self.walk(Vec::new()).await;
+            }
+            if !self.is_undone(write) {
+                return;
+            }
+        }
+    }
+
+    fn is_undone(&self, write: usize) -> bool {
+        let rollback = self.playbook().rollback_of(write);
+        matches!(
+            rollback.and_then(|it| self.results.steps.get(&it)),
+            Some(StepResult::Succeeded(_))
+        )
     }
 
     /// Runs until no task is left. `waiting` lists parents first, so one sweep finds all that are ready.
@@ -97,6 +152,9 @@ impl<'r> Schedule<'r> {
     /// Starts or skips the step. False if it must wait.
     fn try_start(&mut self, index: usize) -> bool {
         let playbook = self.playbook();
+        if self.phase == Phase::Execute && self.run.is_interrupted() {
+            self.aborted.get_or_insert("it was interrupted".into());
+        }
         // What depends on a failed write waits for its rollback too.
         let is_over = |&parent: &usize| match self.results.steps.get(&parent) {
             Some(StepResult::Failed(_)) => playbook
@@ -159,6 +217,7 @@ impl<'r> Schedule<'r> {
             index,
             seen: self.seen_by(index),
             refusal: OnceLock::new(),
+            outputs: Default::default(),
         };
         let task = self.running.spawn(async move {
             let (result, step) = match code {
@@ -168,7 +227,7 @@ impl<'r> Schedule<'r> {
                     (code(&step).await, step.0)
                 }
             };
-            match (step.refusal.into_inner(), result) {
+            match (step.refusal.get().cloned(), result) {
                 (Some(why), _) => StepResult::Failed(why),
                 (None, Err(error)) => StepResult::Failed(with_causes(&*error)),
                 (None, Ok(output)) => StepResult::Succeeded(output.into()),
@@ -193,6 +252,7 @@ impl<'r> Schedule<'r> {
         let steps = self.results.steps.iter().filter(|(other, _)| is_seen(other));
         Results {
             contexts: self.results.contexts.clone(),
+            unterminated: Default::default(),
             steps: steps.map(|(&other, result)| (other, result.clone())).collect(),
         }
     }
@@ -206,10 +266,22 @@ impl<'r> Schedule<'r> {
         let playbook = self.playbook();
         let step = index.map(|index| &playbook.steps[index]);
         // Nothing may be written without its context, or on top of a change that could not be undone.
-        if has_failed
-            && step.is_none_or(|step| step.on_failure == OnFailure::Abort || step.is_rollback)
-        {
+        let aborts = step
+            .is_none_or(|step| matches!(step.on_failure, OnFailure::Abort | OnFailure::Rollback));
+        // A rollback starts from a state that may well be broken, and takes every reading of it.
+        if has_failed && aborts && (self.phase == Phase::Execute || !self.run.is_rollback) {
             self.aborted.get_or_insert(format!("`{name}` failed"));
+        }
+        self.undoes_all |=
+            has_failed && step.is_some_and(|step| step.on_failure == OnFailure::Rollback);
+        self.written.extend(index.filter(|&index| playbook.steps[index].makes_a_change()));
+        let undone =
+            playbook.steps.iter().find(|write| write.rollback_step.as_ref() == Some(&name));
+        if let Some(write) = undone.filter(|_| !has_failed && index.is_some())
+            && let Err(error) =
+                self.run.journal.write(Event::Undone { step: write.step_id.clone(), by: name })
+        {
+            self.aborted.get_or_insert(error.to_string());
         }
         if has_failed && let Some(rollback) = index.and_then(|index| playbook.rollback_of(index)) {
             let step_id = &playbook.steps[rollback].step_id;
@@ -226,6 +298,8 @@ impl<'r> Schedule<'r> {
         if let Err(error) = self.run.journal.write(event) {
             self.aborted.get_or_insert(error.to_string());
         }
+        let unterminated = lock(&self.run.unterminated).remove(name).unwrap_or_default();
+        self.results.unterminated.insert(name.to_owned(), unterminated);
         match index {
             Some(index) => self.results.steps.insert(index, result),
             None => self.results.contexts.insert(name.to_owned(), result),
@@ -249,23 +323,6 @@ impl<'r> Schedule<'r> {
     /// Whether some write ran, and each that did was undone. Equal readings alone would not show
     /// that, since they may not cover all that was written.
     pub(super) fn has_rolled_back(&self) -> bool {
-        let playbook = self.playbook();
-        let mut has_written = false;
-        for (&index, result) in &self.results.steps {
-            let step = &playbook.steps[index];
-            if step.access != Access::Write
-                || step.is_rollback
-                || matches!(result, StepResult::Skipped(_))
-            {
-                continue;
-            }
-            let undo =
-                playbook.rollback_of(index).and_then(|rollback| self.results.steps.get(&rollback));
-            if !matches!(undo, Some(StepResult::Succeeded(_))) {
-                return false;
-            }
-            has_written = true;
-        }
-        has_written
+        !self.written.is_empty() && self.written.iter().all(|&write| self.is_undone(write))
     }
 }

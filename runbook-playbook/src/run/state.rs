@@ -1,7 +1,8 @@
 //! What the steps of a run share, and what they have given so far.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use runbook_core::json::Json;
 use runbook_core::secrets::Secrets;
@@ -19,6 +20,11 @@ pub(super) struct Run {
     pub(super) targets: Vec<String>,
     pub(super) journal: Journal,
     pub(super) secrets: Secrets,
+    /// Whether it rolls back an earlier run.
+    pub(super) is_rollback: bool,
+    pub(super) interrupted: AtomicBool,
+    /// As in [`Results`], for the steps that are running.
+    pub(super) unterminated: Mutex<BTreeMap<String, usize>>,
 }
 
 /// How a step or a context builder ended, unmasked.
@@ -35,9 +41,22 @@ pub(super) struct Results {
     pub(super) contexts: BTreeMap<String, StepResult>,
     /// By index in the playbook.
     pub(super) steps: BTreeMap<usize, StepResult>,
+    /// For each name, how many outputs of its programs had no last line break. A result leaves that
+    /// break out, so it alone would not show that a restored file has lost it.
+    pub(super) unterminated: BTreeMap<String, usize>,
+}
+
+impl Results {
+    fn unterminated(&self, name: &str) -> usize {
+        self.unterminated.get(name).copied().unwrap_or_default()
+    }
 }
 
 impl Run {
+    pub(super) fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::SeqCst)
+    }
+
     /// `value` with its secrets masked. Credentials found in it are masked everywhere from now on.
     pub(super) fn shown(&self, value: &Json) -> Box<RawValue> {
         self.secrets.find_in_json(value.node());
@@ -50,7 +69,14 @@ impl Run {
             StepResult::Failed(why) => (StepState::Failed, None, Some(why)),
             StepResult::Skipped(why) => (StepState::Skipped, None, Some(why)),
         };
-        Ending { state, output, error: error.map(|why| self.secrets.find_and_mask(why)) }
+        let masked = match (result, &output) {
+            (StepResult::Succeeded(real), Some(shown)) => {
+                !Json::parse(shown.get()).is_ok_and(|shown| shown == **real)
+            }
+            _ => false,
+        };
+        let error = error.map(|why| self.secrets.find_and_mask(why));
+        Ending { state, output, error, masked, effect_unknown: false }
     }
 
     /// Each reading under its name: the contexts, and then the steps.
@@ -68,7 +94,11 @@ impl Run {
     pub(super) fn state(&self, results: &Results) -> State {
         State(
             self.readings(results)
-                .map(|(name, result)| Reading { name: name.clone(), ending: self.ending(result) })
+                .map(|(name, result)| Reading {
+                    name: name.clone(),
+                    ending: self.ending(result),
+                    unterminated: results.unterminated(name),
+                })
                 .collect(),
         )
     }
@@ -76,11 +106,15 @@ impl Run {
     /// The readings that are not the same in both, each with its error if it has one now. A secret that
     /// has changed counts.
     pub(super) fn differences(&self, before: &Results, now: &Results) -> Vec<String> {
+        let ends_alike = |name: &str| before.unterminated(name) == now.unterminated(name);
         let mut now = self.readings(now);
         let mut differences = Vec::new();
         for (name, before) in self.readings(before) {
             match now.next().filter(|(name_now, _)| *name_now == name) {
-                Some((_, now)) if now == before => {}
+                Some((_, now)) if now == before && ends_alike(name) => {}
+                Some((_, now)) if now == before => {
+                    differences.push(format!("{name}, in a last line break"))
+                }
                 Some((_, StepResult::Failed(why))) => {
                     differences.push(format!("{name}, which failed: {why}"))
                 }
@@ -90,9 +124,15 @@ impl Run {
         differences
     }
 
-    /// Whether the state is as before. A failed reading never shows that, even if it failed before too.
-    pub(super) fn is_restored(&self, before: &Results, after: &Results) -> bool {
-        self.readings(after).all(|(_, result)| matches!(result, StepResult::Succeeded(_)))
-            && self.differences(before, after).is_empty()
+    /// Why the state is not as before. A failed reading never shows that it is, even if it failed before too.
+    pub(super) fn why_not_restored(&self, before: &Results, after: &Results) -> Option<String> {
+        let blind = self.readings(before).chain(self.readings(after));
+        for (name, result) in blind {
+            if let StepResult::Failed(why) | StepResult::Skipped(why) = result {
+                return Some(format!("`{name}` cannot be compared: {why}"));
+            }
+        }
+        let differences = self.differences(before, after).join(", ");
+        (!differences.is_empty()).then(|| format!("the state is not as before ({differences})"))
     }
 }

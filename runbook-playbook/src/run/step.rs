@@ -1,20 +1,23 @@
 //! What the code of a step gets, and the one way to a tool.
 
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use runbook_core::diagnostic::with_causes;
 use runbook_core::json::Json;
+use runbook_core::lock;
+use runbook_core::secrets::Secrets;
 use runbook_core::spelling::suggest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::state::{Results, Run, StepResult};
-use crate::evidence::Phase;
+use crate::command::{Filled, Finished, is_effect_unknown};
+use crate::evidence::{Ending, Phase};
 use crate::journal::Event;
 use crate::playbook::{Access, Step};
 use crate::tool::Action;
-use crate::{Error, Tool};
+use crate::{Command, Error, Result, Tool};
 
 /// What a read step or a context builder gets. It reaches only the tools that read.
 pub struct Read {
@@ -27,6 +30,8 @@ pub struct Read {
     pub(super) seen: Results,
     /// A call that was not allowed fails the step, even if its code carries on.
     pub(super) refusal: OnceLock<String>,
+    /// Each call that has succeeded, with its output and its standard error.
+    pub(super) outputs: Mutex<Vec<(usize, StepResult, String)>>,
 }
 
 /// What a write step gets: all of [`Read`], and the write tools of its class.
@@ -64,8 +69,8 @@ impl Read {
         self.call(Access::Read, tool, arguments).await
     }
 
-    /// Masks `secret` in all that the run shows or records from now on. What a tool has returned is
-    /// in the journal already: mark that tool with [`Tool::secret`].
+    /// Masks `secret` in all that the run shows or records from now on, and in what the tools of this
+    /// step have returned.
     pub fn secret(&self, secret: &str) {
         self.run.secrets.add(secret);
     }
@@ -117,7 +122,47 @@ impl Read {
         noted.map_or_else(Error::Io, |()| Error::Tool(why))
     }
 
-    fn call<T: DeserializeOwned>(
+    /// Gives its result, and its standard error.
+    async fn run_program(&self, command: &Command, filled: &Filled) -> Result<(Json, String)> {
+        let Finished { mut stdout, stderr } = filled.run(&self.run.secrets).await?;
+        if !command.is_exact && stdout.ends_with('\n') {
+            stdout.pop();
+        } else if !command.is_exact {
+            *lock(&self.run.unterminated).entry(self.name.clone()).or_default() += 1;
+        }
+        Ok((stdout.as_str().into(), stderr))
+    }
+
+    /// Journals that the call has ended. Its output waits for the end of the step.
+    fn note_return(
+        &self,
+        call: usize,
+        tool: &Tool,
+        result: Result<(Json, String)>,
+    ) -> Result<StepResult, Error> {
+        let (result, ending) = match result {
+            Ok((output, stderr)) => {
+                if tool.gives_secret {
+                    self.run.secrets.add_json(output.node());
+                }
+                let result = StepResult::Succeeded(output.into());
+                lock(&self.outputs).push((call, result.clone(), stderr));
+                let ending = Ending { output: None, masked: false, ..self.run.ending(&result) };
+                (result, ending)
+            }
+            Err(error) => {
+                let why = with_causes(&*error);
+                let effect_unknown = tool.access == Access::Write && is_effect_unknown(&why);
+                let result = StepResult::Failed(why);
+                let ending = Ending { effect_unknown, ..self.run.ending(&result) };
+                (result, ending)
+            }
+        };
+        self.run.journal.write(Event::Returned { call, ending })?;
+        Ok(result)
+    }
+
+    pub(super) fn call<T: DeserializeOwned>(
         &self,
         access: Access,
         name: &str,
@@ -130,12 +175,16 @@ impl Read {
                 self.refuse(name, format!("the arguments of `{name}` are not JSON: {why}"))
             })?;
             let shown = self.run.shown(&arguments);
-            let words = match &tool.action {
-                Action::Command(command) => command
-                    .fill(&arguments)
-                    .map_err(|why| self.refuse(name, format!("`{name}`: {why}")))?,
-                Action::Function(_) => Vec::new(),
+            let filled = match &tool.action {
+                Action::Command(command) => Some(
+                    command
+                        .fill(&arguments)
+                        .map_err(|why| self.refuse(name, format!("`{name}`: {why}")))?,
+                ),
+                Action::Function(_) => None,
             };
+            let (command, stdin) =
+                filled.as_ref().map(|it| masked(it, &self.run.secrets)).unwrap_or_default();
             // If this is not on disk, the call is not made.
             let call = self.run.journal.begin_call(|call| Event::Call {
                 call,
@@ -144,22 +193,19 @@ impl Read {
                 tool: name.to_owned(),
                 access,
                 arguments: shown,
-                command: words.iter().map(|word| self.run.secrets.find_and_mask(word)).collect(),
+                command,
+                stdin,
             })?;
-            let result = match &tool.action {
-                Action::Command(command) => command.run(&words, &self.run.secrets).await,
-                Action::Function(function) => function(arguments).await,
+            let result = match (&tool.action, filled) {
+                (Action::Function(function), _) => {
+                    function(arguments).await.map(|output| (output, String::new()))
+                }
+                (Action::Command(command), Some(filled)) => {
+                    self.run_program(command, &filled).await
+                }
+                (Action::Command(_), None) => Err("it has no program".into()),
             };
-            if tool.gives_secret
-                && let Ok(output) = &result
-            {
-                self.run.secrets.add_json(output.node());
-            }
-            let result = match result {
-                Ok(output) => StepResult::Succeeded(output.into()),
-                Err(error) => StepResult::Failed(with_causes(&*error)),
-            };
-            self.run.journal.write(Event::Returned { call, ending: self.run.ending(&result) })?;
+            let result = self.note_return(call, tool, result)?;
             match result {
                 StepResult::Succeeded(output) => {
                     output.to().map_err(|why| format!("`{name}` gives another result: {why}"))
@@ -171,6 +217,45 @@ impl Read {
             .map_err(|why| Error::Tool(self.run.secrets.mask(&why)))
         }
     }
+}
+
+/// Only now are all the secrets known that the step declares, however it has ended.
+impl Drop for Read {
+    fn drop(&mut self) {
+        for (call, result, stderr) in lock(&self.outputs).drain(..) {
+            let stderr = self.run.secrets.find_and_mask(&stderr);
+            // A journal that has failed once fails again when the step's end is written.
+            let _ = self.run.journal.write(Event::Output {
+                call,
+                ending: self.run.ending(&result),
+                stderr,
+            });
+        }
+    }
+}
+
+/// The words and the input of a command, as they may be shown.
+pub(super) fn masked(command: &Filled, secrets: &Secrets) -> (Vec<String>, String) {
+    for pair in command
+        .words
+        .windows(2)
+        .filter(|pair| pair[0].starts_with("--") && !pair[1].starts_with('-'))
+    {
+        // As in `--password`, and then the value.
+        secrets.find_in_text(&pair.join("="));
+    }
+    // As in SQL's `PASSWORD 'value'`.
+    for text in command.words.iter().chain([&command.input]) {
+        let pieces: Vec<&str> = text.split('\'').collect();
+        for pair in pieces.chunks_exact(2) {
+            let before = pair[0].trim_end().to_lowercase();
+            if before.ends_with("password") || before.ends_with("identified by") {
+                secrets.add(pair[1]);
+            }
+        }
+        secrets.find_in_text(text);
+    }
+    (command.words.iter().map(|word| secrets.mask(word)).collect(), secrets.mask(&command.input))
 }
 
 fn output_of<T: DeserializeOwned>(

@@ -2,6 +2,7 @@
 
 mod commands;
 mod graphs;
+mod honesty;
 mod package;
 mod registry;
 mod running;

@@ -281,7 +281,7 @@ async fn a_journal_that_is_cut_anywhere_still_reads_and_one_with_a_gap_says_so()
         text.split_inclusive('\n').filter(|line| !line.contains(r#""arguments":"2é""#)).collect();
     assert_shows(refusal(read(without.as_bytes())), "an entry before this one is missing");
     assert_shows(
-        refusal(read(text.replace(r#"{"version":1"#, r#"{"version":2"#).as_bytes())),
+        refusal(read(text.replace(r#"{"version":2"#, r#"{"version":3"#).as_bytes())),
         "cut.jsonl:1: a newer version",
     );
 }

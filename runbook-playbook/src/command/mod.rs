@@ -1,39 +1,33 @@
 //! An external program as a tool.
 
+mod process;
+
 use std::path::Path;
-use std::pin::pin;
-use std::process::Stdio;
 use std::time::Duration;
 
+pub(crate) use process::{Filled, Finished, is_effect_unknown};
 use runbook_core::json::{Json, Shape};
-use runbook_core::process::{Watchdog, lead_a_group};
-use runbook_core::secrets::Secrets;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::time::timeout;
 
-use crate::{BoxError, Result};
-
-const MAX_OUTPUT_BYTES: u64 = 16 << 20;
-const SHOWN_ERROR_BYTES: usize = 2000;
-/// How long to go on reading the pipes of a program that has ended.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 const SHELLS: [&str; 11] =
     ["sh", "bash", "dash", "zsh", "ksh", "ash", "csh", "fish", "cmd", "powershell", "pwsh"];
 
 /// A program and its arguments, which go to it as they are, through no shell.
 ///
 /// `{name}` in an argument is filled from the call's arguments. The result is what the program prints,
-/// less the last line break. Any exit code but 0 is an error.
-#[derive(Clone)]
+/// less the last line break unless it is [`Command::exact`]. Any exit code but 0 is an error.
+#[derive(Debug, Clone)]
 #[must_use]
 pub struct Command {
     words: Vec<String>,
     input: String,
+    /// The argument that it reads instead.
+    pub(crate) input_name: Option<String>,
+    pub(crate) is_exact: bool,
     timeout: Duration,
 }
 
 /// A piece of an argument.
-enum Piece<'a> {
+pub(crate) enum Piece<'a> {
     Text(&'a str),
     Name(&'a str),
 }
@@ -42,12 +36,28 @@ impl Command {
     /// The program, and then each argument. `{{name}}` gives the text `{name}`.
     pub fn new(words: impl IntoIterator<Item: Into<String>>) -> Self {
         let words = words.into_iter().map(Into::into).collect();
-        Self { words, input: String::new(), timeout: Duration::from_secs(300) }
+        Self {
+            words,
+            input: String::new(),
+            input_name: None,
+            is_exact: false,
+            timeout: Duration::from_secs(300),
+        }
     }
 
     /// What it reads. Nothing is filled into it.
     pub fn stdin(self, input: impl Into<String>) -> Self {
         Self { input: input.into(), ..self }
+    }
+
+    /// It reads the call's argument of this name, such as the text of a file to restore.
+    pub fn stdin_from(self, name: impl Into<String>) -> Self {
+        Self { input_name: Some(name.into()), ..self }
+    }
+
+    /// Its result keeps the last line break, as one must that is to be written back.
+    pub fn exact(self) -> Self {
+        Self { is_exact: true, ..self }
     }
 
     /// When it is killed, with all that it has started: after five minutes unless set. It is also
@@ -81,7 +91,7 @@ impl Command {
         }
     }
 
-    pub(crate) fn fill(&self, arguments: &Json) -> Result<Vec<String>, String> {
+    pub(crate) fn fill(&self, arguments: &Json) -> Result<Filled, String> {
         let mut filled: Vec<String> = Vec::new();
         for (at, word) in self.words.iter().enumerate() {
             let mut text = String::new();
@@ -117,65 +127,41 @@ impl Command {
             }
             filled.push(text);
         }
-        Ok(filled)
+        let input = match &self.input_name {
+            Some(name) => {
+                let value = arguments.node().get(name);
+                value.ok_or_else(|| format!("it needs a text for `{name}`"))?.text().into_owned()
+            }
+            None => self.input.clone(),
+        };
+        Ok(Filled { words: filled, input, timeout: self.timeout })
     }
 
-    /// `words` are from [`Command::fill`].
-    pub(crate) async fn run(&self, words: &[String], secrets: &Secrets) -> Result<Json> {
-        let (program, arguments) = words.split_first().ok_or("it has no program")?;
-        let mut command = tokio::process::Command::new(program);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        lead_a_group(command.kill_on_drop(true).as_std_mut());
-        let mut child = command.spawn().map_err(|why| format!("cannot start {program}: {why}"))?;
-        let watchdog = child.id().map(|leader| Watchdog::over(leader, None)).transpose()?;
-        let (stdin, out_pipe, error_pipe) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let feed = async {
-            // A program need not read all of its input.
-            if let Some(mut stdin) = stdin {
-                let _ = stdin.write_all(self.input.as_bytes()).await;
-            }
-            Ok(())
-        };
-        let work = async {
-            let mut pipes = pin!(async {
-                tokio::try_join!(feed, drain(out_pipe, &mut stdout), drain(error_pipe, &mut stderr))
-            });
-            tokio::select! {
-                drained = &mut pipes => drained.map(drop)?,
-                // A service that it has started may hold the pipes open.
-                _ = child.wait() => timeout(DRAIN_TIMEOUT, pipes).await.map_or(Ok(()), |drained| drained.map(drop))?,
-            }
-            Ok::<_, BoxError>(child.wait().await?)
-        };
-        let too_long = |_| {
-            Err(format!("{program} did not end within {:?}, and was killed", self.timeout).into())
-        };
-        let status = match timeout(self.timeout, work).await.unwrap_or_else(too_long) {
-            Ok(status) => status,
-            Err(error) => {
-                // A rollback must not race with what is left of it.
-                let _ = child.kill().await;
-                tokio::task::spawn_blocking(|| drop(watchdog)).await?;
-                return Err(error);
-            }
-        };
-        if let Some(watchdog) = watchdog {
-            watchdog.dismiss();
+    /// The parts of it that no call fills in.
+    pub(crate) fn unfilled(&self) -> Filled {
+        let fixed =
+            |word: &String| if names_in(word).is_empty() { word.clone() } else { String::new() };
+        Filled {
+            words: self.words.iter().map(fixed).collect(),
+            input: self.input.clone(),
+            timeout: self.timeout,
         }
-        if !status.success() {
-            let said = String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr });
-            return Err(format!(
-                "{program} ended with {status}: {}",
-                secrets.excerpt(&secrets.find_and_mask(said.trim()), SHOWN_ERROR_BYTES)
-            )
-            .into());
-        }
-        let text = String::from_utf8(stdout)
-            .map_err(|_| format!("{program} printed what is not UTF-8"))?;
-        Ok(text.strip_suffix('\n').unwrap_or(&text).into())
     }
+
+    /// The names of the arguments that it takes.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let in_words = self.words.iter().flat_map(|word| names_in(word));
+        in_words.chain(self.input_name.as_deref()).collect()
+    }
+}
+
+/// Each `{name}` of `text`.
+pub(crate) fn names_in(text: &str) -> Vec<&str> {
+    let name = |piece| match piece {
+        Piece::Name(name) => Some(name),
+        Piece::Text(_) => None,
+    };
+    pieces(text).into_iter().filter_map(name).collect()
 }
 
 fn program_name(word: &str) -> String {
@@ -211,19 +197,8 @@ fn script_in(arguments: &[String]) -> Option<usize> {
     (arguments.iter().position(is_switch)? + 1..arguments.len()).find(|&at| !is_option(at))
 }
 
-async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> Result {
-    let mut pipe = pipe.ok_or("it has no pipe")?.take(MAX_OUTPUT_BYTES + 1);
-    while pipe.read_buf(bytes).await? > 0 {}
-    if bytes.len() as u64 > MAX_OUTPUT_BYTES {
-        return Err(
-            format!("it printed more than {} MiB, and was killed", MAX_OUTPUT_BYTES >> 20).into()
-        );
-    }
-    Ok(())
-}
-
 /// Braces around anything but a name are text, as in JSON or `${HOME}`.
-fn pieces(mut word: &str) -> Vec<Piece<'_>> {
+pub(crate) fn pieces(mut word: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     while let Some((before, after)) = word.split_once('{') {
         let inner = after.split_once('}').filter(|(name, _)| {

@@ -1,17 +1,14 @@
 //! What steps act through.
 
-mod command;
-
 use std::sync::Arc;
 
-pub use command::Command;
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Result;
 use crate::playbook::Access;
+use crate::{Command, Result};
 
 type Function = dyn Fn(Json) -> BoxFuture<'static, Result<Json>> + Send + Sync;
 

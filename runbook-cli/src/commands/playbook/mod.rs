@@ -1,4 +1,7 @@
-//! `playbook`: validates, registers and draws playbooks, and shows their runs.
+//! `playbook`: writes, validates, registers, draws and runs playbooks, and shows their runs.
+
+mod execute;
+mod new;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,6 +25,26 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Write a playbook to start from, and an agent.yaml if there is none
+    New {
+        /// Such as operations.lock_file
+        id: String,
+        #[command(flatten)]
+        package: Package,
+    },
+    /// Show what a playbook would do, ask at the terminal, and do it. --root is the agent's folder
+    Run {
+        /// The playbook's id
+        id: String,
+        /// What is to be changed
+        #[arg(value_name = "TARGET")]
+        targets: Vec<String>,
+    },
+    /// Undo the writes of a run that failed or was killed, after asking at the terminal
+    Rollback {
+        /// A run's id, a part of it, a journal's path, or `last`
+        run: String,
+    },
     /// Report the problems of an agent.yaml and its playbooks
     Validate(Package),
     /// Validate, and put all of an agent's playbooks into the registry, or none
@@ -82,6 +105,14 @@ fn dispatch(global: &Global, Arguments { command, home }: &Arguments) -> Result<
         }
     };
     match command {
+        Command::New { id, package } => new::run(global, &folder(&package.folder), id),
+        Command::Run { id, targets } => {
+            execute::run(global, &load(&Package { folder: None })?, id, targets)
+        }
+        Command::Rollback { run } => {
+            let agent = load(&Package { folder: None })?;
+            execute::roll_back(global, &agent, &find_run(&agent.registry(), run)?)
+        }
         Command::Validate(package) => Ok(show_agent(global, &load(package)?, "valid")),
         Command::Register(package) => {
             let agent = load(package)?;
@@ -93,7 +124,9 @@ fn dispatch(global: &Global, Arguments { command, home }: &Arguments) -> Result<
             Ok(show_plan(global, load(package)?.playbook(id)?.playbook()))
         }
         Command::Evidence { run: None } => list_runs(global, &registry(&None)),
-        Command::Evidence { run: Some(run) } => show_evidence(global, &registry(&None), run),
+        Command::Evidence { run: Some(run) } => {
+            Ok(show_evidence(global, &find_run(&registry(&None), run)?))
+        }
     }
 }
 
@@ -202,7 +235,7 @@ fn list_runs(global: &Global, registry: &Registry) -> Result<Exit, Error> {
     Ok(Exit::from_success(all.len() == journals.len()))
 }
 
-fn show_evidence(global: &Global, registry: &Registry, run: &str) -> Result<Exit, Error> {
+fn find_run(registry: &Registry, run: &str) -> Result<Evidence, Error> {
     let journals = registry.journals()?;
     let id = |path: &PathBuf| path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let fitting: Vec<_> = journals.iter().filter(|path| id(path).contains(run)).collect();
@@ -222,11 +255,14 @@ fn show_evidence(global: &Global, registry: &Registry, run: &str) -> Result<Exit
             count(fitting.len(), "run")
         )));
     };
-    let evidence = Evidence::read(path)?;
+    Evidence::read(path)
+}
+
+fn show_evidence(global: &Global, evidence: &Evidence) -> Exit {
     if global.json {
-        output::json(&evidence);
+        output::json(evidence);
     } else {
         say!("{evidence}");
     }
-    Ok(Exit::Success)
+    Exit::Success
 }

@@ -7,7 +7,7 @@ use runbook_core::stored::Digest;
 
 use crate::items::{Item, Items, holds};
 use crate::locals::{Local, Mention, mentions};
-use crate::reach::Reach;
+use crate::reach::{Reach, returned_type};
 use crate::tokens::{Token, each, find, has_word, is_at};
 
 pub(crate) struct Analysis {
@@ -16,8 +16,8 @@ pub(crate) struct Analysis {
     /// The same for the closures given to `cached`. `None` if one reads a variable that its
     /// `input` does not hold, and so may depend on all of the unit.
     pub(crate) turn_code: Option<Digest>,
-    /// What may name a file that is read at run time.
-    pub(crate) paths: Vec<String>,
+    /// What may name a file that is read at run time, if any is.
+    pub(crate) paths: Option<Vec<String>>,
     /// The types that lose a field in JSON, each with that field.
     pub(crate) skipped: Vec<(String, String)>,
     /// The variables that the runner captures.
@@ -54,8 +54,7 @@ pub(crate) fn analyse(file: &Path, line: usize, column: usize) -> Option<Analysi
 
     let mentions = mentions(function.tokens);
     // The return type names the input and the output, which the runner need not.
-    let returned = &function.tokens[find(function.tokens, 0, &["->"])..];
-    let mut outside: Starts<'_> = vec![(0, &returned[..find(returned, 0, &["{"])])];
+    let mut outside: Starts<'_> = vec![(0, returned_type(function.tokens))];
     let mut captures = BTreeMap::new();
     for mention in mentions.iter().filter(|it| holds(runner, it.at) && it.local.name.at < at) {
         let is_chosen = add_declaration(mention.local, &mentions, &mut outside);
@@ -72,9 +71,8 @@ pub(crate) fn analyse(file: &Path, line: usize, column: usize) -> Option<Analysi
     let skipped = items.with_skipped_fields().into_iter();
     Some(Analysis {
         code: reach.digest(),
-        turn_code: (turns.is_whole && turns.count > 0)
-            .then(|| Reach::from(&items, &turns.starts).digest()),
-        paths: reach.paths().into_iter().map(String::from).collect(),
+        turn_code: (turns.is_whole && turns.count > 0).then(|| reach.part(&turns.starts).digest()),
+        paths: reach.paths(),
         skipped: skipped.map(|(name, field)| (name.into(), field.into())).collect(),
         captures,
     })
@@ -163,6 +161,9 @@ impl<'t> Turns<'t> {
             while let Some(code) = open.pop() {
                 self.starts.push((function.file, code));
                 for local in read_in(code, &mentions) {
+                    // What another call has given is not in its code.
+                    let is_outcome = !std::ptr::eq(code, turn) && has_word(code, "await");
+                    self.is_whole &= !(is_outcome && is_context(local));
                     let is_keyed =
                         local.name.at < runner_start || holds_whole(input, &local.name.text);
                     if is_keyed || is_context(local) || !seen.insert(local.name.at) {

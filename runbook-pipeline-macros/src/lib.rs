@@ -41,8 +41,9 @@ pub fn locate(input: TokenStream) -> TokenStream {
     let function = enclosing::function(&text, &first_token(runner));
 
     let turn_code = turn_code.map(|digest| digest.to_string());
+    let paths = paths.map_or("None".into(), |paths| format!("Some(&{paths:?})"));
     let facts =
-        format!(r#"{stem:?} ["{code}", {turn_code:?}, "{file_digest}", &{paths:?}, &{skipped:?}]"#);
+        format!(r#"{stem:?} ["{code}", {turn_code:?}, "{file_digest}", {paths}, &{skipped:?}]"#);
     let mut arguments = Vec::from_iter(facts.parse::<TokenStream>().unwrap_or_default());
     let mut captured = Vec::new();
     for (path, Capture { is_chosen, is_typed }) in captures {
@@ -84,7 +85,7 @@ fn of_whole_target(file: &std::path::Path, file_digest: Digest, runner: &TokenTr
     Analysis {
         code: Digest::of([file_digest.to_string(), reach.digest().to_string()]),
         turn_code: None,
-        paths: reach.paths().into_iter().map(String::from).collect(),
+        paths: reach.paths(),
         skipped: Vec::new(),
         captures: Default::default(),
     }

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use runbook_core::secrets::is_secret_name;
 use runbook_core::stored::Digest;
 
 use crate::items::{Item, Items, Role};
@@ -13,6 +14,8 @@ use crate::tokens::{Kind, Token, each, find, has_word, is_at, normal_form};
 pub(crate) struct Reach<'t> {
     items: &'t Items<'t>,
     taken: BTreeSet<usize>,
+    /// The items whose values the code may meet without naming them.
+    nearby: BTreeSet<usize>,
     words: BTreeSet<&'t str>,
     strings: BTreeSet<&'t str>,
     /// The functions that make other units. Each such call has a key of its own.
@@ -23,8 +26,21 @@ pub(crate) struct Reach<'t> {
 impl<'t> Reach<'t> {
     /// Each of `starts` comes with the index of its file.
     pub(crate) fn from(items: &'t Items<'t>, starts: &[(usize, &'t [Token])]) -> Self {
+        Self::among(items, starts, BTreeSet::new())
+    }
+
+    /// For a part of this code, which may use the methods of any type that the whole has.
+    pub(crate) fn part(&self, starts: &[(usize, &'t [Token])]) -> Self {
+        Self::among(self.items, starts, self.taken.clone())
+    }
+
+    fn among(
+        items: &'t Items<'t>,
+        starts: &[(usize, &'t [Token])],
+        nearby: BTreeSet<usize>,
+    ) -> Self {
         let (taken, words, strings, units, texts) = Default::default();
-        let mut reach = Self { items, taken, words, strings, units, texts };
+        let mut reach = Self { items, taken, nearby, words, strings, units, texts };
         for &(file, tokens) in starts {
             reach.read(file, tokens);
         }
@@ -49,8 +65,8 @@ impl<'t> Reach<'t> {
         self.taken.iter().map(|&index| &self.items.all[index])
     }
 
-    /// The strings that may name a file which the code reads as it runs.
-    pub(crate) fn paths(&self) -> Vec<&'t str> {
+    /// The strings that may name a file which the code reads as it runs. `None` if it reads none.
+    pub(crate) fn paths(&self) -> Option<Vec<String>> {
         let has = |word| self.words.contains(word);
         let reads = has("read_to_string") || has("fs") && has("read") || has("File") && has("open");
         let is_path = |text: &&str| {
@@ -58,7 +74,7 @@ impl<'t> Reach<'t> {
                 && !text.contains(['\\', '\n', ':'])
                 && text.len() < 256
         };
-        self.strings.iter().copied().filter(|text| reads && is_path(text)).collect()
+        reads.then(|| self.strings.iter().copied().filter(is_path).map(String::from).collect())
     }
 
     /// Whether an item is reached although no path names it.
@@ -69,7 +85,8 @@ impl<'t> Reach<'t> {
             each(head, &mut |list, at| {
                 let mut named = self.items.named(&list[at].text).iter();
                 found |= named.any(|other| {
-                    self.taken.contains(other) && matches!(self.items.all[*other].role, Role::Free)
+                    (self.taken.contains(other) || self.nearby.contains(other))
+                        && matches!(self.items.all[*other].role, Role::Free)
                 });
             });
             found
@@ -77,6 +94,11 @@ impl<'t> Reach<'t> {
         match item.role {
             Role::Member { head } => self.words.contains(item.name) && names_a_reached_type(head),
             Role::TraitImpl { head } => names_a_reached_type(head),
+            // Only a `use` need name the trait of a method.
+            Role::Free if item.tokens.iter().any(|token| token.is("trait")) => {
+                let body = item.tokens.last().map_or(&[][..], |body| &body.inner);
+                body.windows(2).any(|pair| pair[0].is("fn") && self.words.contains(&*pair[1].text))
+            }
             // `Unit::run` makes no call that a recording could list.
             _ => self.units.contains(&index) && self.words.contains("run"),
         }
@@ -93,6 +115,10 @@ impl<'t> Reach<'t> {
                 self.words.extend(path);
                 if let [.., module, name] = path[..] {
                     self.follow(item.file, Some(module), name);
+                    // As for the variant of an enum.
+                    if module.starts_with(char::is_uppercase) {
+                        self.follow(item.file, None, module);
+                    }
                 }
             }
             Role::Member { head } => {
@@ -105,6 +131,9 @@ impl<'t> Reach<'t> {
 
     fn read(&mut self, file: usize, tokens: &'t [Token]) {
         self.texts.insert(normal_form(tokens));
+        if has_word(tokens, "JsonSchema") {
+            self.texts.insert(doc_comments(&self.items.files[file].text, tokens));
+        }
         each(tokens, &mut |list, index| {
             let token = &list[index];
             let before = |steps| index.checked_sub(steps).map(|at| &*list[at].text);
@@ -125,11 +154,24 @@ impl<'t> Reach<'t> {
             self.words.insert(&token.text);
             if token.text.starts_with("include") && is_at(list, index + 1, "!") {
                 self.include(file, list.get(index + 2).map_or(&[], |group| &group.inner));
-            } else if before(1) != Some(".") && !is_at(list, index + 1, ":") {
+            } else if token.is("env") || token.is("option_env") {
+                self.build_variable(&list[index + 1..]);
+            } else if !matches!(before(1), Some("." | "fn")) && !is_at(list, index + 1, ":") {
                 let module = if before(1) == Some("::") { before(2) } else { None };
                 self.follow(file, module, &token.text);
             }
         });
+    }
+
+    /// The value of an `env!`. Cargo's own differ between machines, and CI has no credentials.
+    fn build_variable(&mut self, after_macro: &[Token]) {
+        if let [bang, arguments, ..] = after_macro
+            && bang.is("!")
+            && let Some(name) = arguments.inner.first().and_then(Token::string)
+            && !(name.starts_with("CARGO") || name == "OUT_DIR" || is_secret_name(name))
+        {
+            self.texts.insert(format!("{name}={}", std::env::var(name).unwrap_or_default()));
+        }
     }
 
     fn follow_attribute(&mut self, file: usize, path: &str) {
@@ -166,7 +208,11 @@ impl<'t> Reach<'t> {
         }
         for index in found {
             if makes_a_unit(items.all[index].tokens) {
-                self.units.insert(index);
+                // Its input and output may have methods that this code calls.
+                let Item { file, tokens, .. } = items.all[index];
+                if self.units.insert(index) {
+                    self.read(file, returned_type(tokens));
+                }
             } else {
                 self.take(index);
             }
@@ -187,6 +233,21 @@ impl<'t> Reach<'t> {
         };
         self.texts.insert(format!("{} {digest}", normal_form(arguments)));
     }
+}
+
+/// A type's comments are part of its schema, which a model reads.
+fn doc_comments(text: &str, item: &[Token]) -> String {
+    let mut end = 0;
+    each(item, &mut |list, index| end = end.max(list[index].at));
+    let (above, rest) = text[..end].split_at(item.first().map_or(0, |first| first.at));
+    let is_comment = |line: &&str| line.starts_with("///");
+    let above = above.trim_end().lines().rev().map(str::trim).take_while(is_comment);
+    above.chain(rest.lines().map(str::trim).filter(is_comment)).collect()
+}
+
+pub(crate) fn returned_type(function: &[Token]) -> &[Token] {
+    let returned = &function[find(function, 0, &["->"])..];
+    &returned[..find(returned, 0, &["{", "where"])]
 }
 
 fn makes_a_unit(function: &[Token]) -> bool {

@@ -155,7 +155,7 @@ fn write<'t>(tokens: &'t [Token], words: &mut Vec<&'t str>) {
     while let Some(token) = tokens.get(index) {
         index += 1;
         let before = words.last().copied();
-        let is_one_expression = token.is("{") && !token.inner.iter().any(|inner| inner.is(";"));
+        let expression = only_expression(token).filter(|_| matches!(before, Some("|" | "=>")));
         if token.is("#") && tokens.get(index).is_some_and(is_idle_attribute) {
             index += 1;
         } else if token.is("pub") {
@@ -166,9 +166,9 @@ fn write<'t>(tokens: &'t [Token], words: &mut Vec<&'t str>) {
             index += usize::from(tokens.get(index).is_some_and(is_restricted));
         } else if token.is(",") {
             comma(words);
-        } else if is_one_expression && matches!(before, Some("|" | "=>")) {
+        } else if let Some(expression) = expression {
             // The braces of a closure or an arm come and go with the width of its line.
-            write(&token.inner, words);
+            write(expression, words);
             if before == Some("=>") {
                 comma(words);
             }
@@ -184,6 +184,14 @@ fn write<'t>(tokens: &'t [Token], words: &mut Vec<&'t str>) {
             words.push(&token.text);
         }
     }
+}
+
+/// What a block holds, if that is one expression. In a block, rustfmt ends a `return` with `;`.
+fn only_expression(block: &Token) -> Option<&[Token]> {
+    let (inner, end) = (&block.inner[..], find(&block.inner, 0, &[";"]));
+    let jumps = ["return", "break", "continue"].iter().any(|word| is_at(inner, 0, word));
+    (block.is("{") && (end == inner.len() || jumps && end + 1 == inner.len()))
+        .then(|| &inner[..end])
 }
 
 fn is_idle_attribute(group: &Token) -> bool {

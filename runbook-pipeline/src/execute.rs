@@ -187,14 +187,13 @@ impl<C> Ctx<C> {
             }
             scope.node.state().unit_info = Some(Arc::new(unit_info.for_turn()));
             let reads_more = unit_info.site.is_none_or(|site| site.turn_code.is_none());
-            let unit_input = self.scope.node.state().input.clone().filter(|_| reads_more);
             let entry = CacheEntry::new::<Input, T>(
                 &scope.run.cache,
                 &scope.node,
                 CachePolicy::Recorded,
                 Some(label),
                 input?,
-                unit_input,
+                reads_more.then_some(&*self.scope.node),
             );
             let cx = Ctx { scope: scope.clone(), config: self.config.clone() };
             Box::pin(scope.replay_or_run(entry, Box::pin(async { turn(&cx).await }), None)).await

@@ -33,6 +33,8 @@ pub(crate) struct UnitInfo {
     pub(crate) site: Option<Site>,
     /// A captured variable that no key can hold.
     pub(crate) unseen: Option<&'static str>,
+    /// The texts that it captures, which may name files.
+    pub(crate) captured_texts: Vec<String>,
     /// What [`Unit::independent_of`](crate::Unit::independent_of) has named.
     pub(crate) irrelevant: Vec<String>,
 }
@@ -40,7 +42,14 @@ pub(crate) struct UnitInfo {
 impl UnitInfo {
     /// Of a call that was replayed inside another.
     pub(crate) fn replayed(identity: Identity) -> Self {
-        Self { identity, config: None, site: None, unseen: None, irrelevant: Vec::new() }
+        Self {
+            identity,
+            config: None,
+            site: None,
+            unseen: None,
+            captured_texts: Vec::new(),
+            irrelevant: Vec::new(),
+        }
     }
 
     /// Of a turn in this unit, which is keyed on the turns' code alone.

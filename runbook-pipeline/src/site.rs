@@ -14,8 +14,8 @@ pub struct Site {
     pub(crate) turn_code: Option<&'static str>,
     /// The digest of its file, and of its line and column, which keyed version 1 of the recordings.
     pub(crate) file_digest: &'static str,
-    /// The strings of its code that may name a file which it reads.
-    paths: &'static [&'static str],
+    /// The strings of its code that may name a file which it reads. `None` if it reads none.
+    pub(crate) paths: Option<&'static [&'static str]>,
     /// The program's types that lose a field in JSON, each with that field.
     skipped: &'static [(&'static str, &'static str)],
 }
@@ -27,7 +27,7 @@ impl Site {
         code: &'static str,
         turn_code: Option<&'static str>,
         file_digest: &'static str,
-        paths: &'static [&'static str],
+        paths: Option<&'static [&'static str]>,
         skipped: &'static [(&'static str, &'static str)],
     ) -> Self {
         assert!(is_file_name(name), "a name has 1 to 64 letters, digits, `-`, `_` and inner `.`");
@@ -46,11 +46,8 @@ impl Site {
 
     fn with_files(&self, code: &str) -> String {
         let mut parts = vec![code.to_owned()];
-        for file in self.paths.iter().flat_map(|path| files_named(path)) {
-            parts.push(match String::from_utf8(std::fs::read(file).unwrap_or_default()) {
-                Ok(text) => Digest::of_text(&text).to_string(),
-                Err(binary) => Digest::of([binary.as_bytes()]).to_string(),
-            });
+        for file in self.paths.unwrap_or_default().iter().flat_map(|path| files_named(path)) {
+            parts.extend(digest_of_file(&file).map(|digest| digest.to_string()));
         }
         if parts.len() == 1 { code.to_owned() } else { Digest::of(parts).to_string() }
     }
@@ -60,6 +57,15 @@ impl Site {
         let words = || std::any::type_name::<T>().split(|c: char| !c.is_alphanumeric() && c != '_');
         self.skipped.iter().copied().filter(move |(name, _)| words().any(|word| word == *name))
     }
+}
+
+/// `None` unless it is a plain file that can be read. The line ends of a text do not count.
+pub(crate) fn digest_of_file(path: &Path) -> Option<Digest> {
+    let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
+    Some(match String::from_utf8(bytes) {
+        Ok(text) => Digest::of_text(&text),
+        Err(binary) => Digest::of([binary.as_bytes()]),
+    })
 }
 
 /// The file at `text`, from the current folder or the package's. For `prompts/{name}.txt`, each

@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use runbook_core::json::Json;
-use runbook_core::secrets::is_secret_name;
 use runbook_core::stored::Digest;
 
 use crate::cache::CachePolicy;
-use crate::captured::{Captured, Fingerprint, OfHandle, Probe};
+use crate::captured::{Captured, Fingerprint, OfHandle, Probe, digest_of};
 use crate::identity::{Identity, UnitInfo};
 use crate::site::Site;
 use crate::{Check, Config, Ctx, Data, Error, ErrorKind, Kind, Part, Result};
@@ -339,21 +338,14 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         let version = self.version.as_deref();
         let identity = Identity::new(&self.name, &source, &config, version, &self.more_sources);
         let captured = digest_of(&self.captured, &self.irrelevant);
-        let is_unseen = |variable: &&Captured| {
-            variable.is_chosen
-                && variable.fingerprint == Fingerprint::Unknown
-                && is_relevant(variable, &self.irrelevant)
-        };
+        let relevant = || self.captured.iter().filter(|it| it.is_relevant(&self.irrelevant));
+        let unseen = relevant().find(|it| it.is_chosen && it.fingerprint == Fingerprint::Unknown);
         Ok(UnitInfo {
             identity: Identity { types: self.types, captured, ..identity },
             config: Some(config),
             site: self.site,
-            unseen: self
-                .captured
-                .iter()
-                .find(is_unseen)
-                .filter(|_| version.is_none())
-                .map(|it| it.name),
+            unseen: unseen.filter(|_| version.is_none()).map(|it| it.name),
+            captured_texts: relevant().filter_map(Captured::text).map(String::from).collect(),
             irrelevant: self.irrelevant.clone(),
         })
     }
@@ -407,24 +399,6 @@ impl<I, O, C> OfHandle for &&Probe<'_, Unit<I, O, C>> {
         let captured = digest_of(captured, irrelevant).map(|it| it.to_string()).unwrap_or_default();
         Fingerprint::Known(Digest::of([&**name, code, &captured]))
     }
-}
-
-/// A credential says who pays, and not what the answer is. CI has none.
-fn is_relevant(variable: &Captured, irrelevant: &[String]) -> bool {
-    let is_named =
-        |name: &String| variable.name == name || variable.name.split('.').next() == Some(name);
-    let is_credential = is_secret_name(variable.name) && !variable.name.ends_with("tokens");
-    !is_credential && !irrelevant.iter().any(is_named)
-}
-
-fn digest_of(captured: &[Captured], irrelevant: &[String]) -> Option<Digest> {
-    let mut parts = Vec::new();
-    for variable in captured.iter().filter(|variable| is_relevant(variable, irrelevant)) {
-        if let Fingerprint::Known(digest) = variable.fingerprint {
-            parts.push(format!("{}={digest}", variable.name));
-        }
-    }
-    (!parts.is_empty()).then(|| Digest::of(parts))
 }
 
 /// The digest of the type arguments in a runner's type name. It tells apart the instances of a generic

@@ -47,6 +47,13 @@ fn a_second_run_makes_no_call_and_gives_the_same_output() {
     triage(&folder, &mock, &[("RUNBOOKS_CACHE", "off")]).succeeded();
     triage(&folder, &mock, &[("RUNBOOKS_CACHE", "from:model")]).succeeded();
     assert_eq!(mock.lines().len(), 8);
+
+    // The processes of one nextest run record a call anew only once.
+    for _ in 0..2 {
+        let variables = [("RUNBOOKS_CACHE", "from:model"), ("NEXTEST_RUN_ID", "one")];
+        triage(&folder, &mock, &variables).succeeded();
+        assert_eq!(mock.lines().len(), 10);
+    }
 }
 
 #[test]

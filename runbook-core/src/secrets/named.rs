@@ -21,6 +21,10 @@ pub(super) const SCHEMES: &str = "bearer basic token apikey";
 const NON_VALUES: &str = "true false null none nil undefined string deleted redacted filtered \
     required missing invalid incorrect expired blank";
 
+/// What a list of grants has under a table named `secrets`. Only in capitals.
+const PRIVILEGES: [&str; 8] =
+    ["SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "TRIGGER", "MAINTAIN"];
+
 /// A sentence with one of these is a validation message, and no passphrase.
 const MESSAGE_WORDS: &str = "must should cannot not too required missing invalid incorrect expired \
     blank empty least match matches needs";
@@ -35,7 +39,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
 
 /// Whether `value` is a word such as `false` or `required`.
 pub(super) fn is_non_value(value: &str) -> bool {
-    is_placeholder(value) || is_one_of(value, NON_VALUES)
+    is_placeholder(value) || is_one_of(value, NON_VALUES) || PRIVILEGES.contains(&value)
 }
 
 /// Reports the secrets of a value whose name is of this kind, and says whether it had any.

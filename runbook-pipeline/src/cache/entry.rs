@@ -7,6 +7,7 @@ use runbook_core::secrets::{Credential, MASK};
 use runbook_core::stored::{Digest, canonical, mask_json};
 
 use super::context::CacheContext;
+use super::grounds::Grounds;
 use super::hidden::{self, Hidden, SecretSources};
 use super::migration;
 use super::mode::{Cache, CachePolicy};
@@ -32,6 +33,7 @@ pub(crate) struct CacheEntry<'s> {
     overwrites: bool,
     /// Whether an equal turn came before it in this run.
     is_repeat: bool,
+    grounds: Grounds,
     /// Why it must not be recorded.
     blind_spot: Option<String>,
 }
@@ -46,14 +48,14 @@ enum Usable {
 }
 
 impl<'s> CacheEntry<'s> {
-    /// `unit_input` is given for a turn that may depend on more of it than `input` holds.
+    /// `caller` is given for a turn that may depend on more of its unit than `input` holds.
     pub(crate) fn new<I, O>(
         context: &'s CacheContext,
         node: &'s CallNode,
         policy: CachePolicy,
         turn: Option<&'s str>,
         input: Json,
-        unit_input: Option<Json>,
+        caller: Option<&CallNode>,
     ) -> Self {
         let CacheContext { store, secrets, .. } = context;
         let unit_info = {
@@ -73,8 +75,10 @@ impl<'s> CacheEntry<'s> {
         let role = role(policy, turn).filter(|_| store.cache != Cache::Off);
         let blind_spot = unit_info.as_ref().and_then(|unit| unit.blind_spot::<I, O>());
         let (mut target, mut overwrites, mut is_repeat) = (None, false, false);
+        let mut grounds = Grounds::default();
         if let (Some(unit_info), Some(mut role)) = (unit_info, role) {
-            if let Some(unit_input) = unit_input {
+            grounds = Grounds::now(&unit_info, &input, caller, secrets);
+            if let Some(unit_input) = caller.and_then(|caller| caller.state().input.clone()) {
                 role += &format!(" of {}", canonical(unit_input.node()));
             }
             let mut key = unit_info.identity.key(&role, &input);
@@ -98,6 +102,7 @@ impl<'s> CacheEntry<'s> {
             outcome_at_start: None,
             overwrites,
             is_repeat,
+            grounds,
             blind_spot,
         }
     }
@@ -255,6 +260,9 @@ impl<'s> CacheEntry<'s> {
             }
             Replay::Output => {}
         }
+        if let Some(why) = recording.grounds.why_stale(&self.grounds) {
+            return nothing(&why);
+        }
         let output = match self.restored_output(recording) {
             Ok(output) if fits(&output) => output,
             Ok(_) => return nothing("the type of the output has changed since it was recorded"),
@@ -262,7 +270,14 @@ impl<'s> CacheEntry<'s> {
         };
         // The nested calls join the trajectory only if the replay goes ahead.
         let trial = CallNode::detached(self.node);
-        match review::compare_all(&recording.calls, &trial, self.context).await? {
+        match review::compare_all(
+            &recording.calls,
+            &trial,
+            self.context.store.is_fresh(key),
+            self.context,
+        )
+        .await?
+        {
             Comparison::Changed(why) => return Ok(Usable::Nothing(why)),
             Comparison::Failing | Comparison::Unsure if self.turn.is_none() => {
                 return Ok(Usable::Code);
@@ -352,6 +367,7 @@ impl<'s> CacheEntry<'s> {
         let mut recording =
             Recording::new(identity.clone(), config, self.masked(&self.input), replay, stored);
         recording.turn = self.turn.map(String::from);
+        recording.grounds = self.grounds.clone();
         recording.secrets = needs;
         self.node.for_each(&mut |state| recording.declared.extend(&state.declared));
         recording.telemetry = self.node.telemetry(secrets);

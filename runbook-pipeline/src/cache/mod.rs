@@ -4,6 +4,7 @@ mod context;
 mod declared;
 mod entry;
 mod fresh;
+mod grounds;
 mod hidden;
 mod migration;
 mod mode;

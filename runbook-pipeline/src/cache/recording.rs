@@ -8,6 +8,7 @@ use runbook_core::text::line_at;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::grounds::Grounds;
 use super::hidden::NeededSecrets;
 use super::nested::NestedCall;
 use crate::Telemetry;
@@ -27,6 +28,8 @@ pub(super) struct Recording {
     /// real values.
     pub(super) config: StoredJson,
     pub(super) input: StoredJson,
+    #[serde(default, skip_serializing_if = "Grounds::is_empty")]
+    pub(super) grounds: Grounds,
     pub(super) replay: Replay,
     pub(super) output: StoredJson,
     /// The secrets that a replay puts back into the output.
@@ -84,6 +87,7 @@ impl Recording {
             input: StoredJson(input),
             replay,
             output: StoredJson(output),
+            grounds: Grounds::default(),
             secrets: None,
             declared: BTreeSet::new(),
             telemetry: Telemetry::default(),
@@ -96,6 +100,9 @@ impl Recording {
         let mut calls: Vec<String> =
             self.calls.iter().map(|call| call.outcome().to_string()).collect();
         calls.sort();
+        if !self.grounds.is_empty() {
+            calls.extend(serde_json::to_string(&self.grounds));
+        }
         let secrets = serde_json::to_string(&self.secrets).unwrap_or_default();
         Digest::of(
             [format!("{:?}", self.replay), canonical(self.output.0.node()), secrets]

@@ -55,21 +55,25 @@ pub(super) fn calls_under(node: &CallNode, context: &CacheContext) -> Vec<Nested
     calls
 }
 
-/// Compares `calls` with today's program, and puts them under `parent` as replayed.
+/// Compares `calls` with today's program, and puts them under `parent` as replayed. `is_fresh` says
+/// that the recording which lists them has just been made anew.
 pub(super) fn compare_all<'a>(
     calls: &'a [NestedCall],
     parent: &'a CallNode,
+    is_fresh: bool,
     context: &'a CacheContext,
 ) -> BoxFuture<'a, Result<Comparison, Error>> {
     Box::pin(async move {
         let mut worst = Comparison::Same;
         for call in calls {
             let node = parent.add_child(&call.name, call.part);
-            worst = worst.max(compare(call, &node, context).await?);
+            let is_fresh =
+                is_fresh || call.recording().is_some_and(|it| context.store.is_fresh(it.key));
+            worst = worst.max(compare(call, &node, is_fresh, context).await?);
             if matches!(worst, Comparison::Changed(_)) {
                 break;
             }
-            worst = worst.max(compare_all(&call.calls, &node, context).await?);
+            worst = worst.max(compare_all(&call.calls, &node, is_fresh, context).await?);
             node.end(Status::Passed, None);
         }
         Ok(worst)
@@ -79,6 +83,7 @@ pub(super) fn compare_all<'a>(
 async fn compare(
     call: &NestedCall,
     node: &CallNode,
+    is_fresh: bool,
     context: &CacheContext,
 ) -> Result<Comparison, Error> {
     let CacheContext { store, units, .. } = context;
@@ -97,7 +102,6 @@ async fn compare(
     } else {
         Comparison::Same
     };
-    let is_fresh = call.recording().is_some_and(|recording| store.is_fresh(recording.key));
     if store.starts_from(name) && !is_fresh {
         return changed("is to be recorded anew");
     }
@@ -114,6 +118,9 @@ async fn compare(
         Some(recording) if recording.outcome() == expected.outcome => recording,
         _ => return changed("has another recording now, or none"),
     };
+    if let Some(why) = recording.grounds.why_stale(&Default::default()) {
+        return Ok(Comparison::Changed(why));
+    }
     node.state().input = Some(recording.input.0);
     if recording.replay == Replay::Calls {
         return Ok(comparison);

@@ -181,3 +181,59 @@ async fn a_page_cursor_is_no_secret() {
         assert!(folder.replay(&page, name.into()).await.output.is_ok(), "{name}");
     }
 }
+
+#[tokio::test]
+async fn an_edit_of_a_file_that_an_input_or_a_variable_names_is_read_anew() {
+    fn load(captured: PathBuf) -> Unit<Option<PathBuf>, String> {
+        unit!("load", async move |given: Option<PathBuf>, _cx: &Ctx| {
+            Ok(std::fs::read_to_string(given.unwrap_or(captured))?)
+        })
+    }
+    let folder = Folder::new();
+    let file = folder.0.path().join("prompt.txt");
+    let inner = load(file.clone());
+    let outer = unit!("outer", async move |given: Option<PathBuf>, cx: &Ctx| Ok(cx
+        .call(&inner, given)
+        .await?));
+    for text in ["old", "new"] {
+        std::fs::write(&file, text).unwrap();
+        assert_eq!(folder.record(&outer, None).await.output.unwrap(), text);
+        assert_eq!(
+            folder.record(&load("none".into()), Some(file.clone())).await.output.unwrap(),
+            text
+        );
+        assert!(folder.replay(&outer, None).await.trajectory.cache_hit);
+    }
+}
+
+#[tokio::test]
+async fn a_turn_that_reads_an_earlier_call_is_asked_anew_when_that_gives_another_output() {
+    let folder = Folder::new();
+    for index in ["old", "new"] {
+        let search =
+            unit!("search", index, async |(): (), cx: &Ctx<&str>| Ok(cx.config().to_string()));
+        let answer = unit!("answer", async move |question: String, cx: &Ctx| {
+            let found = cx.call(&search, ()).await?;
+            Ok(cx.cached("reply", &question, async |_| Ok(found.to_uppercase())).await?)
+        });
+        for cache in [Cache::Record, Cache::Replay] {
+            let run =
+                folder.run(cache, &Pipeline::of(answer.clone().kind(Kind::Llm)), "?".into()).await;
+            assert_eq!(run.output.unwrap(), index.to_uppercase());
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_captured_credential_is_no_part_of_the_key_but_another_key_is() {
+    fn look_up(key: &'static str, api_key: Option<&'static str>) -> Unit<(), String> {
+        unit!("look-up", async move |(): (), _cx: &Ctx| Ok(api_key
+            .map(|_| key.into())
+            .ok_or("401")?))
+    }
+    let folder = Folder::new();
+    for key in ["colour", "size"] {
+        assert_eq!(folder.record(&look_up(key, Some("zq7-0001")), ()).await.output.unwrap(), key);
+        assert_eq!(folder.replay(&look_up(key, None), ()).await.output.unwrap(), key);
+    }
+}

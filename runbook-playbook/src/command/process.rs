@@ -9,7 +9,7 @@ use runbook_core::secrets::Secrets;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use crate::{BoxError, Result};
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 const SHOWN_ERROR_BYTES: usize = 2000;
@@ -82,7 +82,7 @@ impl Filled {
                 // A service that it has started may hold the pipes open.
                 _ = child.wait() => timeout(DRAIN_TIMEOUT, pipes).await.map_or(Ok(()), |drained| drained.map(drop))?,
             }
-            Ok::<_, BoxError>(child.wait().await?)
+            Result::Ok(child.wait().await?)
         };
         let ended = tokio::select! {
             ended = timeout(self.timeout, work) => ended.unwrap_or_else(|_| {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use runbook_core::json::Json;
 use serde::{Deserialize, Serialize};
 
+use super::masking::masked;
 use super::state::{Results, Run, StepResult};
-use super::step::masked;
 use super::{Read, StepCode, Write};
 use crate::Result;
 use crate::command::{Piece, pieces};
@@ -99,7 +99,7 @@ impl Run {
         let mut commands = Vec::new();
         for call in self.calls_of(index, before).map_err(refuse)? {
             let arguments = Json::of(call.arguments).map_err(|why| refuse(why.message))?;
-            self.secrets.find_in_json(arguments.node());
+            super::masking::find_in_json(&arguments, &self.secrets);
             let (words, input) = masked(&command.fill(&arguments).map_err(refuse)?, &self.secrets);
             commands.push(command_text(&words, &input));
         }

@@ -5,6 +5,7 @@ mod definition;
 mod earlier;
 mod execute;
 mod handler;
+mod masking;
 mod plan;
 mod rollback;
 mod schedule;

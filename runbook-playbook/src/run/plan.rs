@@ -87,7 +87,7 @@ impl Plan {
         secrets.credentials_in_environment();
         // The journal has the text of the YAML, and so any secret that its commands spell out.
         for tool in &playbook.tools {
-            super::step::masked(&tool.command.unfilled(), &secrets);
+            super::masking::masked(&tool.command.unfilled(), &secrets);
         }
         for step in &playbook.steps {
             let literal = step.arguments.iter().filter(|(_, text)| names_in(text).is_empty());

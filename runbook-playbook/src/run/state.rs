@@ -59,7 +59,7 @@ impl Run {
 
     /// `value` with its secrets masked. Credentials found in it are masked everywhere from now on.
     pub(super) fn shown(&self, value: &Json) -> Box<RawValue> {
-        self.secrets.find_in_json(value.node());
+        super::masking::find_in_json(value, &self.secrets);
         serde_json::value::to_raw_value(&mask_json(value.node(), &self.secrets)).unwrap_or_default()
     }
 

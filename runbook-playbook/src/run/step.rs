@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use runbook_core::diagnostic::with_causes;
 use runbook_core::json::Json;
 use runbook_core::lock;
-use runbook_core::secrets::Secrets;
 use runbook_core::spelling::suggest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::masking::masked;
 use super::state::{Results, Run, StepResult};
 use crate::command::{Filled, Finished, is_effect_unknown};
 use crate::evidence::{Ending, Phase};
@@ -232,30 +232,6 @@ impl Drop for Read {
             });
         }
     }
-}
-
-/// The words and the input of a command, as they may be shown.
-pub(super) fn masked(command: &Filled, secrets: &Secrets) -> (Vec<String>, String) {
-    for pair in command
-        .words
-        .windows(2)
-        .filter(|pair| pair[0].starts_with("--") && !pair[1].starts_with('-'))
-    {
-        // As in `--password`, and then the value.
-        secrets.find_in_text(&pair.join("="));
-    }
-    // As in SQL's `PASSWORD 'value'`.
-    for text in command.words.iter().chain([&command.input]) {
-        let pieces: Vec<&str> = text.split('\'').collect();
-        for pair in pieces.chunks_exact(2) {
-            let before = pair[0].trim_end().to_lowercase();
-            if before.ends_with("password") || before.ends_with("identified by") {
-                secrets.add(pair[1]);
-            }
-        }
-        secrets.find_in_text(text);
-    }
-    (command.words.iter().map(|word| secrets.mask(word)).collect(), secrets.mask(&command.input))
 }
 
 fn output_of<T: DeserializeOwned>(

@@ -5,7 +5,10 @@ use std::path::Path;
 use crate::evidence::Cell;
 use crate::playbook::Step;
 
-pub(crate) enum Runbook {}
+/// None can be made.
+pub(crate) struct Runbook(Never);
+
+enum Never {}
 
 impl Runbook {
     pub(crate) fn of(_step: &Step, _folder: &Path) -> Result<Self, String> {
@@ -13,10 +16,10 @@ impl Runbook {
     }
 
     pub(crate) fn writes(&self) -> &[String] {
-        match *self {}
+        match self.0 {}
     }
 
     pub(crate) fn run(&self) -> (Vec<Cell>, Option<String>) {
-        match *self {}
+        match self.0 {}
     }
 }

@@ -126,3 +126,18 @@ fn a_candidate_cannot_bring_commands_that_would_run_before_its_review() {
         + "tools: [{ name: x, class: port_read, command: id }]";
     assert_shows(refusal(agent(&package()).candidate(&yaml)), "cannot declare `tools`");
 }
+
+#[tokio::test]
+async fn the_approver_sees_the_grants_of_any_table_and_no_password_of_a_config_file() {
+    let folder = package();
+    folder.edit(FILE, "[security.host]", "[security.host, security.found]");
+    let found = builder(&folder).context("security.found", async |_: &Read| {
+        let config = "password: zq7\r\ndb_password = zq8 and horse # old\nrequirepass zq9\nneeds_password: no\n";
+        Ok(json!([{ "secrets": ["SELECT"], "user_passwords": ["UPDATE"] }, config]))
+    });
+    let shown = Host::new().book(found).plan(["22"]).await.unwrap().request().to_string();
+    for part in ["SELECT", "UPDATE", "needs_password: no", "# old"] {
+        assert_shows(&shown, part);
+    }
+    assert!(!shown.contains("zq") && !shown.contains("horse"), "{shown}");
+}

@@ -13,7 +13,7 @@ fn pipeline(krate: &Crate, arguments: &[&str]) -> Output {
 /// Each unit prints its name when it runs.
 const UNITS: &str = r#"mod helper;
 use runbook_pipeline::prelude::*;
-use helper::clean as tidy;
+use helper::{Shout, clean as tidy};
 
 macro_rules! ran { ($name:literal, $value:expr) => {{ eprint!("<{}>", $name); Ok($value) }} }
 
@@ -32,10 +32,18 @@ fn shown() -> Unit<u8, String> {
 fn foreign() -> Unit<u8, String> {
     unit!("foreign", async |_: u8, _cx: &Ctx| ran!("foreign", words::greeting().into()))
 }
+fn asked() -> Unit<u8, String> {
+    unit!("asked", async |n: u8, cx: &Ctx| {
+        let mut word = helper::Word(n);
+        word.0 += 1;
+        Ok(cx.cached("reply", &word, async |_| ran!("asked", word.prompt().shout())).await?)
+    })
+    .kind(Kind::Llm)
+}
 pub fn demo() -> Pipeline<u8, String> {
     Pipeline::new("demo", async |n: u8, cx: &Ctx| {
         let mut all = String::new();
-        for unit in [included(), loaded(), renamed(), shown(), foreign()] {
+        for unit in [included(), loaded(), renamed(), shown(), foreign(), asked()] {
             all += &cx.call(&unit, n).await?;
         }
         Ok(all)
@@ -46,6 +54,11 @@ pub fn demo() -> Pipeline<u8, String> {
 
 const HELPER: &str = r#"const MARK: &str = "!";
 pub fn clean(text: &str) -> String { format!("{text}{MARK}") }
+#[derive(serde::Serialize)]
+pub struct Word(pub u8);
+impl Word { pub fn prompt(&self) -> String { "p".into() } }
+pub trait Shout { fn shout(&self) -> String; }
+impl Shout for String { fn shout(&self) -> String { self.to_uppercase() } }
 pub struct Label(u8);
 impl Label { pub fn new(n: u8) -> Self { Self(match n { 0 => 7, n => n }) } }
 impl std::fmt::Display for Label {
@@ -69,37 +82,39 @@ fn an_edit_reruns_the_units_that_reach_it_and_the_command_shows_what_changed() {
         let marks = output.succeeded().stderr.split('<').skip(1);
         Vec::from_iter(marks.filter_map(|rest| rest.split('>').next())).join(" ")
     };
-    assert_eq!(ran(), "included loaded renamed shown foreign");
+    assert_eq!(ran(), "included loaded renamed shown foreign asked");
 
     krate
         .edit("src/helper.rs", "0 => 7, n => n }", "\n0 => { 7 }\n/* é */ n => n,\n}")
         .edit(
             "src/helper.rs",
-            "pub struct",
-            "#[allow(dead_code)]\nfn new() {}\n/// Why.\npub(crate) struct",
+            "pub struct Label",
+            "#[allow(dead_code)]\nfn new() {}\n/// Why.\npub(crate) struct Label",
         )
         .edit("src/lib.rs", "mod helper;", "// A comment.\nmod helper;");
     assert_eq!(ran(), "");
     pipeline(&krate, &["diff"]).succeeded().shows("0 of 1 case changed");
 
     krate.write("src/prompt.txt", "new").edit("src/helper.rs", "\"!\"", "\"?\"");
+    krate.edit("src/helper.rs", "\"p\"", "\"q\"");
     test(&krate, "1").exited(101).shows("the unit's code has changed");
     pipeline(&krate, &["prune", "--delete"]).exited(2).shows("did not pass");
-    assert_eq!(ran(), "included renamed");
+    assert_eq!(ran(), "included renamed asked");
     krate.write("loaded.txt", "new").edit("src/helper.rs", "no. ", "#").edit(
         "words/src/lib.rs",
         "hi",
         "ho",
     );
-    assert_eq!(ran(), "loaded shown foreign");
+    krate.edit("src/helper.rs", "uppercase", "lowercase");
+    assert_eq!(ran(), "loaded shown foreign asked");
 
     pipeline(&krate, &["diff"])
         .exited(1)
-        .shows("demo::one\n  - \"newoldA?no. 1hi\"\n  + \"newnewA?#1ho\"");
+        .shows("demo::one\n  - \"newoldA?no. 1hiQ\"\n  + \"newnewA?#1hoq\"");
     pipeline(&krate, &["list"]).succeeded().shows("0 of 1");
     pipeline(&krate, &["show", "--case", "one"]).succeeded().shows("✓ included (derive, replayed");
-    pipeline(&krate, &["prune"]).succeeded().shows("5 unused recordings, and 5 in use");
-    pipeline(&krate, &["prune", "--delete"]).succeeded().shows("Deleted 5");
+    pipeline(&krate, &["prune"]).succeeded().shows("9 unused recordings, and 7 in use");
+    pipeline(&krate, &["prune", "--delete"]).succeeded().shows("Deleted 9");
     test(&krate, "1").succeeded();
     pipeline(&krate, &["prune"]).succeeded().shows("0 unused");
 
@@ -160,6 +175,8 @@ fn recordings_of_version_1_replay_until_what_they_depend_on_is_edited() {
     for file in ["agent", "model", "parse", "route"].map(|name| format!("src/{name}.rs")) {
         krate.write(&file, format!("// A comment.\n{}", krate.read(&file).replace("    ", "\t")));
     }
+    krate.write("rustfmt.toml", "max_width = 40");
+    krate.cargo(&["fmt"]).run().succeeded();
     test(&krate, "1").succeeded();
     // No recorded turn has come to the retry.
     krate.edit("src/agent.rs", "Which of those is closest?", "Choose one.");

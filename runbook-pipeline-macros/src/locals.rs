@@ -96,7 +96,7 @@ impl<'t> Walk<'t> {
                 let pattern = &tokens[index + 1..find(&tokens[..sign], index, &[":"])];
                 self.bind(pattern, &tokens[index..end], sign < end);
                 index = end;
-            } else if token.is("let") || token.is("for") {
+            } else if token.is("let") || token.is("for") && is_loop(&tokens[index..]) {
                 let (depth, sign) = (self.scope.len(), find(tokens, index, &["=", "in"]));
                 let block = find(tokens, sign, &["{"]);
                 let chained = find(&tokens[..block], sign, &["let"]);
@@ -165,6 +165,53 @@ impl<'t> Walk<'t> {
     fn note(&mut self, path: Vec<&'t str>, at: usize) {
         if let Some(&local) = self.scope.iter().rfind(|local| local.name.is(path[0])) {
             self.mentions.push(Mention { local, at, path });
+        }
+    }
+}
+
+/// Whether a `for` starts a loop, and is no part of `impl Trait for Type` or of `for<'a>`.
+fn is_loop(tokens: &[Token]) -> bool {
+    is_at(tokens, find(tokens, 1, &["in", ";", "for", "let"]), "in")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::locals::mentions;
+    use crate::tokens::{lex, normal_form};
+
+    /// Each body is that of a function with the parameter `k`, and reads it this often.
+    #[test]
+    fn a_word_means_the_parameter_unless_an_inner_variable_hides_it() {
+        for (body, times) in [
+            ("let k = k + 1; k", 1),
+            ("f(|k| k, k)", 1),
+            ("for k in 0..k { k } k", 2),
+            ("if let Some(k) = k { k } else { k }", 2),
+            ("match k { Some(k) if k > 0 => k, _ => { k } }", 2),
+            ("S { k: 1 }.k; S { k }; k::f()", 1),
+            (r#"f!("{k} {{k}}"); f!("{k}", k = 1); f("{k}")"#, 1),
+            ("impl A for B { fn f(k: u8) { k } } let j = k; j || k", 2),
+            ("'k'; /* k /* k */ k */ r#\"\" k\"#; // k\n", 0),
+        ] {
+            let tokens = lex(&format!("fn f(k: u8) {{ {body} }}"));
+            let found =
+                mentions(&tokens).into_iter().filter(|it| it.local.name.at == "fn f(".len());
+            assert_eq!(found.count(), times, "{body}");
+        }
+    }
+
+    /// An editor expands the macro while the file is half written.
+    #[test]
+    fn no_cut_of_a_file_panics() {
+        let text = include_str!("locals.rs");
+        let body = text.find("fn code").unwrap();
+        for end in (body..text.len()).step_by(7).filter(|&end| text.is_char_boundary(end)) {
+            let tokens = lex(&format!(
+                "fn f() {{ {} }}}}}}}}}}}}",
+                &text[end.saturating_sub(300).max(body)..end]
+            ));
+            mentions(&tokens);
+            assert!(normal_form(&tokens).starts_with("fn f ( )"));
         }
     }
 }

@@ -157,6 +157,11 @@ fn a_rollback_never_writes_a_mask_in_the_place_of_a_secret() {
     assert_eq!(session.type_in("yes\n").ends("data.edit failed"), Some(1));
     package.command(&["rollback", "last"]).run().exited(1).shows("it held a secret");
     let journals = package.folder.files(".playbooks/evidence");
+    // Version 1 did not mark such an output.
+    let first = format!(".playbooks/evidence/{}", journals.iter().min().unwrap());
+    let old = package.folder.read(&first).replace(r#"{"version":2"#, r#"{"version":1"#);
+    package.folder.write(&first, old.replace(r#","masked":true"#, ""));
+    package.command(&["rollback", &first]).run().exited(1).shows("it held a secret");
     let all = String::from_iter(
         journals.iter().map(|it| package.folder.read(&format!(".playbooks/evidence/{it}"))),
     );

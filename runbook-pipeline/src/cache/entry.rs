@@ -31,8 +31,6 @@ pub(crate) struct CacheEntry<'s> {
     /// The outcome of the recording that was there when the call started.
     outcome_at_start: Option<Digest>,
     overwrites: bool,
-    /// Whether an equal turn came before it in this run.
-    is_repeat: bool,
     grounds: Grounds,
     /// Why it must not be recorded.
     blind_spot: Option<String>,
@@ -74,7 +72,7 @@ impl<'s> CacheEntry<'s> {
         }
         let role = role(policy, turn).filter(|_| store.cache != Cache::Off);
         let blind_spot = unit_info.as_ref().and_then(|unit| unit.blind_spot::<I, O>());
-        let (mut target, mut overwrites, mut is_repeat) = (None, false, false);
+        let (mut target, mut overwrites) = (None, false);
         let mut grounds = Grounds::default();
         if let (Some(unit_info), Some(mut role)) = (unit_info, role) {
             grounds = Grounds::now(&unit_info, &input, caller, secrets);
@@ -85,7 +83,7 @@ impl<'s> CacheEntry<'s> {
             if turn.is_some() {
                 let sample = context.samples.next(key);
                 node.state().sample = Some(sample);
-                (key, is_repeat) = (sample.key(), sample.number > 0);
+                key = sample.key();
             }
             let file = store.file(&unit_info.identity.unit, turn, key);
             overwrites = store.must_record_anew(key);
@@ -101,7 +99,6 @@ impl<'s> CacheEntry<'s> {
             credentials,
             outcome_at_start: None,
             overwrites,
-            is_repeat,
             grounds,
             blind_spot,
         }
@@ -221,18 +218,16 @@ impl<'s> CacheEntry<'s> {
 
     fn of_version_1(&self, unit: &UnitInfo) -> Result<Option<(RecordingFile, Recording)>, Error> {
         let store = &self.context.store;
-        // Version 1 gave each repeat the first answer. Where we may ask, a repeat gets its own.
-        let Some(site) = unit.site.filter(|_| !self.is_repeat || store.cache == Cache::Replay)
-        else {
-            return Ok(None);
-        };
+        let Some(site) = unit.site else { return Ok(None) };
         let input = if self.policy == CachePolicy::Costly { &Json::null() } else { &self.input };
         let role = role(self.policy, self.turn).unwrap_or_default();
         for identity in
             migration::old_identities(store, &unit.identity, &site, self.turn.is_some())?
         {
             let file = store.file(&identity.unit, self.turn, identity.key(&role, input));
-            let Some(recording) = store.read(&file)? else { continue };
+            // Version 1 has one answer for all equal turns. A retry must not get it again.
+            let recording = store.read(&file)?.filter(|_| !store.was_refused(file.key));
+            let Some(recording) = recording else { continue };
             if identity.source == site.file_digest {
                 migration::note(store, &site)?;
             }

@@ -1,6 +1,6 @@
 //! The folder of recordings, as one run uses it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
@@ -29,6 +29,8 @@ pub(crate) struct RecordingStore {
     written: Mutex<HashMap<Digest, PathBuf>>,
     /// Those of them that hold a turn behind an error, or behind an output that was refused.
     rejected: Mutex<Vec<PathBuf>>,
+    /// The keys of all such turns, replayed ones too.
+    refused: Mutex<HashSet<Digest>>,
 }
 
 /// Where one recording stands.
@@ -49,6 +51,7 @@ impl RecordingStore {
             fresh,
             written: Mutex::default(),
             rejected: Mutex::default(),
+            refused: Mutex::default(),
         }
     }
 
@@ -80,8 +83,13 @@ impl RecordingStore {
         let children = unit.children();
         for turn in children.iter().rev().filter(|child| child.part == Part::Turn).take(count) {
             let Some(RecordingRef { key, .. }) = turn.state().recording else { continue };
+            lock(&self.refused).insert(key);
             lock(&self.rejected).extend(lock(&self.written).remove(&key));
         }
+    }
+
+    pub(super) fn was_refused(&self, key: Digest) -> bool {
+        lock(&self.refused).contains(&key)
     }
 
     /// Deletes the rejected turns after a failed run, or the next run would replay the failure.

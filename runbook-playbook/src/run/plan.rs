@@ -92,7 +92,7 @@ impl Plan {
         for step in &playbook.steps {
             let literal = step.arguments.iter().filter(|(_, text)| names_in(text).is_empty());
             if let Ok(arguments) = Json::of(BTreeMap::from_iter(literal)) {
-                secrets.find_in_json(arguments.node());
+                super::masking::find_in_json(&arguments, &secrets);
             }
         }
         let masked = |all: &[String]| all.iter().map(|text| secrets.find_and_mask(text)).collect();

@@ -22,8 +22,8 @@ impl Evidence {
                 lines.push(indent(&format!("{} {}", step.step_id, verdict(ending))));
             }
         }
-        let executed = self.verifications.iter().filter(|it| it.phase != Phase::After);
-        if let Some(last) = executed.filter(|it| it.failure.is_some()).next_back()
+        let mut executed = self.verifications.iter().filter(|it| it.phase != Phase::After);
+        if let Some(last) = executed.rfind(|it| it.failure.is_some())
             && self.outcome != Outcome::Succeeded
             && self.header.undoes.is_none()
         {

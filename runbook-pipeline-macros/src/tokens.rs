@@ -74,6 +74,11 @@ pub(crate) fn lex(text: &str) -> Vec<Token> {
         }
         at += length;
     }
+    // A file that is half written ends inside its groups.
+    while let Some((group, outer)) = open.pop() {
+        let inner = std::mem::replace(&mut tokens, outer);
+        tokens.push(Token { inner, ..group });
+    }
     tokens
 }
 

@@ -22,6 +22,7 @@ mod openapi;
 mod outbound;
 mod overload;
 mod phrases;
+mod playbook_runs;
 mod playbooks;
 mod recording;
 mod redirects;

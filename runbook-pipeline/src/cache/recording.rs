@@ -1,17 +1,21 @@
 //! The file that holds one call.
 
+use std::collections::BTreeSet;
+
 use runbook_core::json::{Json, Node, Shape};
 use runbook_core::stored::{Digest, canonical, pretty};
 use runbook_core::text::line_at;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::grounds::Grounds;
 use super::hidden::NeededSecrets;
 use super::nested::NestedCall;
 use crate::Telemetry;
 use crate::identity::Identity;
+use crate::trajectory::SecretMark;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,11 +28,16 @@ pub(super) struct Recording {
     /// real values.
     pub(super) config: StoredJson,
     pub(super) input: StoredJson,
+    #[serde(default, skip_serializing_if = "Grounds::is_empty")]
+    pub(super) grounds: Grounds,
     pub(super) replay: Replay,
     pub(super) output: StoredJson,
     /// The secrets that a replay puts back into the output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) secrets: Option<NeededSecrets>,
+    /// The secrets that it, or a call inside it, has declared.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) declared: BTreeSet<SecretMark>,
     pub(super) telemetry: Telemetry,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) calls: Vec<NestedCall>,
@@ -78,7 +87,9 @@ impl Recording {
             input: StoredJson(input),
             replay,
             output: StoredJson(output),
+            grounds: Grounds::default(),
             secrets: None,
+            declared: BTreeSet::new(),
             telemetry: Telemetry::default(),
             calls: Vec::new(),
         }
@@ -89,6 +100,9 @@ impl Recording {
         let mut calls: Vec<String> =
             self.calls.iter().map(|call| call.outcome().to_string()).collect();
         calls.sort();
+        if !self.grounds.is_empty() {
+            calls.extend(serde_json::to_string(&self.grounds));
+        }
         let secrets = serde_json::to_string(&self.secrets).unwrap_or_default();
         Digest::of(
             [format!("{:?}", self.replay), canonical(self.output.0.node()), secrets]

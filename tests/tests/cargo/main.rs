@@ -14,6 +14,7 @@ mod libtest;
 mod lifecycle;
 mod openapi;
 mod outbound;
+mod pipeline_edits;
 mod pipelines;
 mod rebuild;
 mod recording;

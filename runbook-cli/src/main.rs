@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    check, coverage, edit, init, junit, list, new, passes, phrases, playbook, record, run,
+    check, coverage, edit, init, junit, list, new, passes, phrases, playbook, probe, record, run,
     scaffold, status,
 };
 use exit::{Exit, Result};
@@ -55,6 +55,8 @@ enum Command {
     Check(check::Arguments),
     /// Run the runbooks that need no code
     Run(run::Arguments),
+    /// Look for access bugs that no step checks, with requests derived from the runbooks
+    Probe(probe::Arguments),
     /// List runbooks
     List(list::Arguments),
     /// List the cells of a runbook, with their test names
@@ -114,6 +116,7 @@ fn dispatch(Arguments { command, global }: Arguments) -> Result {
         Command::Scaffold(arguments) => scaffold::run(&global, arguments),
         Command::Check(arguments) => check::run(&global, arguments),
         Command::Run(arguments) => run::run(&global, arguments),
+        Command::Probe(arguments) => probe::run(&global, arguments),
         Command::Coverage(arguments) => coverage::run(&global, arguments),
         Command::List(arguments) => list::run(&global, arguments),
         Command::Passes(arguments) => passes::run(&global, arguments),

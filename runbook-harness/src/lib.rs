@@ -46,6 +46,7 @@ mod arguments;
 mod feed;
 mod libtest;
 mod output;
+mod probes;
 mod registry;
 mod selected;
 mod trials;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use libtest_mimic::{ColorSetting, FormatSetting, Trial};
 use runbook_core::lock;
 use runbook_format::{Error, Project};
+use runbook_runner::probe::Probing;
 use runbook_runner::record::mark_refused;
 use runbook_runner::settings::Rerun;
 use runbook_runner::{Cancel, Conclusion, Ending, Harness, Invocation, Settings, Work};
@@ -14,6 +15,7 @@ use runbook_runner::{Cancel, Conclusion, Ending, Harness, Invocation, Settings, 
 use crate::arguments::{self, Arguments};
 use crate::feed::{self, Feed};
 use crate::output::{run_trials, to_stderr, to_stdout};
+use crate::probes::{self, ProbeSession};
 use crate::registry::{self, Target};
 use crate::selected::Tests;
 use crate::trials::{INTERRUPTED, Session};
@@ -52,7 +54,10 @@ fn list_or_run(
     if Settings::from_env_without_switches().keeper_for.is_some() {
         return loaded?.keep_set_up();
     }
-    let started = loaded.and_then(|loaded| loaded.start(target));
+    let started = match loaded {
+        Ok(loaded) if loaded.tests.probed.is_some() => return loaded.probe(target),
+        loaded => loaded.and_then(|loaded| loaded.start(target)),
+    };
     let started = started.inspect_err(|_| {
         mark_refused(&target.root(), &Settings::from_env_without_switches(), None);
     })?;
@@ -81,7 +86,12 @@ impl Loaded {
         // Nextest starts a process for each test, which need not read every runbook.
         let runbooks = registry::load(&project, |id| !(is_nextest && arguments.rules_out(id)))?;
         arguments.check_paths(&project, &runbooks)?;
-        let tests = Tests::select(&arguments, &runbooks, &mut harness)?;
+        // A switch that is wrong refuses the run, and not the list.
+        let tests = if Settings::from_env().is_ok_and(|settings| settings.probe) {
+            Tests::select_probes(&arguments, &runbooks)
+        } else {
+            Tests::select(&arguments, &runbooks, &mut harness)?
+        };
         if tests.are_none() && target.files.is_empty() {
             return Err(Error::new(NOTHING_TO_RUN));
         }
@@ -100,6 +110,7 @@ impl Loaded {
         let mut trials = filtered_out(&tests);
         trials.extend(tests.plain.iter().map(|(name, _)| only_listed(name)));
         trials.extend(tests.cases.iter().map(|(name, _)| only_listed(name)));
+        trials.extend(tests.probed.iter().flatten().map(|it| only_listed(&probes::test_name(it))));
         for cell in &tests.cells {
             trials.push(only_listed(&cell.name).with_ignored_flag(cell.is_ignored));
         }
@@ -109,7 +120,8 @@ impl Loaded {
     /// Under nextest, a test starts the binary once more for this, with no filter.
     #[cfg(unix)]
     fn keep_set_up(self) -> Result<ExitCode, Error> {
-        let tests = self.tests.cells.iter().filter(|cell| !cell.is_ignored).count();
+        let cells = self.tests.cells.iter().filter(|cell| !cell.is_ignored).count();
+        let tests = self.tests.probed.as_ref().map_or(cells, Vec::len);
         let runner =
             runbook_runner::Runner::new(self.project, self.harness, Settings::from_env()?)?;
         let cancel = Cancel::new();
@@ -121,6 +133,27 @@ impl Loaded {
         } else {
             Err(Error::new(failures.join("\n")))
         }
+    }
+
+    fn probe(self, target: &Target) -> Result<ExitCode, Error> {
+        let Self { mut arguments, project, harness, tests } = self;
+        arguments.printing.ignored = false;
+        let (mut trials, mut session) = (filtered_out(&tests), None);
+        if let Some(runbooks) = tests.probed.filter(|runbooks| !runbooks.is_empty()) {
+            let mut settings = Settings::from_env()?;
+            (settings.jobs, settings.package) = (arguments.jobs, Some(target.folder()));
+            let probes = ProbeSession::new(Probing::new(project, harness, settings, &runbooks)?);
+            trials.extend(runbooks.iter().map(|loaded| probes.trial(loaded)));
+            session = Some(probes);
+        }
+        let none_failed = run_trials(&arguments.printing, trials)?;
+        if let Some(session) = session {
+            session.print_remarks();
+            if session.cancel.is_cancelled() {
+                return Ok(INTERRUPTED.into());
+            }
+        }
+        Ok(if none_failed { ExitCode::SUCCESS } else { FAILURE.into() })
     }
 
     fn start(self, target: &'static Target) -> Result<Started, Error> {

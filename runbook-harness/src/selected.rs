@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use runbook_format::Error;
+use runbook_runner::probe::Probing;
 use runbook_runner::{Harness, LoadedRunbook, PipelineCase, Selection};
 
 use crate::arguments::Arguments;
+use crate::probes;
 use crate::registry::PlainTest;
 
 /// They run in the order of the fields.
@@ -15,6 +17,8 @@ pub(crate) struct Tests {
     /// In the order of the selection's jobs.
     pub(crate) cells: Vec<CellTest>,
     pub(crate) selection: Selection,
+    /// The runbooks whose probes run, in place of all the above.
+    pub(crate) probed: Option<Vec<Arc<LoadedRunbook>>>,
     pub(crate) filtered_out: usize,
 }
 
@@ -62,11 +66,22 @@ impl Tests {
             }
             is_selected
         });
-        Ok(Self { plain, cases, cells, selection, filtered_out })
+        Ok(Self { plain, cases, cells, selection, probed: None, filtered_out })
+    }
+
+    /// One for the probes of each runbook.
+    pub(crate) fn select_probes(arguments: &Arguments, runbooks: &[Arc<LoadedRunbook>]) -> Self {
+        let (probed, others): (Vec<_>, Vec<_>) =
+            runbooks.iter().filter(|loaded| Probing::takes(loaded)).cloned().partition(|loaded| {
+                arguments.selects(&probes::test_name(loaded), Some(&loaded.runbook), false)
+            });
+        let (plain, cases, cells, selection) = Default::default();
+        Self { plain, cases, cells, selection, probed: Some(probed), filtered_out: others.len() }
     }
 
     /// Whether the target has no test at all.
     pub(crate) fn are_none(&self) -> bool {
         self.plain.len() + self.cases.len() + self.cells.len() + self.filtered_out == 0
+            && self.probed.is_none()
     }
 }

@@ -48,6 +48,10 @@ impl Error {
         self.kind == ErrorKind::Failed
     }
 
+    pub(crate) fn is_unbound(&self) -> bool {
+        matches!(self.kind, ErrorKind::Unbound(_))
+    }
+
     pub(crate) fn state(&self) -> State {
         if self.is_failure() { State::Failed } else { State::Blocked }
     }

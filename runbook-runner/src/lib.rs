@@ -8,6 +8,7 @@
 //! | choose what runs | [`LoadedRunbook`] and [`Selection`] |
 //! | run it, once or many times | [`Runner`], [`Event`] and [`Cancel`] |
 //! | run it once, and store, publish and record the results | [`Invocation`] |
+//! | look for faults that no step checks | [`probe`] |
 //! | hold a reply against checks, with no server | [`check`] |
 //!
 //! Nothing here prints or exits, and signals are left alone unless a front end calls
@@ -34,6 +35,7 @@ mod overload;
 mod pass;
 #[cfg_attr(not(feature = "pipeline"), path = "pipelines/absent.rs")]
 mod pipelines;
+pub mod probe;
 pub mod record;
 pub mod report;
 pub mod results;

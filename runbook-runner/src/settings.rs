@@ -28,6 +28,10 @@ pub struct Settings {
     pub evidence: bool,
     /// `RUNBOOKS_RECORD`: whether the run is recorded into the runbooks.
     pub record: bool,
+    /// `RUNBOOKS_PROBE`: whether probes run in place of the cells.
+    pub probe: bool,
+    /// `RUNBOOKS_ALLOW_HOST`: the hosts beside loopback that probes may go to.
+    pub allowed_hosts: Vec<String>,
     /// `RUNBOOKS_JUNIT`: one JUnit file for all that ran. Cargo runs a test in its package's
     /// folder, which is not where the user typed the path, so a relative one starts at the
     /// project's root.
@@ -67,6 +71,7 @@ impl Settings {
         Ok(Self {
             evidence: switch("RUNBOOKS_EVIDENCE")?,
             record: switch("RUNBOOKS_RECORD")?,
+            probe: switch("RUNBOOKS_PROBE")?,
             no_timeouts: switch("RUNBOOKS_NO_TIMEOUTS")?,
             ..Self::from_env_without_switches()
         })
@@ -78,7 +83,9 @@ impl Settings {
             run_id,
             stress_iteration: variable("NEXTEST_STRESS_CURRENT").filter(|round| round != "none"),
         });
+        let hosts = variable("RUNBOOKS_ALLOW_HOST").unwrap_or_default();
         Self {
+            allowed_hosts: hosts.split(',').map(|host| host.trim().to_owned()).collect(),
             base_url: variable("RUNBOOKS_BASE_URL"),
             ui_url: variable("RUNBOOKS_UI_URL"),
             browser: variable("RUNBOOKS_BROWSER"),

@@ -10,6 +10,7 @@ pub(crate) mod new;
 pub(crate) mod passes;
 pub(crate) mod phrases;
 pub(crate) mod playbook;
+pub(crate) mod probe;
 pub(crate) mod record;
 pub(crate) mod report;
 pub(crate) mod run;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use runbook_core::files;
 use runbook_format::coverage::{Coverage, Standard};
 use runbook_format::{CONFIG_PATH, Error, Project, RunbookId};
+use runbook_runner::probe;
 use runbook_runner::results::{RunbookResult, Subject};
 use serde_json::json;
 
@@ -61,8 +62,8 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         }
     }
 
-    let Content { chapters, cases, coverage } = content;
-    let page = report::page(&arguments.shards, chapters, &cases, coverage.as_ref());
+    let Content { chapters, cases, probed, coverage } = content;
+    let page = report::page(&arguments.shards, chapters, &cases, &probed, coverage.as_ref());
     if let Some(folder) = out.parent() {
         std::fs::create_dir_all(folder).map_err(files::at(&out))?;
     }
@@ -81,6 +82,7 @@ struct Content {
     chapters: Vec<Chapter>,
     /// The results of units and pipelines.
     cases: Vec<RunbookResult>,
+    probed: Vec<probe::Report>,
     coverage: Option<Coverage>,
 }
 
@@ -96,6 +98,10 @@ impl Content {
                 && checked.problems.is_empty()
             {
                 coverage.add(project, &checked.runbook, Standard::Stated);
+            }
+            if let Some(report) = probe::stored(project, &checked.runbook) {
+                let id = RunbookId::new(&member.shown_id(&file.id));
+                self.probed.push(probe::Report { id, ..report });
             }
             let chapter = Chapter::new(project, checked, results.remove(&file.id));
             self.chapters.push(chapter.shown_as(&member.shown_id(&file.id)));

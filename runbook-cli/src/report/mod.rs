@@ -4,6 +4,7 @@ mod chapter;
 mod filter;
 mod images;
 mod pipeline;
+mod probes;
 mod state;
 mod tree;
 
@@ -16,6 +17,7 @@ use images::Images;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use runbook_format::coverage::{Coverage, Evidence};
 use runbook_format::{RunResult, State};
+use runbook_runner::probe::Report;
 use runbook_runner::results::RunbookResult;
 use state::mark;
 
@@ -28,6 +30,7 @@ pub(crate) fn page(
     shards: &[PathBuf],
     mut chapters: Vec<Chapter>,
     cases: &[RunbookResult],
+    probed: &[Report],
     coverage: Option<&Coverage>,
 ) -> String {
     chapters.sort_by_key(|chapter| std::cmp::Reverse(chapter.result));
@@ -102,6 +105,7 @@ pub(crate) fn page(
                         @for (state, number) in states { span { (number) " " (mark(Some(state))) } }
                         @if pending > 0 { span { (pending) " " (mark(None)) } }
                         @if left_out > 0 { span { (count(left_out, "runbook")) " not in this run" } }
+                        @if !probed.is_empty() { span { a href="#probes" { (probes::totals(probed)) } } }
                     }
                     form { (show.render()) (surfaces.render()) (capabilities.render()) (roles.render()) }
                 }
@@ -120,6 +124,7 @@ pub(crate) fn page(
                     @for (number, group) in cases.iter().enumerate() {
                         section id={ "p" (number) } class=(case_classes(group)) { (pipeline::cases(group)) }
                     }
+                    @if !probed.is_empty() { (probes::section(probed)) }
                     @if let Some(coverage) = coverage { (coverage_grid(coverage)) }
                 }
             }

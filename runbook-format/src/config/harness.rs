@@ -8,6 +8,7 @@ use http::Method;
 use runbook_core::document::Field;
 use runbook_core::json::Json;
 
+use super::probes::{self, AcceptedFinding};
 use super::sign_in::{self, EVERY_ACCOUNT, SignIn};
 use super::upstreams::{self, NamedUpstream};
 use super::wire::Wire;
@@ -35,6 +36,8 @@ pub struct Settings {
     pub services: BTreeMap<String, Value>,
     /// TLS, and the version of HTTP.
     pub wire: Wire,
+    /// `probes.accept`.
+    pub accepted_findings: Vec<AcceptedFinding>,
     /// How many passes run at once.
     pub jobs: Option<NonZeroUsize>,
     /// The runbooks that are scheduled differently.
@@ -122,6 +125,7 @@ impl Settings {
             "caFile",
             "clientCertificate",
             "httpVersion",
+            "probes",
             "jobs",
             "runbooks",
             "browser",
@@ -135,6 +139,7 @@ impl Settings {
             timeout: timeout(field),
             services: services(&field.get("services")),
             wire: Wire::read(field),
+            accepted_findings: probes::read(&field.get("probes")),
             jobs: field.get("jobs").positive().and_then(|jobs| NonZeroUsize::new(jobs as usize)),
             browser: browser(&field.get("browser")),
             ..Self::default()

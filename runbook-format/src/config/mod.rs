@@ -2,6 +2,7 @@
 
 mod harness;
 mod json;
+mod probes;
 mod roles;
 mod sign_in;
 mod upstreams;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 pub use harness::{AppCommand, BrowserSettings, Scheduling, Settings, Value, WhoAmI};
 use json::name_of;
 pub(crate) use json::read_json;
+pub use probes::{AcceptedFinding, ProbeKind};
 pub use roles::{Context, PermissionKey, Registry};
 use runbook_core::diagnostic::Source;
 use runbook_core::document::Field;

@@ -21,6 +21,7 @@ pub struct Registry {
     permissions: Vec<BTreeMap<PermissionKey, Grant>>,
     inheritance: Graph,
     contexts: Vec<Context>,
+    actions: Vec<String>,
 }
 
 /// A way in which a role's rights depend on the record.
@@ -101,16 +102,21 @@ impl Registry {
         self.contexts.iter().find(|context| context.keys.iter().any(|listed| listed.covers(key)))
     }
 
+    /// The four built-in actions, and then those of the file.
+    pub fn actions(&self) -> &[String] {
+        &self.actions
+    }
+
+    /// For each of [`Registry::roles`], what it may do on `key` in `case`.
+    pub fn permitted(&self, key: &PermissionKey, case: &Case) -> Vec<BTreeSet<String>> {
+        let general = self.granted(&key.wildcard(), case);
+        let both = self.granted(key, case).into_iter().zip(general);
+        both.map(|(exact, general)| exact.or(general).unwrap_or_default()).collect()
+    }
+
     /// The roles whose actions on `key` are not the same in all of `cases`.
     pub(crate) fn varying(&self, key: &PermissionKey, cases: &[Case]) -> BTreeSet<&Role> {
-        let by_case: Vec<Vec<Actions>> = cases
-            .iter()
-            .map(|case| {
-                let general = self.granted(&key.wildcard(), case);
-                let both = self.granted(key, case).into_iter().zip(general);
-                both.map(|(exact, general)| exact.or(general).unwrap_or_default()).collect()
-            })
-            .collect();
+        let by_case: Vec<_> = cases.iter().map(|case| self.permitted(key, case)).collect();
         let varies = |role: usize| by_case.windows(2).any(|pair| pair[0][role] != pair[1][role]);
         (0..self.roles.len()).filter(|&role| varies(role)).map(|role| &self.roles[role]).collect()
     }
@@ -162,6 +168,7 @@ impl Registry {
         }
         registry.permissions = entries.iter().map(|role| registry.grants(role, &actions)).collect();
         registry.permissions.resize(registry.roles.len(), BTreeMap::new());
+        registry.actions = actions;
         let mut parents: Vec<_> = entries.iter().map(|role| registry.parents(role)).collect();
         parents.resize(registry.roles.len(), Vec::new());
         match Graph::new(parents) {

@@ -8,7 +8,7 @@ use reqwest::Url;
 use reqwest::header::{COOKIE, SET_COOKIE};
 use runbook_core::lock;
 
-use super::Credentials;
+use super::credentials::{Credentials, is_csrf_cookie};
 use crate::http::{CookieJar, header_value};
 use crate::{Error, Request, Response, Result};
 
@@ -92,6 +92,12 @@ impl Account {
         }
         let cookie = jar.for_url(url).into_iter().chain(jar.all()).find(|cookie| cookie.0 == name);
         Ok(cookie.map(|(_, value)| percent_decode_str(value).decode_utf8_lossy().into_owned()))
+    }
+
+    /// The names of the cookies that may say who asks.
+    pub(crate) fn session_cookies(&self) -> Vec<String> {
+        let jar = lock(&self.jar);
+        jar.all().map(|cookie| cookie.0.to_owned()).filter(|name| !is_csrf_cookie(name)).collect()
     }
 
     pub(super) fn has_cookies(&self) -> bool {

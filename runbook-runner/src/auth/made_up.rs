@@ -13,48 +13,121 @@ use crate::http::header_value;
 use crate::unique::unique_text;
 use crate::{Request, Result};
 
+/// How credentials are made up.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Forgery {
+    /// Of the same length and alphabet.
+    Lookalike,
+    /// A word that no app could read as a token.
+    Garbage,
+    /// The real ones, but for one character.
+    Altered,
+}
+
 impl Credentials {
     /// Credentials of the same kind that belong to nobody.
-    pub(crate) fn made_up(&self) -> Self {
+    pub(crate) fn forged(&self, forgery: Forgery) -> Self {
+        self.with_proofs(|proof| forgery.header(proof))
+    }
+
+    /// The headers that say who asks, each with `token` in the place of its own.
+    pub(crate) fn proof_headers(&self, token: &str) -> Vec<(String, String)> {
+        let shown = self.with_proofs(|proof| match proof.split_once(' ') {
+            Some((scheme, _)) => format!("{scheme} {token}"),
+            None => token.into(),
+        });
+        let mut headers = Vec::new();
+        for header in shown.headers.iter().filter(|header| self.is_proven_by(&header.name)) {
+            let parts = header.parts.iter().map(|part| match part {
+                Part::Text(text) | Part::Proof(text) => text,
+                Part::Cookie(_) => token,
+            });
+            headers.push((header.name.clone(), parts.collect()));
+        }
+        headers
+    }
+
+    /// Whether they are a user and a password.
+    pub(crate) fn are_basic(&self) -> bool {
+        self.proof_headers("").iter().any(|(_, value)| value.eq_ignore_ascii_case("basic "))
+    }
+
+    fn with_proofs(&self, replace: impl Fn(&str) -> String) -> Self {
         let mut made_up = self.clone();
         for part in made_up.headers.iter_mut().flat_map(|header| &mut header.parts) {
             if let Part::Proof(proof) = part {
-                *proof = header_like(proof);
+                *proof = replace(proof);
             }
         }
         made_up
     }
 }
 
-/// One that guards against CSRF stays, or the stranger would be refused for another reason.
-pub(crate) fn made_up_cookie(name: &str, value: &str) -> String {
-    if is_csrf_cookie(name) { value.into() } else { token_like(value) }
-}
-
-/// Gives each cookie of the request a made-up value.
-pub(crate) fn make_up_cookies(request: &mut Request) -> Result {
-    let Some(header) = request.headers.get(COOKIE) else { return Ok(()) };
-    let mut pairs = Vec::new();
-    for pair in String::from_utf8_lossy(header.as_bytes()).split(';') {
-        let (name, value) = pair.trim().split_once('=').unwrap_or((pair, ""));
-        pairs.push(format!("{name}={}", made_up_cookie(name, value)));
+impl Forgery {
+    /// One that guards against CSRF stays, or the stranger would be refused for another reason.
+    pub(crate) fn cookie(self, name: &str, value: &str) -> String {
+        if is_csrf_cookie(name) { value.into() } else { self.token(value) }
     }
-    request.headers.insert(COOKIE, header_value("cookie", &pairs.join("; "))?);
-    Ok(())
-}
 
-fn header_like(value: &str) -> String {
-    match value.split_once(' ') {
-        // A wrong password for a real user could lock that user out.
-        Some((scheme, _)) if scheme.eq_ignore_ascii_case("basic") => {
-            format!(
-                "{scheme} {}",
-                STANDARD.encode(format!("nobody-{}:{}", unique_text(), unique_text()))
-            )
+    /// Gives each cookie of the request a made-up value.
+    pub(crate) fn replace_cookies(self, request: &mut Request) -> Result {
+        let Some(header) = request.headers.get(COOKIE) else { return Ok(()) };
+        let mut pairs = Vec::new();
+        for pair in String::from_utf8_lossy(header.as_bytes()).split(';') {
+            let (name, value) = pair.trim().split_once('=').unwrap_or((pair, ""));
+            pairs.push(format!("{name}={}", self.cookie(name, value)));
         }
-        Some((scheme, token)) => format!("{scheme} {}", token_like(token)),
-        None => token_like(value),
+        request.headers.insert(COOKIE, header_value("cookie", &pairs.join("; "))?);
+        Ok(())
     }
+
+    fn header(self, value: &str) -> String {
+        match value.split_once(' ') {
+            Some((scheme, pair)) if scheme.eq_ignore_ascii_case("basic") => {
+                // A wrong password for a real user could lock that user out.
+                let mut user = format!("nobody-{}", unique_text());
+                if self == Self::Altered {
+                    let real = STANDARD.decode(pair).unwrap_or_default();
+                    let real = String::from_utf8_lossy(&real);
+                    user = real.split(':').next().unwrap_or_default().to_owned();
+                }
+                format!("{scheme} {}", STANDARD.encode(format!("{user}:{}", unique_text())))
+            }
+            Some((scheme, token)) => format!("{scheme} {}", self.token(token)),
+            None => self.token(value),
+        }
+    }
+
+    fn token(self, token: &str) -> String {
+        match self {
+            Self::Lookalike => token_like(token),
+            Self::Garbage => format!("made-up-{}", unique_text()),
+            Self::Altered => altered(token),
+        }
+    }
+}
+
+/// Changes the middle of the last dot-separated part, since its last character may be padding.
+fn altered(token: &str) -> String {
+    let start = token.trim_end_matches('.').rfind('.').map_or(0, |dot| dot + 1);
+    let is_changeable = |&(at, character): &(usize, char)| {
+        let is_escape = token[..at].chars().rev().take(2).any(|before| before == '%');
+        at >= start && character.is_ascii_alphanumeric() && !is_escape
+    };
+    let places: Vec<_> = token.char_indices().filter(is_changeable).collect();
+    let Some(&(at, character)) = places.get(places.len().saturating_sub(1) / 2) else {
+        return format!("{token}{}", unique_text());
+    };
+    // Each stays in its alphabet, which may be that of hex digits.
+    let other = match character {
+        '7' => '3',
+        '0'..='9' => '7',
+        'e' => 'b',
+        'a'..='z' => 'e',
+        'E' => 'B',
+        _ => 'E',
+    };
+    format!("{}{other}{}", &token[..at], &token[at + 1..])
 }
 
 /// Another token of the same length and alphabet. A JWT keeps all but its signature, and a key

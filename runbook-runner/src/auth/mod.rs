@@ -18,6 +18,6 @@ pub(crate) use distinct::{login_fingerprint, refuse_shared_sign_ins, same_creden
 pub(crate) use from_variables::from_variables;
 pub(crate) use known::{Knowledge, KnownAccounts, Session, SharedLogin};
 pub(crate) use login::LoginReply;
-pub(crate) use made_up::{made_up_cookie, make_up_cookies};
+pub(crate) use made_up::Forgery;
 pub(crate) use request::{Masking, RequestFiller};
 pub(crate) use sign_up::{Profile, Profiles};

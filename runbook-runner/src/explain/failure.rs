@@ -32,6 +32,11 @@ impl Failure {
         Self { error, evidence }
     }
 
+    /// With the evidence of an earlier moment.
+    pub(crate) fn of(error: Error, evidence: Evidence) -> Self {
+        Self { error, evidence }
+    }
+
     /// Adds what the app has said since `start`.
     pub(crate) fn with_app_lines(mut self, pass: &PassState, start: Instant) -> Self {
         self.evidence.app_lines = pass.context.app_log.lines_since(start);

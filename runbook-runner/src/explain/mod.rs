@@ -7,4 +7,4 @@ mod shell;
 
 pub(crate) use evidence::describe_evidence;
 pub(crate) use failure::Failure;
-pub(crate) use shell::command_line;
+pub(crate) use shell::{command_line, curl};

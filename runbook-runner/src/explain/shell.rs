@@ -9,7 +9,7 @@ use crate::pass::KeptExchange;
 const MAX_INLINE_BYTES: usize = 1500;
 
 /// Where the credentials came from variables, the line reads them, and runs as it stands.
-pub(super) fn curl(exchange: &KeptExchange, secrets: &Secrets) -> String {
+pub(crate) fn curl(exchange: &KeptExchange, secrets: &Secrets) -> String {
     let request = &exchange.request;
     let from_variables = exchange.credentials.as_ref().filter(|used| used.for_curl.is_some());
     let mut words = vec!["curl".to_owned(), "-ig".into()];

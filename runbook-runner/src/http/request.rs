@@ -20,6 +20,8 @@ pub struct Request {
     /// If the reply is an event stream, it is read only this far. With `None`, to its end.
     pub(crate) events_needed: Option<usize>,
     pub(crate) redirects: Redirects,
+    /// Whether a probe sends it, and judges the reply itself.
+    pub(crate) is_probe: bool,
 }
 
 impl Request {
@@ -32,6 +34,7 @@ impl Request {
             body: None,
             events_needed: None,
             redirects: Redirects::Stop,
+            is_probe: false,
         }
     }
 

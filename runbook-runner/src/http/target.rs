@@ -119,7 +119,7 @@ impl BaseUrl {
         Ok(url)
     }
 
-    pub(super) fn is_ours(&self, url: &Url) -> bool {
+    pub(crate) fn is_ours(&self, url: &Url) -> bool {
         has_same_origin(url, &self.0)
     }
 

@@ -15,7 +15,7 @@ use super::kept::STRANGER;
 use super::login::LoginFlow;
 use super::transcript::Transcript;
 use crate::auth::{
-    Account, KnownAccounts, Profiles, login_fingerprint, made_up_cookie, make_up_cookies,
+    Account, Forgery, KnownAccounts, Profiles, login_fingerprint,
     same_credentials,
 };
 use crate::http::RedirectChain;
@@ -54,6 +54,12 @@ impl Accounts {
 
     pub(crate) fn get(&self, role: &Role) -> Arc<Account> {
         lock(&self.by_role).entry(role.clone()).or_default().clone()
+    }
+
+    /// Whether `value` is one that the sign-up of `role` has sent or kept.
+    pub(crate) fn signed_up_with(&self, role: &Role, value: &str) -> bool {
+        let profile = self.profiles.get(role);
+        profile.is_some_and(|profile| profile.values.values().any(|own| own.text() == value))
     }
 
     /// Drops the credentials and the cookies of `role`.
@@ -118,17 +124,27 @@ impl Accounts {
     }
 
     /// Sends the request with made-up credentials and cookies in place of its account's.
-    pub(crate) async fn send_as_stranger(&self, mut request: Request) -> Result<Response> {
+    pub(crate) async fn send_as_stranger(&self, request: Request) -> Result<Response> {
+        self.send_forged(request, Forgery::Lookalike, Role::new(STRANGER)).await
+    }
+
+    /// The same with any forgery. `shown_as` stands for the account in the transcript.
+    pub(crate) async fn send_forged(
+        &self,
+        mut request: Request,
+        forgery: Forgery,
+        shown_as: Role,
+    ) -> Result<Response> {
         let credentials = self.credentials(&request.account).await?;
         credentials.unsign(&mut request);
         let account = self.get(&request.account);
         account.add_cookies(&mut request)?;
-        make_up_cookies(&mut request)?;
-        credentials.made_up().sign(&mut request, |name, request| {
+        forgery.replace_cookies(&mut request)?;
+        credentials.forged(forgery).sign(&mut request, |name, request| {
             let real = account.cookie_to_send(name, &request.url)?;
-            Ok(real.map(|value| made_up_cookie(name, &value)))
+            Ok(real.map(|value| forgery.cookie(name, &value)))
         })?;
-        request.account = Role::new(STRANGER);
+        request.account = shown_as;
         self.gateway.send(request, &Account::default(), None).await
     }
 

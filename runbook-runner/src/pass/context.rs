@@ -30,7 +30,7 @@ pub(crate) struct OwnApp {
     pub(crate) state: Option<Weak<AppState>>,
 }
 
-/// Which pass this is. Only its phase changes once it is open.
+/// Which pass this is. Only its phase and its stand-in change once it is open.
 pub(crate) struct PassContext {
     pub(crate) environment: Arc<Environment>,
     pub(crate) cancel: Cancel,
@@ -50,6 +50,8 @@ pub(crate) struct PassContext {
     /// The mocks of `harness.upstreams`, if there are any, from before the app starts.
     pub(crate) upstreams: OnceLock<Arc<PassUpstreams>>,
     pub(crate) phase: Mutex<Phase>,
+    /// While a probe takes a step as another role: its index among those of `roles.json`.
+    pub(crate) stand_in: Mutex<Option<usize>>,
 }
 
 impl PassContext {
@@ -79,13 +81,20 @@ impl PassContext {
 
     /// The pass's role or, with role tracking off, the `As:` of the step.
     pub(crate) fn role(&self) -> Option<&Role> {
-        self.plan.key.role.as_ref().or_else(|| self.step()?.account.as_ref())
+        self.own_role().or_else(|| self.step()?.account.as_ref())
+    }
+
+    fn own_role(&self) -> Option<&Role> {
+        match *lock(&self.stand_in) {
+            Some(index) => self.environment.project.registry.as_ref()?.roles().get(index),
+            None => self.plan.key.role.as_ref(),
+        }
     }
 
     /// Who signs the step's request.
     pub(crate) fn caller(&self) -> Role {
         let written = self.step().and_then(|step| step.account.as_ref());
-        written.or(self.plan.key.role.as_ref()).cloned().unwrap_or_else(Role::anonymous)
+        written.or(self.own_role()).cloned().unwrap_or_else(Role::anonymous)
     }
 
     pub(crate) fn custom_type(&self, name: &str) -> Option<CustomType> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use reqwest::{Method, Url};
 use runbook_core::lock;
 use runbook_format::Role;
@@ -18,6 +19,8 @@ pub(crate) struct History {
     /// The pass's `<unique>`.
     unique: String,
     generated: Arc<GeneratedValues>,
+    /// Only probes ask what was written.
+    keeps_bodies: bool,
     facts: Mutex<Facts>,
 }
 
@@ -26,6 +29,8 @@ struct Facts {
     deleted: HashSet<Url>,
     /// How many writes have got a 2xx.
     accepted_writes: usize,
+    /// Their bodies, but for those of logins.
+    written: Vec<Bytes>,
     /// The URLs, less their query, that have given some account a 2xx, and were not deleted since.
     existing: HashSet<String>,
     /// The first `GET`s that each account was allowed.
@@ -43,8 +48,8 @@ pub(crate) struct Refusal {
 }
 
 impl History {
-    pub(super) fn new(unique: String, generated: Arc<GeneratedValues>) -> Self {
-        Self { unique, generated, facts: Mutex::default() }
+    pub(super) fn new(unique: String, generated: Arc<GeneratedValues>, keeps_bodies: bool) -> Self {
+        Self { unique, generated, keeps_bodies, facts: Mutex::default() }
     }
 
     /// Whether `text` holds `<unique>` or a `<new uuid>`, which no other pass has.
@@ -61,6 +66,11 @@ impl History {
 
     pub(crate) fn accepted_writes(&self) -> usize {
         lock(&self.facts).accepted_writes
+    }
+
+    /// The bodies of the writes that have got a 2xx.
+    pub(crate) fn written(&self) -> Vec<Bytes> {
+        lock(&self.facts).written.clone()
     }
 
     pub(crate) fn has_deleted(&self, url: &Url) -> bool {
@@ -104,6 +114,9 @@ impl Observer for History {
         }
         if response.is_success() {
             facts.accepted_writes += usize::from(request.is_write());
+            if self.keeps_bodies && request.is_write() && credentials.is_some() {
+                facts.written.extend(request.body.clone());
+            }
             let body = str::from_utf8(request.body()).unwrap_or_default();
             for text in [request.url.as_str(), body] {
                 if self.is_unique(text) {

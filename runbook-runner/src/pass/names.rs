@@ -134,6 +134,11 @@ impl PassNames {
         self.is_bound(name) || self.is_surely_a_name(name)
     }
 
+    /// The values that replies and functions have given to names.
+    pub(crate) fn bound(&self) -> Captures {
+        lock(&self.bindings).iter().map(|(name, it)| (name.clone(), it.value.clone())).collect()
+    }
+
     /// Whether `name` took a value other than `value` from a reply.
     pub(crate) fn has_captured_other(&self, name: &str, value: &Json) -> bool {
         lock(&self.bindings).get(name).is_some_and(|binding| {
@@ -142,7 +147,7 @@ impl PassNames {
         })
     }
 
-    pub(super) fn leave_for_cleanup(&self, captures: Captures) {
+    pub(crate) fn leave_for_cleanup(&self, captures: Captures) {
         let mut leftovers = lock(&self.leftovers);
         if !captures.is_empty() && !leftovers.contains(&captures) {
             leftovers.push(captures);

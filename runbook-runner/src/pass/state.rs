@@ -34,7 +34,8 @@ impl PassState {
         let context = Arc::new(context);
         let transcript = Arc::<Transcript>::default();
         let (generated, profiles) = (Arc::new(GeneratedValues::new()), Arc::<Profiles>::default());
-        let history = Arc::new(History::new(context.unique.clone(), generated.clone()));
+        let is_probing = context.environment.settings.probe;
+        let history = Arc::new(History::new(context.unique.clone(), generated.clone(), is_probing));
         let observers: Vec<Arc<dyn Observer>> =
             vec![context.environment.secrets.clone(), transcript.clone(), history.clone()];
         let gateway = Gateway { context: context.clone(), observers };

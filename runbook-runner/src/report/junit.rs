@@ -63,6 +63,10 @@ pub fn write(path: &Path, results: &[&RunbookResult], gaps: &[String]) -> io::Re
         test.set_classname(suite.name.clone());
         suite.add_test_case(test);
     }
+    write_suites(path, suites)
+}
+
+pub(crate) fn write_suites(path: &Path, suites: Vec<TestSuite>) -> io::Result<()> {
     let mut report = Report::new("runbooks");
     report.add_test_suites(suites);
     let mut xml = Vec::with_capacity(4096);
@@ -138,6 +142,6 @@ fn test_case(result: &RunbookResult, cell: &CellResult) -> TestCase {
 }
 
 /// quick-junit drops a tab along with the terminal's escapes, which would join two words.
-fn with_tabs(text: &str) -> String {
+pub(crate) fn with_tabs(text: &str) -> String {
     text.replace('\t', "\\t")
 }

@@ -5,6 +5,9 @@ mod cell_run;
 mod runner;
 mod scheduler;
 mod shared;
+mod task;
 mod walk;
 
 pub use runner::Runner;
+pub(crate) use task::{Progress, Task, Turn};
+pub(crate) use walk::{failure_of_step, open_pass};

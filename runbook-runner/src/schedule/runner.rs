@@ -8,6 +8,7 @@ use tokio::task::LocalSet;
 
 use super::scheduler;
 use super::shared::Shared;
+use super::task::{Progress, Task};
 use crate::app::AppProcess;
 use crate::environment::Environment;
 use crate::event::Event;
@@ -70,31 +71,50 @@ impl Runner {
         cancel: &Cancel,
         on_event: &mut dyn FnMut(Event),
     ) -> Result<(), Error> {
-        let Self { shared, app, set_up, runtime: Some(runtime) } = self else { return Ok(()) };
         let jobs = selection.jobs;
         let cells = jobs.iter().map(|job| job.selected.len()).sum();
         on_event(Event::RunStarted { passes: jobs.len(), cells });
-        shared.environment.app.client.start_run();
-        shared.environment.services.start_run();
-        shared.environment.overload.start_run();
-        shared.environment.known_accounts.forget();
+        let environment = &self.shared.environment;
+        environment.app.client.start_run();
+        environment.services.start_run();
+        environment.overload.start_run();
+        environment.known_accounts.forget();
+        self.run_tasks(jobs, cancel, &mut |progress| {
+            on_event(match progress {
+                Progress::AppStarted { base_url } => Event::AppStarted { base_url },
+                Progress::Started(job) => Event::PassStarted(job.clone()),
+                Progress::Finished(result) => Event::PassFinished(result),
+            });
+        })?;
+        on_event(Event::RunFinished { cancelled: cancel.is_cancelled() });
+        Ok(())
+    }
+
+    /// Starts the app if need be, and gives each task its turn.
+    pub(crate) fn run_tasks<T: Task>(
+        &mut self,
+        tasks: Vec<T>,
+        cancel: &Cancel,
+        on_progress: &mut dyn FnMut(Progress<'_, T>),
+    ) -> Result<(), Error> {
+        let Self { shared, app, set_up, runtime: Some(runtime) } = self else { return Ok(()) };
         // An app learns where its API is when it starts, so a command starts once for each.
         let (live, mocked): (Vec<_>, Vec<_>) =
-            jobs.into_iter().partition(|job| job.loaded.upstream() == UpstreamMode::Live);
-        for (mode, jobs) in [(UpstreamMode::Live, live), (UpstreamMode::Mocked, mocked)] {
-            if jobs.is_empty() {
+            tasks.into_iter().partition(|task| task.job().loaded.upstream() == UpstreamMode::Live);
+        for (mode, tasks) in [(UpstreamMode::Live, live), (UpstreamMode::Mocked, mocked)] {
+            if tasks.is_empty() {
                 continue;
             }
             LocalSet::new().block_on(runtime, async {
                 let start = async {
                     set_up.ensure(&shared.environment).await?;
-                    app.start(&shared.environment, mode, on_event).await
+                    let mut on_start = |base_url| on_progress(Progress::AppStarted { base_url });
+                    app.start(&shared.environment, mode, &mut on_start).await
                 };
                 let started = cancel.or(start).await;
-                scheduler::run(shared, jobs, cancel, started.err(), on_event).await
+                scheduler::run(shared, tasks, cancel, started.err(), on_progress).await
             })?;
         }
-        on_event(Event::RunFinished { cancelled: cancel.is_cancelled() });
         Ok(())
     }
 
@@ -132,7 +152,7 @@ impl RunningApp {
         &mut self,
         environment: &Environment,
         mode: UpstreamMode,
-        on_event: &mut dyn FnMut(Event),
+        on_start: &mut dyn FnMut(String),
     ) -> crate::Result {
         if let Some((process, running_mode)) = &mut self.0
             && *running_mode == mode
@@ -145,7 +165,7 @@ impl RunningApp {
         let Environment { app, project, variables, values, .. } = environment;
         if let Some(process) = app.start(project, variables, values, mode).await? {
             self.0 = Some((process, mode));
-            on_event(Event::AppStarted { base_url: app.base_url()?.as_str().to_owned() });
+            on_start(app.base_url()?.as_str().to_owned());
         }
         Ok(())
     }

@@ -10,10 +10,8 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use super::shared::Shared;
-use super::walk;
+use super::task::{Progress, Task, Turn};
 use crate::environment::Environment;
-use crate::event::{Event, PassResult};
-use crate::selection::Job;
 use crate::{Cancel, Error, Result};
 
 const DEFAULT_JOBS: usize = 32;
@@ -30,13 +28,13 @@ struct Batch {
     lock_file: Option<PathBuf>,
 }
 
-/// Starts the jobs in order, and reports each as it starts and ends.
-pub(super) async fn run(
+/// Starts the tasks in order, and reports each as it starts and ends.
+pub(super) async fn run<T: Task>(
     shared: &Arc<Shared>,
-    jobs: Vec<Job>,
+    tasks: Vec<T>,
     cancel: &Cancel,
     obstacle: Option<Error>,
-    on_event: &mut dyn FnMut(Event),
+    on_progress: &mut dyn FnMut(Progress<'_, T>),
 ) -> Result<(), runbook_format::Error> {
     let environment = &shared.environment;
     let setting = environment.settings.jobs.or(environment.project.config.harness.jobs);
@@ -49,50 +47,52 @@ pub(super) async fn run(
         lock_file: lock_file(environment)?,
     });
     let mut running = JoinSet::new();
-    let mut jobs = jobs.into_iter().peekable();
+    let mut tasks = tasks.into_iter().peekable();
     let mut is_one_alone = false;
     loop {
         environment.overload.set_passes_running(running.len());
-        let has_room = |job: &Job| {
+        let has_room = |task: &T| {
             running.is_empty()
-                || !is_one_alone && !is_serial(job, environment) && running.len() < most_at_once
+                || !is_one_alone && !is_serial(task, environment) && running.len() < most_at_once
         };
-        if let Some(job) = jobs.next_if(has_room) {
-            is_one_alone = is_serial(&job, environment);
-            on_event(Event::PassStarted(job.clone()));
-            running.spawn_local(run_pass(batch.clone(), job));
+        if let Some(task) = tasks.next_if(has_room) {
+            is_one_alone = is_serial(&task, environment);
+            on_progress(Progress::Started(&task));
+            running.spawn_local(run_task(batch.clone(), task));
         } else if let Some(ended) = running.join_next().await {
             let result = ended.map_err(|error| {
                 runbook_format::Error::new(format!(
                     "a pass ended in a fault of the harness: {error}"
                 ))
             })?;
-            on_event(Event::PassFinished(result));
+            on_progress(Progress::Finished(result));
         } else {
             return Ok(());
         }
     }
 }
 
-async fn run_pass(batch: Arc<Batch>, job: Job) -> PassResult {
-    let _page = if job.loaded.is_ui() { batch.pages.acquire().await.ok() } else { None };
-    let lock = batch.cancel.or(take_lock(&batch, &job)).await;
+async fn run_task<T: Task>(batch: Arc<Batch>, task: T) -> T::Output {
+    let _page = if task.job().loaded.is_ui() { batch.pages.acquire().await.ok() } else { None };
+    let lock = batch.cancel.or(take_lock(&batch, &task)).await;
     let obstacle = batch.obstacle.as_ref().or(lock.as_ref().err()).cloned();
-    walk::run(&batch.shared, job, &batch.cancel, obstacle).await
+    task.run(Turn { shared: &batch.shared, cancel: &batch.cancel, obstacle }).await
 }
 
-async fn take_lock(batch: &Batch, job: &Job) -> Result<Option<Lock>> {
+async fn take_lock(batch: &Batch, task: &impl Task) -> Result<Option<Lock>> {
     let Some(file) = batch.lock_file.clone() else { return Ok(None) };
-    let is_serial = is_serial(job, &batch.shared.environment);
+    let is_serial = is_serial(task, &batch.shared.environment);
     let take = if is_serial { Lock::exclusive } else { Lock::shared };
     Ok(Some(tokio::task::spawn_blocking(move || take(&file)).await??))
 }
 
-/// Whether nothing may run beside the job.
-fn is_serial(job: &Job, environment: &Environment) -> bool {
+/// Whether nothing may run beside the task.
+fn is_serial(task: &impl Task, environment: &Environment) -> bool {
+    let job = task.job();
     let is_mocked = job.loaded.upstream() == UpstreamMode::Mocked;
     let shares_upstreams = environment.app.shared_upstreams.get().is_some();
-    job.loaded.scheduling.serial
+    task.runs_alone()
+        || job.loaded.scheduling.serial
         || is_mocked && !environment.app.has_mock_for_each_pass()
         || shares_upstreams && job.script().mentions_an_upstream()
 }

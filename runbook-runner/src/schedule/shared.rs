@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use runbook_format::PlannedPass;
+
 use crate::browser::Chromium;
 use crate::environment::Environment;
 use crate::pass::PassContext;
@@ -17,7 +19,7 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    pub(super) fn new_pass(&self, job: &Job, cancel: &Cancel) -> PassRunner {
+    pub(super) fn new_pass(&self, job: &Job, plan: &PlannedPass, cancel: &Cancel) -> PassRunner {
         let loaded = &job.loaded;
         let unique = match &self.environment.settings.run_id {
             Some(id) => format!("{}-{}", unique_text(), slug(id)),
@@ -28,7 +30,7 @@ impl Shared {
             cancel: cancel.clone(),
             runbook: loaded.runbook.clone(),
             script: job.script(),
-            plan: job.plan().clone(),
+            plan: plan.clone(),
             is_isolated: loaded.scheduling.isolated,
             custom_types: loaded.module.placeholders.clone(),
             unique,
@@ -36,6 +38,7 @@ impl Shared {
             app_log: Arc::default(),
             upstreams: Default::default(),
             phase: Default::default(),
+            stand_in: Default::default(),
         };
         PassRunner::new(context, loaded.module.clone(), self.harness.clone(), self.chromium.clone())
     }

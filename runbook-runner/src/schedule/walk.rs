@@ -7,7 +7,7 @@ use runbook_format::{PlannedCell, State};
 
 use super::cell_results::PassRun;
 use super::cell_run::{CellRun, StepOutcome};
-use super::shared::Shared;
+use super::task::{Task, Turn};
 use crate::error::refuse_faults;
 use crate::event::PassResult;
 use crate::explain::Failure;
@@ -15,17 +15,14 @@ use crate::pass::Phase;
 use crate::results::APP_PANIC;
 use crate::selection::Job;
 use crate::steps::PassRunner;
-use crate::{Cancel, Error};
+use crate::Error;
 
 /// How long a failure waits for the output of the app's command, which comes by another way than its reply.
 const OUTPUT_DELAY: Duration = Duration::from_millis(50);
 
 struct Walk<'a> {
-    shared: &'a Shared,
+    turn: &'a Turn<'a>,
     job: &'a Job,
-    cancel: &'a Cancel,
-    /// Why no pass can run, such as an app that did not start.
-    obstacle: Option<Error>,
     open: Option<OpenPass>,
     /// By step, in file order.
     cells: Vec<Option<CellRun>>,
@@ -38,19 +35,24 @@ struct OpenPass {
     setup_failure: Option<Arc<Failure>>,
 }
 
-pub(super) async fn run(
-    shared: &Shared,
-    job: Job,
-    cancel: &Cancel,
-    obstacle: Option<Error>,
-) -> PassResult {
+impl Task for Job {
+    type Output = PassResult;
+
+    fn job(&self) -> &Job {
+        self
+    }
+
+    async fn run(self, turn: Turn<'_>) -> PassResult {
+        run(self, &turn).await
+    }
+}
+
+async fn run(job: Job, turn: &Turn<'_>) -> PassResult {
     let (runbook, is_isolated) = (&job.loaded.runbook, job.loaded.scheduling.isolated);
     let cells = runbook.steps.iter().map(|_| None).collect();
     let mut walk = Walk {
-        shared,
+        turn,
         job: &job,
-        cancel,
-        obstacle,
         open: None,
         cells,
         cleanup_failures: Vec::new(),
@@ -75,7 +77,7 @@ pub(super) async fn run(
     }
     walk.close().await;
     // Only now are all the secrets of the pass known, so only now is it put into words.
-    let run = PassRun { job: &job, environment: &shared.environment, cells: &walk.cells };
+    let run = PassRun { job: &job, environment: turn.environment(), cells: &walk.cells };
     let (cells, failed_ancestors) = (run.selected(), run.failed_ancestors());
     let cleanup_failures = walk.cleanup_failures;
     PassResult { job, cells, failed_ancestors, cleanup_failures }
@@ -93,7 +95,9 @@ impl Walk<'_> {
         // A waived step still runs, since its children may need what it does.
         let (mut gate, runs) = (gate_if(is_waived), gate_if(false).is_none());
         if runs && self.open.is_none() {
-            self.open = Some(self.open_pass().await);
+            let mut runner = self.turn.new_pass(self.job, plan);
+            let setup_failure = open_pass(&mut runner, self.turn).await.map(Arc::new);
+            self.open = Some(OpenPass { runner, setup_failure });
         }
         let start = Instant::now();
         let outcome = match &mut self.open {
@@ -107,26 +111,32 @@ impl Walk<'_> {
         CellRun { gate, outcome, seconds: start.elapsed().as_secs_f64() }
     }
 
-    async fn open_pass(&self) -> OpenPass {
-        let mut runner = self.shared.new_pass(self.job, self.cancel);
-        let start = Instant::now();
-        let opened = match &self.obstacle {
-            Some(error) => Err(error.clone()),
-            None => self.cancel.or(runner.open()).await,
-        };
-        let Err(error) = opened else { return OpenPass { runner, setup_failure: None } };
-        let failure = Box::pin(failure(error.into_blocked(), &runner, start)).await;
-        OpenPass { runner, setup_failure: Some(Arc::new(failure)) }
-    }
-
     async fn close(&mut self) {
         let Some(open) = self.open.take() else { return };
-        let (runbook, secrets) = (&self.job.loaded.runbook, &self.shared.environment.secrets);
+        let (runbook, secrets) = (&self.job.loaded.runbook, &self.turn.environment().secrets);
         for failure in Box::pin(open.runner.close()).await {
             let title = format!("{}{}", runbook.id, self.job.plan().key.suffix());
             self.cleanup_failures
                 .push(format!("{title}: {}", failure.render(runbook, secrets, &[])));
         }
+    }
+}
+
+/// Starts the pass's app, and runs its Preconditions. Gives what failed.
+pub(crate) async fn open_pass(runner: &mut PassRunner, turn: &Turn<'_>) -> Option<Failure> {
+    let start = Instant::now();
+    let opened = match &turn.obstacle {
+        Some(error) => Err(error.clone()),
+        None => turn.cancel.or(runner.open()).await,
+    };
+    Some(Box::pin(failure(opened.err()?.into_blocked(), runner, start)).await)
+}
+
+/// Runs a step whose own result is not reported.
+pub(crate) async fn failure_of_step(runner: &mut PassRunner, cell: PlannedCell, is_waived: bool) -> Option<Failure> {
+    match run_step(runner, cell, is_waived).await {
+        StepOutcome::Failed(failure) if !is_waived => Some(*failure),
+        _ => None,
     }
 }
 

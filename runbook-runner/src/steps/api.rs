@@ -1,11 +1,12 @@
 //! One api cell: its request, its response, and the claims around them.
 
+use runbook_core::diagnostic::Span;
 use runbook_format::script::{ApiStep, FollowUp, Preparation};
 use runbook_format::{Outcome, PlannedCell};
 
 use super::outbound::Outbound;
 use super::{call_claims, denial};
-use crate::Result;
+use crate::{Request, Result};
 use crate::pass::{PassState, Refusal, UserThread};
 use crate::user_code::{StepRequest, UserCode};
 
@@ -17,23 +18,7 @@ pub(super) async fn run(
     code: &mut UserCode,
 ) -> Result {
     let outbound = Outbound::of(pass);
-    if let Some(outbound) = outbound {
-        outbound.begin_setup();
-    }
-    let mut request = StepRequest::AsWritten;
-    for claim in &step.before {
-        match claim {
-            Preparation::Covered(claim) => request = code.before_request(claim, request).await?,
-            Preparation::Wait(time) => tokio::time::sleep(time.value).await,
-        }
-    }
-    let line = step.request.as_ref().map(|written| written.target.span).unwrap_or_default();
-    // The sign-in function may bind names that the request or its checks read.
-    code.sign_in(&pass.context.caller()).await.map_err(|error| error.at(line))?;
-    let request = match request {
-        StepRequest::Changed(request) => *request,
-        StepRequest::AsWritten | StepRequest::OutOfReach => pass.step_request()?,
-    };
+    let (request, line) = (prepare(step, pass, code).await?, request_line(step));
     if denial::needs_a_look(step, pass) {
         let looked = Box::pin(denial::before_request(step, &request, pass, code)).await;
         looked.map_err(|error| error.at(line))?;
@@ -83,6 +68,30 @@ pub(super) async fn run(
         controlled.map_err(|error| error.at(span))?;
     }
     Ok(())
+}
+
+/// Runs the claims above `Expected:`, and gives the request as they leave it.
+pub(super) async fn prepare(step: &ApiStep, pass: &PassState, code: &mut UserCode) -> Result<Request> {
+    if let Some(outbound) = Outbound::of(pass) {
+        outbound.begin_setup();
+    }
+    let mut request = StepRequest::AsWritten;
+    for claim in &step.before {
+        match claim {
+            Preparation::Covered(claim) => request = code.before_request(claim, request).await?,
+            Preparation::Wait(time) => tokio::time::sleep(time.value).await,
+        }
+    }
+    // The sign-in function may bind names that the request or its checks read.
+    code.sign_in(&pass.context.caller()).await.map_err(|error| error.at(request_line(step)))?;
+    match request {
+        StepRequest::Changed(request) => Ok(*request),
+        StepRequest::AsWritten | StepRequest::OutOfReach => pass.step_request(),
+    }
+}
+
+fn request_line(step: &ApiStep) -> Span {
+    step.request.as_ref().map(|written| written.target.span).unwrap_or_default()
 }
 
 /// A step that the `#[step]` function at this index runs.

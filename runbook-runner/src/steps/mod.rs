@@ -7,6 +7,7 @@ mod echo;
 mod given;
 mod outbound;
 mod pass_runner;
+mod probing;
 mod rows;
 mod setup;
 #[cfg(feature = "ui")]

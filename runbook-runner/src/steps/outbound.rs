@@ -143,6 +143,13 @@ impl<'a> Outbound<'a> {
         }
     }
 
+    /// A probe's request may have made the app call out, and no sentence says how.
+    pub(super) async fn end_probe(self) {
+        self.pause_after_step().await;
+        self.end(When::InTheStep, &[], Ok(())).ok();
+        self.begin_setup();
+    }
+
     /// Fails on a call that comes after the last step has ended.
     pub(super) async fn begin_cleanup(self) -> Result {
         self.pause(AFTER_A_SECTION).await;

@@ -19,8 +19,14 @@ use crate::{Error, Harness, Module, Result};
 pub(crate) struct PassRunner {
     pub(crate) pass: Arc<PassState>,
     pub(crate) browser: Arc<PassBrowser>,
-    code: UserCode,
+    pub(super) code: UserCode,
     progress: Progress,
+    /// The step whose `Given:` has run last.
+    given_step: Option<usize>,
+    /// Whether a probe's write went through, and so may have removed what Cleanup removes.
+    pub(crate) is_spoiled: bool,
+    /// `None` until Cleanup has run.
+    cleanup_failures: Option<Vec<Failure>>,
     /// The names of each row that may have made something, for Cleanup.
     made_by_rows: Vec<Captures>,
 }
@@ -46,7 +52,7 @@ impl PassRunner {
         let pass = Arc::new(PassState::new(context));
         let browser = Arc::new(PassBrowser::new(pass.clone(), chromium));
         let code = UserCode::new(pass.clone(), browser.clone(), module, harness);
-        Self { pass, browser, code, progress: Progress::NoApp, made_by_rows: Vec::new() }
+        Self { pass, browser, code, progress: Progress::NoApp, given_step: None, is_spoiled: false, cleanup_failures: None, made_by_rows: Vec::new() }
     }
 
     /// Starts the app and runs Preconditions.
@@ -88,14 +94,22 @@ impl PassRunner {
         Ok(())
     }
 
+    /// Runs the step's `Given:`, unless a probe has had it run already.
+    pub(crate) async fn given(&mut self, step: usize) -> Result {
+        let all = &self.pass.context.script.steps[step].given;
+        if all.is_empty() || self.given_step.replace(step) == Some(step) {
+            return Ok(());
+        }
+        match Box::pin(given::run(all, &self.pass, &mut self.code)).await {
+            Ok(()) => Ok(()),
+            failed => end_step(failed, &self.pass).await,
+        }
+    }
+
     pub(crate) async fn step(&mut self, cell: PlannedCell) -> Result {
+        self.given(cell.step).await?;
         let Self { pass, browser, code, made_by_rows, .. } = self;
         let step = &pass.context.script.steps[cell.step];
-        if !step.given.is_empty()
-            && let Err(error) = Box::pin(given::run(&step.given, pass, code)).await
-        {
-            return end_step(Err(error), pass).await;
-        }
         let Some(table) = step.rows() else {
             return end_step(run_step(cell, None, pass, browser, code).await, pass).await;
         };
@@ -110,7 +124,10 @@ impl PassRunner {
     }
 
     /// Runs the Cleanup blocks, `#[cleanup]` and what was deferred. No failure skips what follows.
-    pub(crate) async fn close(mut self) -> Vec<Failure> {
+    pub(crate) async fn remove_data(&mut self) {
+        if self.cleanup_failures.is_some() {
+            return;
+        }
         let pass = self.pass.clone();
         let mut failures = Vec::new();
         let mut start = Instant::now();
@@ -120,15 +137,12 @@ impl PassRunner {
             failures.push(Failure::new(error, &pass));
         }
         let mut note = |result: Result| {
-            if let Err(error) = result {
-                let failure = Failure::new(error.within("Cleanup"), &pass);
-                failures.push(failure.with_app_lines(&pass, start));
-            }
+            failures.extend(result.err().map(|error| cleanup_failure(error, &pass, start)));
             start = Instant::now();
         };
         pass.enter(Phase::Cleanup);
         if self.progress >= Progress::AppIsUp && !pass.context.environment.app.was_never_up() {
-            let is_built = self.progress == Progress::DataIsBuilt;
+            let is_built = self.progress == Progress::DataIsBuilt && !self.is_spoiled;
             let may_be_gone =
                 if is_built { MayBeGone::IfDeletedOrNeverMade } else { MayBeGone::Always };
             // What rows and earlier tries of a repeated write made goes first, while its parents
@@ -168,10 +182,18 @@ impl PassRunner {
                 "what a function that hung had deferred, or kept in its state, was not cleaned up";
             note(Err(Error::failed(why)));
         }
+        self.cleanup_failures = Some(failures);
+    }
+
+    /// Cleans up, and stops the pass's app. Gives all that failed in either.
+    pub(crate) async fn close(mut self) -> Vec<Failure> {
+        self.remove_data().await;
+        let (pass, start) = (self.pass.clone(), Instant::now());
+        let mut failures = self.cleanup_failures.take().unwrap_or_default();
         self.browser.close().await;
         // The app may call out as it stops, so its mocks stop after it.
         for error in self.code.stop_app().await {
-            note(Err(error));
+            failures.push(cleanup_failure(error, &pass, start));
         }
         if let Some(outbound) = Outbound::of(&pass)
             && let Err(error) = outbound.end_cleanup(&self.code).await
@@ -199,6 +221,10 @@ impl PassRunner {
         };
         if was_never_made { Ok(()) } else { Err(error) }
     }
+}
+
+fn cleanup_failure(error: Error, pass: &PassState, start: Instant) -> Failure {
+    Failure::new(error.within("Cleanup"), pass).with_app_lines(pass, start)
 }
 
 /// `row` is the index of the row whose turn it is, in a step that has a table.

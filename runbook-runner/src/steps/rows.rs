@@ -101,7 +101,7 @@ fn refuse_taken_names(table: &Rows, pass: &PassState) -> Result {
     Ok(())
 }
 
-fn values(table: &Rows, row: &Row, pass: &PassState) -> Result<Captures> {
+pub(super) fn values(table: &Rows, row: &Row, pass: &PassState) -> Result<Captures> {
     let mut values = Vec::new();
     for (column, cell) in table.columns.iter().zip(&row.cells) {
         let value = value(&cell.value, pass).map_err(|error| error.at(cell.span))?;

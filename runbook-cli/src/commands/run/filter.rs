@@ -10,7 +10,7 @@ use runbook_runner::Job;
 
 use crate::exit::Result;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Filters")]
 pub(super) struct Filter {
     /// Only the runbooks with one of these tags

@@ -9,10 +9,10 @@ use super::filter::Filter;
 use crate::exit::Result;
 
 #[derive(Default)]
-pub(super) struct Runbooks {
+pub(crate) struct Runbooks {
     /// In the order that they run.
-    pub(super) valid: Vec<Arc<LoadedRunbook>>,
-    pub(super) invalid: Vec<(RunbookId, Error)>,
+    pub(crate) valid: Vec<Arc<LoadedRunbook>>,
+    pub(crate) invalid: Vec<(RunbookId, Error)>,
 }
 
 pub(super) fn load(project: &Project, ids: &[String], filter: &Filter) -> Result<Runbooks> {

@@ -1,20 +1,19 @@
 //! `run`: runs the runbooks that need no code.
 
+mod connection;
 mod filter;
 mod load;
 mod print;
 mod refusal;
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+pub(crate) use connection::Connection;
 use filter::Filter;
 use load::Runbooks;
 use print::{Progress, print_json, print_summary};
 pub(crate) use refusal::refuse_arguments;
-use runbook_core::json::Json;
 use runbook_format::{Error, Project};
 use runbook_runner::settings::Rerun;
 use runbook_runner::signals::{self, StopRequest};
@@ -29,21 +28,8 @@ pub(crate) struct Arguments {
     /// Ids, globs such as 'billing.*', or paths [default: every draft and active runbook]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
-    /// Where the app runs. None is started then [default: RUNBOOKS_BASE_URL, else the config]
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// How many passes run at once [default: 32]
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
-    /// The time for one request [default: 30]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
-    /// Give `<NAME>` a value: a string with =, JSON with :=
-    #[arg(long, value_name = "NAME=VALUE")]
-    var: Vec<String>,
-    /// Also write one JUnit file for all that ran
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
     /// Keep the exchanges and a screenshot of each cell for `runbook report`, not only of failures
     #[arg(long)]
     evidence: bool,
@@ -52,29 +38,6 @@ pub(crate) struct Arguments {
     record: bool,
     #[command(flatten)]
     filter: Filter,
-}
-
-fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
-    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
-    seconds
-        .map(Duration::from_secs_f64)
-        .ok_or("it must be a number of seconds, from 0.001 to 86400")
-}
-
-/// Not read by clap, whose error would repeat a value that may be a secret.
-fn variable(text: &str) -> Result<(String, Json)> {
-    let (name, value) = text
-        .split_once('=')
-        .filter(|(name, _)| !name.trim_end_matches(':').contains(':'))
-        .ok_or_else(|| Error::new("--var takes NAME=VALUE"))?;
-    Ok(match name.strip_suffix(':') {
-        Some(name) => (
-            name.into(),
-            Json::parse(value)
-                .map_err(|error| Error::new(format!("--var {name}: not JSON: {error}")))?,
-        ),
-        None => (name.into(), value.into()),
-    })
 }
 
 /// All that can refuse a run before it starts.
@@ -100,17 +63,11 @@ fn prepare(global: &Global, arguments: &Arguments, cancel: &Cancel) -> Result<In
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let (start, cancel) = (Instant::now(), Cancel::new());
     let invocation = prepare(global, &arguments, &cancel)
-        .inspect_err(|_| refusal::refuse(global, &arguments.ids, arguments.junit.clone()))?;
+        .inspect_err(|_| refusal::refuse(global, &arguments.ids, arguments.connection.junit.clone()))?;
     for warning in invocation.warnings() {
         output::warning(warning);
     }
-    signals::watch(move |request| match request {
-        StopRequest::First => {
-            cancel.cancel();
-            output::note(format_args!("\n{}", signals::CLEANING_UP));
-        }
-        StopRequest::Repeated => std::process::exit(Exit::Interrupted as i32),
-    })?;
+    cancel_on_signals(&cancel)?;
     let mut progress = Progress::new(!global.json);
     let conclusion = invocation.run(|event| progress.show(event))?;
 
@@ -138,22 +95,31 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     Ok(Exit::from_success(ending == Ending::Passed))
 }
 
+/// The first Ctrl-C lets Cleanup run, and the second ends the process.
+pub(crate) fn cancel_on_signals(cancel: &Cancel) -> Result<()> {
+    let cancel = cancel.clone();
+    signals::watch(move |request| match request {
+        StopRequest::First => {
+            cancel.cancel();
+            output::note(format_args!("\n{}", signals::CLEANING_UP));
+        }
+        StopRequest::Repeated => std::process::exit(Exit::Interrupted as i32),
+    })?;
+    Ok(())
+}
+
+/// The runbooks that `ids` name, with no filter.
+pub(crate) fn load_all(project: &Project, ids: &[String]) -> Result<Runbooks> {
+    load::load(project, ids, &Filter::default())
+}
+
 /// The environment's settings, and over them those of the command line.
 fn settings(global: &Global, arguments: &Arguments) -> Result<Settings> {
-    let mut settings = Settings::from_env()?;
-    if let Some(file) = &arguments.junit {
-        settings.junit_file = Some(std::path::absolute(file)?);
-    }
-    for text in &arguments.var {
-        settings.values.push(variable(text)?);
-    }
+    let settings = arguments.connection.settings()?;
     Ok(Settings {
-        base_url: arguments.base_url.clone().or(settings.base_url),
         evidence: arguments.evidence || settings.evidence,
         // A shard has only part of the cells. `runbook record` puts the shards together.
         record: arguments.record || settings.record && arguments.filter.shard.is_none(),
-        jobs: arguments.jobs,
-        timeout: arguments.timeout,
         rerun: Some(rerun(global, arguments)),
         ..settings
     })
@@ -181,10 +147,10 @@ fn rerun(global: &Global, arguments: &Arguments) -> Rerun {
     if let Some(root) = &global.root {
         same_as_now.extend(["--root".into(), root.display().to_string()]);
     }
-    if let Some(url) = &arguments.base_url {
+    if let Some(url) = &arguments.connection.base_url {
         same_as_now.extend(["--base-url".into(), url.clone()]);
     }
-    for text in &arguments.var {
+    for text in &arguments.connection.var {
         // The value may be a secret.
         let name = text.split('=').next().unwrap_or_default();
         same_as_now.extend(["--var".into(), format!("{name}=…")]);

@@ -1,0 +1,273 @@
+//! The Markdown that turns a finding into a test: a role line, a step, or a runbook of its own.
+
+use std::collections::BTreeSet;
+
+use runbook_format::pattern::{Pattern, is_built_in};
+use runbook_format::request::Request;
+use runbook_format::script::SetupRequest;
+use runbook_format::{Case, Plan, PlannedPass, Role, yaml_scalar};
+
+use super::model::{Moment, Probe, in_case};
+use super::report::Paste;
+use super::seats::open_cell;
+use super::{blocks, route};
+use crate::pass::{Captures, PassState};
+
+/// Stands for the number of the new step, which must differ for each finding of a runbook.
+pub(super) const NUMBER: &str = "\u{fdd0}";
+
+/// What a finding asks of a new step.
+pub(super) struct LastingStep<'a> {
+    title: String,
+    request: Request,
+    /// What follows `Expected:`.
+    expected: String,
+    /// Whether the app is to accept the request, so that it may make something.
+    pub(super) succeeds: bool,
+    /// A pass whose data the step needs too, and the name that the request takes from it.
+    pub(super) donor: Option<(&'a PlannedPass, &'a str)>,
+}
+
+impl LastingStep<'_> {
+    pub(super) fn new(title: &str, request: Request, expected: String) -> Self {
+        Self { title: title.into(), request, expected, succeeds: false, donor: None }
+    }
+}
+
+/// A request that the new step needs to have been sent.
+struct Earlier<'s> {
+    account: Option<&'s Role>,
+    request: &'s Request,
+    block: Option<&'s Pattern>,
+}
+
+/// Requests of one pass, written so that they can run inside another.
+struct Copy<'s> {
+    requests: Vec<Earlier<'s>>,
+    /// Who sends those that name no account, if not the new step's role.
+    sender: Option<&'s Role>,
+    /// Added to each name that they capture, since the original step captures it too.
+    suffix: String,
+    /// Whether the pass has the same data already, so that this needs a `<unique>` of its own.
+    is_second: bool,
+}
+
+impl<'s> Earlier<'s> {
+    fn of(setup: &'s SetupRequest) -> Self {
+        Self { account: setup.account.as_ref(), request: &setup.request, block: setup.checks.body.as_ref() }
+    }
+}
+
+impl Copy<'_> {
+    /// The names that its requests give a value, where `known` have one already.
+    fn captured(&self, known: &BTreeSet<&str>) -> BTreeSet<&str> {
+        let blocks = self.requests.iter().filter_map(|earlier| earlier.block);
+        let names = blocks.flat_map(Pattern::capturable).map(|(name, _)| name);
+        names.filter(|name| !is_built_in(name) && !known.contains(name) && !runbook_format::is_variable_name(name)).collect()
+    }
+
+    fn rename(&self, text: &str, names: &BTreeSet<&str>) -> String {
+        let mut text = text.to_owned();
+        for name in names {
+            text = text.replace(&format!("<{name}>"), &format!("<{name}{}>", self.suffix));
+        }
+        text
+    }
+
+    /// The first line and the blocks of a request, which captures those of `names` that are `read`.
+    fn write(&self, earlier: &Earlier<'_>, names: &BTreeSet<&str>, read: &BTreeSet<&str>) -> (String, String) {
+        let sent = earlier.request.names();
+        let wanted: Vec<_> = names.intersection(read).copied().filter(|it| !sent.contains(it)).collect();
+        let mut text = self.rename(&(blocks::request(earlier.request) + &blocks::captures(earlier.block, &wanted)), names);
+        if let Some(sender) = self.sender {
+            text = text.replace("<role>", sender.as_str());
+        }
+        if self.is_second {
+            text = text.replace("<unique>", "2<unique>");
+        }
+        match earlier.account.or(self.sender) {
+            Some(account) => (format!("As {account}, "), text),
+            None => ("In this pass, ".into(), text),
+        }
+    }
+
+    /// Its `Given:`s, and the bullets that clean up after them. `read_later` are the step's names.
+    fn as_given(&self, cleanup: &[&SetupRequest], known: &BTreeSet<&str>, read_later: &[&str]) -> (String, String) {
+        let names = self.captured(known);
+        let reads_one = |setup: &&&SetupRequest| setup.names.iter().any(|it| names.contains(it.as_str()) || self.is_second && it == "unique");
+        let cleanup: Vec<_> = cleanup.iter().filter(reads_one).map(|setup| Earlier { block: None, ..Earlier::of(setup) }).collect();
+        let mut read: BTreeSet<_> = self.requests.iter().chain(&cleanup).flat_map(|it| it.request.names()).collect();
+        read.extend(read_later);
+        let (mut given, mut bullets) = (String::new(), String::new());
+        for earlier in &self.requests {
+            let (account, text) = self.write(earlier, &names, &read);
+            given += &format!("Given: {account}the data is built:\n\n{text}");
+        }
+        for earlier in &cleanup {
+            let (account, text) = self.write(earlier, &names, &read);
+            bullets += &blocks::bullet(&format!("{account}remove what S{NUMBER} made:"), &text);
+        }
+        (given, bullets)
+    }
+}
+
+/// The line that denies the pass's role at the step.
+pub(super) fn role_line(pass: &PassState, step: usize, status: &str) -> Vec<Paste> {
+    let (runbook, key) = (&pass.context.runbook, &pass.context.plan.key);
+    let Some(role) = &key.role else { return Vec::new() };
+    let (source, case) = (&runbook.source, key.case.as_ref().filter(|case| !case.is_once()));
+    // It goes at the end of the step: above its first role line, or above the next heading or rule.
+    let last = runbook.steps[step].expected.last().map(|part| match part {
+        runbook_format::syntax::Part::Prose(text) => text.span(),
+        runbook_format::syntax::Part::Block(block) => block.whole,
+    });
+    let end = last.map_or(runbook.steps[step].id.span.end, |span| span.end);
+    let line = source.text.get(..end).unwrap_or_default().trim_end().lines().count() + 1;
+    let markdown = format!("\n- {role}{}: denied. {status}.\n", in_case(case));
+    vec![Paste { file: source.path.clone(), line: Some(line), markdown }]
+}
+
+/// The requests of the steps that lead to the probe in `plan`, and of the step's own `Given:`.
+fn way_there<'s>(pass: &'s PassState, plan: &PlannedPass, probe: &Probe, with_steps: bool) -> Vec<Earlier<'s>> {
+    let (script, tree) = (&pass.context.script, &pass.context.runbook.tree);
+    let mut requests = Vec::new();
+    for &index in tree.order() {
+        let is_before = tree.descends(probe.step, index) && !pass.context.is_isolated
+            || index == probe.step && probe.moment != Moment::BeforeTheStep;
+        let runs = is_before && with_steps && open_cell(plan, index).is_some();
+        let step = &script.steps[index];
+        if runs || index == probe.step && !is_before {
+            requests.extend(step.given_requests().map(Earlier::of));
+        }
+        let Some((api, request)) = route::of_step(step).filter(|_| runs) else { continue };
+        let checks = &api.expected.common().checks;
+        let gives_a_name = checks.capturable().iter().any(|(name, _)| script.names.captured_by(name).first() == Some(&index) && !request.names().contains(name));
+        if route::expects_success(checks) && api.rows.is_none() && (!request.method.is_safe() || gives_a_name) {
+            requests.push(Earlier { account: step.account.as_ref(), request, block: checks.body.as_ref() });
+        }
+    }
+    requests
+}
+
+fn of_case<'s>(all: &'s [SetupRequest], case: &Option<Case>) -> Vec<&'s SetupRequest> {
+    all.iter().filter(|setup| setup.case.is_none() || setup.case == *case).collect()
+}
+
+pub(super) fn paste(pass: &PassState, probe: &Probe, row: &Captures, step: &LastingStep<'_>) -> Vec<Paste> {
+    let context = &pass.context;
+    let (runbook, script, plan) = (&context.runbook, &context.script, &context.plan);
+    let role = probe.role.as_ref().filter(|_| !runbook.front.roles.is_empty());
+    let host = plan.key.role.as_ref().filter(|&host| Some(host) != role);
+    // A first `Cases:` line would make every role run in every case, and a new role would get a
+    // cell in every step.
+    let passes = Plan::new(&context.environment.project, runbook).passes;
+    let own: Vec<_> = passes.iter().filter(|it| it.key.role.as_ref() == role).collect();
+    let has_cases_lines = runbook.steps.iter().any(|step| !step.cases.is_empty());
+    let fits_in = own.iter().any(|it| it.data_case == plan.data_case) && (own.len() == 1 || has_cases_lines);
+    let has_parents = fits_in && host.is_none();
+
+    let preconditions = of_case(&script.preconditions, &plan.data_case);
+    let cleanup = of_case(&script.cleanup, &plan.data_case);
+    let known: BTreeSet<_> = preconditions.iter().flat_map(|it| it.checks.capturable()).map(|it| it.0).collect();
+    let mut text = blocks::request(&step.request);
+    if step.request.redirects == runbook_format::request::Redirects::Follow && step.expected.starts_with('2') {
+        text += "Follow redirects.\n\n";
+    }
+    text += &format!("Expected: {}\n\n", step.expected);
+    for (column, value) in row {
+        let json = blocks::as_written(value.node().raw(), pass);
+        let plain = value.text().replace(&context.unique, "<unique>");
+        text = text.replace(&format!("\"<{column}>\""), &json).replace(&format!("<{column}>"), &plain);
+    }
+    let template = runbook_format::template::Template::new(&text);
+    let read: Vec<_> = template.names().collect();
+
+    let suffix = if fits_in { format!(" of S{NUMBER}") } else { String::new() };
+    let copy = Copy { requests: way_there(pass, plan, probe, !has_parents), sender: host, suffix, is_second: false };
+    let (mut given, mut bullets) = copy.as_given(&cleanup, &known, &read);
+    if let Some((donor, name)) = step.donor {
+        let mut requests: Vec<_> = of_case(&script.preconditions, &donor.data_case).into_iter().map(Earlier::of).collect();
+        requests.extend(way_there(pass, donor, probe, true));
+        let sender = donor.key.role.as_ref().filter(|&other| Some(other) != role);
+        let other = Copy { requests, sender, suffix: format!(" elsewhere for S{NUMBER}"), is_second: true };
+        let (more_given, more_bullets) = other.as_given(&of_case(&script.cleanup, &donor.data_case), &BTreeSet::new(), &[name]);
+        (given, bullets) = (given + &more_given, more_bullets + &bullets);
+        text = other.rename(&text, &BTreeSet::from([name]));
+    }
+    let mut text = copy.rename(&text, &copy.captured(&known));
+    if let Some((api, _)) = route::of_step(&script.steps[probe.step]).filter(|_| step.succeeds && step.request.method == "POST") {
+        // The step makes a second record, which Cleanup must learn of.
+        let block = api.expected.common().checks.body.as_ref();
+        let requests = vec![Earlier { account: None, request: &step.request, block }];
+        let made = Copy { requests, sender: None, suffix: format!(" of S{NUMBER}"), is_second: false };
+        let known: BTreeSet<_> = known.iter().copied().chain(step.request.names()).collect();
+        let mut names = made.captured(&known);
+        names.retain(|name| script.names.is_read_in_cleanup(name));
+        text = text.replace("<unique>", &format!("{NUMBER}<unique>"));
+        text += &made.rename(&blocks::captures(block, &Vec::from_iter(names.iter().copied())), &names);
+        bullets = made.as_given(&cleanup, &known, &[]).1 + &bullets;
+    }
+
+    let mut fields = String::new();
+    let ancestors = (0..script.steps.len()).filter(|&index| {
+        let is_before = runbook.tree.descends(probe.step, index) || index == probe.step && probe.moment != Moment::BeforeTheStep;
+        has_parents && is_before && open_cell(plan, index).is_some()
+    });
+    let parents: Vec<_> = ancestors.map(|index| runbook.steps[index].id.value.as_str()).collect();
+    if !parents.is_empty() {
+        fields += &format!("Parents: {}\n", parents.join(", "));
+    }
+    match (role, &script.steps[probe.step].account) {
+        (Some(role), _) if fits_in => fields += &format!("Roles: {role}\n"),
+        (None, Some(account)) if probe.role.is_none() => fields += &format!("As: {account}\n"),
+        _ => {}
+    }
+    if let Some(case) = plan.data_case.as_ref().filter(|_| fits_in && own.len() > 1) {
+        fields += &format!("Cases: {case}\n");
+    }
+    let gap = if fields.is_empty() { "" } else { "\n" };
+    let markdown = format!("### S{NUMBER}. {}\n\n{fields}{gap}{given}Request:\n\n{text}", step.title);
+    if !fits_in {
+        let names = copy.captured(&known);
+        let rest = cleanup.into_iter().filter(|it| !it.names.iter().any(|name| names.contains(name.as_str())));
+        return vec![own_runbook(pass, role, &step.title, &markdown, (bullets, rest.collect()))];
+    }
+    let source = &runbook.source;
+    let above = |span, markdown| Paste { file: source.path.clone(), line: Some(source.line(span)), markdown };
+    let mut pastes = vec![above(runbook.steps[probe.step].id.span, markdown)];
+    pastes.extend(runbook.cleanup.first().filter(|_| !bullets.is_empty()).map(|first| above(first.span, bullets)));
+    pastes
+}
+
+/// A runbook with only `step`, for one role in one case. Its Cleanup is `bullets`, and then `rest`.
+fn own_runbook(pass: &PassState, role: Option<&Role>, title: &str, step: &str, (bullets, rest): (String, Vec<&SetupRequest>)) -> Paste {
+    let (runbook, plan) = (&pass.context.runbook, &pass.context.plan);
+    let sender = plan.key.role.as_ref().filter(|&host| Some(host) != role);
+    let copy = Copy { requests: Vec::new(), sender, suffix: String::new(), is_second: false };
+    let bullet = |setup: &SetupRequest, what: &str| {
+        let names = setup.checks.capturable().into_iter().map(|(name, _)| name).collect();
+        let (account, text) = copy.write(&Earlier::of(setup), &names, &names);
+        blocks::bullet(&format!("{account}{what}:"), &text)
+    };
+    let (id, capability) = (format!("{}-s{NUMBER}", runbook.id), runbook.id.capability());
+    let mut text = format!("---\nid: {id}\ntitle: {}\ncapability: {capability}\n", yaml_scalar(title));
+    text.extend(runbook.front.feature.iter().map(|it| format!("feature: {}\n", yaml_scalar(it))));
+    text.extend(role.map(|role| format!("roles: [{role}]\n")));
+    text.extend(plan.data_case.iter().map(|case| format!("cases: [{case}]\n")));
+    text += "surface: api\nstatus: draft\n---\n\n";
+    let setups = of_case(&pass.context.script.preconditions, &plan.data_case);
+    let mut preconditions: String = setups.iter().map(|setup| bullet(setup, "build the data")).collect();
+    if let Some(case) = &plan.data_case {
+        preconditions = blocks::bullet("Cases:", &blocks::bullet(&format!("{case}: the data is built as in {}.", runbook.id), &preconditions));
+    }
+    if !preconditions.is_empty() {
+        text += &format!("## Preconditions\n\n{preconditions}");
+    }
+    text += &format!("## Steps\n\n{step}");
+    let cleanup = bullets + &rest.iter().map(|setup| bullet(setup, "remove the data")).collect::<String>();
+    if !cleanup.is_empty() {
+        text += &format!("## Cleanup\n\n{cleanup}");
+    }
+    let stem = runbook.source.path.trim_end_matches(".md");
+    Paste { file: format!("{stem}-s{NUMBER}.md"), line: None, markdown: text }
+}

@@ -9,6 +9,7 @@ use runbook_core::document::Field;
 use runbook_core::json::Json;
 
 use super::probes::{self, AcceptedFinding};
+use super::openapi::{self, OpenApi};
 use super::sign_in::{self, EVERY_ACCOUNT, SignIn};
 use super::upstreams::{self, NamedUpstream};
 use super::wire::Wire;
@@ -30,6 +31,8 @@ pub struct Settings {
     pub app: Option<AppCommand>,
     /// The services that the app calls, by name.
     pub upstreams: BTreeMap<String, NamedUpstream>,
+    /// The document that each exchange with the app is held against.
+    pub openapi: Option<OpenApi>,
     /// The time limit of one request, and of one function.
     pub timeout: Option<Duration>,
     /// The base URLs of further services that a request may go to, by name.
@@ -120,6 +123,7 @@ impl Settings {
             "values",
             "app",
             "upstreams",
+            "openapi",
             "timeoutSeconds",
             "services",
             "caFile",
@@ -136,6 +140,7 @@ impl Settings {
             whoami: whoami(&field.get("whoami")),
             app: app_command(&field.get("app")),
             upstreams: upstreams::read(&field.get("upstreams")),
+            openapi: openapi::read(&field.get("openapi")),
             timeout: timeout(field),
             services: services(&field.get("services")),
             wire: Wire::read(field),

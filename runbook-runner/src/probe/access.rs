@@ -15,7 +15,7 @@ use super::model::Rule;
 use super::report::Paste;
 use super::seats::live_cell;
 use super::views::Views;
-use super::{blocks, contract, leaks, records, route};
+use super::{blocks, document, leaks, records, route};
 use crate::auth::Forgery;
 use crate::http::percent_encode;
 use crate::pass::{Control, Refusal};
@@ -75,7 +75,7 @@ pub(super) async fn with_bad_credentials(attempt: &mut Attempt<'_>, forgery: Opt
 pub(super) async fn with_other_method(attempt: &mut Attempt<'_>, written: &request::Request, rule: &Rule) -> Result<Verdict> {
     let pass = attempt.pass;
     let mut request = pass.request(written, attempt.probe.role.as_ref())?;
-    let Some(body) = contract::sample_body(pass, &request).await? else { return Ok(Verdict::Moot) };
+    let Some(body) = document::sample_body(pass, &request) else { return Ok(Verdict::Moot) };
     // `DELETE /orders` would remove what is not ours.
     if request.is_write() && request.method != Method::POST && !records::is_private(written, pass) {
         return Ok(Verdict::Skipped("it could change data that no runbook has made"));
@@ -96,7 +96,7 @@ async fn intrude(attempt: &mut Attempt<'_>, intrusion: Intrusion<'_>) -> Result<
     if let Some(why) = attempt.objection(request).await? {
         return Ok(Verdict::Skipped(why));
     }
-    if contract::is_open(attempt.pass, request).await? {
+    if document::is_open(attempt.pass, request) {
         return Ok(Verdict::Moot);
     }
     let mut views = None;
@@ -237,8 +237,7 @@ async fn remove_what_was_made(attempt: &mut Attempt<'_>, sent: &Sent) {
     };
     if let Some(url) = url.filter(|url| sent.status() == 201 && is_new(url)) {
         for account in attempt.probe.reader.iter().chain([&sent.request.account]) {
-            let mut request = Request::new(account.clone(), Method::DELETE, url.clone());
-            request.is_probe = true;
+            let request = Request::new(account.clone(), Method::DELETE, url.clone());
             if attempt.runner.checker().send(request).await.is_ok_and(|it| it.is_success()) {
                 return;
             }

@@ -161,7 +161,6 @@ impl<'a> Attempt<'a> {
         // A redirect may lead to a page that anyone can read, or to another origin.
         request.redirects = Redirects::Stop;
         request.events_needed = Some(0);
-        request.is_probe = true;
         self.runner.checker().user.sign_in(&request.account).await?;
         self.pass.accounts.credentials(&request.account).await?;
         let has_stubs = self.probe.moment == Moment::BeforeTheStep;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::attempt::{Attempt, Sent, Verdict};
 use super::lasting::LastingStep;
 use super::model::{Aim, Oddity, Probe};
-use super::{blocks, contract, records, route};
+use super::{blocks, document, records, route};
 use crate::{Request, Result};
 
 /// What stands in a path or a query for a number, a date or an id of some format.
@@ -18,11 +18,11 @@ const ODD_TEXT: &str = "not-valid";
 /// One probe for each value that the document lets us get wrong.
 pub(super) async fn expand(attempt: &mut Attempt<'_>) -> Result<Verdict> {
     let request = attempt.step_request().await?;
-    if attempt.objection(&request).await?.is_some() || contract::is_open(attempt.pass, &request).await? {
+    if attempt.objection(&request).await?.is_some() || document::is_open(attempt.pass, &request) {
         return Ok(Verdict::Moot);
     }
-    let oddities = contract::oddities(attempt.pass, &request).await?.into_iter().map(Aim::OddInput);
-    let read_only = contract::read_only(attempt.pass, &request).await?.into_iter();
+    let oddities = document::oddities(attempt.pass, &request).into_iter().map(Aim::OddInput);
+    let read_only = document::read_only(attempt.pass, &request).into_iter();
     let aims = oddities.chain(read_only.map(|(path, values)| Aim::MassAssignment { path, values }));
     Ok(Verdict::Replaced(aims.map(|aim| Probe { aim, ..attempt.probe.clone() }).collect()))
 }
@@ -134,7 +134,7 @@ pub(super) async fn odd_input(attempt: &mut Attempt<'_>, oddity: &Oddity) -> Res
 pub(super) async fn read_what_is_gone(attempt: &mut Attempt<'_>) -> Result<Verdict> {
     let account = attempt.pass.context.script.steps[attempt.probe.step].account.as_ref();
     let Ok(request) = attempt.pass.request(attempt.written, account) else { return Ok(Verdict::Moot) };
-    if attempt.objection(&request).await?.is_some() || contract::is_open(attempt.pass, &request).await? {
+    if attempt.objection(&request).await?.is_some() || document::is_open(attempt.pass, &request) {
         return Ok(Verdict::Moot);
     }
     let sent = attempt.send(request, route::line(attempt.written), None).await?;
@@ -161,8 +161,8 @@ async fn judge(attempt: &mut Attempt<'_>, sent: &Sent, written: request::Request
     } else {
         sent.require_an_answer()?;
         if is_of_the_step {
-            let breach = contract::breach(attempt.pass, &sent.request, &sent.response).await?;
-            fault = breach.map(|breach| format!("but the reply breaks the OpenAPI document: {breach}"));
+            let breach = document::breach(attempt.pass, &sent.request, &sent.response);
+            fault = breach.map(|breach| format!("but {breach}"));
         }
     }
     let Some(fault) = fault else { return Ok(Verdict::Clean) };

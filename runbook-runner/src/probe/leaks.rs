@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::attempt::{Attempt, Verdict};
 use super::lasting::LastingStep;
 use super::model::Statement;
-use super::{blocks, contract, records, route};
+use super::{blocks, document, records, route};
 use crate::http::Values;
 use crate::pass::PassState;
 use crate::{Request, Response, Result};
@@ -79,7 +79,7 @@ pub(super) async fn list(attempt: &mut Attempt<'_>, written: &request::Request, 
     attempt.take_role().await?;
     // Another runbook's list may need names that this pass does not have.
     let Ok(request) = pass.request(written, None) else { return Ok(Verdict::Moot) };
-    if attempt.objection(&request).await?.is_some() || contract::is_open(pass, &request).await? {
+    if attempt.objection(&request).await?.is_some() || document::is_open(pass, &request) {
         return Ok(Verdict::Moot);
     }
     // An id is short, and says which record it is only in the list that the record belongs to.

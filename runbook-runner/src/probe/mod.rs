@@ -7,8 +7,8 @@ mod access;
 mod attempt;
 mod blocks;
 mod catalog;
-#[cfg_attr(not(feature = "openapi"), path = "no_contract.rs")]
-mod contract;
+#[cfg_attr(not(feature = "openapi"), path = "no_document.rs")]
+mod document;
 mod documented;
 mod junit;
 mod lasting;

@@ -11,7 +11,7 @@ use super::planner::{self, Means};
 use super::report::{Finding, Gap, Report, add_gap};
 use super::rules::Rules;
 use super::series::Series;
-use super::{contract, junit, store};
+use super::{junit, store};
 use crate::environment::Environment;
 use crate::record::remove_combined;
 use crate::schedule::Progress;
@@ -64,7 +64,7 @@ impl Probing {
         });
         let mut means = Means {
             roles: roles.collect(),
-            has_document: contract::exists(&environment),
+            has_document: environment.contract.is_some(),
             is_in_process: environment.app.is_in_process(),
             may_try_password: environment.settings.nextest.is_none(),
         };

@@ -92,7 +92,7 @@ impl Views {
                 if !pass.context.base_url()?.is_ours(&request.url) {
                     break;
                 }
-                (request.is_probe, request.events_needed) = (true, Some(0));
+                request.events_needed = Some(0);
                 let first = runner.checker().send(request.clone()).await?;
                 if first.is_success() {
                     let (leaves, restless) = (views.marks.leaves(&first, share), BTreeSet::new());

@@ -7,7 +7,7 @@ use super::attempt::{Attempt, Verdict};
 use super::lasting::LastingStep;
 use super::views::Views;
 use super::visit::{Visit, cell_at};
-use super::{contract, records, route};
+use super::{document, records, route};
 use crate::Result;
 use crate::http::Values;
 use crate::pass::{Origin, Phase};
@@ -25,7 +25,7 @@ pub(super) async fn run(attempt: &mut Attempt<'_>, donor: &mut Visit, parent: &s
     let request = attempt.step_request().await;
     pass.names.restore(shadowed);
     let request = request?;
-    if attempt.objection(&request).await?.is_some() || contract::is_open(pass, &request).await? {
+    if attempt.objection(&request).await?.is_some() || document::is_open(pass, &request) {
         return Ok(Verdict::Moot);
     }
     let setups = other.context.script.preconditions.iter().filter_map(|setup| setup.account.clone());

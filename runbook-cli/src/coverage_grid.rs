@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use runbook_format::coverage::{Coverage, Evidence, Operation};
-use runbook_format::{Error, Project, Role};
+use runbook_format::coverage::{Coverage, Evidence, Operation, Standard};
+use runbook_format::{Error, Project, Role, Runbook};
 use runbook_openapi::Document;
-use runbook_runner::{Harness, Runner, Settings, base_path};
+use runbook_runner::{Harness, Runner, Settings, base_path, probe};
 use serde_json::{Map, json};
 
 use crate::output::{self, count};
@@ -34,6 +34,20 @@ pub(crate) fn empty(project: &Project, file: Option<&Path>) -> Result<Coverage, 
     Ok(Coverage::new(project, operations, Box::new(find)))
 }
 
+/// Counts a runbook's steps, and the newest probes of its present text.
+pub(crate) fn add(
+    coverage: &mut Coverage,
+    project: &Project,
+    runbook: &Runbook,
+    standard: Standard,
+) {
+    coverage.add(project, runbook, standard);
+    for tried in probe::stored(project, runbook).into_iter().flat_map(|report| report.tried) {
+        let step = format!("{}::{}", runbook.id, tried.step);
+        coverage.add_probe(&tried.request, &tried.role, tried.got_in, &step);
+    }
+}
+
 pub(crate) fn print_json(coverage: &Coverage) {
     let no_evidence = Evidence::default();
     let mut operations = Vec::new();
@@ -46,6 +60,8 @@ pub(crate) fn print_json(coverage: &Coverage) {
                 "allowed": evidence.allowed,
                 "denied": evidence.denied,
                 "tried": evidence.tried,
+                "probeRefused": evidence.probe_refused,
+                "probeGotIn": evidence.probe_got_in,
             });
             roles.insert(role.to_string(), entry);
         }
@@ -68,7 +84,7 @@ pub(crate) fn print_table(coverage: &Coverage) {
     for (operation, by_role) in &coverage.operations {
         let mut row = vec![format!("{} {}", operation.method, operation.path)];
         for role in &coverage.roles {
-            row.push(by_role.get(role).unwrap_or(&no_evidence).verdict().into());
+            row.push(by_role.get(role).unwrap_or(&no_evidence).with_probes());
         }
         rows.push(row);
     }

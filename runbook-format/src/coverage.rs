@@ -36,6 +36,10 @@ pub struct Evidence {
     pub denied: BTreeSet<String>,
     /// The steps that send it and prove neither: they expect a 404 or a 422, say, or did not pass.
     pub tried: BTreeSet<String>,
+    /// The steps whose probes were refused. They prove nothing, since no run repeats them.
+    pub probe_refused: BTreeSet<String>,
+    /// The steps whose probes got in.
+    pub probe_got_in: BTreeSet<String>,
 }
 
 /// How much a cell must have behind it to count.
@@ -77,6 +81,19 @@ impl Evidence {
             (true, false, _) => "denied",
             (true, true, false) => "tried",
             (true, true, true) => "never",
+        }
+    }
+
+    /// The verdict, and what the probes add to it.
+    pub fn with_probes(&self) -> String {
+        let probed = match (self.probe_got_in.is_empty(), self.probe_refused.is_empty()) {
+            (false, _) => "probe got in",
+            (true, false) if self.denied.is_empty() => "probe refused",
+            (true, _) => return self.verdict().into(),
+        };
+        match self.verdict() {
+            "never" => probed.into(),
+            verdict => format!("{verdict}, {probed}"),
         }
     }
 }
@@ -184,6 +201,13 @@ impl Coverage {
         }
     }
 
+    /// Counts a probe of `step`. `request` is its method and its target, as a runbook writes them.
+    pub fn add_probe(&mut self, request: &str, role: &Role, got_in: bool, step: &str) {
+        let request = Request::from_line(request, Default::default()).ok();
+        let kind = if got_in { Kind::ProbeGotIn } else { Kind::ProbeRefused };
+        self.note(request.as_ref().and_then(line).as_ref(), role, kind, step);
+    }
+
     fn note(&mut self, sent: Option<&Operation>, role: &Role, kind: Kind, step: &str) {
         let Some(sent) = sent else { return };
         let Some(index) = (self.find)(&sent.method, &sent.path) else {
@@ -200,6 +224,8 @@ impl Coverage {
             Kind::Allowed => &mut evidence.allowed,
             Kind::Denied => &mut evidence.denied,
             Kind::Tried => &mut evidence.tried,
+            Kind::ProbeRefused => &mut evidence.probe_refused,
+            Kind::ProbeGotIn => &mut evidence.probe_got_in,
         };
         steps.insert(step.to_owned());
     }
@@ -211,6 +237,8 @@ enum Kind {
     Allowed,
     Denied,
     Tried,
+    ProbeRefused,
+    ProbeGotIn,
 }
 
 impl Kind {

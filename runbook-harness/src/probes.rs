@@ -26,7 +26,11 @@ pub(crate) struct ProbeSession {
 
 impl ProbeSession {
     pub(crate) fn new(probing: Probing) -> Arc<Self> {
-        Arc::new(Self { waiting: Mutex::new(Some(probing)), probed: OnceLock::new(), cancel: Cancel::new() })
+        Arc::new(Self {
+            waiting: Mutex::new(Some(probing)),
+            probed: OnceLock::new(),
+            cancel: Cancel::new(),
+        })
     }
 
     pub(crate) fn trial(self: &Arc<Self>, loaded: &LoadedRunbook) -> Trial {
@@ -36,8 +40,10 @@ impl ProbeSession {
 
     fn verdict(&self, id: &RunbookId) -> Result<(), Failed> {
         let probed = self.probed.get_or_init(|| self.run()).as_ref().map_err(Error::to_string)?;
-        let report = probed.reports.iter().find(|report| report.id == *id).ok_or("it was not probed")?;
-        let problems = report.problems().into_iter().map(|(heading, text)| format!("{heading}\n{text}"));
+        let report =
+            probed.reports.iter().find(|report| report.id == *id).ok_or("it was not probed")?;
+        let problems =
+            report.problems().into_iter().map(|(heading, text)| format!("{heading}\n{text}"));
         if !report.is_clean() {
             return Err(problems.collect::<Vec<_>>().join("\n\n").into());
         }
@@ -45,7 +51,8 @@ impl ProbeSession {
     }
 
     fn run(&self) -> Result<Probed, Error> {
-        let probing = lock(&self.waiting).take().ok_or_else(|| Error::new("the probes panicked"))?;
+        let probing =
+            lock(&self.waiting).take().ok_or_else(|| Error::new("the probes panicked"))?;
         let cancel = self.cancel.clone();
         signals::watch(move |request| match request {
             StopRequest::First => {
@@ -59,7 +66,8 @@ impl ProbeSession {
             // The cursor stays behind the test's name, where its verdict will stand.
             let count = if done < all { format!("{done} of {all} passes") } else { String::new() };
             if is_terminal {
-                let _ = write!(std::io::stderr(), "{count:24}{}", "\u{8}".repeat(count.len().max(24)));
+                let _ =
+                    write!(std::io::stderr(), "{count:24}{}", "\u{8}".repeat(count.len().max(24)));
             }
         })
     }

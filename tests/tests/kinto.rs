@@ -35,6 +35,18 @@ fn no_runbook_needs_code() {
     assert_eq!(from_junit(&krate, &program, "all.xml"), expected(&krate));
 }
 
+#[test]
+fn probes_find_nothing_and_name_what_the_wrong_step_keeps_from_running() {
+    let (krate, program) = (Crate::kinto("kinto-probes"), command_program());
+    let report = krate.command(&program).args(["probe", "--json"]).run().exited(1).json();
+    assert_eq!(report["findings"], serde_json::json!([]));
+    assert_eq!(report["cleanupFailures"], serde_json::json!([]));
+    assert!(report["probes"].as_u64().unwrap() > 100);
+    let not_run = report["notRun"].as_array().unwrap();
+    assert_eq!(not_run.len(), 1, "{not_run:?}");
+    assert_eq!(not_run[0]["reason"], "status: expected 204, got 200");
+}
+
 struct Server(Child);
 
 impl Drop for Server {

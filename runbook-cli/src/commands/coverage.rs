@@ -35,7 +35,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let standard = if arguments.recorded { Standard::Recorded } else { Standard::Stated };
     for file in project.files()? {
         match project.read_as_of_now(&file).valid() {
-            Ok(runbook) => coverage.add(&project, &runbook, standard),
+            Ok(runbook) => coverage_grid::add(&mut coverage, &project, &runbook, standard),
             Err(_) => output::warning(format_args!(
                 "{} is invalid, and does not count; see `runbook check`",
                 file.id

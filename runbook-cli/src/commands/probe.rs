@@ -59,7 +59,8 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let (is_terminal, mut last_told) = (std::io::stderr().is_terminal(), start);
     let probed = probing.run(&cancel, &mut |done, all| {
         if is_terminal {
-            let line = if done < all { format!("probing: {done} of {all} passes") } else { String::new() };
+            let line =
+                if done < all { format!("probing: {done} of {all} passes") } else { String::new() };
             let _ = write!(std::io::stderr(), "\r{:40}\r{line}", "");
         } else if last_told.elapsed() >= LOG_INTERVAL {
             output::note(format_args!("probing: {done} of {all} passes"));

@@ -97,7 +97,7 @@ impl Content {
             if let Some(coverage) = &mut self.coverage
                 && checked.problems.is_empty()
             {
-                coverage.add(project, &checked.runbook, Standard::Stated);
+                coverage_grid::add(coverage, project, &checked.runbook, Standard::Stated);
             }
             if let Some(report) = probe::stored(project, &checked.runbook) {
                 let id = RunbookId::new(&member.shown_id(&file.id));

@@ -144,7 +144,7 @@ fn coverage_grid(coverage: &Coverage) -> Markup {
                 @for (operation, by_role) in &coverage.operations {
                     tr {
                         th scope="row" { (operation.method) " " (operation.path) }
-                        @for role in &coverage.roles { td { (by_role.get(role).unwrap_or(&no_evidence).verdict()) } }
+                        @for role in &coverage.roles { td { (by_role.get(role).unwrap_or(&no_evidence).with_probes()) } }
                     }
                 }
             } }

@@ -10,7 +10,10 @@ pub(super) fn totals(reports: &[Report]) -> String {
     let probes = count(reports.iter().map(|report| report.probes).sum(), "probe");
     let findings = count(reports.iter().map(|report| report.findings.len()).sum(), "finding");
     let is_whole = reports.iter().all(|report| report.not_run.is_empty());
-    format!("{probes} with {findings}{}", if is_whole { "" } else { ", and some that could not run" })
+    format!(
+        "{probes} with {findings}{}",
+        if is_whole { "" } else { ", and some that could not run" }
+    )
 }
 
 pub(super) fn section(reports: &[Report]) -> Markup {

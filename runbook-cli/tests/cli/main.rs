@@ -22,6 +22,7 @@ mod outbound;
 mod overload;
 mod phrases;
 mod playbooks;
+mod probes;
 mod recording;
 mod redirects;
 mod requests;

@@ -8,8 +8,8 @@ use http::Method;
 use runbook_core::document::Field;
 use runbook_core::json::Json;
 
-use super::probes::{self, AcceptedFinding};
 use super::openapi::{self, OpenApi};
+use super::probes::{self, AcceptedFinding};
 use super::sign_in::{self, EVERY_ACCOUNT, SignIn};
 use super::upstreams::{self, NamedUpstream};
 use super::wire::Wire;

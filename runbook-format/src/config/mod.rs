@@ -2,8 +2,8 @@
 
 mod harness;
 mod json;
-mod probes;
 mod openapi;
+mod probes;
 mod roles;
 mod sign_in;
 mod upstreams;
@@ -14,8 +14,8 @@ use std::collections::BTreeMap;
 pub use harness::{AppCommand, BrowserSettings, Scheduling, Settings, Value, WhoAmI};
 use json::name_of;
 pub(crate) use json::read_json;
-pub use probes::{AcceptedFinding, ProbeKind};
 pub use openapi::{KnownWrong, Message, OpenApi, WrongPlace};
+pub use probes::{AcceptedFinding, ProbeKind};
 pub use roles::{Context, PermissionKey, Registry};
 use runbook_core::diagnostic::Source;
 use runbook_core::document::Field;

@@ -14,10 +14,7 @@ use super::gateway::Gateway;
 use super::kept::STRANGER;
 use super::login::LoginFlow;
 use super::transcript::Transcript;
-use crate::auth::{
-    Account, Forgery, KnownAccounts, Profiles, login_fingerprint,
-    same_credentials,
-};
+use crate::auth::{Account, Forgery, KnownAccounts, Profiles, login_fingerprint, same_credentials};
 use crate::http::RedirectChain;
 use crate::{Credentials, Error, Request, Response, Result};
 

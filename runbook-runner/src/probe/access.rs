@@ -40,7 +40,12 @@ pub(super) async fn as_role(attempt: &mut Attempt<'_>, rule: &Rule) -> Result<Ve
     intrude(attempt, Intrusion { kind, written, request, rule, forgery: None, who }).await
 }
 
-pub(super) async fn with_bad_credentials(attempt: &mut Attempt<'_>, forgery: Option<Forgery>, rule: &Rule, may_try_password: bool) -> Result<Verdict> {
+pub(super) async fn with_bad_credentials(
+    attempt: &mut Attempt<'_>,
+    forgery: Option<Forgery>,
+    rule: &Rule,
+    may_try_password: bool,
+) -> Result<Verdict> {
     let mut request = attempt.step_request().await?;
     if let Some(why) = attempt.objection(&request).await? {
         return Ok(Verdict::Skipped(why));
@@ -49,10 +54,16 @@ pub(super) async fn with_bad_credentials(attempt: &mut Attempt<'_>, forgery: Opt
     let credentials = accounts.credentials(&owner).await?;
     let (who, token) = match forgery {
         None => ("a request with no credentials".into(), ""),
-        Some(Forgery::Altered) if credentials.are_basic() && !may_try_password => return Ok(Verdict::Moot),
+        Some(Forgery::Altered) if credentials.are_basic() && !may_try_password => {
+            return Ok(Verdict::Moot);
+        }
         // No runbook can derive them, so they are a value of the project's.
-        Some(Forgery::Altered) => (format!("{owner} with altered credentials"), "<ALTERED_CREDENTIALS>"),
-        Some(_) if credentials.are_basic() => ("a request with made-up credentials".into(), "bm9ib2R5Om5vbmU="),
+        Some(Forgery::Altered) => {
+            (format!("{owner} with altered credentials"), "<ALTERED_CREDENTIALS>")
+        }
+        Some(_) if credentials.are_basic() => {
+            ("a request with made-up credentials".into(), "bm9ib2R5Om5vbmU=")
+        }
         Some(_) => ("a request with made-up credentials".into(), "made-up"),
     };
     let mut written = attempt.written.clone();
@@ -66,13 +77,23 @@ pub(super) async fn with_bad_credentials(attempt: &mut Attempt<'_>, forgery: Opt
             headers.push(("cookie".into(), pairs.join("; ")));
         }
         for (name, value) in headers {
-            written.headers.push((name.parse()?, Spanned::new(Template::new(&value), written.target.span)));
+            written
+                .headers
+                .push((name.parse()?, Spanned::new(Template::new(&value), written.target.span)));
         }
     }
-    intrude(attempt, Intrusion { kind: ProbeKind::BadCredentials, written, request, rule, forgery, who }).await
+    intrude(
+        attempt,
+        Intrusion { kind: ProbeKind::BadCredentials, written, request, rule, forgery, who },
+    )
+    .await
 }
 
-pub(super) async fn with_other_method(attempt: &mut Attempt<'_>, written: &request::Request, rule: &Rule) -> Result<Verdict> {
+pub(super) async fn with_other_method(
+    attempt: &mut Attempt<'_>,
+    written: &request::Request,
+    rule: &Rule,
+) -> Result<Verdict> {
     let pass = attempt.pass;
     let mut request = pass.request(written, attempt.probe.role.as_ref())?;
     let Some(body) = document::sample_body(pass, &request) else { return Ok(Verdict::Moot) };
@@ -105,7 +126,8 @@ async fn intrude(attempt: &mut Attempt<'_>, intrusion: Intrusion<'_>) -> Result<
         opened.settle(attempt.runner).await?;
         views = Some(opened);
     }
-    let forged = forgery.map(|forgery| (forgery, Role::new(who.trim_start_matches("a request with "))));
+    let forged =
+        forgery.map(|forgery| (forgery, Role::new(who.trim_start_matches("a request with "))));
     let sent = attempt.send(request.clone(), route::line(written), forged).await?;
     sent.require_an_answer()?;
     let got_in = got_in(attempt, &intrusion, &sent).await?;
@@ -121,15 +143,26 @@ async fn intrude(attempt: &mut Attempt<'_>, intrusion: Intrusion<'_>) -> Result<
         && let Some(change) = views.change(attempt.runner, request).await?
     {
         attempt.runner.is_spoiled = true;
-        let message = format!("{who} got {} from `{}`, but the data changed: {}", sent.status(), sent.line, change.what);
+        let message = format!(
+            "{who} got {} from `{}`, but the data changed: {}",
+            sent.status(),
+            sent.line,
+            change.what
+        );
         let (read, reader) = (route::line(&change.view.written), &change.view.request.account);
-        let mark = records::values_in(request.body()).into_iter().find(|it| it.contains(&attempt.pass.context.unique));
+        let mark = records::values_in(request.body())
+            .into_iter()
+            .find(|it| it.contains(&attempt.pass.context.unique));
         let check = match mark.filter(|_| !change.is_private) {
             Some(mark) => format!("returns 200. {}", blocks::lacks(&mark, attempt.pass)),
             None => "is unchanged.".into(),
         };
         let expected = format!("{}.\n\nRead-back: `{read}` as {reader} {check}", sent.status());
-        let paste = attempt.paste(LastingStep::new("A refused write changes nothing", written.clone(), expected));
+        let paste = attempt.paste(LastingStep::new(
+            "A refused write changes nothing",
+            written.clone(),
+            expected,
+        ));
         let place = (message, attempt.written.target.span);
         found.push(attempt.discovery(ProbeKind::DeniedWriteTookEffect, &sent, place, paste));
         if request.method == Method::POST {
@@ -150,13 +183,22 @@ async fn intrude(attempt: &mut Attempt<'_>, intrusion: Intrusion<'_>) -> Result<
 }
 
 /// The step's read-backs, and the path of `written` with its parents.
-pub(super) async fn open_views(attempt: &mut Attempt<'_>, written: &request::Request) -> Result<Views> {
+pub(super) async fn open_views(
+    attempt: &mut Attempt<'_>,
+    written: &request::Request,
+) -> Result<Views> {
     let (context, expected) = (&attempt.pass.context, &attempt.step.expected);
     let script = &context.script;
     // Where all data is private, only whoever made it can read it.
-    let host = context.plan.key.role.as_ref().filter(|&host| Some(host) != attempt.probe.role.as_ref());
-    let setups = script.preconditions.iter().filter(|it| it.case.is_none() || it.case == context.plan.data_case);
-    let makers = setups.chain(script.steps[attempt.probe.step].given_requests()).filter_map(|it| it.account.as_ref());
+    let host =
+        context.plan.key.role.as_ref().filter(|&host| Some(host) != attempt.probe.role.as_ref());
+    let setups = script
+        .preconditions
+        .iter()
+        .filter(|it| it.case.is_none() || it.case == context.plan.data_case);
+    let makers = setups
+        .chain(script.steps[attempt.probe.step].given_requests())
+        .filter_map(|it| it.account.as_ref());
     let mut readers = Vec::new();
     let account = script.steps[attempt.probe.step].account.as_ref();
     for role in account.into_iter().chain(host).chain(&attempt.probe.reader).chain(makers) {
@@ -175,18 +217,31 @@ async fn got_in(attempt: &mut Attempt<'_>, intrusion: &Intrusion<'_>, sent: &Sen
         return Ok(false);
     }
     let (cell, expected) = (attempt.cell(), &attempt.step.expected);
-    if cell.outcome == Outcome::Denied && attempt.runner.checker().would_pass(&expected.of(cell).checks, &sent.response).await? {
+    if cell.outcome == Outcome::Denied
+        && attempt.runner.checker().would_pass(&expected.of(cell).checks, &sent.response).await?
+    {
         return Ok(false);
     }
     let lines = &attempt.pass.context.runbook.steps[cell.step].role_lines;
-    let wraps_statuses = sent.request.is_write() && lines.iter().any(|line| line.outcome.value == Outcome::Partial);
-    if intrusion.kind != ProbeKind::OtherMethod && (attempt.catalog.denies_with_success() || wraps_statuses) {
-        return attempt.runner.checker().would_pass(&expected.common().checks, &sent.response).await;
+    let wraps_statuses =
+        sent.request.is_write() && lines.iter().any(|line| line.outcome.value == Outcome::Partial);
+    if intrusion.kind != ProbeKind::OtherMethod
+        && (attempt.catalog.denies_with_success() || wraps_statuses)
+    {
+        return attempt
+            .runner
+            .checker()
+            .would_pass(&expected.common().checks, &sent.response)
+            .await;
     }
     Ok(true)
 }
 
-async fn let_in(attempt: &mut Attempt<'_>, intrusion: &Intrusion<'_>, sent: &Sent) -> Result<Verdict> {
+async fn let_in(
+    attempt: &mut Attempt<'_>,
+    intrusion: &Intrusion<'_>,
+    sent: &Sent,
+) -> Result<Verdict> {
     let Intrusion { kind, written, rule, who, .. } = intrusion;
     if *kind == ProbeKind::OtherMethod {
         remove_what_was_made(attempt, sent).await;
@@ -197,8 +252,12 @@ async fn let_in(attempt: &mut Attempt<'_>, intrusion: &Intrusion<'_>, sent: &Sen
     let role = attempt.probe.role.clone().unwrap_or_else(Role::anonymous);
     let refusal = attempt.catalog.refusal_of(&role);
     let plan = &attempt.pass.context.plan;
-    let own_cell = live_cell(plan, attempt.probe.step).filter(|_| *kind == ProbeKind::UntestedRole && plan.key.role == attempt.probe.role);
-    let title = format!("{}{} is refused", role.as_str()[..].to_owned(), if intrusion.forgery.is_some() { " with bad credentials" } else { "" });
+    let own_cell = live_cell(plan, attempt.probe.step)
+        .filter(|_| *kind == ProbeKind::UntestedRole && plan.key.role == attempt.probe.role);
+    let title = match intrusion.forgery {
+        Some(_) => "Bad credentials are refused".into(),
+        None => format!("It is refused for {role}"),
+    };
     let paste: Vec<Paste> = match own_cell {
         // A run fails on it already.
         Some(cell) if cell.line.is_some() => Vec::new(),
@@ -228,12 +287,16 @@ async fn remove_what_was_made(attempt: &mut Attempt<'_>, sent: &Sent) {
         return;
     }
     let own = &sent.request.url;
-    let id = records::json_of(&sent.response).and_then(|body| records::scalar(body.get("id").or(body.pointer("/data/id"))?));
-    let below = id.map(|id| format!("{}/{}", own.path().trim_end_matches('/'), percent_encode(&id)));
+    let id = records::json_of(&sent.response)
+        .and_then(|body| records::scalar(body.get("id").or(body.pointer("/data/id"))?));
+    let below =
+        id.map(|id| format!("{}/{}", own.path().trim_end_matches('/'), percent_encode(&id)));
     let url = sent.response.header("location").ok().or(below).and_then(|link| own.join(&link).ok());
     // Only what lies below the path is surely new.
     let is_new = |url: &reqwest::Url| {
-        url.origin() == own.origin() && url.path().len() > own.path().len() + 1 - usize::from(own.path().ends_with('/')) && url.path().starts_with(own.path())
+        url.origin() == own.origin()
+            && url.path().len() > own.path().len() + 1 - usize::from(own.path().ends_with('/'))
+            && url.path().starts_with(own.path())
     };
     if let Some(url) = url.filter(|url| sent.status() == 201 && is_new(url)) {
         for account in attempt.probe.reader.iter().chain([&sent.request.account]) {
@@ -247,7 +310,12 @@ async fn remove_what_was_made(attempt: &mut Attempt<'_>, sent: &Sent) {
     attempt.leftovers.push(Error::failed(why));
 }
 
-async fn leak(attempt: &mut Attempt<'_>, intrusion: &Intrusion<'_>, sent: &Sent, views: Option<Views>) -> Result<Option<Discovery>> {
+async fn leak(
+    attempt: &mut Attempt<'_>,
+    intrusion: &Intrusion<'_>,
+    sent: &Sent,
+    views: Option<Views>,
+) -> Result<Option<Discovery>> {
     let (pass, unique) = (attempt.pass, &attempt.pass.context.unique);
     let mut values = records::own_values(pass);
     // An account that has signed up is named by `<unique>`, and may be told its own name.
@@ -263,16 +331,24 @@ async fn leak(attempt: &mut Attempt<'_>, intrusion: &Intrusion<'_>, sent: &Sent,
     let is_of_the_record = |value: &&String| {
         views.all.iter().any(|view| {
             let is_private = records::is_private(&view.written, pass);
-            (is_private || value.contains(unique)) && records::values_in(view.first.bytes()).iter().any(|it| it.contains(*value))
+            (is_private || value.contains(unique))
+                && records::values_in(view.first.bytes()).iter().any(|it| it.contains(*value))
         })
     };
     let Some(value) = suspects.iter().find(is_of_the_record) else { return Ok(None) };
     let message = format!(
         "{} got {} from `{}`, but the refusal holds \"{}\", a value of the record that the request did not",
-        intrusion.who, sent.status(), sent.line, blocks::as_written(value, pass),
+        intrusion.who,
+        sent.status(),
+        sent.line,
+        blocks::as_written(value, pass),
     );
     let expected = format!("{}. {}", sent.status(), blocks::lacks(value, pass));
-    let paste = attempt.paste(LastingStep::new("The refusal gives nothing away", intrusion.written.clone(), expected));
+    let paste = attempt.paste(LastingStep::new(
+        "The refusal gives nothing away",
+        intrusion.written.clone(),
+        expected,
+    ));
     let place = (message, attempt.written.target.span);
     Ok(Some(attempt.discovery(ProbeKind::RefusalLeaks, sent, place, paste)))
 }

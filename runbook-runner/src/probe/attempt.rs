@@ -18,7 +18,9 @@ use super::visit::cell_at;
 use super::{records, route};
 use crate::auth::Forgery;
 use crate::explain::Failure;
-use crate::pass::{Captures, Evidence, KeptExchange, Origin, PassState, Phase, Shadowed, UserThread};
+use crate::pass::{
+    Captures, Evidence, KeptExchange, Origin, PassState, Phase, Shadowed, UserThread,
+};
 use crate::steps::PassRunner;
 use crate::{Error, Request, Response, Result};
 
@@ -74,11 +76,29 @@ pub(super) struct Sent {
 
 impl<'a> Attempt<'a> {
     /// `None` if the step has no request to the app.
-    pub(super) fn new(runner: &'a mut PassRunner, pass: &'a PassState, probe: &'a Probe, catalog: &'a Catalog, is_alone: bool) -> Option<Self> {
+    pub(super) fn new(
+        runner: &'a mut PassRunner,
+        pass: &'a PassState,
+        probe: &'a Probe,
+        catalog: &'a Catalog,
+        is_alone: bool,
+    ) -> Option<Self> {
         let (step, written) = route::of_step(&pass.context.script.steps[probe.step])?;
         let is_alone = is_alone || pass.context.environment.app.is_in_process();
         let (row, shadowed, leftovers, tried) = Default::default();
-        Some(Self { runner, pass, probe, catalog, step, written, is_alone, row, shadowed, leftovers, tried })
+        Some(Self {
+            runner,
+            pass,
+            probe,
+            catalog,
+            step,
+            written,
+            is_alone,
+            row,
+            shadowed,
+            leftovers,
+            tried,
+        })
     }
 
     pub(super) fn cell(&self) -> PlannedCell {
@@ -112,7 +132,10 @@ impl<'a> Attempt<'a> {
         // A role that should not have made a record may be unable to remove it.
         let context = &self.pass.context;
         let is_kept_out = self.cell().outcome.closes_branch() || self.cell().closed_by.is_some();
-        if is_kept_out && context.script.preconditions.iter().all(|setup| setup.account.is_some()) && !context.runbook.steps.is_empty() && self.written.method == "POST" {
+        if is_kept_out
+            && context.script.preconditions.iter().all(|setup| setup.account.is_some())
+            && self.written.method == "POST"
+        {
             self.stand_in(self.probe.reader.as_ref());
         }
     }
@@ -154,7 +177,12 @@ impl<'a> Attempt<'a> {
     }
 
     /// Sends the request as its account, or with credentials that are forged from that one's.
-    pub(super) async fn send(&mut self, mut request: Request, line: String, forgery: Option<(Forgery, Role)>) -> Result<Sent> {
+    pub(super) async fn send(
+        &mut self,
+        mut request: Request,
+        line: String,
+        forgery: Option<(Forgery, Role)>,
+    ) -> Result<Sent> {
         if !self.pass.context.base_url()?.is_ours(&request.url) {
             return Err(Error::blocked("a probe goes only to the app"));
         }
@@ -172,7 +200,9 @@ impl<'a> Attempt<'a> {
         let was_spoiled = self.runner.is_spoiled;
         self.runner.is_spoiled |= request.is_write();
         let response = match forgery {
-            Some((forgery, shown_as)) => self.pass.accounts.send_forged(request.clone(), forgery, shown_as).await,
+            Some((forgery, shown_as)) => {
+                self.pass.accounts.send_forged(request.clone(), forgery, shown_as).await
+            }
             None => self.pass.accounts.send(request.clone()).await,
         };
         if self.probe.moment != Moment::AfterCleanup {
@@ -220,7 +250,13 @@ impl<'a> Attempt<'a> {
         format!("{role}{}", super::model::in_case(self.pass.context.plan.data_case.as_ref()))
     }
 
-    pub(super) fn discovery(&self, kind: ProbeKind, sent: &Sent, (message, span): (String, Span), paste: Vec<Paste>) -> Discovery {
+    pub(super) fn discovery(
+        &self,
+        kind: ProbeKind,
+        sent: &Sent,
+        (message, span): (String, Span),
+        paste: Vec<Paste>,
+    ) -> Discovery {
         let mut evidence = Evidence::default();
         evidence.exchanges.extend(sent.exchange.clone());
         let failure = Failure::of(Error::failed(message).at(span), evidence);

@@ -33,12 +33,17 @@ pub(super) fn request(request: &Request) -> String {
 
 /// A `json` block with only the places of `block` that capture one of `names`.
 pub(super) fn captures(block: Option<&Pattern>, names: &[&str]) -> String {
-    block.and_then(|block| pruned(block, names)).map(|json| fenced("json", &json)).unwrap_or_default()
+    block
+        .and_then(|block| pruned(block, names))
+        .map(|json| fenced("json", &json))
+        .unwrap_or_default()
 }
 
 fn pruned(pattern: &Pattern, names: &[&str]) -> Option<String> {
     match &pattern.kind {
-        PatternKind::Name(name) if names.contains(&name.as_str()) => Some(quote(&format!("<{name}>"))),
+        PatternKind::Name(name) if names.contains(&name.as_str()) => {
+            Some(quote(&format!("<{name}>")))
+        }
         PatternKind::Object(object) => {
             let member = |(key, value): &(_, Pattern)| {
                 Some(format!("{}: {}", quote(&ToString::to_string(key)), pruned(value, names)?))
@@ -48,7 +53,8 @@ fn pruned(pattern: &Pattern, names: &[&str]) -> Option<String> {
         }
         PatternKind::Array(array) => {
             let items: Vec<_> = array.items.iter().map(|item| pruned(item, names)).collect();
-            let shown: Vec<_> = items.iter().map(|item| item.as_deref().unwrap_or("\"<any>\"")).collect();
+            let shown: Vec<_> =
+                items.iter().map(|item| item.as_deref().unwrap_or("\"<any>\"")).collect();
             items.iter().any(Option::is_some).then(|| format!("[{}]", shown.join(", ")))
         }
         _ => None,
@@ -74,6 +80,8 @@ pub(super) fn lacks(value: &str, pass: &PassState) -> String {
 
 /// A list item: its first line, and blocks below it.
 pub(super) fn bullet(text: &str, blocks: &str) -> String {
-    let lines = blocks.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("  {line}\n") });
+    let lines = blocks
+        .lines()
+        .map(|line| if line.is_empty() { "\n".into() } else { format!("  {line}\n") });
     format!("- {text}\n\n{}", lines.collect::<String>())
 }

@@ -71,13 +71,19 @@ impl Catalog {
             let read_backs = api.expected.common().read_backs();
             let read_backs = read_backs.filter(|it| route::expects_success(&it.checks));
             for read in read_backs.map(|it| &it.request).chain(succeeds.then_some(request)) {
-                if read.method == Method::GET && read.service.is_none() && !route::ends_in_a_name(read) {
+                if read.method == Method::GET
+                    && read.service.is_none()
+                    && !route::ends_in_a_name(read)
+                {
                     self.lists.entry(read.target.value.to_string()).or_insert_with(|| read.clone());
                 }
             }
             for pass in &plan.passes {
-                let Some(cell) = pass.cell(index).filter(|&cell| pass.has_test(cell)) else { continue };
-                let role = step.account.clone().or(pass.key.role.clone()).unwrap_or_else(Role::anonymous);
+                let Some(cell) = pass.cell(index).filter(|&cell| pass.has_test(cell)) else {
+                    continue;
+                };
+                let role =
+                    step.account.clone().or(pass.key.role.clone()).unwrap_or_else(Role::anonymous);
                 let checks = &api.expected.of(cell).checks;
                 let status = checks.status.and_then(|it| it.value.only()).map(|it| it.as_u16());
                 if cell.outcome == Outcome::Denied || matches!(status, Some(401 | 403)) {
@@ -88,14 +94,21 @@ impl Catalog {
                         self.denials[usize::from(!role.is_anonymous())].extend(status);
                     }
                 } else if succeeds && !cell.outcome.closes_branch() {
-                    self.let_in.entry((route.clone(), role)).or_default().insert(runbook.id.clone());
+                    self.let_in
+                        .entry((route.clone(), role))
+                        .or_default()
+                        .insert(runbook.id.clone());
                 }
             }
         }
     }
 
     /// The runbooks in which a step lets `role` in at this route.
-    pub(super) fn letting_in(&self, route: &Route, role: &Role) -> impl Iterator<Item = &RunbookId> + use<'_> {
+    pub(super) fn letting_in(
+        &self,
+        route: &Route,
+        role: &Role,
+    ) -> impl Iterator<Item = &RunbookId> + use<'_> {
         self.let_in.get(&(route.clone(), role.clone())).into_iter().flatten()
     }
 
@@ -124,12 +137,18 @@ impl Catalog {
     }
 
     /// Whether the step signs in or out. Anyone may, and a probe must not end a shared session.
-    pub(super) fn is_about_the_session(&self, runbook: &Runbook, script: &Script, step: usize) -> bool {
+    pub(super) fn is_about_the_session(
+        &self,
+        runbook: &Runbook,
+        script: &Script,
+        step: usize,
+    ) -> bool {
         let Some((_, request)) = route::of_step(&script.steps[step]) else { return false };
         let path = route::path(request);
         let is_login = |login: &String| login.trim_end_matches('/') == path.trim_end_matches('/');
         let segments = route::segments(request);
-        let mut last_words = segments.iter().rev().skip_while(|it| ["current", "me"].contains(&it.as_str()));
+        let mut last_words =
+            segments.iter().rev().skip_while(|it| ["current", "me"].contains(&it.as_str()));
         let word = last_words.next().map(|word| word.to_lowercase().replace(['-', '_'], ""));
         let word = word.unwrap_or_default();
         // `POST /sessions` may as well make a talk of a conference.
@@ -146,6 +165,7 @@ impl Catalog {
         };
         is_named_so
             || !request.method.is_safe()
-                && (self.login_paths.iter().any(is_login) || script.steps.iter().enumerate().any(ends_it))
+                && (self.login_paths.iter().any(is_login)
+                    || script.steps.iter().enumerate().any(ends_it))
     }
 }

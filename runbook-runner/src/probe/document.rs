@@ -44,7 +44,8 @@ pub(super) fn oddities(pass: &PassState, request: &Request) -> Vec<Oddity> {
         let is_it = |it: &&Parameter| it.location == Location::Path && it.name == value.name;
         let parameter = parameters.iter().find(is_it);
         // A `PUT` could make a record of that name, which Cleanup would not know.
-        let may_make_one = request.method == Method::PUT && parameter.is_some_and(|it| it.types.contains(&Type::String));
+        let may_make_one = request.method == Method::PUT
+            && parameter.is_some_and(|it| it.types.contains(&Type::String));
         if parameter.is_some_and(|it| can_be_wrong(it, &value.value)) && !may_make_one {
             let after = path.get(value.range.end..).unwrap_or_default().split('/').skip(1);
             oddities.push(Oddity::Segment { from_end: after.filter(|it| !it.is_empty()).count() });
@@ -63,7 +64,8 @@ pub(super) fn oddities(pass: &PassState, request: &Request) -> Vec<Oddity> {
     for (key, sent) in body.as_object().into_iter().flatten() {
         let types = properties.iter().find(|it| it.name == *key).map(|it| &it.types[..]);
         let value = if sent.is_string() { json!(12345) } else { json!("not-valid") };
-        let is_valid = |it: &Type| *it == Type::of(&value) || *it == Type::Number && value.is_number();
+        let is_valid =
+            |it: &Type| *it == Type::of(&value) || *it == Type::Number && value.is_number();
         if types.is_some_and(|types| !types.is_empty() && !types.iter().any(is_valid)) {
             oddities.push(Oddity::Field { path: vec![key.clone()], value });
         }
@@ -84,7 +86,10 @@ pub(super) fn read_only(pass: &PassState, request: &Request) -> Vec<(Vec<String>
         }
         values.dedup();
         values.truncate(ASSIGNED_VALUES);
-        if request.is_write() && values.len() == ASSIGNED_VALUES && body.get(&property.name).is_none() {
+        if request.is_write()
+            && values.len() == ASSIGNED_VALUES
+            && body.get(&property.name).is_none()
+        {
             found.push((vec![property.name], values));
         }
     }

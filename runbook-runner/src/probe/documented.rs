@@ -35,7 +35,12 @@ fn set(body: &mut Value, path: &[String], value: &Value) -> Option<()> {
 }
 
 /// Gives a field of the JSON body a value, both as it is sent and as it is written.
-fn set_field(request: &mut Request, written: &mut request::Request, path: &[String], value: &Value) -> Option<()> {
+fn set_field(
+    request: &mut Request,
+    written: &mut request::Request,
+    path: &[String],
+    value: &Value,
+) -> Option<()> {
     let mut body = serde_json::from_slice(request.body()).ok()?;
     set(&mut body, path, value)?;
     request.set_body(body.to_string());
@@ -49,20 +54,33 @@ fn set_field(request: &mut Request, written: &mut request::Request, path: &[Stri
 }
 
 /// The app may give the property one of the values by itself, but not each of two.
-pub(super) async fn assign(attempt: &mut Attempt<'_>, path: &[String], values: &[Value]) -> Result<Verdict> {
-    let (Some((value, others)), Some(key)) = (values.split_first(), path.last()) else { return Ok(Verdict::Moot) };
+pub(super) async fn assign(
+    attempt: &mut Attempt<'_>,
+    path: &[String],
+    values: &[Value],
+) -> Result<Verdict> {
+    let (Some((value, others)), Some(key)) = (values.split_first(), path.last()) else {
+        return Ok(Verdict::Moot);
+    };
     let (mut request, mut written) = (attempt.step_request().await?, attempt.written.clone());
     if set_field(&mut request, &mut written, path, value).is_none() {
         return Ok(Verdict::Moot);
     }
     let sent = attempt.send(request, route::line(&written), None).await?;
     attempt.capture(&sent).await?;
-    let body = records::json_of(&sent.response).filter(|_| sent.response.is_success()).unwrap_or_default();
+    let body =
+        records::json_of(&sent.response).filter(|_| sent.response.is_success()).unwrap_or_default();
     // The reply may wrap the record, where the request does not.
-    let wrappers = body.as_object().into_iter().flatten().filter(|_| path.len() == 1 && body.get(key).is_none());
+    let wrappers = body
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|_| path.len() == 1 && body.get(key).is_none());
     let mut places: Vec<Vec<&String>> = vec![path.iter().collect()];
     places.extend(wrappers.map(|(wrapper, _)| vec![wrapper, key]));
-    let holds_it = |place: &&Vec<&String>| place.iter().try_fold(&body, |inner, key| inner.get(key)) == Some(value);
+    let holds_it = |place: &&Vec<&String>| {
+        place.iter().try_fold(&body, |inner, key| inner.get(key)) == Some(value)
+    };
     let Some(place) = places.iter().find(holds_it) else {
         sent.require_an_answer()?;
         return Ok(Verdict::Clean);
@@ -74,7 +92,8 @@ pub(super) async fn assign(attempt: &mut Attempt<'_>, path: &[String], values: &
     let place = place.iter().map(|key| key.as_str()).collect::<Vec<_>>().join(".");
     let message = format!(
         "{} set `{place}` to {value} with `{}`, but the OpenAPI document marks it `readOnly`",
-        attempt.who(), sent.line,
+        attempt.who(),
+        sent.line,
     );
     let expected = format!("{}. `{place}` is not `{value}`.", sent.status());
     let mut step = LastingStep::new("A read-only field cannot be set", written, expected);
@@ -92,7 +111,8 @@ fn with_odd_segment(path: &str, from_end: usize) -> Option<String> {
 
 fn with_odd_value(query: &str, name: &str) -> String {
     let name = crate::http::percent_encode(name);
-    let others = query.split('&').filter(|pair| !pair.is_empty() && pair.split('=').next() != Some(&name));
+    let others =
+        query.split('&').filter(|pair| !pair.is_empty() && pair.split('=').next() != Some(&name));
     others.map(String::from).chain([format!("{name}={ODD_TEXT}")]).collect::<Vec<_>>().join("&")
 }
 
@@ -103,20 +123,25 @@ pub(super) async fn odd_input(attempt: &mut Attempt<'_>, oddity: &Oddity) -> Res
     let mut is_of_the_step = true;
     let what = match oddity {
         Oddity::Segment { from_end } => {
-            let both = with_odd_segment(request.url.path(), *from_end).zip(with_odd_segment(path, *from_end));
-            let Some((sent, shown)) = both.filter(|_| written.target.value.as_name().is_none()) else {
+            let both = with_odd_segment(request.url.path(), *from_end)
+                .zip(with_odd_segment(path, *from_end));
+            let Some((sent, shown)) = both.filter(|_| written.target.value.as_name().is_none())
+            else {
                 return Ok(Verdict::Moot);
             };
             request.url.set_path(&sent);
             written.target.value = Template::new(&target.replacen(path, &shown, 1));
             "a path value of the wrong type".to_owned()
         }
-        Oddity::Query { .. } if written.target.value.as_name().is_some() => return Ok(Verdict::Moot),
+        Oddity::Query { .. } if written.target.value.as_name().is_some() => {
+            return Ok(Verdict::Moot);
+        }
         Oddity::Query { name } => {
             is_of_the_step = request.url.query_pairs().any(|(other, _)| other == *name);
             let sent = with_odd_value(request.url.query().unwrap_or_default(), name);
             request.url.set_query(Some(&sent));
-            written.target.value = Template::new(&format!("{path}?{}", with_odd_value(query, name)));
+            written.target.value =
+                Template::new(&format!("{path}?{}", with_odd_value(query, name)));
             format!("a `{name}` of the wrong type")
         }
         Oddity::Field { path, value } => {
@@ -133,7 +158,9 @@ pub(super) async fn odd_input(attempt: &mut Attempt<'_>, oddity: &Oddity) -> Res
 
 pub(super) async fn read_what_is_gone(attempt: &mut Attempt<'_>) -> Result<Verdict> {
     let account = attempt.pass.context.script.steps[attempt.probe.step].account.as_ref();
-    let Ok(request) = attempt.pass.request(attempt.written, account) else { return Ok(Verdict::Moot) };
+    let Ok(request) = attempt.pass.request(attempt.written, account) else {
+        return Ok(Verdict::Moot);
+    };
     if attempt.objection(&request).await?.is_some() || document::is_open(attempt.pass, &request) {
         return Ok(Verdict::Moot);
     }
@@ -154,7 +181,13 @@ pub(super) async fn read_what_is_gone(attempt: &mut Attempt<'_>) -> Result<Verdi
 }
 
 /// A value that only the document knows may need others beside it, so only a 5xx counts there.
-async fn judge(attempt: &mut Attempt<'_>, sent: &Sent, written: request::Request, how: &str, is_of_the_step: bool) -> Result<Verdict> {
+async fn judge(
+    attempt: &mut Attempt<'_>,
+    sent: &Sent,
+    written: request::Request,
+    how: &str,
+    is_of_the_step: bool,
+) -> Result<Verdict> {
     let mut fault = None;
     if sent.status() >= 500 {
         fault = Some("and bad input must not end in a 5xx".to_owned());
@@ -166,10 +199,15 @@ async fn judge(attempt: &mut Attempt<'_>, sent: &Sent, written: request::Request
         }
     }
     let Some(fault) = fault else { return Ok(Verdict::Clean) };
-    let message = format!("{} got {} from `{}` {how}, {fault}", attempt.who(), sent.status(), sent.line);
+    let message =
+        format!("{} got {} from `{}` {how}, {fault}", attempt.who(), sent.status(), sent.line);
     // A run holds the reply against the document too.
     let expected = if sent.response.is_success() { "2xx." } else { "4xx." };
-    let paste = attempt.paste(LastingStep::new("Odd input gets a documented reply", written, expected.into()));
+    let paste = attempt.paste(LastingStep::new(
+        "Odd input gets a documented reply",
+        written,
+        expected.into(),
+    ));
     let place = (message, attempt.written.target.span);
     Ok(Verdict::Found(vec![attempt.discovery(ProbeKind::OddInput, sent, place, paste)]))
 }

@@ -54,7 +54,11 @@ struct Copy<'s> {
 
 impl<'s> Earlier<'s> {
     fn of(setup: &'s SetupRequest) -> Self {
-        Self { account: setup.account.as_ref(), request: &setup.request, block: setup.checks.body.as_ref() }
+        Self {
+            account: setup.account.as_ref(),
+            request: &setup.request,
+            block: setup.checks.body.as_ref(),
+        }
     }
 }
 
@@ -63,7 +67,13 @@ impl Copy<'_> {
     fn captured(&self, known: &BTreeSet<&str>) -> BTreeSet<&str> {
         let blocks = self.requests.iter().filter_map(|earlier| earlier.block);
         let names = blocks.flat_map(Pattern::capturable).map(|(name, _)| name);
-        names.filter(|name| !is_built_in(name) && !known.contains(name) && !runbook_format::is_variable_name(name)).collect()
+        names
+            .filter(|name| {
+                !is_built_in(name)
+                    && !known.contains(name)
+                    && !runbook_format::is_variable_name(name)
+            })
+            .collect()
     }
 
     fn rename(&self, text: &str, names: &BTreeSet<&str>) -> String {
@@ -75,10 +85,19 @@ impl Copy<'_> {
     }
 
     /// The first line and the blocks of a request, which captures those of `names` that are `read`.
-    fn write(&self, earlier: &Earlier<'_>, names: &BTreeSet<&str>, read: &BTreeSet<&str>) -> (String, String) {
+    fn write(
+        &self,
+        earlier: &Earlier<'_>,
+        names: &BTreeSet<&str>,
+        read: &BTreeSet<&str>,
+    ) -> (String, String) {
         let sent = earlier.request.names();
-        let wanted: Vec<_> = names.intersection(read).copied().filter(|it| !sent.contains(it)).collect();
-        let mut text = self.rename(&(blocks::request(earlier.request) + &blocks::captures(earlier.block, &wanted)), names);
+        let wanted: Vec<_> =
+            names.intersection(read).copied().filter(|it| !sent.contains(it)).collect();
+        let mut text = self.rename(
+            &(blocks::request(earlier.request) + &blocks::captures(earlier.block, &wanted)),
+            names,
+        );
         if let Some(sender) = self.sender {
             text = text.replace("<role>", sender.as_str());
         }
@@ -92,11 +111,26 @@ impl Copy<'_> {
     }
 
     /// Its `Given:`s, and the bullets that clean up after them. `read_later` are the step's names.
-    fn as_given(&self, cleanup: &[&SetupRequest], known: &BTreeSet<&str>, read_later: &[&str]) -> (String, String) {
+    fn as_given(
+        &self,
+        cleanup: &[&SetupRequest],
+        known: &BTreeSet<&str>,
+        read_later: &[&str],
+    ) -> (String, String) {
         let names = self.captured(known);
-        let reads_one = |setup: &&&SetupRequest| setup.names.iter().any(|it| names.contains(it.as_str()) || self.is_second && it == "unique");
-        let cleanup: Vec<_> = cleanup.iter().filter(reads_one).map(|setup| Earlier { block: None, ..Earlier::of(setup) }).collect();
-        let mut read: BTreeSet<_> = self.requests.iter().chain(&cleanup).flat_map(|it| it.request.names()).collect();
+        let reads_one = |setup: &&&SetupRequest| {
+            setup
+                .names
+                .iter()
+                .any(|it| names.contains(it.as_str()) || self.is_second && it == "unique")
+        };
+        let cleanup: Vec<_> = cleanup
+            .iter()
+            .filter(reads_one)
+            .map(|setup| Earlier { block: None, ..Earlier::of(setup) })
+            .collect();
+        let mut read: BTreeSet<_> =
+            self.requests.iter().chain(&cleanup).flat_map(|it| it.request.names()).collect();
         read.extend(read_later);
         let (mut given, mut bullets) = (String::new(), String::new());
         for earlier in &self.requests {
@@ -128,7 +162,12 @@ pub(super) fn role_line(pass: &PassState, step: usize, status: &str) -> Vec<Past
 }
 
 /// The requests of the steps that lead to the probe in `plan`, and of the step's own `Given:`.
-fn way_there<'s>(pass: &'s PassState, plan: &PlannedPass, probe: &Probe, with_steps: bool) -> Vec<Earlier<'s>> {
+fn way_there<'s>(
+    pass: &'s PassState,
+    plan: &PlannedPass,
+    probe: &Probe,
+    with_steps: bool,
+) -> Vec<Earlier<'s>> {
     let (script, tree) = (&pass.context.script, &pass.context.runbook.tree);
     let mut requests = Vec::new();
     for &index in tree.order() {
@@ -141,9 +180,19 @@ fn way_there<'s>(pass: &'s PassState, plan: &PlannedPass, probe: &Probe, with_st
         }
         let Some((api, request)) = route::of_step(step).filter(|_| runs) else { continue };
         let checks = &api.expected.common().checks;
-        let gives_a_name = checks.capturable().iter().any(|(name, _)| script.names.captured_by(name).first() == Some(&index) && !request.names().contains(name));
-        if route::expects_success(checks) && api.rows.is_none() && (!request.method.is_safe() || gives_a_name) {
-            requests.push(Earlier { account: step.account.as_ref(), request, block: checks.body.as_ref() });
+        let gives_a_name = checks.capturable().iter().any(|(name, _)| {
+            script.names.captured_by(name).first() == Some(&index)
+                && !request.names().contains(name)
+        });
+        if route::expects_success(checks)
+            && api.rows.is_none()
+            && (!request.method.is_safe() || gives_a_name)
+        {
+            requests.push(Earlier {
+                account: step.account.as_ref(),
+                request,
+                block: checks.body.as_ref(),
+            });
         }
     }
     requests
@@ -153,7 +202,12 @@ fn of_case<'s>(all: &'s [SetupRequest], case: &Option<Case>) -> Vec<&'s SetupReq
     all.iter().filter(|setup| setup.case.is_none() || setup.case == *case).collect()
 }
 
-pub(super) fn paste(pass: &PassState, probe: &Probe, row: &Captures, step: &LastingStep<'_>) -> Vec<Paste> {
+pub(super) fn paste(
+    pass: &PassState,
+    probe: &Probe,
+    row: &Captures,
+    step: &LastingStep<'_>,
+) -> Vec<Paste> {
     let context = &pass.context;
     let (runbook, script, plan) = (&context.runbook, &context.script, &context.plan);
     let role = probe.role.as_ref().filter(|_| !runbook.front.roles.is_empty());
@@ -163,54 +217,72 @@ pub(super) fn paste(pass: &PassState, probe: &Probe, row: &Captures, step: &Last
     let passes = Plan::new(&context.environment.project, runbook).passes;
     let own: Vec<_> = passes.iter().filter(|it| it.key.role.as_ref() == role).collect();
     let has_cases_lines = runbook.steps.iter().any(|step| !step.cases.is_empty());
-    let fits_in = own.iter().any(|it| it.data_case == plan.data_case) && (own.len() == 1 || has_cases_lines);
+    let fits_in =
+        own.iter().any(|it| it.data_case == plan.data_case) && (own.len() == 1 || has_cases_lines);
     let has_parents = fits_in && host.is_none();
 
     let preconditions = of_case(&script.preconditions, &plan.data_case);
     let cleanup = of_case(&script.cleanup, &plan.data_case);
-    let known: BTreeSet<_> = preconditions.iter().flat_map(|it| it.checks.capturable()).map(|it| it.0).collect();
+    let known: BTreeSet<_> =
+        preconditions.iter().flat_map(|it| it.checks.capturable()).map(|it| it.0).collect();
     let mut text = blocks::request(&step.request);
-    if step.request.redirects == runbook_format::request::Redirects::Follow && step.expected.starts_with('2') {
+    if step.request.redirects == runbook_format::request::Redirects::Follow
+        && step.expected.starts_with('2')
+    {
         text += "Follow redirects.\n\n";
     }
     text += &format!("Expected: {}\n\n", step.expected);
     for (column, value) in row {
         let json = blocks::as_written(value.node().raw(), pass);
         let plain = value.text().replace(&context.unique, "<unique>");
-        text = text.replace(&format!("\"<{column}>\""), &json).replace(&format!("<{column}>"), &plain);
+        text =
+            text.replace(&format!("\"<{column}>\""), &json).replace(&format!("<{column}>"), &plain);
     }
     let template = runbook_format::template::Template::new(&text);
     let read: Vec<_> = template.names().collect();
 
     let suffix = if fits_in { format!(" of S{NUMBER}") } else { String::new() };
-    let copy = Copy { requests: way_there(pass, plan, probe, !has_parents), sender: host, suffix, is_second: false };
+    let copy = Copy {
+        requests: way_there(pass, plan, probe, !has_parents),
+        sender: host,
+        suffix,
+        is_second: false,
+    };
     let (mut given, mut bullets) = copy.as_given(&cleanup, &known, &read);
     if let Some((donor, name)) = step.donor {
-        let mut requests: Vec<_> = of_case(&script.preconditions, &donor.data_case).into_iter().map(Earlier::of).collect();
+        let mut requests: Vec<_> =
+            of_case(&script.preconditions, &donor.data_case).into_iter().map(Earlier::of).collect();
         requests.extend(way_there(pass, donor, probe, true));
         let sender = donor.key.role.as_ref().filter(|&other| Some(other) != role);
-        let other = Copy { requests, sender, suffix: format!(" elsewhere for S{NUMBER}"), is_second: true };
-        let (more_given, more_bullets) = other.as_given(&of_case(&script.cleanup, &donor.data_case), &BTreeSet::new(), &[name]);
+        let other =
+            Copy { requests, sender, suffix: format!(" elsewhere for S{NUMBER}"), is_second: true };
+        let (more_given, more_bullets) =
+            other.as_given(&of_case(&script.cleanup, &donor.data_case), &BTreeSet::new(), &[name]);
         (given, bullets) = (given + &more_given, more_bullets + &bullets);
         text = other.rename(&text, &BTreeSet::from([name]));
     }
     let mut text = copy.rename(&text, &copy.captured(&known));
-    if let Some((api, _)) = route::of_step(&script.steps[probe.step]).filter(|_| step.succeeds && step.request.method == "POST") {
+    if let Some((api, _)) = route::of_step(&script.steps[probe.step])
+        .filter(|_| step.succeeds && step.request.method == "POST")
+    {
         // The step makes a second record, which Cleanup must learn of.
         let block = api.expected.common().checks.body.as_ref();
         let requests = vec![Earlier { account: None, request: &step.request, block }];
-        let made = Copy { requests, sender: None, suffix: format!(" of S{NUMBER}"), is_second: false };
+        let made =
+            Copy { requests, sender: None, suffix: format!(" of S{NUMBER}"), is_second: false };
         let known: BTreeSet<_> = known.iter().copied().chain(step.request.names()).collect();
         let mut names = made.captured(&known);
         names.retain(|name| script.names.is_read_in_cleanup(name));
         text = text.replace("<unique>", &format!("{NUMBER}<unique>"));
-        text += &made.rename(&blocks::captures(block, &Vec::from_iter(names.iter().copied())), &names);
+        text +=
+            &made.rename(&blocks::captures(block, &Vec::from_iter(names.iter().copied())), &names);
         bullets = made.as_given(&cleanup, &known, &[]).1 + &bullets;
     }
 
     let mut fields = String::new();
     let ancestors = (0..script.steps.len()).filter(|&index| {
-        let is_before = runbook.tree.descends(probe.step, index) || index == probe.step && probe.moment != Moment::BeforeTheStep;
+        let is_before = runbook.tree.descends(probe.step, index)
+            || index == probe.step && probe.moment != Moment::BeforeTheStep;
         has_parents && is_before && open_cell(plan, index).is_some()
     });
     let parents: Vec<_> = ancestors.map(|index| runbook.steps[index].id.value.as_str()).collect();
@@ -226,21 +298,40 @@ pub(super) fn paste(pass: &PassState, probe: &Probe, row: &Captures, step: &Last
         fields += &format!("Cases: {case}\n");
     }
     let gap = if fields.is_empty() { "" } else { "\n" };
-    let markdown = format!("### S{NUMBER}. {}\n\n{fields}{gap}{given}Request:\n\n{text}", step.title);
+    let markdown =
+        format!("### S{NUMBER}. {}\n\n{fields}{gap}{given}Request:\n\n{text}", step.title);
     if !fits_in {
         let names = copy.captured(&known);
-        let rest = cleanup.into_iter().filter(|it| !it.names.iter().any(|name| names.contains(name.as_str())));
+        let rest = cleanup
+            .into_iter()
+            .filter(|it| !it.names.iter().any(|name| names.contains(name.as_str())));
         return vec![own_runbook(pass, role, &step.title, &markdown, (bullets, rest.collect()))];
     }
     let source = &runbook.source;
-    let above = |span, markdown| Paste { file: source.path.clone(), line: Some(source.line(span)), markdown };
+    let above = |span, markdown| Paste {
+        file: source.path.clone(),
+        line: Some(source.line(span)),
+        markdown,
+    };
     let mut pastes = vec![above(runbook.steps[probe.step].id.span, markdown)];
-    pastes.extend(runbook.cleanup.first().filter(|_| !bullets.is_empty()).map(|first| above(first.span, bullets)));
+    pastes.extend(
+        runbook
+            .cleanup
+            .first()
+            .filter(|_| !bullets.is_empty())
+            .map(|first| above(first.span, bullets)),
+    );
     pastes
 }
 
 /// A runbook with only `step`, for one role in one case. Its Cleanup is `bullets`, and then `rest`.
-fn own_runbook(pass: &PassState, role: Option<&Role>, title: &str, step: &str, (bullets, rest): (String, Vec<&SetupRequest>)) -> Paste {
+fn own_runbook(
+    pass: &PassState,
+    role: Option<&Role>,
+    title: &str,
+    step: &str,
+    (bullets, rest): (String, Vec<&SetupRequest>),
+) -> Paste {
     let (runbook, plan) = (&pass.context.runbook, &pass.context.plan);
     let sender = plan.key.role.as_ref().filter(|&host| Some(host) != role);
     let copy = Copy { requests: Vec::new(), sender, suffix: String::new(), is_second: false };
@@ -250,21 +341,30 @@ fn own_runbook(pass: &PassState, role: Option<&Role>, title: &str, step: &str, (
         blocks::bullet(&format!("{account}{what}:"), &text)
     };
     let (id, capability) = (format!("{}-s{NUMBER}", runbook.id), runbook.id.capability());
-    let mut text = format!("---\nid: {id}\ntitle: {}\ncapability: {capability}\n", yaml_scalar(title));
+    let mut text =
+        format!("---\nid: {id}\ntitle: {}\ncapability: {capability}\n", yaml_scalar(title));
     text.extend(runbook.front.feature.iter().map(|it| format!("feature: {}\n", yaml_scalar(it))));
     text.extend(role.map(|role| format!("roles: [{role}]\n")));
     text.extend(plan.data_case.iter().map(|case| format!("cases: [{case}]\n")));
     text += "surface: api\nstatus: draft\n---\n\n";
     let setups = of_case(&pass.context.script.preconditions, &plan.data_case);
-    let mut preconditions: String = setups.iter().map(|setup| bullet(setup, "build the data")).collect();
+    let mut preconditions: String =
+        setups.iter().map(|setup| bullet(setup, "build the data")).collect();
     if let Some(case) = &plan.data_case {
-        preconditions = blocks::bullet("Cases:", &blocks::bullet(&format!("{case}: the data is built as in {}.", runbook.id), &preconditions));
+        preconditions = blocks::bullet(
+            "Cases:",
+            &blocks::bullet(
+                &format!("{case}: the data is built as in {}.", runbook.id),
+                &preconditions,
+            ),
+        );
     }
     if !preconditions.is_empty() {
         text += &format!("## Preconditions\n\n{preconditions}");
     }
     text += &format!("## Steps\n\n{step}");
-    let cleanup = bullets + &rest.iter().map(|setup| bullet(setup, "remove the data")).collect::<String>();
+    let cleanup =
+        bullets + &rest.iter().map(|setup| bullet(setup, "remove the data")).collect::<String>();
     if !cleanup.is_empty() {
         text += &format!("## Cleanup\n\n{cleanup}");
     }

@@ -35,17 +35,36 @@ pub(super) enum Aim {
     /// The step's request as the probe's role.
     Role(Rule),
     /// The step's request with no credentials, or with forged ones.
-    Credentials { forgery: Option<Forgery>, rule: Rule, may_try_password: bool },
+    Credentials {
+        forgery: Option<Forgery>,
+        rule: Rule,
+        may_try_password: bool,
+    },
     /// An operation of the document that no step sends.
-    OtherMethod { request: Arc<Request>, rule: Rule },
+    OtherMethod {
+        request: Arc<Request>,
+        rule: Rule,
+    },
     /// A list, which must not show the record that `name` stands for, or these keys of it.
-    List { request: Arc<Request>, name: Option<String>, hidden_keys: Vec<String>, rule: Statement },
+    List {
+        request: Arc<Request>,
+        name: Option<String>,
+        hidden_keys: Vec<String>,
+        rule: Statement,
+    },
     /// The step's request with `child` from the pass `donor`, in which `parent` is another.
-    WrongParent { donor: Arc<PlannedPass>, parent: String, child: String },
+    WrongParent {
+        donor: Arc<PlannedPass>,
+        parent: String,
+        child: String,
+    },
     /// Stands for the probes that only the document can tell, once it has been read.
     Documented,
     /// Each of `values` in turn, until one does not come back.
-    MassAssignment { path: Vec<String>, values: Vec<Value> },
+    MassAssignment {
+        path: Vec<String>,
+        values: Vec<Value>,
+    },
     OddInput(Oddity),
     /// The step's `GET`, of what Cleanup has removed.
     Gone,
@@ -58,9 +77,16 @@ pub(super) enum Aim {
 #[cfg_attr(not(feature = "openapi"), allow(dead_code))]
 pub(super) enum Oddity {
     /// Counted from the end, less any empty ones.
-    Segment { from_end: usize },
-    Query { name: String },
-    Field { path: Vec<String>, value: Value },
+    Segment {
+        from_end: usize,
+    },
+    Query {
+        name: String,
+    },
+    Field {
+        path: Vec<String>,
+        value: Value,
+    },
 }
 
 /// What the project says of a role and a request.

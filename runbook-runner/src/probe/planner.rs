@@ -20,7 +20,8 @@ use super::seats::{Seat, Seats, live_cell, open_cell};
 use crate::auth::Forgery;
 use crate::selection::LoadedRunbook;
 
-const METHODS: [Method; 5] = [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
+const METHODS: [Method; 5] =
+    [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
 
 /// What the plan depends on, beside the runbook.
 pub(super) struct Means {
@@ -62,7 +63,8 @@ struct Source<'a> {
 impl Source<'_> {
     fn reader(&self, case: Option<&Case>) -> Option<Role> {
         let in_case = self.hosts.iter().find(|host| host.data_case.as_ref() == case);
-        let runs_once = self.hosts.iter().find(|host| host.key.case.as_ref().is_none_or(Case::is_once));
+        let runs_once =
+            self.hosts.iter().find(|host| host.key.case.as_ref().is_none_or(Case::is_once));
         runs_once.or(in_case).or(self.hosts.first())?.key.role.clone()
     }
 
@@ -105,20 +107,44 @@ pub(super) fn plan(loaded: &LoadedRunbook, rules: &Rules<'_>, means: &mut Means)
 }
 
 impl Planner<'_> {
-    fn add(&mut self, seat: &Seat, source: &Source<'_>, role: Option<&Role>, moment: Moment, aim: Aim) {
+    fn add(
+        &mut self,
+        seat: &Seat,
+        source: &Source<'_>,
+        role: Option<&Role>,
+        moment: Moment,
+        aim: Aim,
+    ) {
         let (plan, case) = (&seat.plan, seat.plan.data_case.as_ref());
-        let is_of_another = role != plan.key.role.as_ref() || matches!(aim, Aim::Credentials { .. });
+        let is_of_another =
+            role != plan.key.role.as_ref() || matches!(aim, Aim::Credentials { .. });
         let needs_control = is_of_another && matches!(aim, Aim::Role(_) | Aim::Credentials { .. });
-        let probe = Probe { step: source.step, moment, role: role.cloned(), reader: source.reader(case), aim };
+        let probe = Probe {
+            step: source.step,
+            moment,
+            role: role.cloned(),
+            reader: source.reader(case),
+            aim,
+        };
         let key = (plan.key.clone(), case.cloned());
-        let (_, probes) = self.planned.series.entry(key).or_insert_with(|| (seat.clone(), Vec::new()));
-        if needs_control && !probes.iter().any(|it| it.step == source.step && matches!(it.aim, Aim::Control)) {
+        let (_, probes) =
+            self.planned.series.entry(key).or_insert_with(|| (seat.clone(), Vec::new()));
+        if needs_control
+            && !probes.iter().any(|it| it.step == source.step && matches!(it.aim, Aim::Control))
+        {
             probes.push(Probe { moment: Moment::AfterTheStep, aim: Aim::Control, ..probe.clone() });
         }
         probes.push(probe);
     }
 
-    fn skip(&mut self, kind: ProbeKind, step: usize, role: &Role, case: Option<&Case>, why: String) {
+    fn skip(
+        &mut self,
+        kind: ProbeKind,
+        step: usize,
+        role: &Role,
+        case: Option<&Case>,
+        why: String,
+    ) {
         let step = &self.rules.runbook.steps[step].id.value;
         self.planned.skipped.push((label(kind, step, &Some(role.clone()), &case.cloned()), why));
     }
@@ -134,18 +160,33 @@ impl Planner<'_> {
     }
 
     /// Adds the probes in a pass that gets `role` to the step with the names of `request`.
-    fn seat(&mut self, source: &Source<'_>, (role, case): (&Role, Option<&Case>), moment: Moment, request: &Request, aims: Vec<Aim>) {
+    fn seat(
+        &mut self,
+        source: &Source<'_>,
+        (role, case): (&Role, Option<&Case>),
+        moment: Moment,
+        request: &Request,
+        aims: Vec<Aim>,
+    ) {
         let Some(kind) = aims.first().map(Aim::kind) else { return };
         let need = self.rules.need(request, source.step);
         if !self.means.roles.contains(&(role.clone(), true)) {
             self.skip(kind, source.step, role, case, format!("nothing says how {role} signs in"));
-        } else if let Some(seat) = self.seats.find(role, case, (source.step, moment), request, &source.hosts) {
+        } else if let Some(seat) =
+            self.seats.find(role, case, (source.step, moment), request, &source.hosts)
+        {
             for aim in aims {
                 self.add(&seat, source, Some(role), moment, aim);
             }
         } else if self.rules.has(role, None, &need) {
             // A role that lacks the action in every case has been probed in another.
-            self.skip(kind, source.step, role, case, "no pass builds this case for the role".into());
+            self.skip(
+                kind,
+                source.step,
+                role,
+                case,
+                "no pass builds this case for the role".into(),
+            );
         }
     }
 
@@ -171,16 +212,24 @@ impl Planner<'_> {
         if cell.is_some_and(|cell| cell.closed_by.is_none()) {
             return None;
         }
-        let of_registry = || self.rules.of_registry(source.request, source.step, role, case, &source.allowed());
+        let of_registry =
+            || self.rules.of_registry(source.request, source.step, role, case, &source.allowed());
         Some(cell.and_then(|cell| self.rules.line(cell)).unwrap_or_else(of_registry))
     }
 
     fn untested_roles(&mut self, source: &Source<'_>) {
         for (role, case) in self.everyone() {
-            let rule = self.rule(source, &role, case.as_ref()).filter(|rule| *rule != Rule::Allowed);
+            let rule =
+                self.rule(source, &role, case.as_ref()).filter(|rule| *rule != Rule::Allowed);
             if let Some(rule) = rule.filter(|_| !role.is_anonymous()) {
                 let aims = vec![Aim::Role(rule)];
-                self.seat(source, (&role, case.as_ref()), Moment::BeforeTheStep, source.request, aims);
+                self.seat(
+                    source,
+                    (&role, case.as_ref()),
+                    Moment::BeforeTheStep,
+                    source.request,
+                    aims,
+                );
             }
         }
     }
@@ -207,16 +256,23 @@ impl Planner<'_> {
             Rule::Denied(_) => forgeries.extend([Some(Forgery::Garbage), Some(Forgery::Altered)]),
         }
         for forgery in forgeries {
-            let may_try_password = forgery == Some(Forgery::Altered) && std::mem::take(&mut self.means.may_try_password);
+            let may_try_password = forgery == Some(Forgery::Altered)
+                && std::mem::take(&mut self.means.may_try_password);
             let aim = Aim::Credentials { forgery, rule: rule.clone(), may_try_password };
             self.add(&Seat::of(host), source, Some(&anonymous), Moment::BeforeTheStep, aim);
         }
     }
 
     /// One for each list of the project that is not below the record `name`.
-    fn list_aims(&self, name: Option<&String>, hidden_keys: &[String], rule: &Statement) -> Vec<Aim> {
+    fn list_aims(
+        &self,
+        name: Option<&String>,
+        hidden_keys: &[String],
+        rule: &Statement,
+    ) -> Vec<Aim> {
         let lists = self.rules.catalog.lists.values();
-        let lists = lists.filter(|list| name.is_none_or(|name| !list.names().contains(&name.as_str())));
+        let lists =
+            lists.filter(|list| name.is_none_or(|name| !list.names().contains(&name.as_str())));
         let aim = |list: &Request| Aim::List {
             request: Arc::new(list.clone()),
             name: name.cloned(),
@@ -228,16 +284,26 @@ impl Planner<'_> {
 
     fn lists(&mut self, source: &Source<'_>) {
         let Some(name) = route::path_names(source.request).pop() else { return };
-        let reads_it = source.request.method == Method::GET && route::ends_in_a_name(source.request);
+        let reads_it =
+            source.request.method == Method::GET && route::ends_in_a_name(source.request);
         let (rules, view) = (self.rules, Need::view());
         for (role, case) in self.everyone() {
             let case = case.as_ref();
-            let line = self.seats.cell_of(&role, case, source.step).filter(|_| reads_it).and_then(|cell| rules.line(cell));
+            let line = self
+                .seats
+                .cell_of(&role, case, source.step)
+                .filter(|_| reads_it)
+                .and_then(|cell| rules.line(cell));
             let rule = match line {
                 _ if rules.has(&role, case, &view) || self.reads(&role, case, &name) => continue,
                 Some(Rule::Denied(statement)) => statement,
-                _ if rules.case_counts(source.request) && source.allowed().iter().all(|it| rules.has(it, None, &view)) => {
-                    Statement { text: rules.lack(&role, case, &view), span: source.request.target.span }
+                _ if rules.case_counts(source.request)
+                    && source.allowed().iter().all(|it| rules.has(it, None, &view)) =>
+                {
+                    Statement {
+                        text: rules.lack(&role, case, &view),
+                        span: source.request.target.span,
+                    }
                 }
                 _ => continue,
             };
@@ -274,9 +340,17 @@ impl Planner<'_> {
             }
             let span = self.rules.runbook.steps[source.step].role_lines[line].outcome.span;
             let rule = Statement { text: "its role line says that the key is absent".into(), span };
-            let name = route::path_names(source.request).pop().filter(|_| route::ends_in_a_name(source.request));
+            let name = route::path_names(source.request)
+                .pop()
+                .filter(|_| route::ends_in_a_name(source.request));
             for aim in self.list_aims(name.as_ref(), &keys, &rule) {
-                self.add(&Seat::of(&pass), source, pass.key.role.as_ref(), Moment::AfterTheStep, aim);
+                self.add(
+                    &Seat::of(&pass),
+                    source,
+                    pass.key.role.as_ref(),
+                    Moment::AfterTheStep,
+                    aim,
+                );
             }
         }
     }
@@ -296,10 +370,14 @@ impl Planner<'_> {
             let is_kept_out = |other: &&Case| {
                 let cell = self.seats.cell_of(role, Some(other), source.step);
                 *other != case
-                    && (cell.is_some_and(|cell| cell.closed_by.is_some() || cell.outcome.closes_branch())
-                        || self.rules.has(role, Some(case), &need) && !self.rules.has(role, Some(other), &need))
+                    && (cell.is_some_and(|cell| {
+                        cell.closed_by.is_some() || cell.outcome.closes_branch()
+                    }) || self.rules.has(role, Some(case), &need)
+                        && !self.rules.has(role, Some(other), &need))
             };
-            let Some(other) = self.rules.runbook.front.cases.iter().find(is_kept_out) else { continue };
+            let Some(other) = self.rules.runbook.front.cases.iter().find(is_kept_out) else {
+                continue;
+            };
             let at = (source.step, Moment::BeforeTheStep);
             let donor = self.seats.find(role, Some(other), at, source.request, &source.hosts);
             let Some(donor) = donor.filter(|_| roles.insert(role)) else { continue };
@@ -308,14 +386,19 @@ impl Planner<'_> {
                 self.skip(ProbeKind::WrongParent, source.step, role, Some(case), why);
                 continue;
             }
-            let aim = Aim::WrongParent { donor: donor.plan, parent: parent.clone(), child: child.clone() };
+            let aim = Aim::WrongParent {
+                donor: donor.plan,
+                parent: parent.clone(),
+                child: child.clone(),
+            };
             self.add(&Seat::of(host), source, Some(role), Moment::BeforeTheStep, aim);
         }
     }
 
     fn documented(&mut self, source: &Source<'_>) {
         // The role that may do least is the one that must not set what is `readOnly`.
-        let signed_in = source.hosts.iter().rfind(|it| !it.key.role.as_ref().is_some_and(Role::is_anonymous));
+        let signed_in =
+            source.hosts.iter().rfind(|it| !it.key.role.as_ref().is_some_and(Role::is_anonymous));
         let host = signed_in.unwrap_or(&source.hosts[0]);
         let (seat, role) = (Seat::of(host), host.key.role.as_ref());
         self.add(&seat, source, role, Moment::BeforeTheStep, Aim::Documented);
@@ -327,8 +410,12 @@ impl Planner<'_> {
         let script = self.rules.script;
         let read_backs = source.api.expected.common().read_backs().map(|it| &it.request);
         for request in read_backs.chain(script.cleanup.iter().map(|setup| &setup.request)) {
-            let is_made_here = |name: &String| script.names.captured_by(name).first() == Some(&source.step);
-            if request.service.is_none() && source.api.rows.is_none() && route::path_names(request).last().is_some_and(is_made_here) {
+            let is_made_here =
+                |name: &String| script.names.captured_by(name).first() == Some(&source.step);
+            if request.service.is_none()
+                && source.api.rows.is_none()
+                && route::path_names(request).last().is_some_and(is_made_here)
+            {
                 self.other_methods(source, request, Moment::AfterTheStep);
             }
         }
@@ -337,19 +424,37 @@ impl Planner<'_> {
     fn other_methods(&mut self, source: &Source<'_>, on: &Request, moment: Moment) {
         for method in METHODS {
             let target = Spanned::new(Template::new(&route::path(on)), on.target.span);
-            let headers = on.headers.iter().filter(|(name, _)| name != "content-type" && !name.as_str().starts_with("if-"));
-            let request = Request { method, service: None, target, headers: headers.cloned().collect(), body: None, redirects: Redirects::Stop };
+            let headers = on
+                .headers
+                .iter()
+                .filter(|(name, _)| name != "content-type" && !name.as_str().starts_with("if-"));
+            let request = Request {
+                method,
+                service: None,
+                target,
+                headers: headers.cloned().collect(),
+                body: None,
+                redirects: Redirects::Stop,
+            };
             let route = Route::of(&request);
-            if self.rules.catalog.sent.contains(&route) || on.target.value.as_name().is_some() || !self.other_routes.insert(route) {
+            if self.rules.catalog.sent.contains(&route)
+                || on.target.value.as_name().is_some()
+                || !self.other_routes.insert(route)
+            {
                 continue;
             }
-            let (request, need) = (Arc::new(request.clone()), self.rules.need(&request, source.step));
+            let (request, need) =
+                (Arc::new(request.clone()), self.rules.need(&request, source.step));
             let roles: Vec<_> = self.means.roles.iter().map(|(role, _)| role.clone()).collect();
-            let allowed: Vec<_> = roles.iter().filter(|role| self.rules.has(role, None, &need)).collect();
+            let allowed: Vec<_> =
+                roles.iter().filter(|role| self.rules.has(role, None, &need)).collect();
             for (role, case) in self.everyone() {
-                let rule = self.rules.of_registry(&request, source.step, &role, case.as_ref(), &allowed);
+                let rule =
+                    self.rules.of_registry(&request, source.step, &role, case.as_ref(), &allowed);
                 // Nothing could clean up after a write that may well be allowed.
-                if matches!(rule, Rule::Denied(_)) || rule == Rule::Unstated && request.method.is_safe() {
+                if matches!(rule, Rule::Denied(_))
+                    || rule == Rule::Unstated && request.method.is_safe()
+                {
                     let aims = vec![Aim::OtherMethod { request: request.clone(), rule }];
                     self.seat(source, (&role, case.as_ref()), moment, &request, aims);
                 }

@@ -43,7 +43,12 @@ impl Probing {
 
     /// Plans the probes, and removes the reports that they are to replace. It sends nothing yet.
     /// Fails if the app is on a host that [`Settings::allowed_hosts`] does not name.
-    pub fn new(project: Project, harness: Harness, mut settings: Settings, runbooks: &[Arc<LoadedRunbook>]) -> Result<Self, Error> {
+    pub fn new(
+        project: Project,
+        harness: Harness,
+        mut settings: Settings,
+        runbooks: &[Arc<LoadedRunbook>],
+    ) -> Result<Self, Error> {
         let runbooks: Vec<_> = runbooks.iter().filter(|it| Self::takes(it)).cloned().collect();
         let ids: Vec<_> = runbooks.iter().map(|loaded| loaded.runbook.id.clone()).collect();
         store::forget(&project.root, Some(&ids))?;
@@ -60,7 +65,10 @@ impl Probing {
         let catalog = Arc::new(Catalog::new(project, runbooks.iter().map(|it| &*it.runbook)));
         let (config, registry) = (&project.config.harness, project.registry.as_ref());
         let roles = registry.into_iter().flat_map(|registry| registry.roles()).map(|role| {
-            (role.clone(), has_sign_in_function || role.is_anonymous() || config.sign_in_of(role).is_some())
+            (
+                role.clone(),
+                has_sign_in_function || role.is_anonymous() || config.sign_in_of(role).is_some(),
+            )
         });
         let mut means = Means {
             roles: roles.collect(),
@@ -71,15 +79,32 @@ impl Probing {
         let (mut series, mut reports) = (Vec::new(), BTreeMap::new());
         for loaded in &runbooks {
             let mut report = Report::new(&loaded.runbook);
-            if let Some(job) = Selection::new(std::slice::from_ref(loaded), |_, _, _| true).jobs().first() {
+            if let Some(job) =
+                Selection::new(std::slice::from_ref(loaded), |_, _, _| true).jobs().first()
+            {
                 let script = job.script();
-                let planned = planner::plan(loaded, &Rules::new(&loaded.runbook, &script, &catalog, registry), &mut means);
+                let planned = planner::plan(
+                    loaded,
+                    &Rules::new(&loaded.runbook, &script, &catalog, registry),
+                    &mut means,
+                );
                 for (probe, reason) in planned.skipped {
-                    let gap = Gap { runbook: report.id.clone(), probes: [probe].into(), reason, detail: String::new() };
+                    let gap = Gap {
+                        runbook: report.id.clone(),
+                        probes: [probe].into(),
+                        reason,
+                        detail: String::new(),
+                    };
                     add_gap(&mut report.skipped, gap);
                 }
                 for (seat, probes) in planned.series.into_values() {
-                    series.push(Series { job: job.clone(), seat, probes, catalog: catalog.clone(), is_alone: false });
+                    series.push(Series {
+                        job: job.clone(),
+                        seat,
+                        probes,
+                        catalog: catalog.clone(),
+                        is_alone: false,
+                    });
                 }
             }
             reports.insert(report.id.clone(), report);
@@ -91,13 +116,22 @@ impl Probing {
     pub fn add_invalid(&mut self, id: RunbookId, problems: &Error) {
         let mut report = Report::empty(id.clone(), String::new());
         let (probes, reason) = (["all".to_owned()].into(), "the runbook is invalid".to_owned());
-        report.not_run.push(Gap { runbook: id.clone(), probes, reason, detail: problems.to_string() });
+        report.not_run.push(Gap {
+            runbook: id.clone(),
+            probes,
+            reason,
+            detail: problems.to_string(),
+        });
         self.reports.insert(id, report);
     }
 
     /// Runs the probes, stops the app, and stores the reports. `on_progress` is told how many passes
     /// have ended, and of how many.
-    pub fn run(self, cancel: &Cancel, on_progress: &mut dyn FnMut(usize, usize)) -> Result<Probed, Error> {
+    pub fn run(
+        self,
+        cancel: &Cancel,
+        on_progress: &mut dyn FnMut(usize, usize),
+    ) -> Result<Probed, Error> {
         let Self { mut runner, runbooks, mut series, mut reports } = self;
         let (mut done, mut all) = (0, series.len());
         // The second round has the probes that must be repeated with nothing beside them.
@@ -141,7 +175,9 @@ fn require_allowed_host(environment: &Environment) -> Result<(), Error> {
         Error::new(format!("{error}\nhelp: {help}"))
     })?;
     let host = base.url().host_str().unwrap_or_default();
-    let is_it = |allowed: &String| allowed.trim_matches(['[', ']']).eq_ignore_ascii_case(host.trim_matches(['[', ']']));
+    let is_it = |allowed: &String| {
+        allowed.trim_matches(['[', ']']).eq_ignore_ascii_case(host.trim_matches(['[', ']']))
+    };
     if base.is_loopback() || environment.settings.allowed_hosts.iter().any(is_it) {
         return Ok(());
     }
@@ -152,7 +188,9 @@ fn require_allowed_host(environment: &Environment) -> Result<(), Error> {
 
 /// Puts the report into an order that does not depend on timing, and applies the config.
 fn conclude(report: &mut Report, loaded: &LoadedRunbook, environment: &Environment) {
-    let key = |it: &Finding| (it.step.clone(), it.kind, it.role.clone(), it.case.clone(), it.request.clone());
+    let key = |it: &Finding| {
+        (it.step.clone(), it.kind, it.role.clone(), it.case.clone(), it.request.clone())
+    };
     let steps = loaded.runbook.steps.iter();
     let numbers = steps.filter_map(|step| step.id.value.as_str().get(1..)?.parse::<u64>().ok());
     let mut number = numbers.max().unwrap_or(0);
@@ -181,7 +219,9 @@ fn idle_acceptances(reports: &[Report], environment: &Environment) -> Vec<String
     let mut warnings = Vec::new();
     for entry in &environment.project.config.harness.accepted_findings {
         let report = reports.iter().find(|report| report.id == entry.runbook);
-        if report.is_some_and(|it| it.not_run.is_empty() && !it.accepted.iter().any(|it| it.is_accepted_by(entry))) {
+        if report.is_some_and(|it| {
+            it.not_run.is_empty() && !it.accepted.iter().any(|it| it.is_accepted_by(entry))
+        }) {
             let (kind, id) = (entry.kind, &entry.runbook);
             warnings.push(format!("`harness.probes.accept` has {kind} for {id}, which no probe found; remove that entry"));
         }

@@ -19,7 +19,8 @@ pub(super) const SHORTEST_VALUE: usize = 6;
 /// Each request of Preconditions, of a `Given:` and of a step, with its checks.
 fn exchanges(script: &Script) -> impl Iterator<Item = (&Request, &Checks)> {
     let given = script.steps.iter().flat_map(|step| step.given_requests());
-    let setup = script.preconditions.iter().chain(given).map(|setup| (&setup.request, &setup.checks));
+    let setup =
+        script.preconditions.iter().chain(given).map(|setup| (&setup.request, &setup.checks));
     let steps = script.steps.iter().filter_map(route::of_step);
     setup.chain(steps.map(|(api, request)| (request, &api.expected.common().checks)))
 }
@@ -51,7 +52,9 @@ pub(super) fn absent_keys(checks: &Checks) -> Vec<String> {
     each_member(checks, |key, value| keys.extend(value.is_absent().then_some(key)));
     for phrase in &checks.phrases {
         if let Check::Value(_, Predicate::HasNoKey(key)) = &phrase.value {
-            keys.extend(key.name.as_text().and_then(|path| path.rsplit('.').next()).map(String::from));
+            keys.extend(
+                key.name.as_text().and_then(|path| path.rsplit('.').next()).map(String::from),
+            );
         }
     }
     keys
@@ -103,27 +106,27 @@ pub(super) fn values_in(body: &[u8]) -> BTreeSet<String> {
 
 /// All that the pass has written or captured.
 pub(super) fn own_values(pass: &PassState) -> BTreeSet<String> {
-    let mut values: BTreeSet<_> = pass.history.written().iter().flat_map(|body| values_in(body)).collect();
+    let mut values: BTreeSet<_> =
+        pass.history.written().iter().flat_map(|body| values_in(body)).collect();
     for (_, value) in pass.names.bound() {
         values.extend(values_in(value.node().raw().as_bytes()));
     }
     // A refusal may well say who asked, and who would be allowed.
     let accounts = &pass.context.runbook.project_accounts;
     values.retain(|value| {
-        value.chars().count() >= SHORTEST_VALUE && !accounts.iter().any(|it| it.as_str().eq_ignore_ascii_case(value))
+        value.chars().count() >= SHORTEST_VALUE
+            && !accounts.iter().any(|it| it.as_str().eq_ignore_ascii_case(value))
     });
     values
 }
 
 /// The ids that writes have given this pass, each with its key.
 pub(super) fn own_ids(pass: &PassState) -> Vec<(String, String)> {
-    let mut ids = Vec::new();
-    for (request, checks) in exchanges(&pass.context.script).filter(|(it, _)| !it.method.is_safe()) {
+    let (bound, mut ids) = (pass.names.bound(), Vec::new());
+    for (_, checks) in exchanges(&pass.context.script).filter(|(it, _)| !it.method.is_safe()) {
         for (key, name) in keyed_names(checks) {
-            if pass.context.script.names.is_captured(&name) || !request.names().contains(&name.as_str()) {
-                let bound = pass.names.bound().into_iter().find(|(other, _)| *other == name);
-                ids.extend(bound.map(|(_, value)| (key, value.text().into_owned())));
-            }
+            let value = bound.iter().find(|(other, _)| *other == name);
+            ids.extend(value.map(|(_, value)| (key, value.text().into_owned())));
         }
     }
     ids
@@ -136,5 +139,6 @@ pub(super) fn is_private(request: &Request, pass: &PassState) -> bool {
             || name.starts_with("new uuid")
             || pass.names.scalar(name).is_ok_and(|value| value.contains(&pass.context.unique))
     };
-    pass.context.environment.app.is_in_process() || route::path_names(request).iter().any(is_made_here)
+    pass.context.environment.app.is_in_process()
+        || route::path_names(request).iter().any(is_made_here)
 }

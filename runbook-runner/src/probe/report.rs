@@ -103,7 +103,12 @@ pub struct Tried {
     pub got_in: bool,
 }
 
-pub(super) fn label(kind: ProbeKind, step: &StepId, role: &Option<Role>, case: &Option<Case>) -> String {
+pub(super) fn label(
+    kind: ProbeKind,
+    step: &StepId,
+    role: &Option<Role>,
+    case: &Option<Case>,
+) -> String {
     let pass = PassKey { role: role.clone(), case: case.clone(), viewport: None };
     format!("{kind} {step}{}", pass.suffix())
 }
@@ -197,7 +202,12 @@ impl Report {
     pub fn remarks(&self) -> Vec<String> {
         let (id, mut remarks) = (&self.id, Vec::new());
         for finding in &self.unstated {
-            remarks.push(format!("unstated: {id}::{}: {}{}\n", finding.step, finding.seen, finding.what_to_paste()));
+            remarks.push(format!(
+                "unstated: {id}::{}: {}{}\n",
+                finding.step,
+                finding.seen,
+                finding.what_to_paste()
+            ));
         }
         for finding in &self.accepted {
             let reason = finding.reason.as_deref().unwrap_or_default();

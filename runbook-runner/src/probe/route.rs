@@ -16,7 +16,8 @@ pub(super) struct Route {
 impl Route {
     pub(super) fn of(request: &Request) -> Self {
         let blank = |segment: &String| {
-            let is_value = names_in(segment).next().is_some() && request.target.value.as_name().is_none();
+            let is_value =
+                names_in(segment).next().is_some() && request.target.value.as_name().is_none();
             if is_value { "{}".to_owned() } else { segment.clone() }
         };
         let mut path = segments(request).iter().map(blank).collect::<Vec<_>>().join("/");

@@ -61,7 +61,12 @@ pub(super) struct Rules<'a> {
 }
 
 impl<'a> Rules<'a> {
-    pub(super) fn new(runbook: &'a Runbook, script: &'a Script, catalog: &'a Catalog, registry: Option<&'a Registry>) -> Self {
+    pub(super) fn new(
+        runbook: &'a Runbook,
+        script: &'a Script,
+        catalog: &'a Catalog,
+        registry: Option<&'a Registry>,
+    ) -> Self {
         let (key, mut granted) = (runbook.permission_key(), BTreeMap::new());
         if let Some(registry) = registry {
             granted.insert(None, in_any_case(registry, &key));
@@ -102,14 +107,16 @@ impl<'a> Rules<'a> {
     }
 
     fn makes_something(&self, step: usize) -> bool {
-        let status = self.script.steps[step].as_api().and_then(|api| api.expected.common().checks.status);
+        let status =
+            self.script.steps[step].as_api().and_then(|api| api.expected.common().checks.status);
         status.is_some_and(|status| status.value.allows(201))
     }
 
     /// Whether the path names a record that the runbook's cases are about.
     pub(super) fn case_counts(&self, request: &Request) -> bool {
         let captures = |of_a_case: bool| -> Vec<&str> {
-            let blocks = self.script.preconditions.iter().filter(|it| it.case.is_some() == of_a_case);
+            let blocks =
+                self.script.preconditions.iter().filter(|it| it.case.is_some() == of_a_case);
             blocks.flat_map(|setup| setup.checks.capturable()).map(|(name, _)| name).collect()
         };
         let (of_cases, of_all) = (captures(true), captures(false));
@@ -118,9 +125,9 @@ impl<'a> Rules<'a> {
             of_cases.is_empty() || of_cases.contains(&name) || !of_all.contains(&name)
         };
         !self.runbook.front.cases.is_empty()
-            && route::path_names(request).iter().any(|name| {
-                is_record(name) && !runbook_format::is_variable_name(name)
-            })
+            && route::path_names(request)
+                .iter()
+                .any(|name| is_record(name) && !runbook_format::is_variable_name(name))
     }
 
     /// The cell's role line, if it keeps the role out.
@@ -129,22 +136,32 @@ impl<'a> Rules<'a> {
         if !cell.outcome.closes_branch() {
             return Some(Rule::Allowed);
         }
-        let text = format!("its role line says {}", cell.outcome);
+        let text = format!(
+            "{} is {} for {}",
+            self.runbook.steps[cell.step].id.value, cell.outcome, line.role.value
+        );
         Some(Rule::Denied(Statement { text, span: line.outcome.span }))
     }
 
     /// For `role`, which has no role line there. `allowed` are the roles that the step lets in.
-    pub(super) fn of_registry(&self, request: &Request, step: usize, role: &Role, case: Option<&Case>, allowed: &[&Role]) -> Rule {
+    pub(super) fn of_registry(
+        &self,
+        request: &Request,
+        step: usize,
+        role: &Role,
+        case: Option<&Case>,
+        allowed: &[&Role],
+    ) -> Rule {
         let (route, span) = (Route::of(request), request.target.span);
         let case = case.filter(|_| self.case_counts(request));
         let mut need = self.need(request, step);
-        let depends_on_case = case.is_some() && self.has(role, None, &need);
         let is_let_in = self.catalog.letting_in(&route, role).next().is_some();
-        if !depends_on_case && (is_let_in && case.is_none() || self.other_key_allows(&route, role, &need) && case.is_none()) {
+        if case.is_none() && (is_let_in || self.other_key_allows(&route, role, &need)) {
             return Rule::Allowed;
         }
         // Where a role gets in without the action, `roles.json` does not speak of this request.
-        let describes = |need: &Need| !allowed.is_empty() && allowed.iter().all(|it| self.has(it, None, need));
+        let describes =
+            |need: &Need| !allowed.is_empty() && allowed.iter().all(|it| self.has(it, None, need));
         if !describes(&need) {
             need = Need::Anything;
         }
@@ -155,12 +172,22 @@ impl<'a> Rules<'a> {
             let text = "another step expects anonymous to be refused there".into();
             return Rule::Denied(Statement { text, span });
         }
-        if self.has(role, case, &self.need(request, step)) || is_let_in { Rule::Allowed } else { Rule::Unstated }
+        if self.has(role, case, &self.need(request, step)) || is_let_in {
+            Rule::Allowed
+        } else {
+            Rule::Unstated
+        }
     }
 
     /// For a cell that is allowed only since it has no role line: what `roles.json` plainly says
     /// against it. A `POST` may be a search, and a `GET` may be public, so neither is plain.
-    pub(super) fn against_default(&self, request: &Request, step: usize, role: &Role, case: Option<&Case>) -> Option<Statement> {
+    pub(super) fn against_default(
+        &self,
+        request: &Request,
+        step: usize,
+        role: &Role,
+        case: Option<&Case>,
+    ) -> Option<Statement> {
         let need = self.need(request, step);
         let case = case.filter(|_| self.case_counts(request));
         let is_named = matches!(need, Need::Action(_));
@@ -178,7 +205,8 @@ impl<'a> Rules<'a> {
                 && self.catalog.letting_in(&route, role).all(|id| *id == self.runbook.id)
         };
         let text = self.lack(role, case, &need);
-        (is_plain && !self.has(role, case, &need)).then_some(Statement { text, span: request.target.span })
+        (is_plain && !self.has(role, case, &need))
+            .then_some(Statement { text, span: request.target.span })
     }
 
     /// One path may serve several features.
@@ -211,7 +239,8 @@ impl<'a> Rules<'a> {
 }
 
 fn in_any_case<'r>(registry: &'r Registry, key: &PermissionKey) -> BTreeMap<&'r Role, Actions> {
-    let cases = registry.context_of(key).map_or(vec![Case::once()], |context| context.cases.clone());
+    let cases =
+        registry.context_of(key).map_or(vec![Case::once()], |context| context.cases.clone());
     let mut all = BTreeMap::<_, Actions>::new();
     for case in &cases {
         for (role, actions) in registry.roles().iter().zip(registry.permitted(key, case)) {

@@ -45,7 +45,10 @@ impl<'a> Seats<'a> {
         let mut passes: Vec<_> = passes.iter().cloned().map(Arc::new).collect();
         passes.sort_by_key(|pass| {
             let role = pass.key.role.as_ref();
-            (role.is_some_and(Role::is_anonymous), std::cmp::Reverse(role.map(|it| rules.power(it))))
+            (
+                role.is_some_and(Role::is_anonymous),
+                std::cmp::Reverse(role.map(|it| rules.power(it))),
+            )
         });
         Self { rules, passes }
     }
@@ -73,36 +76,56 @@ impl<'a> Seats<'a> {
     }
 
     /// The cell that speaks for `role` in `case`. A role that runs once has the same in each.
-    pub(super) fn cell_of(&self, role: &Role, case: Option<&Case>, step: usize) -> Option<PlannedCell> {
+    pub(super) fn cell_of(
+        &self,
+        role: &Role,
+        case: Option<&Case>,
+        step: usize,
+    ) -> Option<PlannedCell> {
         let runs_once = |pass: &&Arc<PlannedPass>| {
-            pass.key.role.as_ref() == Some(role) && pass.key.case.as_ref().is_some_and(Case::is_once)
+            pass.key.role.as_ref() == Some(role)
+                && pass.key.case.as_ref().is_some_and(Case::is_once)
         };
         self.pass_of(role, case).or_else(|| self.passes.iter().find(runs_once))?.cell(step)
     }
 
     /// The role's own pass where that gets far enough, since its data is then of `case` for this
     /// very role. Else the pass of one of `hosts`.
-    pub(super) fn find(&self, role: &Role, case: Option<&Case>, at: (usize, Moment), request: &Request, hosts: &[Arc<PlannedPass>]) -> Option<Seat> {
+    pub(super) fn find(
+        &self,
+        role: &Role,
+        case: Option<&Case>,
+        at: (usize, Moment),
+        request: &Request,
+        hosts: &[Arc<PlannedPass>],
+    ) -> Option<Seat> {
         if let Some(own) = self.pass_of(role, case).filter(|own| self.reaches(own, at, request)) {
             return Some(Seat::of(own));
         }
         let need = self.rules.need(request, at.0);
-        let depends_on_case = self.rules.has(role, None, &need) && !self.rules.has(role, case, &need);
+        let depends_on_case =
+            self.rules.has(role, None, &need) && !self.rules.has(role, case, &need);
         if depends_on_case && case.is_some_and(|case| self.rules.is_relative(case)) {
             return None;
         }
-        // A role in its own pass of another case would be probed on data of that case.
         if let Some(host) = hosts.iter().find(|host| host.data_case.as_ref() == case) {
             return Some(Seat::of(host));
         }
-        let runs_once = |host: &&Arc<PlannedPass>| host.key.case.as_ref().is_some_and(Case::is_once);
-        let mut plan = PlannedPass::clone(hosts.iter().find(runs_once).filter(|_| depends_on_case)?);
+        let runs_once =
+            |host: &&Arc<PlannedPass>| host.key.case.as_ref().is_some_and(Case::is_once);
+        let mut plan =
+            PlannedPass::clone(hosts.iter().find(runs_once).filter(|_| depends_on_case)?);
         plan.data_case = case.cloned();
         Some(Seat { plan: Arc::new(plan), is_improvised: true })
     }
 
     /// Whether the steps above that `pass` is kept from only read, and give `request` no name.
-    pub(super) fn reaches(&self, pass: &PlannedPass, (step, moment): (usize, Moment), request: &Request) -> bool {
+    pub(super) fn reaches(
+        &self,
+        pass: &PlannedPass,
+        (step, moment): (usize, Moment),
+        request: &Request,
+    ) -> bool {
         let (script, tree) = (self.rules.script, &self.rules.runbook.tree);
         if open_cell(pass, step).is_some() {
             return true;
@@ -115,12 +138,30 @@ impl<'a> Seats<'a> {
             let only_reads = route::of_step(step).is_some_and(|(_, it)| it.method.is_safe());
             let gives_a_name = names.iter().any(|name| {
                 script.names.captured_by(name).contains(&other)
-                    && !script.preconditions.iter().any(|it| it.checks.capturable().iter().any(|(own, _)| own == name))
+                    && !script
+                        .preconditions
+                        .iter()
+                        .any(|it| it.checks.capturable().iter().any(|(own, _)| own == name))
             });
             only_reads && step.given.is_empty() && step.by_hand.is_none() && !gives_a_name
         };
-        let is_before = |other| tree.descends(step, other) || other == step && moment != Moment::BeforeTheStep;
+        let is_before =
+            |other| tree.descends(step, other) || other == step && moment != Moment::BeforeTheStep;
+        // A write that works only in part may make nothing for the request to name.
+        let makes_less = |other: usize| {
+            let cell = open_cell(pass, other).filter(|cell| cell.outcome == Outcome::Partial);
+            let step = route::of_step(&script.steps[other]).filter(|(_, it)| !it.method.is_safe());
+            cell.zip(step).is_some_and(|(cell, (api, _))| {
+                let own = api.expected.of(cell).checks.capturable();
+                let is_lost = |name: &&str| {
+                    script.names.captured_by(name).contains(&other)
+                        && own.iter().all(|it| it.0 != *name)
+                };
+                names.iter().any(is_lost)
+            })
+        };
         given.iter().all(|setup| setup.account.is_some())
+            && !(0..script.steps.len()).any(|other| is_before(other) && makes_less(other))
             && (0..script.steps.len())
                 .filter(|&other| is_before(other) && open_cell(pass, other).is_none())
                 .all(can_be_left_out)

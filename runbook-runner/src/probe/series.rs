@@ -55,16 +55,23 @@ impl Task for Series {
         let order = loaded.runbook.tree.order();
         probes.sort_by_cached_key(|probe| {
             let place = order.iter().position(|&step| step == probe.step);
-            (probe.moment == Moment::AfterCleanup, place, probe.moment, !matches!(probe.aim, Aim::Control))
+            (
+                probe.moment == Moment::AfterCleanup,
+                place,
+                probe.moment,
+                !matches!(probe.aim, Aim::Control),
+            )
         });
-        let (mut queue, mut log, mut open) = (VecDeque::from(probes), Log::default(), None::<Visit>);
+        let (mut queue, mut log, mut open) =
+            (VecDeque::from(probes), Log::default(), None::<Visit>);
         while let Some(probe) = queue.pop_front() {
             let is_control = matches!(probe.aim, Aim::Control);
             if is_control && log.refusals_at(probe.step).next().is_none() {
                 continue;
             }
             let is_used_up = |visit: &mut Visit| {
-                let is_of_another = loaded.scheduling.isolated && visit.step.is_some_and(|it| it != probe.step);
+                let is_of_another =
+                    loaded.scheduling.isolated && visit.step.is_some_and(|it| it != probe.step);
                 (visit.runner.is_spoiled || is_of_another) && !turn.cancel.is_cancelled()
             };
             if let Some(visit) = open.take_if(is_used_up) {
@@ -75,7 +82,9 @@ impl Task for Series {
                 None => open.insert(Box::pin(Visit::open(&turn, &self.job, &self.seat.plan)).await),
             };
             let verdict = match visit.go_to(probe.step, probe.moment).await {
-                Err(_) if self.seat.is_improvised && !visit.is_set_up() && turn.obstacle.is_none() => {
+                Err(_)
+                    if self.seat.is_improvised && !visit.is_set_up() && turn.obstacle.is_none() =>
+                {
                     Ok(Verdict::Skipped("no role that the step allows can build this case"))
                 }
                 Err(failure) if is_control => {
@@ -87,7 +96,9 @@ impl Task for Series {
                 Ok(()) => Box::pin(self.attempt(&probe, visit, &turn, &mut log)).await,
             };
             match verdict {
-                Ok(Verdict::Replaced(others)) => others.into_iter().rev().for_each(|it| queue.push_front(it)),
+                Ok(Verdict::Replaced(others)) => {
+                    others.into_iter().rev().for_each(|it| queue.push_front(it))
+                }
                 verdict => log.verdicts.push((probe, verdict)),
             }
         }
@@ -101,17 +112,28 @@ impl Task for Series {
 
 impl Log {
     /// The clean verdicts that hold only if the step works for a role that is allowed.
-    fn refusals_at(&mut self, step: usize) -> impl Iterator<Item = &mut Result<Verdict, Arc<Failure>>> {
-        let of_step = self.verdicts.iter_mut().rev().take_while(move |(probe, _)| probe.step == step);
+    fn refusals_at(
+        &mut self,
+        step: usize,
+    ) -> impl Iterator<Item = &mut Result<Verdict, Arc<Failure>>> {
+        let of_step =
+            self.verdicts.iter_mut().rev().take_while(move |(probe, _)| probe.step == step);
         let refusals = of_step.filter(|(probe, verdict)| {
-            matches!(probe.aim, Aim::Role(_) | Aim::Credentials { .. }) && matches!(verdict, Ok(Verdict::Clean))
+            matches!(probe.aim, Aim::Role(_) | Aim::Credentials { .. })
+                && matches!(verdict, Ok(Verdict::Clean))
         });
         refusals.map(|(_, verdict)| verdict)
     }
 }
 
 impl Series {
-    async fn attempt(&self, probe: &Probe, visit: &mut Visit, turn: &Turn<'_>, log: &mut Log) -> Result<Verdict, Arc<Failure>> {
+    async fn attempt(
+        &self,
+        probe: &Probe,
+        visit: &mut Visit,
+        turn: &Turn<'_>,
+        log: &mut Log,
+    ) -> Result<Verdict, Arc<Failure>> {
         let mut donor = None;
         if let Aim::WrongParent { donor: plan, .. } = &probe.aim {
             let mut other = Visit::open(turn, &self.job, plan).await;
@@ -122,7 +144,9 @@ impl Series {
             donor = Some(other);
         }
         let pass = visit.runner.pass.clone();
-        let Some(mut attempt) = Attempt::new(&mut visit.runner, &pass, probe, &self.catalog, self.is_alone) else {
+        let Some(mut attempt) =
+            Attempt::new(&mut visit.runner, &pass, probe, &self.catalog, self.is_alone)
+        else {
             return Ok(Verdict::Moot);
         };
         // A write that is under way must end, or Cleanup would not learn what it made.
@@ -132,7 +156,10 @@ impl Series {
         };
         attempt.end();
         let verdict = match verdict {
-            Err(error) if error.is_unbound() && pass.context.script.steps[probe.step].by_hand.is_some() => {
+            Err(error)
+                if error.is_unbound()
+                    && pass.context.script.steps[probe.step].by_hand.is_some() =>
+            {
                 Ok(Verdict::Skipped("only the step's function can send its request"))
             }
             Err(error) => Err(Arc::new(Failure::new(error.at(attempt.written.target.span), &pass))),
@@ -141,7 +168,8 @@ impl Series {
         if let (Some((request, got_in)), Ok(_)) = (attempt.tried, &verdict) {
             log.tried.push((probe.clone(), request, got_in));
         }
-        log.cleanup_failures.extend(attempt.leftovers.into_iter().map(|error| Failure::new(error, &pass)));
+        log.cleanup_failures
+            .extend(attempt.leftovers.into_iter().map(|error| Failure::new(error, &pass)));
         if let Some(donor) = donor {
             log.cleanup_failures.extend(donor.close().await);
         }
@@ -174,30 +202,50 @@ impl Series {
                     request: secrets.mask(&request),
                     seen: failure.seen(secrets),
                     detail: failure.render(&runbook, secrets, &[]),
-                    curl: failure.evidence.exchanges.last().map(|it| curl(it, secrets)).unwrap_or_default(),
+                    curl: failure
+                        .evidence
+                        .exchanges
+                        .last()
+                        .map(|it| curl(it, secrets))
+                        .unwrap_or_default(),
                     paste,
                     reason: None,
                 }
             };
-            report.probes += usize::from(matches!(verdict, Ok(Verdict::Clean | Verdict::Found(_) | Verdict::Unstated(_))));
+            report.probes += usize::from(matches!(
+                verdict,
+                Ok(Verdict::Clean | Verdict::Found(_) | Verdict::Unstated(_))
+            ));
             match verdict {
                 Ok(Verdict::Clean | Verdict::Moot | Verdict::Replaced(_)) => {}
                 Ok(Verdict::Found(all)) => report.findings.extend(all.into_iter().map(finding)),
                 Ok(Verdict::Unstated(discovery)) => report.unstated.push(finding(*discovery)),
                 Ok(Verdict::Suspect) => suspects.push(probe),
-                Ok(Verdict::Skipped(why)) => add_gap(&mut report.skipped, gap(why.into(), String::new())),
+                Ok(Verdict::Skipped(why)) => {
+                    add_gap(&mut report.skipped, gap(why.into(), String::new()))
+                }
                 Err(failure) => {
-                    add_gap(&mut report.not_run, gap(failure.seen(secrets), failure.render(&runbook, secrets, &[])));
+                    add_gap(
+                        &mut report.not_run,
+                        gap(failure.seen(secrets), failure.render(&runbook, secrets, &[])),
+                    );
                 }
             }
         }
         for (probe, request, got_in) in log.tried {
             let step = runbook.steps[probe.step].id.value.clone();
-            report.tried.extend(probe.role.map(|role| Tried { request: secrets.mask(&request), role, step, got_in }));
+            report.tried.extend(probe.role.map(|role| Tried {
+                request: secrets.mask(&request),
+                role,
+                step,
+                got_in,
+            }));
         }
-        let rendered = log.cleanup_failures.iter().map(|failure| failure.render(&runbook, secrets, &[]));
+        let rendered =
+            log.cleanup_failures.iter().map(|failure| failure.render(&runbook, secrets, &[]));
         report.cleanup_failures = rendered.collect();
-        let suspects = (!suspects.is_empty()).then_some(Self { probes: suspects, is_alone: true, ..self });
+        let suspects =
+            (!suspects.is_empty()).then_some(Self { probes: suspects, is_alone: true, ..self });
         SeriesResult { report, suspects }
     }
 }
@@ -209,13 +257,19 @@ async fn aim(attempt: &mut Attempt<'_>, donor: Option<&mut Visit>) -> Result<Ver
         (Aim::Credentials { forgery, rule, may_try_password }, _) => {
             access::with_bad_credentials(attempt, *forgery, rule, *may_try_password).await
         }
-        (Aim::OtherMethod { request, rule }, _) => access::with_other_method(attempt, request, rule).await,
+        (Aim::OtherMethod { request, rule }, _) => {
+            access::with_other_method(attempt, request, rule).await
+        }
         (Aim::List { request, name, hidden_keys, rule }, _) => {
             leaks::list(attempt, request, name.as_deref(), hidden_keys, rule).await
         }
-        (Aim::WrongParent { parent, child, .. }, Some(donor)) => wrong_parent::run(attempt, donor, parent, child).await,
+        (Aim::WrongParent { parent, child, .. }, Some(donor)) => {
+            wrong_parent::run(attempt, donor, parent, child).await
+        }
         (Aim::Documented, _) => documented::expand(attempt).await,
-        (Aim::MassAssignment { path, values }, _) => documented::assign(attempt, path, values).await,
+        (Aim::MassAssignment { path, values }, _) => {
+            documented::assign(attempt, path, values).await
+        }
         (Aim::OddInput(oddity), _) => documented::odd_input(attempt, oddity).await,
         (Aim::Gone, _) => documented::read_what_is_gone(attempt).await,
         (Aim::Control | Aim::WrongParent { .. }, _) => Ok(Verdict::Moot),

@@ -70,17 +70,27 @@ fn own_and_parents(written: &request::Request) -> Vec<request::Request> {
 impl Views {
     /// Reads each of `read_backs`, the path of `written` and its parents once, as the first of
     /// `readers` that may.
-    pub(super) async fn open(runner: &mut PassRunner, written: &request::Request, read_backs: Vec<(&request::Request, Option<&Role>)>, readers: &[Role]) -> Result<Self> {
+    pub(super) async fn open(
+        runner: &mut PassRunner,
+        written: &request::Request,
+        read_backs: Vec<(&request::Request, Option<&Role>)>,
+        readers: &[Role],
+    ) -> Result<Self> {
         let pass = runner.pass.clone();
         let marks = Marks { unique: pass.context.unique.clone(), ids: records::own_ids(&pass) };
         let mut views = Self { all: Vec::new(), marks, new_items: Vec::new() };
         let around = own_and_parents(written);
         let mut seen = BTreeSet::new();
-        for (read, account) in read_backs.into_iter().chain(around.iter().map(|read| (read, None))) {
-            if read.method != Method::GET || read.service.is_some() || !seen.insert(route::line(read)) {
+        for (read, account) in read_backs.into_iter().chain(around.iter().map(|read| (read, None)))
+        {
+            if read.method != Method::GET
+                || read.service.is_some()
+                || !seen.insert(route::line(read))
+            {
                 continue;
             }
-            let is_the_target = route::path(read) == route::path(written) && written.method != Method::POST;
+            let is_the_target =
+                route::path(read) == route::path(written) && written.method != Method::POST;
             let share = match records::is_private(read, &pass) {
                 true => Share::Whole,
                 false if is_the_target => Share::Record,
@@ -88,7 +98,9 @@ impl Views {
             };
             for reader in account.into_iter().chain(readers) {
                 // A read-back may need a name that only the step's success gives.
-                let Ok(mut request) = runner.checker().request(read, Some(reader)).await else { continue };
+                let Ok(mut request) = runner.checker().request(read, Some(reader)).await else {
+                    continue;
+                };
                 if !pass.context.base_url()?.is_ours(&request.url) {
                     break;
                 }
@@ -96,7 +108,14 @@ impl Views {
                 let first = runner.checker().send(request.clone()).await?;
                 if first.is_success() {
                     let (leaves, restless) = (views.marks.leaves(&first, share), BTreeSet::new());
-                    views.all.push(View { written: read.clone(), request, first, share, leaves, restless });
+                    views.all.push(View {
+                        written: read.clone(),
+                        request,
+                        first,
+                        share,
+                        leaves,
+                        restless,
+                    });
                     break;
                 }
                 if first.status() == 405 {
@@ -119,13 +138,20 @@ impl Views {
     }
 
     /// The first change since then. `write` is the request that may have made it.
-    pub(super) async fn change(&mut self, runner: &mut PassRunner, write: &Request) -> Result<Option<Change<'_>>> {
+    pub(super) async fn change(
+        &mut self,
+        runner: &mut PassRunner,
+        write: &Request,
+    ) -> Result<Option<Change<'_>>> {
         let (sent, mut change) = (records::values_in(write.body()), None);
         for view in &self.all {
             let now = runner.checker().send(view.request.clone()).await?;
             let line = route::line(&view.written);
             if matches!(now.status(), 408 | 429 | 500..) {
-                return Err(Error::blocked(format!("`{line}` got {}, so nothing shows the data", now.status())));
+                return Err(Error::blocked(format!(
+                    "`{line}` got {}, so nothing shows the data",
+                    now.status()
+                )));
             }
             let leaves = self.marks.leaves(&now, view.share);
             let is_change = |place: &&String| {
@@ -136,23 +162,34 @@ impl Views {
                 !view.restless.contains(*place) && !is_a_later_time
             };
             let what = if now.is_success() {
-                let Some(place) = differing(&view.leaves, &leaves).find(is_change) else { continue };
-                let [old, new] = [&view.leaves, &leaves].map(|it| it.get(place).map_or("absent", String::as_str));
+                let Some(place) = differing(&view.leaves, &leaves).find(is_change) else {
+                    continue;
+                };
+                let [old, new] = [&view.leaves, &leaves]
+                    .map(|it| it.get(place).map_or("absent", String::as_str));
                 let secrets = &runner.pass.context.environment.secrets;
                 let place = if place.is_empty() { "the body".into() } else { format!("`{place}`") };
-                format!("in `{line}`, {place} was {}, and is {}", secrets.excerpt(old, 100), secrets.excerpt(new, 100))
+                format!(
+                    "in `{line}`, {place} was {}, and is {}",
+                    secrets.excerpt(old, 100),
+                    secrets.excerpt(new, 100)
+                )
             } else {
                 format!("`{line}` gave {}, and now gives {}", view.first.status(), now.status())
             };
             let before = self.marks.items(&view.first);
-            self.new_items.extend(self.marks.items(&now).into_iter().filter(|item| !before.contains(item)));
+            self.new_items
+                .extend(self.marks.items(&now).into_iter().filter(|item| !before.contains(item)));
             change.get_or_insert(Change { view, what, is_private: view.share == Share::Whole });
         }
         Ok(change)
     }
 }
 
-fn differing<'m>(old: &'m BTreeMap<String, String>, new: &'m BTreeMap<String, String>) -> impl Iterator<Item = &'m String> {
+fn differing<'m>(
+    old: &'m BTreeMap<String, String>,
+    new: &'m BTreeMap<String, String>,
+) -> impl Iterator<Item = &'m String> {
     old.keys().chain(new.keys()).filter(|place| old.get(*place) != new.get(*place))
 }
 
@@ -167,7 +204,8 @@ impl Marks {
     fn is_ours(&self, value: &Value) -> bool {
         let is_mark = |(key, member): (&String, &Value)| {
             records::scalar(member).is_some_and(|text| {
-                text.contains(&self.unique) || self.ids.iter().any(|id| id.0 == *key && id.1 == text)
+                text.contains(&self.unique)
+                    || self.ids.iter().any(|id| id.0 == *key && id.1 == text)
             })
         };
         match value {
@@ -201,21 +239,38 @@ impl Marks {
         match records::json_of(response) {
             Some(json) => self.flatten(&json, String::new(), share, &mut leaves),
             None if share == Share::OwnItems => {
-                leaves.insert(String::new(), format!("{} times <unique>", text.matches(&self.unique).count()));
+                leaves.insert(
+                    String::new(),
+                    format!("{} times <unique>", text.matches(&self.unique).count()),
+                );
             }
             // By line, so that a page's own token hides no change beside it.
-            None => leaves.extend(text.lines().enumerate().map(|(at, line)| (format!("line {}", at + 1), line.into()))),
+            None => leaves.extend(
+                text.lines()
+                    .enumerate()
+                    .map(|(at, line)| (format!("line {}", at + 1), line.into())),
+            ),
         }
         leaves
     }
 
-    fn flatten(&self, value: &Value, place: String, share: Share, leaves: &mut BTreeMap<String, String>) {
-        let below = |child: &str| if place.is_empty() { child.to_owned() } else { format!("{place}.{child}") };
+    fn flatten(
+        &self,
+        value: &Value,
+        place: String,
+        share: Share,
+        leaves: &mut BTreeMap<String, String>,
+    ) {
+        let below = |child: &str| {
+            if place.is_empty() { child.to_owned() } else { format!("{place}.{child}") }
+        };
         let share = if self.is_ours(value) { Share::Whole } else { share };
         match value {
             Value::Array(items) => {
                 let counts = |item: &&Value| {
-                    share == Share::Whole || share == Share::Record && !item.is_object() || self.is_in(item)
+                    share == Share::Whole
+                        || share == Share::Record && !item.is_object()
+                        || self.is_in(item)
                 };
                 for (index, item) in items.iter().filter(counts).enumerate() {
                     self.flatten(item, below(&index.to_string()), share, leaves);

@@ -25,7 +25,12 @@ pub(super) struct Visit {
 
 /// The step's cell. A role that has none there gets the common expectation.
 pub(super) fn cell_at(plan: &PlannedPass, step: usize) -> PlannedCell {
-    plan.cell(step).unwrap_or(PlannedCell { step, line: None, outcome: Outcome::Allowed, closed_by: None })
+    plan.cell(step).unwrap_or(PlannedCell {
+        step,
+        line: None,
+        outcome: Outcome::Allowed,
+        closed_by: None,
+    })
 }
 
 impl Visit {
@@ -80,7 +85,8 @@ impl Visit {
     /// A denied cell is left out, since nothing can rest on it.
     async fn run(&mut self, step: usize) -> Option<Failure> {
         let cell = open_cell(&self.runner.pass.context.plan, step)?;
-        let is_waived = self.loaded.module.waiver(&self.loaded.runbook.steps[step].id.value).is_some();
+        let is_waived =
+            self.loaded.module.waiver(&self.loaded.runbook.steps[step].id.value).is_some();
         Box::pin(failure_of_step(&mut self.runner, cell, is_waived)).await
     }
 

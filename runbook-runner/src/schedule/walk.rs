@@ -8,6 +8,7 @@ use runbook_format::{PlannedCell, State};
 use super::cell_results::PassRun;
 use super::cell_run::{CellRun, StepOutcome};
 use super::task::{Task, Turn};
+use crate::Error;
 use crate::error::refuse_faults;
 use crate::event::PassResult;
 use crate::explain::Failure;
@@ -15,7 +16,6 @@ use crate::pass::Phase;
 use crate::results::APP_PANIC;
 use crate::selection::Job;
 use crate::steps::PassRunner;
-use crate::Error;
 
 /// How long a failure waits for the output of the app's command, which comes by another way than its reply.
 const OUTPUT_DELAY: Duration = Duration::from_millis(50);
@@ -50,13 +50,7 @@ impl Task for Job {
 async fn run(job: Job, turn: &Turn<'_>) -> PassResult {
     let (runbook, is_isolated) = (&job.loaded.runbook, job.loaded.scheduling.isolated);
     let cells = runbook.steps.iter().map(|_| None).collect();
-    let mut walk = Walk {
-        turn,
-        job: &job,
-        open: None,
-        cells,
-        cleanup_failures: Vec::new(),
-    };
+    let mut walk = Walk { turn, job: &job, open: None, cells, cleanup_failures: Vec::new() };
     let last = job.selected.last().map(|cell| cell.step);
     for cell in job.plan().in_run_order(runbook) {
         // A filter must not change a result, and a step may rest on any before it. An isolated
@@ -133,7 +127,11 @@ pub(crate) async fn open_pass(runner: &mut PassRunner, turn: &Turn<'_>) -> Optio
 }
 
 /// Runs a step whose own result is not reported.
-pub(crate) async fn failure_of_step(runner: &mut PassRunner, cell: PlannedCell, is_waived: bool) -> Option<Failure> {
+pub(crate) async fn failure_of_step(
+    runner: &mut PassRunner,
+    cell: PlannedCell,
+    is_waived: bool,
+) -> Option<Failure> {
     match run_step(runner, cell, is_waived).await {
         StepOutcome::Failed(failure) if !is_waived => Some(*failure),
         _ => None,

@@ -6,9 +6,9 @@ use runbook_format::{Outcome, PlannedCell};
 
 use super::outbound::Outbound;
 use super::{call_claims, denial};
-use crate::{Request, Result};
 use crate::pass::{PassState, Refusal, UserThread};
 use crate::user_code::{StepRequest, UserCode};
+use crate::{Request, Result};
 
 /// What is rare is boxed, so that the future of a plain step stays small.
 pub(super) async fn run(
@@ -71,7 +71,11 @@ pub(super) async fn run(
 }
 
 /// Runs the claims above `Expected:`, and gives the request as they leave it.
-pub(super) async fn prepare(step: &ApiStep, pass: &PassState, code: &mut UserCode) -> Result<Request> {
+pub(super) async fn prepare(
+    step: &ApiStep,
+    pass: &PassState,
+    code: &mut UserCode,
+) -> Result<Request> {
     if let Some(outbound) = Outbound::of(pass) {
         outbound.begin_setup();
     }

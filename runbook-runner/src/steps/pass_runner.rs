@@ -53,7 +53,16 @@ impl PassRunner {
         let pass = Arc::new(PassState::new(context));
         let browser = Arc::new(PassBrowser::new(pass.clone(), chromium));
         let code = UserCode::new(pass.clone(), browser.clone(), module, harness);
-        Self { pass, browser, code, progress: Progress::NoApp, given_step: None, is_spoiled: false, cleanup_failures: None, made_by_rows: Vec::new() }
+        Self {
+            pass,
+            browser,
+            code,
+            progress: Progress::NoApp,
+            given_step: None,
+            is_spoiled: false,
+            cleanup_failures: None,
+            made_by_rows: Vec::new(),
+        }
     }
 
     /// Starts the app and runs Preconditions.

@@ -89,6 +89,51 @@ fn each_planted_bug_fails_exactly_its_cells() {
     }
 }
 
+/// What the probes have stored: the findings, each as its first line.
+fn findings(krate: &Crate) -> Vec<String> {
+    let mut found = Vec::new();
+    for id in ["create-invoice", "edit-draft", "issue-invoice", "list-invoices", "pay-invoice"] {
+        let report = krate.read(&format!(".runbooks/probes/billing.{id}.json"));
+        let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        let findings = report["findings"].as_array().unwrap().iter();
+        found.extend(findings.map(|finding| finding["seen"].as_str().unwrap().to_owned()));
+    }
+    found
+}
+
+#[test]
+fn probes_find_access_bugs_whose_role_lines_are_gone() {
+    let krate = Crate::billing("probed-bugs");
+    let probe = || krate.cargo(&["test"]).env("RUNBOOKS_PROBE", "1").run();
+    probe().succeeded().shows("billing.edit-draft::probes").shows("5 passed");
+    assert!(findings(&krate).is_empty() && !krate.path(".runbooks/junit").exists());
+
+    krate.edit(BUGS[0].file, BUGS[0].right, BUGS[0].wrong);
+    // No role line has ever covered this one.
+    let receivables = "Result<Json<Value>> {\n    user.require(Role::";
+    krate.edit("src/api.rs", &format!("{receivables}Admin"), &format!("{receivables}Clerk"));
+    let (file, mut kept) = ("docs/runbooks/billing/edit-draft.md", String::new());
+    let mut is_gone = false;
+    for line in krate.read(file).lines() {
+        is_gone = line.starts_with("- clerk in foreign: denied")
+            || is_gone && (line.is_empty() || line.starts_with(' '));
+        kept.extend((!is_gone).then(|| format!("{line}\n")));
+    }
+    krate.write(file, kept);
+    krate.cargo(&["test"]).run().succeeded();
+    for _ in 0..10 {
+        probe().exited(101).shows("- clerk in foreign: denied. 403.");
+        assert_eq!(
+            findings(&krate),
+            [
+                "clerk in foreign got 200 from `PATCH /invoices/<id of the draft>`, but roles.json gives clerk no `edit` on billing/drafts in foreign",
+                "clerk in foreign got 204 from `DELETE /invoices/<id of the draft>`, but roles.json gives clerk no `delete` on billing/drafts in foreign",
+                "clerk got 200 from `GET /receivables`, but roles.json gives clerk no `view` on billing/payments",
+            ]
+        );
+    }
+}
+
 #[test]
 fn a_plain_run_leaves_git_clean_and_a_recorded_one_activates() {
     let krate = Crate::billing("git-clean");

@@ -62,8 +62,9 @@ fn prepare(global: &Global, arguments: &Arguments, cancel: &Cancel) -> Result<In
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let (start, cancel) = (Instant::now(), Cancel::new());
-    let invocation = prepare(global, &arguments, &cancel)
-        .inspect_err(|_| refusal::refuse(global, &arguments.ids, arguments.connection.junit.clone()))?;
+    let invocation = prepare(global, &arguments, &cancel).inspect_err(|_| {
+        refusal::refuse(global, &arguments.ids, arguments.connection.junit.clone())
+    })?;
     for warning in invocation.warnings() {
         output::warning(warning);
     }

@@ -1,0 +1,222 @@
+//! `runbook probe`.
+
+mod wiki;
+
+use std::collections::BTreeSet;
+
+use runbook_tests::{Folder, Mock, Output, Run, reply, step, token};
+use serde_json::{Value, json};
+use wiki::Wiki;
+
+use crate::{PROGRAM, run_in, runbook};
+
+fn probe(folder: &Folder, mock: &Mock, arguments: &[&str]) -> Output {
+    folder.command(PROGRAM).args(["probe", "--base-url", &mock.url]).args(arguments).run()
+}
+
+fn items<'v>(report: &'v Value, key: &str) -> &'v [Value] {
+    report[key].as_array().unwrap()
+}
+
+fn paste(folder: &Folder, findings: &[Value]) {
+    let mut pastes: Vec<_> = findings.iter().flat_map(|it| items(it, "paste")).collect();
+    pastes.sort_by_key(|paste| std::cmp::Reverse(paste["line"].as_u64()));
+    for paste in pastes {
+        let (file, markdown) =
+            (paste["file"].as_str().unwrap(), paste["markdown"].as_str().unwrap());
+        let text = paste["line"].as_u64().map(|line| {
+            let old = folder.read(file);
+            let mut lines: Vec<_> = old.split_inclusive('\n').collect();
+            lines.insert(line as usize - 1, markdown);
+            lines.concat()
+        });
+        folder.write(file, text.as_deref().unwrap_or(markdown));
+    }
+}
+
+#[test]
+fn a_sound_app_gives_no_finding_keeps_no_data_and_changes_no_cell() {
+    let (wiki, folder) = (Wiki::start(""), wiki::project(json!({})));
+    let before = folder.read("docs/runbooks/wiki/edit-page.md");
+    let mut command = folder.command(PROGRAM);
+    command.args(["probe", "--json", "--base-url", &wiki.mock.url]).env("RUNBOOKS_RECORD", "1");
+    let report = command.run().succeeded().json();
+    assert!(report["probes"].as_u64().unwrap() > 20, "{report}");
+    assert_eq!(wiki.live_records(), 0);
+    assert!(!wiki.mock.lines().contains(&"POST /logout/".into()));
+    assert_eq!(folder.read("docs/runbooks/wiki/edit-page.md"), before);
+    assert!(!folder.path(".runbooks/runs").exists() && !folder.path(".runbooks/junit").exists());
+}
+
+#[test]
+fn each_bug_that_a_run_misses_is_found_and_its_markdown_keeps_it_found() {
+    for (bug, kind) in [
+        ("writer-deletes", "untested-role"),
+        ("refused-delete", "denied-write-took-effect"),
+        ("refused-create", "denied-write-took-effect"),
+        ("telling-404", "refusal-leaks"),
+        ("search", "list-leaks"),
+        ("notes-in-list", "list-leaks"),
+        ("any-parent", "wrong-parent"),
+    ] {
+        let (wiki, folder) = (Wiki::start(bug), wiki::project(json!({})));
+        run_in(&folder, &Wiki::start(bug).mock, &[]).succeeded();
+        let report = probe(&folder, &wiki.mock, &["--json"]).exited(1).json();
+        let findings = items(&report, "findings");
+        let kinds: BTreeSet<_> = findings.iter().map(|it| it["kind"].as_str().unwrap()).collect();
+        assert_eq!(kinds, [kind].into(), "{bug}: {report:#}");
+        assert!(items(&report, "notRun").is_empty(), "{bug}: {report:#}");
+        assert_eq!(wiki.live_records(), 0, "{bug}: {report:#}");
+
+        paste(&folder, findings);
+        let sound = Wiki::start("");
+        run_in(&folder, &sound.mock, &[]).succeeded();
+        assert_eq!(sound.live_records(), 0, "{bug}");
+        run_in(&folder, &wiki.mock, &[]).exited(1).shows("failed");
+    }
+}
+
+#[test]
+fn an_altered_cookie_must_be_refused_and_is_not_shown() {
+    let (wiki, folder) = (Wiki::start("signature"), wiki::project(json!({})));
+    let output = probe(&folder, &wiki.mock, &[]);
+    output.exited(1).shows("admin with altered credentials got 200").hides("beef00");
+    output.shows("cookie: sid=<ALTERED_CREDENTIALS>").hides("made-up");
+    assert_eq!(wiki.live_records(), 0);
+}
+
+#[test]
+fn a_missing_role_line_is_found_and_given_back() {
+    let (wiki, folder) = (Wiki::start("guest-writes"), wiki::project(json!({})));
+    let line = "- guest: denied. 404.\n\n### S04";
+    folder.edit("docs/runbooks/wiki/edit-page.md", line, "### S04");
+    run_in(&folder, &wiki.mock, &[]).succeeded();
+    let report = probe(&folder, &wiki.mock, &["--json"]).exited(1).json();
+    assert_eq!(
+        report["findings"][0]["paste"][0]["markdown"],
+        "\n- guest in joined: denied. 404.\n"
+    );
+    paste(&folder, items(&report, "findings"));
+    run_in(&folder, &Wiki::start("").mock, &[]).succeeded();
+    assert_eq!(wiki.live_records(), 0);
+}
+
+#[test]
+fn a_finding_is_in_junit_and_the_report_until_the_config_accepts_it() {
+    let (wiki, folder) = (Wiki::start("writer-deletes"), wiki::project(json!({})));
+    run_in(&folder, &wiki.mock, &[]).succeeded();
+    probe(&folder, &wiki.mock, &["--junit", "probes.xml"]).exited(1).shows("curl -ig -X DELETE");
+    assert!(folder.read("probes.xml").contains("<failure message=\"writer in joined got 204"));
+    runbook(&folder, &["report"]).succeeded();
+    assert!(folder.read(".runbooks/report.html").contains("pages/&lt;scrap&gt;/`, but roles.json"));
+
+    let mut entry =
+        json!({ "kind": "untested-role", "runbook": "wiki.edit-page", "role": "writer" });
+    let accepting = |entry: &Value| wiki::project(json!({ "probes": { "accept": [entry] } }));
+    probe(&accepting(&entry), &wiki.mock, &[]).exited(2).shows("reason");
+    entry["reason"] = json!("drafts are anyone's");
+    probe(&accepting(&entry), &wiki.mock, &[]).succeeded().shows("drafts are anyone's");
+    entry["role"] = json!("guest");
+    probe(&accepting(&entry), &wiki.mock, &[]).exited(1).shows("which no probe found");
+}
+
+/// Admin alone has cells, and `roles.json` gives no one anything.
+fn shop(steps: &str) -> Folder {
+    let folder = Folder::project();
+    folder.runbook("shop.flow", "roles: [admin]", steps);
+    folder
+}
+
+#[test]
+fn where_nothing_says_who_may_a_role_that_gets_in_is_unstated() {
+    let mock = Mock::new(|seen| reply(if seen.who() == "anonymous" { 401 } else { 200 }, "{}"));
+    let output = probe(&shop(&step("S01", "GET /orders", "200.")), &mock, &["--json"]);
+    let report = output.succeeded().hides(&token("viewer")).json();
+    assert_eq!(
+        (items(&report, "unstated").len(), &report["unstated"][0]["role"]),
+        (1, &json!("viewer"))
+    );
+}
+
+#[test]
+fn a_refusal_of_a_step_that_works_for_no_one_is_not_clean() {
+    let (mock, folder) =
+        (Mock::new(|_| reply(404, "{}")), shop(&step("S01", "GET /odrers", "200.")));
+    let output = probe(&folder, &mock, &[]);
+    output.exited(1).shows("untested-role S01 as viewer").shows("incomplete: 0 probes");
+    assert!(
+        folder
+            .read(".runbooks/probes/shop.flow.xml")
+            .contains("<error message=\"status: expected 200")
+    );
+}
+
+#[test]
+fn probes_go_only_to_the_app() {
+    let service = Mock::new(|_| reply(200, "{}"));
+    let location = format!("Location: {}/elsewhere", service.url);
+    let app = Mock::new(move |seen| match seen.who() {
+        "admin" => reply(200, "{}"),
+        _ => reply(302, "").header(&location),
+    });
+    let folder =
+        shop(&(step("S01", "GET <mail>/inbox", "200.") + &step("S02", "GET /orders", "200.")));
+    folder.configure(json!({ "services": { "mail": service.url } }));
+    probe(&folder, &app, &[]).succeeded();
+    assert!(service.seen().iter().all(|seen| seen.line == "GET /inbox" && seen.who() == "admin"));
+    // Refused before anything is looked up or sent.
+    let arguments = ["probe", "--base-url", "http://app.invalid", "--allow-host", "other.invalid"];
+    runbook(&folder, &arguments).exited(2).shows("--allow-host app.invalid");
+}
+
+#[test]
+fn the_document_gives_three_more_kinds_and_the_grid_shows_who_was_probed() {
+    let mock = Mock::new(|seen| {
+        let mut order: Value = serde_json::from_slice(&seen.body).unwrap_or(json!({}));
+        order["id"] = json!(7);
+        match (seen.line.as_str(), seen.who()) {
+            ("GET /health", _) => reply(200, ""),
+            (_, "admin") if order["count"].is_string() => reply(500, ""),
+            ("POST /orders", "admin") => {
+                reply(201, order.to_string()).header("Content-Type: application/json")
+            }
+            ("DELETE /orders/7", "admin" | "viewer") => reply(204, ""),
+            (_, "viewer") => reply(403, ""),
+            _ => reply(401, ""),
+        }
+    });
+    let schema = json!({ "type": "object", "properties": {
+        "count": { "type": "integer" },
+        "state": { "type": "string", "enum": ["open", "paid"], "readOnly": true },
+    } });
+    let content =
+        json!({ "description": "", "content": { "application/json": { "schema": schema } } });
+    let any = json!({ "default": { "description": "" } });
+    let document = json!({ "openapi": "3.0.3", "info": { "title": "", "version": "1" }, "paths": {
+        "/health": { "get": { "security": [], "responses": any } },
+        "/orders": { "post": { "requestBody": content, "responses": { "201": content, "default": { "description": "" } } } },
+        "/orders/{id}": { "delete": { "responses": any } },
+    } });
+    let create = step(
+        "S01",
+        "POST /orders\n\n{ \"count\": 1 }",
+        "201.\n\n```json\n{ \"id\": \"<order>\" }\n```",
+    );
+    let cleanup = crate::setup_bullet("As admin, remove it:", "DELETE /orders/<order>", "");
+    let folder = shop(&format!(
+        "## Steps\n\n{create}{}## Cleanup\n\n{cleanup}",
+        step("S02", "GET /health", "200.")
+    ));
+    let roles = json!({ "version": 1, "roles": { "admin": { "permissions": { "shop/*": ["view", "create", "delete"] } }, "viewer": {} } });
+    folder
+        .write("docs/runbooks/roles.json", roles.to_string())
+        .write("openapi.json", document.to_string());
+    folder.configure(json!({ "openapi": "openapi.json" }));
+    let report = probe(&folder, &mock, &["--json"]).exited(1).json();
+    let kinds: Vec<_> =
+        items(&report, "findings").iter().map(|it| it["kind"].as_str().unwrap()).collect();
+    assert_eq!(kinds, ["other-method", "mass-assignment", "odd-input"], "{report:#}");
+    runbook(&folder, &["coverage"]).succeeded().shows("probe got in").shows("probe refused");
+    paste(&folder, items(&report, "findings"));
+    run_in(&folder, &mock, &[]).exited(1).shows("3 failed").hides("blocked");
+}

@@ -150,13 +150,7 @@ async fn intrude(attempt: &mut Attempt<'_>, intrusion: Intrusion<'_>) -> Result<
             change.what
         );
         let (read, reader) = (route::line(&change.view.written), &change.view.request.account);
-        let mark = records::values_in(request.body())
-            .into_iter()
-            .find(|it| it.contains(&attempt.pass.context.unique));
-        let check = match mark.filter(|_| !change.is_private) {
-            Some(mark) => format!("returns 200. {}", blocks::lacks(&mark, attempt.pass)),
-            None => "is unchanged.".into(),
-        };
+        let check = &change.check;
         let expected = format!("{}.\n\nRead-back: `{read}` as {reader} {check}", sent.status());
         let paste = attempt.paste(LastingStep::new(
             "A refused write changes nothing",

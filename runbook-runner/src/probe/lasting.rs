@@ -302,9 +302,11 @@ pub(super) fn paste(
         format!("### S{NUMBER}. {}\n\n{fields}{gap}{given}Request:\n\n{text}", step.title);
     if !fits_in {
         let names = copy.captured(&known);
-        let rest = cleanup
-            .into_iter()
-            .filter(|it| !it.names.iter().any(|name| names.contains(name.as_str())));
+        let is_of_a_step = |name: &String| {
+            names.contains(name.as_str())
+                || !known.contains(name.as_str()) && !script.names.captured_by(name).is_empty()
+        };
+        let rest = cleanup.into_iter().filter(|it| !it.names.iter().any(is_of_a_step));
         return vec![own_runbook(pass, role, &step.title, &markdown, (bullets, rest.collect()))];
     }
     let source = &runbook.source;

@@ -7,7 +7,8 @@ use reqwest::Method;
 use runbook_format::{Role, request};
 use serde_json::Value;
 
-use super::{records, route};
+use super::{blocks, records, route};
+use crate::pass::PassState;
 use crate::steps::PassRunner;
 use crate::{Error, Request, Response, Result};
 
@@ -38,7 +39,8 @@ pub(super) struct View {
 pub(super) struct Change<'v> {
     pub(super) view: &'v View,
     pub(super) what: String,
-    pub(super) is_private: bool,
+    /// The end of a read-back that would notice it, and nothing that changes by itself.
+    pub(super) check: String,
 }
 
 /// What tells this pass's records from those of others.
@@ -161,12 +163,15 @@ impl Views {
                 });
                 !view.restless.contains(*place) && !is_a_later_time
             };
+            let mut check = format!("returns {}.", view.first.status());
             let what = if now.is_success() {
                 let Some(place) = differing(&view.leaves, &leaves).find(is_change) else {
                     continue;
                 };
                 let [old, new] = [&view.leaves, &leaves]
                     .map(|it| it.get(place).map_or("absent", String::as_str));
+                check = read_back(view, place, &sent, &runner.pass)
+                    .map_or("is unchanged.".into(), |it| format!("{check} {it}"));
                 let secrets = &runner.pass.context.environment.secrets;
                 let place = if place.is_empty() { "the body".into() } else { format!("`{place}`") };
                 format!(
@@ -180,9 +185,38 @@ impl Views {
             let before = self.marks.items(&view.first);
             self.new_items
                 .extend(self.marks.items(&now).into_iter().filter(|item| !before.contains(item)));
-            change.get_or_insert(Change { view, what, is_private: view.share == Share::Whole });
+            change.get_or_insert(Change { view, what, check });
         }
         Ok(change)
+    }
+}
+
+/// The sentence that `place` is still as it was. `sent` are the values of the write.
+fn read_back(
+    view: &View,
+    place: &str,
+    sent: &BTreeSet<String>,
+    pass: &PassState,
+) -> Option<String> {
+    let before = records::values_in(view.first.bytes());
+    let is_new = |it: &&String| {
+        it.contains(&pass.context.unique) && !before.iter().any(|old| old.contains(*it))
+    };
+    if let Some(mark) = sent.iter().find(is_new) {
+        return Some(blocks::lacks(mark, pass));
+    }
+    let body =
+        records::json_of(&view.first).filter(|_| !place.is_empty() && !place.contains('`'))?;
+    let old = view.leaves.get(place);
+    // In a list that others write to, an item has no fixed place.
+    if view.share != Share::Whole && place.split('.').any(|key| key.parse::<usize>().is_ok()) {
+        let mark = before.iter().find(|it| it.contains(&pass.context.unique))?;
+        return Some(blocks::lacks(mark, pass).replace("does not contain", "contains"));
+    }
+    match old {
+        Some(old) if old.contains('`') || !body.is_object() && !body.is_array() => None,
+        Some(old) => Some(format!("`{place}` is `{}`.", blocks::as_written(old, pass))),
+        None => Some(format!("`{place}` does not exist.")),
     }
 }
 

@@ -176,6 +176,9 @@ fn the_document_gives_three_more_kinds_and_the_grid_shows_who_was_probed() {
         order["id"] = json!(7);
         match (seen.line.as_str(), seen.who()) {
             ("GET /health", _) => reply(200, ""),
+            (_, who) if seen.header("authorization") != Some(&format!("Bearer {}", token(who))) => {
+                reply(401, "")
+            }
             (_, "admin") if order["count"].is_string() => reply(500, ""),
             ("POST /orders", "admin") => {
                 reply(201, order.to_string()).header("Content-Type: application/json")

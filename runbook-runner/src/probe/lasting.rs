@@ -46,7 +46,8 @@ struct Copy<'s> {
     requests: Vec<Earlier<'s>>,
     /// Who sends those that name no account, if not the new step's role.
     sender: Option<&'s Role>,
-    /// Added to each name that they capture, since the original step captures it too.
+    /// Added to each name that they capture, since the original step captures it too. A name
+    /// that differs only in digits is not taken for a typo.
     suffix: String,
     /// Whether the pass has the same data already, so that this needs a `<unique>` of its own.
     is_second: bool,
@@ -241,7 +242,7 @@ pub(super) fn paste(
     let template = runbook_format::template::Template::new(&text);
     let read: Vec<_> = template.names().collect();
 
-    let suffix = if fits_in { format!(" of S{NUMBER}") } else { String::new() };
+    let suffix = if fits_in { NUMBER.to_owned() } else { String::new() };
     let copy = Copy {
         requests: way_there(pass, plan, probe, !has_parents),
         sender: host,
@@ -254,8 +255,7 @@ pub(super) fn paste(
             of_case(&script.preconditions, &donor.data_case).into_iter().map(Earlier::of).collect();
         requests.extend(way_there(pass, donor, probe, true));
         let sender = donor.key.role.as_ref().filter(|&other| Some(other) != role);
-        let other =
-            Copy { requests, sender, suffix: format!(" elsewhere for S{NUMBER}"), is_second: true };
+        let other = Copy { requests, sender, suffix: format!("{NUMBER}2"), is_second: true };
         let (more_given, more_bullets) =
             other.as_given(&of_case(&script.cleanup, &donor.data_case), &BTreeSet::new(), &[name]);
         (given, bullets) = (given + &more_given, more_bullets + &bullets);
@@ -268,8 +268,7 @@ pub(super) fn paste(
         // The step makes a second record, which Cleanup must learn of.
         let block = api.expected.common().checks.body.as_ref();
         let requests = vec![Earlier { account: None, request: &step.request, block }];
-        let made =
-            Copy { requests, sender: None, suffix: format!(" of S{NUMBER}"), is_second: false };
+        let made = Copy { requests, sender: None, suffix: NUMBER.to_owned(), is_second: false };
         let known: BTreeSet<_> = known.iter().copied().chain(step.request.names()).collect();
         let mut names = made.captured(&known);
         names.retain(|name| script.names.is_read_in_cleanup(name));

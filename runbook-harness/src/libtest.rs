@@ -15,9 +15,9 @@ use runbook_runner::{Cancel, Conclusion, Ending, Harness, Invocation, Settings, 
 use crate::arguments::{self, Arguments};
 use crate::feed::{self, Feed};
 use crate::output::{run_trials, to_stderr, to_stdout};
-use crate::probes::{self, ProbeSession};
+use crate::probes::ProbeSession;
 use crate::registry::{self, Target};
-use crate::selected::Tests;
+use crate::selected::{Tests, probes_test_name};
 use crate::trials::{INTERRUPTED, Session};
 
 /// What libtest exits with when a test fails.
@@ -110,7 +110,7 @@ impl Loaded {
         let mut trials = filtered_out(&tests);
         trials.extend(tests.plain.iter().map(|(name, _)| only_listed(name)));
         trials.extend(tests.cases.iter().map(|(name, _)| only_listed(name)));
-        trials.extend(tests.probed.iter().flatten().map(|it| only_listed(&probes::test_name(it))));
+        trials.extend(tests.probed.iter().flatten().map(|it| only_listed(&probes_test_name(it))));
         for cell in &tests.cells {
             trials.push(only_listed(&cell.name).with_ignored_flag(cell.is_ignored));
         }

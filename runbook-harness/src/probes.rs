@@ -11,11 +11,8 @@ use runbook_runner::signals::{self, StopRequest};
 use runbook_runner::{Cancel, LoadedRunbook};
 
 use crate::output::to_stderr;
+use crate::selected::probes_test_name;
 use crate::trials::INTERRUPTED;
-
-pub(crate) fn test_name(loaded: &LoadedRunbook) -> String {
-    format!("{}::probes", loaded.runbook.id)
-}
 
 /// The probes of a process. They all run when the first of their tests does.
 pub(crate) struct ProbeSession {
@@ -35,7 +32,7 @@ impl ProbeSession {
 
     pub(crate) fn trial(self: &Arc<Self>, loaded: &LoadedRunbook) -> Trial {
         let (session, id) = (self.clone(), loaded.runbook.id.clone());
-        Trial::test(test_name(loaded), move || session.verdict(&id))
+        Trial::test(probes_test_name(loaded), move || session.verdict(&id))
     }
 
     fn verdict(&self, id: &RunbookId) -> Result<(), Failed> {

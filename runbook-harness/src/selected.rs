@@ -7,7 +7,6 @@ use runbook_runner::probe::Probing;
 use runbook_runner::{Harness, LoadedRunbook, PipelineCase, Selection};
 
 use crate::arguments::Arguments;
-use crate::probes;
 use crate::registry::PlainTest;
 
 /// They run in the order of the fields.
@@ -26,6 +25,10 @@ pub(crate) struct CellTest {
     pub(crate) name: String,
     /// Whether it has nothing to run, as when it is not applicable.
     pub(crate) is_ignored: bool,
+}
+
+pub(crate) fn probes_test_name(loaded: &LoadedRunbook) -> String {
+    format!("{}::probes", loaded.runbook.id)
 }
 
 impl Tests {
@@ -73,7 +76,7 @@ impl Tests {
     pub(crate) fn select_probes(arguments: &Arguments, runbooks: &[Arc<LoadedRunbook>]) -> Self {
         let (probed, others): (Vec<_>, Vec<_>) =
             runbooks.iter().filter(|loaded| Probing::takes(loaded)).cloned().partition(|loaded| {
-                arguments.selects(&probes::test_name(loaded), Some(&loaded.runbook), false)
+                arguments.selects(&probes_test_name(loaded), Some(&loaded.runbook), false)
             });
         let (plain, cases, cells, selection) = Default::default();
         Self { plain, cases, cells, selection, probed: Some(probed), filtered_out: others.len() }

@@ -77,7 +77,8 @@ impl<'d> Operation<'d> {
         self.properties(self.messages().body.as_ref())
     }
 
-    /// The `readOnly` properties at the top of its request's body, and of its 2xx replies. One
+    /// The `readOnly` properties at the top of its request's body, and of the record in its 2xx replies.
+    /// One
     /// that the request's schema has as writable is left out.
     pub fn read_only_properties(self) -> Vec<Property> {
         let mut properties = self.body_properties();
@@ -85,7 +86,7 @@ impl<'d> Operation<'d> {
             let Some(response) = response.as_ref().ok().filter(|_| status.starts_with('2')) else {
                 continue;
             };
-            for property in self.properties(response.body.as_ref()) {
+            for property in self.record_properties(response.body.as_ref()) {
                 if properties.iter().all(|earlier| earlier.name != property.name) {
                     properties.push(property);
                 }
@@ -113,7 +114,22 @@ impl<'d> Operation<'d> {
 
     fn properties(self, body: Option<&Body>) -> Vec<Property> {
         let Some(schema) = body.and_then(Body::main_schema) else { return Vec::new() };
+        self.properties_of(&schema.shape(&self.document.files))
+    }
+
+    /// The same, but inside a wrapper such as `{ "data": … }`.
+    fn record_properties(self, body: Option<&Body>) -> Vec<Property> {
+        let Some(schema) = body.and_then(Body::main_schema) else { return Vec::new() };
         let shape = schema.shape(&self.document.files);
+        let members: Vec<_> = shape.properties().into_iter().collect();
+        let wrapped = members.iter().find(|(name, inner)| {
+            (*name == "data" || members.len() == 1)
+                && inner.properties().into_iter().next().is_some()
+        });
+        self.properties_of(wrapped.map_or(&shape, |(_, inner)| inner))
+    }
+
+    fn properties_of(self, shape: &Shape<'_>) -> Vec<Property> {
         let mut properties = Vec::new();
         for (name, property) in shape.properties() {
             properties.push(Property {

@@ -14,12 +14,12 @@ use super::lasting::{self, LastingStep};
 use super::model::Rule;
 use super::report::Paste;
 use super::seats::live_cell;
-use super::views::Views;
+use super::views::{View, Views};
 use super::{blocks, document, leaks, records, route};
 use crate::auth::Forgery;
 use crate::http::percent_encode;
 use crate::pass::{Control, Refusal};
-use crate::{Error, Request, Result};
+use crate::{Error, Request, Response, Result};
 
 /// A request that is to be refused.
 struct Intrusion<'a> {
@@ -314,7 +314,7 @@ async fn leak(
     let mut values = records::own_values(pass);
     // An account that has signed up is named by `<unique>`, and may be told its own name.
     values.retain(|value| !pass.accounts.signed_up_with(&sent.request.account, value));
-    let suspects = leaks::given_away(values, &sent.request, &sent.response, unique);
+    let mut suspects = leaks::given_away(values, &sent.request, &sent.response, unique);
     if suspects.is_empty() {
         return Ok(None);
     }
@@ -322,14 +322,28 @@ async fn leak(
         Some(views) => views,
         None => open_views(attempt, &intrusion.written).await?,
     };
-    let is_of_the_record = |value: &&String| {
-        views.all.iter().any(|view| {
-            let is_private = records::is_private(&view.written, pass);
-            (is_private || value.contains(unique))
-                && records::values_in(view.first.bytes()).iter().any(|it| it.contains(*value))
-        })
+    let holds = |response: &Response, value: &String| {
+        response.is_success()
+            && records::values_in(response.bytes()).iter().any(|it| it.contains(value))
     };
-    let Some(value) = suspects.iter().find(is_of_the_record) else { return Ok(None) };
+    suspects.retain(|value| {
+        let is_ours =
+            |view: &View| value.contains(unique) || records::is_private(&view.written, pass);
+        views.all.iter().any(|view| is_ours(view) && holds(&view.first, value))
+    });
+    // What the role may read in any case is no secret from it.
+    for view in views
+        .all
+        .iter()
+        .filter(|view| intrusion.forgery.is_none() && route::ends_in_a_name(&view.written))
+    {
+        if sent.request.is_write() && !suspects.is_empty() {
+            let read = Request { account: sent.request.account.clone(), ..view.request.clone() };
+            let response = attempt.runner.checker().send(read).await?;
+            suspects.retain(|value| !holds(&response, value));
+        }
+    }
+    let Some(value) = suspects.first() else { return Ok(None) };
     let message = format!(
         "{} got {} from `{}`, but the refusal holds \"{}\", a value of the record that the request did not",
         intrusion.who,

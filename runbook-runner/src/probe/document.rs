@@ -77,6 +77,12 @@ pub(super) fn oddities(pass: &PassState, request: &Request) -> Vec<Oddity> {
 pub(super) fn read_only(pass: &PassState, request: &Request) -> Vec<(Vec<String>, Vec<Value>)> {
     let body = serde_json::from_slice::<Value>(request.body()).ok().filter(Value::is_object);
     let (Some(operation), Some(body)) = (operation(pass, request), body) else { return Vec::new() };
+    // A request may wrap its record as the reply does.
+    let members = body.as_object().into_iter().flatten();
+    let wrapper = members
+        .clone()
+        .find(|(key, inner)| inner.is_object() && (*key == "data" || members.clone().count() == 1));
+    let (wrapper, body) = wrapper.map_or((None, &body), |(key, inner)| (Some(key.clone()), inner));
     let mut found = Vec::new();
     for property in operation.read_only_properties() {
         let mut values = property.valid_values;
@@ -90,7 +96,7 @@ pub(super) fn read_only(pass: &PassState, request: &Request) -> Vec<(Vec<String>
             && values.len() == ASSIGNED_VALUES
             && body.get(&property.name).is_none()
         {
-            found.push((vec![property.name], values));
+            found.push((wrapper.iter().cloned().chain([property.name]).collect(), values));
         }
     }
     found

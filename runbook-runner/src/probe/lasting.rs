@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use runbook_format::pattern::{Pattern, is_built_in};
 use runbook_format::request::Request;
-use runbook_format::script::SetupRequest;
+use runbook_format::script::{Script, SetupRequest};
 use runbook_format::{Case, Plan, PlannedPass, Role, yaml_scalar};
 
 use super::model::{Moment, Probe, in_case};
@@ -42,7 +42,8 @@ struct Earlier<'s> {
 }
 
 /// Requests of one pass, written so that they can run inside another.
-struct Copy<'s> {
+struct Replay<'s> {
+    script: &'s Script,
     requests: Vec<Earlier<'s>>,
     /// Who sends those that name no account, if not the new step's role.
     sender: Option<&'s Role>,
@@ -63,7 +64,7 @@ impl<'s> Earlier<'s> {
     }
 }
 
-impl Copy<'_> {
+impl Replay<'_> {
     /// The names that its requests give a value, where `known` have one already.
     fn captured(&self, known: &BTreeSet<&str>) -> BTreeSet<&str> {
         let blocks = self.requests.iter().filter_map(|earlier| earlier.block);
@@ -80,7 +81,9 @@ impl Copy<'_> {
     fn rename(&self, text: &str, names: &BTreeSet<&str>) -> String {
         let mut text = text.to_owned();
         for name in names {
-            text = text.replace(&format!("<{name}>"), &format!("<{name}{}>", self.suffix));
+            // With the same long suffix, two short names would be near misses of each other.
+            let tail = if self.is_second { name.len().to_string() } else { String::new() };
+            text = text.replace(&format!("<{name}>"), &format!("<{name}{}{tail}>", self.suffix));
         }
         text
     }
@@ -120,10 +123,16 @@ impl Copy<'_> {
     ) -> (String, String) {
         let names = self.captured(known);
         let reads_one = |setup: &&&SetupRequest| {
+            let is_of_another_step = |name: &String| {
+                !names.contains(name.as_str())
+                    && !known.contains(name.as_str())
+                    && self.script.names.is_captured(name)
+            };
             setup
                 .names
                 .iter()
                 .any(|it| names.contains(it.as_str()) || self.is_second && it == "unique")
+                && !setup.names.iter().any(is_of_another_step)
         };
         let cleanup: Vec<_> = cleanup
             .iter()
@@ -243,32 +252,45 @@ pub(super) fn paste(
     let read: Vec<_> = template.names().collect();
 
     let suffix = if fits_in { NUMBER.to_owned() } else { String::new() };
-    let copy = Copy {
+    let replay = Replay {
+        script: &pass.context.script,
         requests: way_there(pass, plan, probe, !has_parents),
         sender: host,
         suffix,
         is_second: false,
     };
-    let (mut given, mut bullets) = copy.as_given(&cleanup, &known, &read);
+    let (mut given, mut bullets) = replay.as_given(&cleanup, &known, &read);
     if let Some((donor, name)) = step.donor {
         let mut requests: Vec<_> =
             of_case(&script.preconditions, &donor.data_case).into_iter().map(Earlier::of).collect();
         requests.extend(way_there(pass, donor, probe, true));
         let sender = donor.key.role.as_ref().filter(|&other| Some(other) != role);
-        let other = Copy { requests, sender, suffix: format!("{NUMBER}2"), is_second: true };
+        let other = Replay {
+            script: &pass.context.script,
+            requests,
+            sender,
+            suffix: format!("{NUMBER}2"),
+            is_second: true,
+        };
         let (more_given, more_bullets) =
             other.as_given(&of_case(&script.cleanup, &donor.data_case), &BTreeSet::new(), &[name]);
         (given, bullets) = (given + &more_given, more_bullets + &bullets);
         text = other.rename(&text, &BTreeSet::from([name]));
     }
-    let mut text = copy.rename(&text, &copy.captured(&known));
+    let mut text = replay.rename(&text, &replay.captured(&known));
     if let Some((api, _)) = route::of_step(&script.steps[probe.step])
         .filter(|_| step.succeeds && step.request.method == "POST")
     {
         // The step makes a second record, which Cleanup must learn of.
         let block = api.expected.common().checks.body.as_ref();
         let requests = vec![Earlier { account: None, request: &step.request, block }];
-        let made = Copy { requests, sender: None, suffix: NUMBER.to_owned(), is_second: false };
+        let made = Replay {
+            script: &pass.context.script,
+            requests,
+            sender: None,
+            suffix: NUMBER.to_owned(),
+            is_second: false,
+        };
         let known: BTreeSet<_> = known.iter().copied().chain(step.request.names()).collect();
         let mut names = made.captured(&known);
         names.retain(|name| script.names.is_read_in_cleanup(name));
@@ -300,7 +322,7 @@ pub(super) fn paste(
     let markdown =
         format!("### S{NUMBER}. {}\n\n{fields}{gap}{given}Request:\n\n{text}", step.title);
     if !fits_in {
-        let names = copy.captured(&known);
+        let names = replay.captured(&known);
         let is_of_a_step = |name: &String| {
             names.contains(name.as_str())
                 || !known.contains(name.as_str()) && !script.names.captured_by(name).is_empty()
@@ -335,10 +357,16 @@ fn own_runbook(
 ) -> Paste {
     let (runbook, plan) = (&pass.context.runbook, &pass.context.plan);
     let sender = plan.key.role.as_ref().filter(|&host| Some(host) != role);
-    let copy = Copy { requests: Vec::new(), sender, suffix: String::new(), is_second: false };
+    let replay = Replay {
+        script: &pass.context.script,
+        requests: Vec::new(),
+        sender,
+        suffix: String::new(),
+        is_second: false,
+    };
     let bullet = |setup: &SetupRequest, what: &str| {
         let names = setup.checks.capturable().into_iter().map(|(name, _)| name).collect();
-        let (account, text) = copy.write(&Earlier::of(setup), &names, &names);
+        let (account, text) = replay.write(&Earlier::of(setup), &names, &names);
         blocks::bullet(&format!("{account}{what}:"), &text)
     };
     let (id, capability) = (format!("{}-s{NUMBER}", runbook.id), runbook.id.capability());

@@ -36,6 +36,7 @@ pub(super) fn cell_at(plan: &PlannedPass, step: usize) -> PlannedCell {
 impl Visit {
     pub(super) async fn open(turn: &Turn<'_>, job: &Job, plan: &PlannedPass) -> Self {
         let mut runner = turn.new_pass(job, plan);
+        runner.is_cut_short = true;
         // A run reports what the steps do against the document.
         runner.pass.breaches.tolerate();
         let setup_failure = open_pass(&mut runner, turn).await.map(Arc::new);

@@ -24,8 +24,10 @@ pub(crate) struct PassRunner {
     progress: Progress,
     /// The step whose `Given:` has run last.
     given_step: Option<usize>,
-    /// Whether a probe's write went through, and so may have removed what Cleanup removes.
+    /// Whether a probe's write may have gone through, so that no further step can run.
     pub(crate) is_spoiled: bool,
+    /// Whether it is a probe's, which need not run the steps that Cleanup undoes.
+    pub(crate) is_cut_short: bool,
     /// `None` until Cleanup has run.
     cleanup_failures: Option<Vec<Failure>>,
     /// The names of each row that may have made something, for Cleanup.
@@ -60,6 +62,7 @@ impl PassRunner {
             progress: Progress::NoApp,
             given_step: None,
             is_spoiled: false,
+            is_cut_short: false,
             cleanup_failures: None,
             made_by_rows: Vec::new(),
         }
@@ -157,9 +160,12 @@ impl PassRunner {
         };
         pass.enter(Phase::Cleanup);
         if self.progress >= Progress::AppIsUp && !pass.context.environment.app.was_never_up() {
-            let is_built = self.progress == Progress::DataIsBuilt && !self.is_spoiled;
-            let may_be_gone =
-                if is_built { MayBeGone::IfDeletedOrNeverMade } else { MayBeGone::Always };
+            let is_built = self.progress == Progress::DataIsBuilt;
+            let may_be_gone = match is_built {
+                _ if self.is_cut_short => MayBeGone::OrNeverDone,
+                true => MayBeGone::IfDeletedOrNeverMade,
+                false => MayBeGone::Always,
+            };
             // What rows and earlier tries of a repeated write made goes first, while its parents
             // still exist.
             let blocks = &pass.context.script.cleanup;

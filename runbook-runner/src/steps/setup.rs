@@ -15,6 +15,8 @@ pub(super) enum MayBeGone {
     IfDeletedOrNeverMade,
     /// Preconditions failed, so the record may never have been made.
     Always,
+    /// The same, and any other request may find nothing to undo.
+    OrNeverDone,
 }
 
 /// Sends the request, if it is for the case of this pass.
@@ -30,19 +32,24 @@ pub(super) async fn send(
     pass.transcript.start_anew();
     let request = code.checker(pass).request(&setup.request, setup.account.as_ref()).await?;
     let line = format!("{} {}", request.method, request.url.path());
+    let may_be_undone =
+        matches!(may_be_gone, MayBeGone::OrNeverDone) && request.method != Method::DELETE;
     let may_be_gone = request.method == Method::DELETE
         && match may_be_gone {
             MayBeGone::Never => false,
             MayBeGone::IfDeletedOrNeverMade => {
                 pass.history.has_deleted(&request.url) || pass.was_kept_from_making(&request.url)
             }
-            MayBeGone::Always => true,
+            MayBeGone::Always | MayBeGone::OrNeverDone => true,
         };
     let mut checker = code.checker(pass);
     let exchange = async {
         let checks = checker.prepare(&setup.checks, Some(&request))?;
         let response = checker.send(request).await?;
-        if may_be_gone && matches!(response.status(), 404 | 410) {
+        let status = response.status();
+        if may_be_gone && matches!(status, 404 | 410)
+            || may_be_undone && matches!(status, 404 | 409 | 410)
+        {
             return Ok(());
         }
         checker.check(&checks, &response).await

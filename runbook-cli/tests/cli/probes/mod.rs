@@ -180,9 +180,8 @@ fn the_document_gives_three_more_kinds_and_the_grid_shows_who_was_probed() {
                 reply(401, "")
             }
             (_, "admin") if order["count"].is_string() => reply(500, ""),
-            ("POST /orders", "admin") => {
-                reply(201, order.to_string()).header("Content-Type: application/json")
-            }
+            ("POST /orders", "admin") => reply(201, json!({ "data": order }).to_string())
+                .header("Content-Type: application/json"),
             ("DELETE /orders/7", "admin" | "viewer") => reply(204, ""),
             (_, "viewer") => reply(403, ""),
             _ => reply(401, ""),
@@ -194,16 +193,19 @@ fn the_document_gives_three_more_kinds_and_the_grid_shows_who_was_probed() {
     } });
     let content =
         json!({ "description": "", "content": { "application/json": { "schema": schema } } });
+    let wrapper = json!({ "type": "object", "properties": { "data": schema } });
+    let wrapped =
+        json!({ "description": "", "content": { "application/json": { "schema": wrapper } } });
     let any = json!({ "default": { "description": "" } });
     let document = json!({ "openapi": "3.0.3", "info": { "title": "", "version": "1" }, "paths": {
         "/health": { "get": { "security": [], "responses": any } },
-        "/orders": { "post": { "requestBody": content, "responses": { "201": content, "default": { "description": "" } } } },
+        "/orders": { "post": { "requestBody": content, "responses": { "201": wrapped, "default": { "description": "" } } } },
         "/orders/{id}": { "delete": { "responses": any } },
     } });
     let create = step(
         "S01",
         "POST /orders\n\n{ \"count\": 1 }",
-        "201.\n\n```json\n{ \"id\": \"<order>\" }\n```",
+        "201.\n\n```json\n{ \"data\": { \"id\": \"<order>\" } }\n```",
     );
     let cleanup = crate::setup_bullet("As admin, remove it:", "DELETE /orders/<order>", "");
     let folder = shop(&format!(

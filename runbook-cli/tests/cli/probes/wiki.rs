@@ -24,13 +24,13 @@ struct Data {
     reads: usize,
 }
 
-pub struct Wiki {
-    pub mock: Mock,
+pub(super) struct Wiki {
+    pub(super) mock: Mock,
     data: Arc<Mutex<Data>>,
 }
 
 /// A project with the wiki's runbooks. `harness` adds to its config.
-pub fn project(mut harness: Value) -> Folder {
+pub(super) fn project(mut harness: Value) -> Folder {
     let folder = Folder::project();
     let login = |user: &str, shared: bool| json!({ "login": "POST /login/", "json": { "user": user }, "cookie": "sid", "shared": shared });
     harness["signIn"] = json!({ "admin": login("admin", false), "writer": login("writer", true), "guest": login("guest", true) });
@@ -42,13 +42,13 @@ pub fn project(mut harness: Value) -> Folder {
 }
 
 impl Wiki {
-    pub fn start(bug: &'static str) -> Self {
+    pub(super) fn start(bug: &'static str) -> Self {
         let data = Arc::<Mutex<Data>>::default();
         let shared = data.clone();
         Self { mock: Mock::new(move |seen| shared.lock().unwrap().answer(seen, bug)), data }
     }
 
-    pub fn live_records(&self) -> usize {
+    pub(super) fn live_records(&self) -> usize {
         self.data.lock().unwrap().records.iter().filter(|it| it["deleted_at"].is_null()).count()
     }
 }

@@ -19,8 +19,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    check, coverage, edit, init, junit, list, mutate, new, passes, phrases, playbook, record, run,
-    scaffold, status,
+    check, coverage, edit, init, junit, list, mutate, new, passes, phrases, playbook, probe,
+    record, run, scaffold, status,
 };
 use exit::{Exit, Result};
 use global::Global;
@@ -57,6 +57,8 @@ enum Command {
     Run(run::Arguments),
     /// Run once, and list the changes of a reply that no check would notice
     Mutate(mutate::Arguments),
+    /// Look for access bugs that no step checks, with requests derived from the runbooks
+    Probe(probe::Arguments),
     /// List runbooks
     List(list::Arguments),
     /// List the cells of a runbook, with their test names
@@ -118,6 +120,7 @@ fn dispatch(Arguments { command, global }: Arguments) -> Result {
         Command::Scaffold(arguments) => scaffold::run(&global, arguments),
         Command::Check(arguments) => check::run(&global, arguments),
         Command::Run(arguments) => run::run(&global, arguments),
+        Command::Probe(arguments) => probe::run(&global, arguments),
         Command::Coverage(arguments) => coverage::run(&global, arguments),
         Command::Mutate(arguments) => mutate::run(&global, arguments),
         Command::List(arguments) => list::run(&global, arguments),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use runbook_format::Error;
+use runbook_runner::probe::Probing;
 use runbook_runner::{Harness, LoadedRunbook, PipelineCase, Selection};
 
 use crate::arguments::Arguments;
@@ -15,6 +16,8 @@ pub(crate) struct Tests {
     /// In the order of the selection's jobs.
     pub(crate) cells: Vec<CellTest>,
     pub(crate) selection: Selection,
+    /// The runbooks whose probes run, in place of all the above.
+    pub(crate) probed: Option<Vec<Arc<LoadedRunbook>>>,
     pub(crate) filtered_out: usize,
 }
 
@@ -22,6 +25,10 @@ pub(crate) struct CellTest {
     pub(crate) name: String,
     /// Whether it has nothing to run, as when it is not applicable.
     pub(crate) is_ignored: bool,
+}
+
+pub(crate) fn probes_test_name(loaded: &LoadedRunbook) -> String {
+    format!("{}::probes", loaded.runbook.id)
 }
 
 impl Tests {
@@ -62,11 +69,22 @@ impl Tests {
             }
             is_selected
         });
-        Ok(Self { plain, cases, cells, selection, filtered_out })
+        Ok(Self { plain, cases, cells, selection, probed: None, filtered_out })
+    }
+
+    /// One for the probes of each runbook.
+    pub(crate) fn select_probes(arguments: &Arguments, runbooks: &[Arc<LoadedRunbook>]) -> Self {
+        let (probed, others): (Vec<_>, Vec<_>) =
+            runbooks.iter().filter(|loaded| Probing::takes(loaded)).cloned().partition(|loaded| {
+                arguments.selects(&probes_test_name(loaded), Some(&loaded.runbook), false)
+            });
+        let (plain, cases, cells, selection) = Default::default();
+        Self { plain, cases, cells, selection, probed: Some(probed), filtered_out: others.len() }
     }
 
     /// Whether the target has no test at all.
     pub(crate) fn are_none(&self) -> bool {
         self.plain.len() + self.cases.len() + self.cells.len() + self.filtered_out == 0
+            && self.probed.is_none()
     }
 }

@@ -14,6 +14,9 @@ use analysis::{Analysis, Capture};
 use proc_macro::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use runbook_core::stored::Digest;
 
+/// Stands for all that a runner captures, where the variables cannot be told.
+const CAPTURES: &str = "captures";
+
 /// `locate!({ some_macro! } runner)` calls that macro with the name of the file in which the
 /// runner stands, the digests of its code, the variables that it captures, and the name of the
 /// function around it if that makes a unit.
@@ -87,7 +90,9 @@ fn of_whole_target(file: &std::path::Path, file_digest: Digest, runner: &TokenTr
         turn_code: None,
         paths: reach.paths(),
         skipped: Vec::new(),
-        captures: Default::default(),
+        // Its variables have no names here. The unit drops this if its runner turns out to hold none.
+        captures: [(CAPTURES.into(), Capture { is_chosen: !files.is_empty(), is_typed: false })]
+            .into(),
     }
 }
 

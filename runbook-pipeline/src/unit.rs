@@ -136,11 +136,15 @@ pub(crate) struct CaseFile {
 impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
     /// What [`unit!`] calls.
     #[doc(hidden)]
-    pub fn __at<F>((site, captured): (Site, Vec<Captured>), config: C, runner: F) -> Self
+    pub fn __at<F>((site, mut captured): (Site, Vec<Captured>), config: C, runner: F) -> Self
     where
         F: AsyncFnOnce(I, &Ctx<C>) -> Result<O> + for<'a> Runner<'a, I, O, C>,
     {
         let types = type_arguments(std::any::type_name::<F>());
+        // A closure with no size holds nothing that could change its output.
+        if size_of::<F>() == 0 {
+            captured.retain(|it| it.fingerprint != Fingerprint::Unknown);
+        }
         Self {
             site: Some(site),
             captured,

@@ -30,6 +30,10 @@ pub struct Settings {
     pub record: bool,
     /// `RUNBOOKS_MUTATE`: whether each reply is changed offline, to see what its checks notice.
     pub mutate: bool,
+    /// `RUNBOOKS_PROBE`: whether probes run in place of the cells.
+    pub probe: bool,
+    /// `RUNBOOKS_ALLOW_HOST`: the hosts beside loopback that probes may go to.
+    pub allowed_hosts: Vec<String>,
     /// `RUNBOOKS_JUNIT`: one JUnit file for all that ran. Cargo runs a test in its package's
     /// folder, which is not where the user typed the path, so a relative one starts at the
     /// project's root.
@@ -70,6 +74,7 @@ impl Settings {
             evidence: switch("RUNBOOKS_EVIDENCE")?,
             record: switch("RUNBOOKS_RECORD")?,
             mutate: switch("RUNBOOKS_MUTATE")?,
+            probe: switch("RUNBOOKS_PROBE")?,
             no_timeouts: switch("RUNBOOKS_NO_TIMEOUTS")?,
             ..Self::from_env_without_switches()
         })
@@ -81,7 +86,9 @@ impl Settings {
             run_id,
             stress_iteration: variable("NEXTEST_STRESS_CURRENT").filter(|round| round != "none"),
         });
+        let hosts = variable("RUNBOOKS_ALLOW_HOST").unwrap_or_default();
         Self {
+            allowed_hosts: hosts.split(',').map(|host| host.trim().to_owned()).collect(),
             base_url: variable("RUNBOOKS_BASE_URL"),
             ui_url: variable("RUNBOOKS_UI_URL"),
             browser: variable("RUNBOOKS_BROWSER"),

@@ -12,6 +12,7 @@ pub(crate) mod passes;
 pub(crate) mod phrases;
 pub(crate) mod pipeline;
 pub(crate) mod playbook;
+pub(crate) mod probe;
 pub(crate) mod record;
 pub(crate) mod report;
 pub(crate) mod run;

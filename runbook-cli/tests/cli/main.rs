@@ -24,6 +24,7 @@ mod overload;
 mod phrases;
 mod playbook_runs;
 mod playbooks;
+mod probes;
 mod recording;
 mod redirects;
 mod requests;

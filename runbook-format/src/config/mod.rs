@@ -3,6 +3,7 @@
 mod harness;
 mod json;
 mod openapi;
+mod probes;
 mod roles;
 mod sign_in;
 mod upstreams;
@@ -14,6 +15,7 @@ pub use harness::{AppCommand, BrowserSettings, Scheduling, Settings, Value, WhoA
 use json::name_of;
 pub(crate) use json::read_json;
 pub use openapi::{KnownWrong, Message, OpenApi, WrongPlace};
+pub use probes::{AcceptedFinding, ProbeKind};
 pub use roles::{Context, PermissionKey, Registry};
 use runbook_core::diagnostic::Source;
 use runbook_core::document::Field;

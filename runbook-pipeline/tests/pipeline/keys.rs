@@ -237,3 +237,25 @@ async fn a_captured_credential_is_no_part_of_the_key_but_another_key_is() {
         assert_eq!(folder.replay(&look_up(key, None), ()).await.output.unwrap(), key);
     }
 }
+
+#[tokio::test]
+async fn a_unit_from_a_macro_is_refused_if_it_captures() {
+    macro_rules! units {
+        () => {
+            fn top(count: usize) -> Unit<(), usize> {
+                unit!("top", async move |(): (), _cx: &Ctx| Ok(count))
+            }
+            fn one() -> Unit<(), usize> {
+                unit!("one", async |(): (), _cx: &Ctx| Ok(1))
+            }
+        };
+    }
+    units!();
+    let folder = Folder::new();
+    assert_shows(error_of(&folder.record(&top(1), ()).await), "it captures");
+    assert_eq!(folder.record(&one(), ()).await.output.unwrap(), 1);
+    for count in [1, 3] {
+        let unit = top(count).version(count.to_string());
+        assert_eq!(folder.record(&unit, ()).await.output.unwrap(), count);
+    }
+}

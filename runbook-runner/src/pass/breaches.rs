@@ -28,7 +28,6 @@ impl Breaches {
     }
 
     /// From now on a breach fails nothing in this pass.
-    #[allow(dead_code)]
     pub(crate) fn tolerate(&self) {
         self.are_failures.store(false, Ordering::Relaxed);
     }

@@ -113,7 +113,7 @@ fn gaps(step: &str) -> Vec<usize> {
             let mut in_value = false;
             for (at, character) in line.char_indices() {
                 in_value ^= !is_fence && matches!(character, '`' | '"');
-                if character.is_whitespace() && !in_value && !(is_fence && character == ' ') {
+                if character.is_whitespace() && !in_value && !is_fence {
                     gaps.push(start + at);
                 }
             }

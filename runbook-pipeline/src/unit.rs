@@ -143,7 +143,7 @@ impl<I: Data, O: Data, C: Config> Unit<I, O, C> {
         let types = type_arguments(std::any::type_name::<F>());
         // A closure with no size holds nothing that could change its output.
         if size_of::<F>() == 0 {
-            captured.retain(|it| it.fingerprint != Fingerprint::Unknown);
+            captured.retain(|it| it.name != "captures");
         }
         Self {
             site: Some(site),

@@ -1,9 +1,9 @@
-//! Finding, starting and stopping Chromium.
+//! Starting and stopping Chromium.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -14,17 +14,8 @@ use runbook_core::lock;
 use runbook_core::process::Group;
 use tempfile::TempDir;
 
+use crate::programs;
 use crate::{Error, Result};
-
-const PROGRAMS: [&str; 7] = [
-    "chromium",
-    "chromium-browser",
-    "google-chrome",
-    "google-chrome-stable",
-    "chrome",
-    "msedge",
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-];
 
 const FLAGS: [&str; 19] = [
     "--headless",
@@ -42,9 +33,10 @@ const FLAGS: [&str; 19] = [
     "--disable-sync",
     "--disable-quic",
     "--disable-crash-reporter",
-    "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,SpareRendererForSitePerProcess,RenderDocument,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI",
-    // chromiumoxide waits for every frame, and a lazy one might never load.
-    "--blink-settings=lazyLoadEnabled=false",
+    "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,SpareRendererForSitePerProcess,RenderDocument,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,LocalNetworkAccessChecks",
+    // chromiumoxide waits for every frame, and a lazy one might never load. The rest is a mouse,
+    // which pages would not find on a machine that has none.
+    "--blink-settings=lazyLoadEnabled=false,primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
     // This cache would keep a process for each page that was left.
     "--disable-back-forward-cache",
     // Many pages run at once, and none is in front.
@@ -67,20 +59,29 @@ struct Connection {
     process: Mutex<Option<(Group, TempDir)>>,
     gone: Arc<AtomicBool>,
     hung: AtomicBool,
+    profile: PathBuf,
+    folders: AtomicUsize,
 }
 
 impl Browser {
-    /// Starts `program`, or the first Chromium on `PATH`.
+    /// Starts `program`, or the first of the machine's Chromiums that does start.
     pub async fn launch(program: Option<&Path>) -> Result<Self> {
-        let program = find_program(program)?;
+        let mut failures = Vec::new();
+        for program in programs::find(program)? {
+            match Self::start(&program).await {
+                Ok(browser) => return Ok(browser),
+                Err(error) => failures.push(error.to_string()),
+            }
+        }
+        Err(Error::Browser(failures.join("\n")))
+    }
+
+    async fn start(program: &Path) -> Result<Self> {
         let cannot_start = |why: &dyn std::fmt::Display| {
             Error::Browser(format!("cannot start {}: {why}", program.display()))
         };
-        let profile = tempfile::Builder::new()
-            .prefix("runbook-chromium-")
-            .tempdir()
-            .map_err(|error| cannot_start(&error))?;
-        let mut process = spawn(&program, profile.path()).map_err(|error| cannot_start(&error))?;
+        let profile = programs::new_profile(program).map_err(|error| cannot_start(&error))?;
+        let mut process = spawn(program, profile.path()).map_err(|error| cannot_start(&error))?;
         let address = websocket_address(&mut process, profile.path())
             .await
             .map_err(|why| cannot_start(&why))?;
@@ -101,6 +102,8 @@ impl Browser {
         });
         Ok(Self(Arc::new(Connection {
             inner,
+            profile: profile.path().to_owned(),
+            folders: AtomicUsize::new(0),
             process: Mutex::new(Some((process, profile))),
             gone,
             hung: AtomicBool::new(false),
@@ -110,6 +113,11 @@ impl Browser {
     /// Ends every process of the browser, and removes its profile.
     pub fn stop(&self) {
         lock(&self.0.process).take();
+    }
+
+    /// A path in the profile that nothing else has.
+    pub(crate) fn new_folder(&self) -> PathBuf {
+        self.0.profile.join(format!("page-{}", self.0.folders.fetch_add(1, Ordering::Relaxed)))
     }
 
     pub(crate) fn inner(&self) -> &chromiumoxide::Browser {
@@ -152,23 +160,6 @@ impl Browser {
     }
 }
 
-fn find_program(program: Option<&Path>) -> Result<PathBuf> {
-    if let Some(program) = program {
-        return which::which(program)
-            .map_err(|_| Error::Browser(format!("there is no program {}", program.display())));
-    }
-    for name in PROGRAMS {
-        if let Ok(path) = which::which(name) {
-            return Ok(path);
-        }
-    }
-    Err(Error::Browser(
-        "there is no Chromium on PATH; install one, as with `apt install chromium` or \
-         `brew install --cask google-chrome`"
-            .into(),
-    ))
-}
-
 fn spawn(program: &Path, profile: &Path) -> std::io::Result<Group> {
     let mut command = Command::new(program);
     command.args(FLAGS).arg(format!("--user-data-dir={}", profile.display()));
@@ -178,7 +169,12 @@ fn spawn(program: &Path, profile: &Path) -> std::io::Result<Group> {
         command.arg("--no-sandbox");
     }
     // Its other files go into the profile too, so that they are removed with it.
-    command.envs(["TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, profile)));
+    if programs::is_short(profile) {
+        command.env("TMPDIR", profile);
+    } else {
+        command.env_remove("TMPDIR");
+    }
+    command.envs(["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].map(|name| (name, profile)));
     command
         .stdin(Stdio::null())
         .stdout(Stdio::null())
@@ -199,16 +195,27 @@ async fn websocket_address(
         {
             return Ok(format!("ws://127.0.0.1:{port}{}", path.trim()));
         }
+        let said = || {
+            cause(&String::from_utf8_lossy(&fs::read(profile.join("stderr")).unwrap_or_default()))
+        };
         if let Some(status) = process.ended().map_err(|error| error.to_string())? {
-            let stderr = fs::read_to_string(profile.join("stderr")).unwrap_or_default();
-            return Err(format!(
-                "it ended ({status}): {}",
-                stderr.trim().lines().last().unwrap_or_default()
-            ));
+            return Err(format!("it ended ({status}): {}", said()));
         }
         if start.elapsed() > START_TIMEOUT {
-            return Err(format!("it was not ready within {START_TIMEOUT:?}"));
+            return Err(format!("it was not ready within {START_TIMEOUT:?}: {}", said()));
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
+}
+
+/// The lines that say why Chromium did not start. A stack trace and other noise follow them.
+fn cause(stderr: &str) -> String {
+    const NOISE: [&str; 4] = ["dbus", "crashpad", "cpufreq", "[end of stack trace]"];
+    let lines = stderr.lines().map(str::trim).filter(|line| !line.is_empty());
+    if let Some(fatal) = lines.clone().find(|line| line.contains("FATAL")) {
+        return fatal.to_owned();
+    }
+    let telling = lines
+        .filter(|line| !line.starts_with('#') && !NOISE.iter().any(|noise| line.contains(noise)));
+    telling.take(5).collect::<Vec<_>>().join("; ")
 }

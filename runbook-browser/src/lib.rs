@@ -8,15 +8,28 @@
 #![warn(missing_docs)]
 
 mod browser;
+mod dialogs;
 mod error;
 mod events;
-mod input;
+mod expect;
+mod fields;
+mod files;
+mod keyboard;
+mod library;
+mod mouse;
+mod network;
 mod options;
 mod page;
+mod pictures;
+mod programs;
 mod query;
+mod sign_in;
 
 pub use browser::Browser;
 pub use error::{Error, Result};
+pub use expect::{Hold, WatchFrom};
+pub use network::PageRequest;
 pub use options::PageOptions;
 pub use page::{Page, PageError, PageState};
-pub use query::{Condition, Control, ControlKind, Region};
+pub use pictures::{Difference, Easel, Snapshot};
+pub use query::{Condition, Control, ControlKind, ControlState, Region};

@@ -1,5 +1,6 @@
 //! One tab: opening, asking and waiting.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -8,29 +9,28 @@ use chromiumoxide::cdp::browser_protocol::browser::{
     BrowserContextId, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
 };
 use chromiumoxide::cdp::browser_protocol::emulation::{
-    SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams,
+    SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams, SetTouchEmulationEnabledParams,
 };
 use chromiumoxide::cdp::browser_protocol::page::{
-    AddScriptToEvaluateOnNewDocumentParams, CaptureScreenshotParams, NavigateParams, ReloadParams,
+    AddScriptToEvaluateOnNewDocumentParams, NavigateParams, ReloadParams,
 };
 use chromiumoxide::cdp::browser_protocol::target::{
     CreateBrowserContextParams, CreateTargetParams, SetAutoAttachParams,
 };
 use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
-use runbook_core::lock;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::events::Events;
-use crate::{Browser, Condition, Error, PageOptions, Result};
+use crate::events::{Events, Purpose};
+use crate::expect::Watch;
+use crate::{Browser, Error, PageOptions, PageRequest, Result, library};
 
-const LIBRARY: &str = concat!(include_str!("find.js"), include_str!("query.js"));
-const COVER: &str = include_str!("cover.js");
-const POLL_INTERVAL: Duration = Duration::from_millis(30);
+/// How long an Action waits for a script that the page is loading.
+pub(crate) const READ_TIME: Duration = Duration::from_secs(5);
 
-/// Longer than the usual delay or debounce of a page.
-const CALM_TIME: Duration = Duration::from_millis(500);
+/// A narrower viewport is a phone's, which has a touch screen and no mouse to hover with.
+const DESKTOP_WIDTH: u32 = 768;
 
 /// The least time for the browser's own work, which is slow when many pages start at once.
 const MIN_BROWSER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -56,7 +56,7 @@ pub struct PageState {
     pub errors: Vec<PageError>,
     /// When the browser set out for this document, in Unix milliseconds.
     pub since: f64,
-    /// Whether it shows no text at chromium.
+    /// Whether it shows no text at all.
     pub is_blank: bool,
 }
 
@@ -66,33 +66,52 @@ enum Answer {
     Value(Value),
     NotYet(String),
     Loading(String),
+    /// The document lacks the library.
+    Missing,
 }
 
 /// A tab in a browser context of its own.
 pub struct Page {
-    browser: Browser,
-    inner: chromiumoxide::Page,
-    context: BrowserContextId,
-    events: Events,
-    /// When it was last opened or acted on.
-    last_action: Mutex<Instant>,
-    timeout: Duration,
+    pub(crate) browser: Browser,
+    pub(crate) inner: chromiumoxide::Page,
+    pub(crate) context: BrowserContextId,
+    pub(crate) events: Events,
+    pub(crate) watch: Mutex<Watch>,
+    pub(crate) options: PageOptions,
+    /// For its downloads and uploads. It is in the profile, which a confined browser may reach.
+    pub(crate) folder: PathBuf,
+}
+
+/// Sleeps between two looks at a page, and the longer the more of them have been in vain.
+pub(crate) async fn pause(start: Instant) {
+    let time = (start.elapsed() / 4).clamp(Duration::from_millis(15), Duration::from_millis(150));
+    tokio::time::sleep(time).await;
 }
 
 impl Page {
     /// Opens a blank tab, with cookies and storage of its own.
     pub async fn new(browser: &Browser, options: PageOptions) -> Result<Self> {
+        Self::for_purpose(browser, options, Purpose::App).await
+    }
+
+    pub(crate) async fn for_purpose(
+        browser: &Browser,
+        options: PageOptions,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let browser = browser.clone();
         let (timeout, (width, height)) = (options.timeout, options.size);
+        let folder = browser.new_folder();
         let start = async {
             let chromium = browser.inner();
             let context =
                 chromium.create_browser_context(CreateBrowserContextParams::default()).await?;
-            let no_downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
+            let downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Allow);
             chromium
                 .execute(SetDownloadBehaviorParams {
                     browser_context_id: Some(context.clone()),
-                    ..no_downloads
+                    download_path: Some(folder.join("downloads").display().to_string()),
+                    ..downloads
                 })
                 .await?;
             let target = CreateTargetParams {
@@ -101,28 +120,22 @@ impl Page {
             };
             let inner = chromium.new_page(target).await?;
             inner.execute(SetDeviceMetricsOverrideParams::new(width, height, 1, false)).await?;
+            if width < DESKTOP_WIDTH {
+                inner.execute(SetTouchEmulationEnabledParams::new(true)).await?;
+            }
             // chromiumoxide pauses each service worker for a debugger, so none starts. Keep it so
             // where some requests are forbidden, because we would not see a worker's requests.
             if options.forbidden.is_empty() {
                 inner.execute(SetAutoAttachParams::new(false, false)).await?;
             }
             inner.execute(SetFocusEmulationEnabledParams::new(true)).await?;
-            inner
-                .execute(AddScriptToEvaluateOnNewDocumentParams::new(include_str!("watch.js")))
-                .await?;
-            Ok((Events::start(&inner, options).await?, inner, context))
+            inner.execute(AddScriptToEvaluateOnNewDocumentParams::new(library::INSTALL)).await?;
+            Ok((Events::start(&inner, options.clone(), purpose).await?, inner, context))
         };
         let started = browser.call(timeout.max(MIN_BROWSER_TIMEOUT) * 2, start).await?;
         let (events, inner, context) = started
             .map_err(|error| Error::Browser(format!("the browser gave no page: {error}")))?;
-        Ok(Self {
-            browser,
-            inner,
-            context,
-            events,
-            last_action: Mutex::new(Instant::now()),
-            timeout,
-        })
+        Ok(Self { browser, inner, context, events, watch: Mutex::default(), options, folder })
     }
 
     /// Closes the tab, and drops its cookies and storage.
@@ -135,6 +148,7 @@ impl Page {
                 self.browser.inner().dispose_browser_context(self.context.clone()),
             )
             .await;
+        let _ = std::fs::remove_dir_all(&self.folder);
     }
 
     /// Goes to a URL, and waits for it to load. An error status is no error here.
@@ -163,31 +177,32 @@ impl Page {
 
     /// Loads the page again.
     pub async fn reload(&self) -> Result {
+        self.state().await?;
         self.eval::<Value>("window[Symbol.for('old')] = true").await?;
         self.send(ReloadParams::default()).await?;
         self.wait_for("!window[Symbol.for('old')]").await?;
         self.settle().await
     }
 
-    /// The page's address, status and errors, once it has loaded.
+    /// The page's address, status and errors, once it has loaded and its requests are answered.
     pub async fn state(&self) -> Result<PageState> {
-        self.ask("state", json!([]), self.timeout).await
+        self.ask("state", json!([])).await
     }
 
-    /// Waits until `condition` holds.
-    pub async fn expect(&self, condition: &Condition) -> Result {
-        self.wait_until(condition, self.timeout).await
-    }
-
-    /// Like [`Page::expect`], but waits only for the page to load.
-    pub async fn expect_now(&self, condition: &Condition) -> Result {
-        self.wait_until(condition, Duration::ZERO).await
-    }
-
-    async fn wait_until(&self, condition: &Condition, wait: Duration) -> Result {
-        let (question, arguments) = condition.question();
-        self.ask::<Value>(question, arguments, wait).await?;
+    /// Waits for the page's open requests that are no reads.
+    pub async fn finish_writes(&self) -> Result {
+        let start = Instant::now();
+        let script = format!("!!{}?.isWriting?.()", library::HANDLE);
+        while start.elapsed() < self.patience() && self.evaluate(&script).await? == Ok(json!(true))
+        {
+            pause(start).await;
+        }
         Ok(())
+    }
+
+    /// Like [`Page::state`], but it does not wait for requests.
+    pub async fn state_now(&self) -> Result<PageState> {
+        self.ask_now("state", json!([])).await
     }
 
     /// The value of a JavaScript expression. A promise is waited for.
@@ -200,31 +215,25 @@ impl Page {
     /// Waits until a JavaScript expression is true.
     pub async fn wait_for(&self, expression: &str) -> Result {
         let not_yet = json!(format!("{expression} is false"));
-        self.poll::<Value>(
-            &format!("({expression}) ? {{ value: null }} : {{ notYet: {not_yet} }}"),
-            self.timeout,
-        )
-        .await?;
+        let script = format!("({expression}) ? {{ value: null }} : {{ notYet: {not_yet} }}");
+        self.poll::<Value>(|_| script.clone()).await?;
         Ok(())
     }
 
-    /// The viewport as a PNG. The texts and fields that `is_secret` picks are left blank in it.
-    pub async fn screenshot(&self, is_secret: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
-        use base64::Engine;
-        let cover = async |job: Value| self.eval::<Vec<String>>(&format!("({COVER})({job})")).await;
-        let texts = cover(json!("list")).await?;
-        let secret: Vec<_> = texts.into_iter().filter(|text| is_secret(text)).collect();
-        if !secret.is_empty() {
-            cover(json!(secret)).await?;
-        }
-        let shot = self.send(CaptureScreenshotParams::default()).await;
-        if !secret.is_empty() {
-            cover(json!("uncover")).await?;
-        }
-        let shot = shot?;
-        base64::engine::general_purpose::STANDARD
-            .decode::<&str>(shot.data.as_ref())
-            .map_err(|error| Error::Browser(error.to_string()))
+    /// Forgets the console, requests, dialogs and downloads so far.
+    pub fn start_anew(&self) {
+        self.events.log().start_anew();
+        let _ = std::fs::remove_dir_all(self.folder.join("downloads"));
+    }
+
+    /// The page's requests since [`Page::start_anew`].
+    pub fn requests(&self) -> Vec<PageRequest> {
+        self.events.log().network.requests()
+    }
+
+    /// All that the console has had since [`Page::start_anew`], each line after its level.
+    pub fn messages(&self) -> Vec<String> {
+        self.events.log().messages.clone()
     }
 
     /// The console's errors since the last call.
@@ -242,82 +251,97 @@ impl Page {
         }
     }
 
-    /// After an action: waits for what it set off. While a navigation is under way Chromium holds
-    /// back our questions, so the second is answered by the new page.
+    /// After an action: lets the page draw it. While a navigation is under way Chromium holds back
+    /// our questions, so the second is answered by the new page.
     pub(crate) async fn settle(&self) -> Result {
-        self.ask::<Value>("frames", json!([]), self.timeout).await?;
-        self.state().await?;
-        *lock(&self.last_action) = Instant::now();
+        self.ask_now::<Value>("settle", json!([])).await?;
+        self.state_now().await?;
         self.check_bounds()
     }
 
-    /// Waits for timers that the last action may have started. Call it before checking an absence.
-    pub async fn calm_down(&self) {
-        let last_action = *lock(&self.last_action);
-        tokio::time::sleep(CALM_TIME.saturating_sub(last_action.elapsed())).await;
-    }
-
     pub(crate) async fn send<C: Command>(&self, command: C) -> Result<C::Response> {
-        let done = self
-            .browser
-            .call(self.timeout.max(MIN_BROWSER_TIMEOUT), self.inner.execute(command))
-            .await?;
+        let done = self.browser.call(self.patience(), self.inner.execute(command)).await?;
         done.map(|response| response.result).map_err(|error| Error::Page(error.to_string()))
     }
 
-    /// Asks `query.js`, for up to `wait` while the answer is "not yet".
+    /// Asks the library until it answers, once the page's requests and scripts have arrived.
     pub(crate) async fn ask<T: DeserializeOwned>(
         &self,
         question: &str,
         arguments: Value,
-        wait: Duration,
     ) -> Result<T> {
-        self.poll(
-            &format!("(() => {{ {LIBRARY}; return ask({}, {arguments}); }})()", json!(question)),
-            wait,
-        )
-        .await
+        let start = Instant::now();
+        while start.elapsed() < READ_TIME && self.events.log().network.loads_script(READ_TIME) {
+            pause(start).await;
+        }
+        // A page that never stops asking is used as it is.
+        let patience = self.patience() - Duration::from_secs(1);
+        self.poll(|waited| library::call(question, &arguments, waited < patience)).await
+    }
+
+    /// Like [`Page::ask`], but it waits only for the document.
+    pub(crate) async fn ask_now<T: DeserializeOwned>(
+        &self,
+        question: &str,
+        arguments: Value,
+    ) -> Result<T> {
+        self.poll(|_| library::call(question, &arguments, false)).await
     }
 
     pub(crate) fn timeout(&self) -> Duration {
-        self.timeout
+        self.options.timeout
     }
 
-    async fn poll<T: DeserializeOwned>(&self, expression: &str, wait: Duration) -> Result<T> {
+    /// The time limit for the browser's own work.
+    pub(crate) fn patience(&self) -> Duration {
+        self.timeout().max(MIN_BROWSER_TIMEOUT)
+    }
+
+    /// `script` is told how long the wait has been.
+    async fn poll<T: DeserializeOwned>(&self, script: impl Fn(Duration) -> String) -> Result<T> {
         let start = Instant::now();
+        let mut loaded_at = None;
         loop {
             // A question fails if the page navigates meanwhile, so an error is retried too.
             let answer = self
-                .evaluate(expression)
+                .evaluate(&script(start.elapsed()))
                 .await?
                 .and_then(|value| serde_json::from_value(value).map_err(|error| error.to_string()));
-            let (why, limit) = match answer {
+            let loading_limit = self.patience();
+            let (why, is_late) = match answer {
                 Ok(Answer::Value(value)) => {
                     return serde_json::from_value(value)
                         .map_err(|error| Error::Page(error.to_string()));
                 }
-                Ok(Answer::NotYet(why)) => (why, wait),
-                Ok(Answer::Loading(why)) | Err(why) => (why, self.timeout.max(MIN_BROWSER_TIMEOUT)),
+                // The time that the page took to load is not held against it.
+                Ok(Answer::NotYet(why)) => {
+                    (why, loaded_at.get_or_insert_with(Instant::now).elapsed() >= self.timeout())
+                }
+                Ok(Answer::Loading(why)) | Err(why) => (why, start.elapsed() >= loading_limit),
+                Ok(Answer::Missing) => {
+                    let why = self.evaluate(library::INSTALL).await?.err().unwrap_or_default();
+                    (format!("the page cannot be read: {why}"), start.elapsed() >= loading_limit)
+                }
             };
             self.check_bounds()?;
-            if start.elapsed() >= limit {
+            if is_late {
                 return Err(Error::Page(why));
             }
-            tokio::time::sleep(POLL_INTERVAL).await;
+            pause(start).await;
         }
     }
 
     /// The inner error is the page's, such as an exception, and may pass if asked again.
-    async fn evaluate(&self, expression: &str) -> Result<std::result::Result<Value, String>> {
+    pub(crate) async fn evaluate(
+        &self,
+        expression: &str,
+    ) -> Result<std::result::Result<Value, String>> {
         let command = EvaluateParams {
             await_promise: Some(true),
             return_by_value: Some(true),
             ..EvaluateParams::new(expression)
         };
-        let done = self
-            .browser
-            .call(self.timeout.max(MIN_BROWSER_TIMEOUT), self.inner.execute(command))
-            .await?;
+        let done = self.browser.call(self.patience(), self.inner.execute(command)).await?;
         let evaluated = match done {
             Ok(response) => response.result,
             Err(error) => return Ok(Err(error.to_string())),

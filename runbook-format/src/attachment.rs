@@ -21,6 +21,11 @@ impl<'r> Attachment<'r> {
         Self { root: &runbook.project_root, path: folder.join(path) }
     }
 
+    /// `path` starts at `folder`, which starts at the project's root.
+    pub fn in_folder(runbook: &'r Runbook, folder: &Path, path: &str) -> Self {
+        Self { root: &runbook.project_root, path: folder.join(path) }
+    }
+
     /// Its content.
     pub fn read(&self) -> io::Result<Vec<u8>> {
         std::fs::read(self.locate()?)

@@ -13,7 +13,7 @@ use runbook_runner::results::{CellResult, RunbookResult};
 use super::filter::Filter;
 use super::images::Images;
 use super::state::mark;
-use super::{pipeline, tree};
+use super::{pipeline, trace, tree};
 
 /// A runbook, with the state of each of its cells.
 pub(crate) struct Chapter {
@@ -144,6 +144,7 @@ impl Chapter {
             span class={ "badge " (word) } { (word) }
             @if self.is_stale { " " span.badge.aged { "stale" } }
             @if self.outdated() > 0 { " " span.badge.aged { (self.outdated()) " outdated" } }
+            @if self.findings() > 0 { " " span.badge.aged { (self.findings()) " unlike the design" } }
         }
     }
 
@@ -170,11 +171,12 @@ impl Chapter {
         let anchor = |pass: usize, step: usize| format!("r{number}-{pass}-{step}");
         let has_details = |cell: &CellResult| {
             cell.screenshot.is_some()
+                || cell.trace.is_some()
                 || !cell.trajectories.is_empty()
                 || [&cell.detail, &cell.evidence, &cell.log].iter().any(|text| !text.is_empty())
         };
         html! {
-            h2 { (front.title) " " (self.badges()) }
+            h2 { a href={ "#r" (number) } { (front.title) } " " (self.badges()) }
             p.about { code { (id) } " · " (front.surface) " · " (front.status) " · " (self.origin) }
             @for problem in &self.problems { pre { (problem) } }
             @if !self.plan.passes.is_empty() && !steps.is_empty() {
@@ -216,10 +218,7 @@ impl Chapter {
                         @let texts = if cell.detail.is_empty() { vec![&cell.evidence, &cell.log] } else { vec![&cell.detail] };
                         @for text in texts.into_iter().filter(|text| !text.is_empty()) { pre tabindex="0" { (text) } }
                         (pipeline::trajectories(cell))
-                        div.pictures {
-                            @if let Some(file) = &cell.screenshot { (images.figure("Screenshot", file)) }
-                            @if let Some(reference) = self.design(pass, step) { (images.figure("Design", reference)) }
-                        }
+                        (trace::render(cell, self.runbook.design(step, pass.key.viewport.as_ref().map(|it| it.as_str())), images))
                         a.back href={ "#r" (number) } { "Back to the grid" }
                     }
                 }
@@ -227,18 +226,16 @@ impl Chapter {
         }
     }
 
-    /// The link or file of a step's design: the one for the pass's viewport, else the general one.
-    fn design(&self, pass: &PlannedPass, step: usize) -> Option<&str> {
-        let name = &self.runbook.steps[step].design.as_ref()?.value;
-        let find = |wanted: &str| {
-            let (_, reference) = self.runbook.front.design.iter().find(|(key, _)| key == wanted)?;
-            Some(reference.as_str())
-        };
-        if let Some(viewport) = &pass.key.viewport
-            && let Some(reference) = find(&format!("{name}.{viewport}"))
-        {
-            return Some(reference);
-        }
-        find(name)
+    /// Whether it has nothing that needs a look.
+    pub(super) fn is_folded(&self) -> bool {
+        self.result == Some(RunResult::Passed) && self.findings() == 0
+    }
+
+    /// The screens that differ from their design.
+    fn findings(&self) -> usize {
+        self.cells
+            .values()
+            .filter(|cell| cell.design.as_ref().is_some_and(|it| it.picture.is_some()))
+            .count()
     }
 }

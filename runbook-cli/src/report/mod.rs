@@ -5,6 +5,7 @@ mod filter;
 mod images;
 mod pipeline;
 mod state;
+mod trace;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -52,6 +53,9 @@ pub(crate) fn page(
         ];
         if chapter.result != Some(RunResult::Passed) {
             classes.push(show.class("not passed"));
+        }
+        if chapter.is_folded() {
+            classes.push("folded".into());
         }
         if chapter.is_stale || chapter.outdated() > 0 {
             classes.push(show.class("stale or outdated"));

@@ -32,6 +32,13 @@ impl<'t> Cursor<'t> {
         Self { rest, paths: [None; 2], last_code: None, ruled_out: None, paragraph }
     }
 
+    /// What stands before this place in the paragraph.
+    pub(crate) fn before(&self) -> &'t str {
+        let all = self.paragraph.as_str();
+        let at = (self.rest.as_ptr() as usize).wrapping_sub(all.as_ptr() as usize);
+        all.get(..at).unwrap_or_default()
+    }
+
     /// Moves on only if `parser` gives something.
     pub(crate) fn attempt<T>(&mut self, parser: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut trial = *self;

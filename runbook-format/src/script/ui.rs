@@ -180,6 +180,23 @@ struct UiText {
 }
 
 impl UiText {
+    /// The confirmation is that of the last Action.
+    fn plan_dismissal(&mut self, span: Span) {
+        let claims = &mut self.list.claims;
+        match claims
+            .iter()
+            .rposition(|claim| matches!(claim, UiClaim::Action(_) | UiClaim::Covered(_)))
+        {
+            Some(last) => {
+                claims.insert(last, UiClaim::Action(Spanned::new(Action::PlanDismissal, span)))
+            }
+            None => {
+                let help = "put it after the Action that asks, as in `Click \"Delete\" and dismiss the confirmation`";
+                self.remarks.fault(span, "no Action before this asks for a confirmation", help);
+            }
+        }
+    }
+
     /// The block belongs to the open read-back, or else to a `The page sends…` just before it.
     /// Otherwise it stays, and is reported as unchecked.
     fn add_lead_in(&mut self, lead_in: LeadIn, span: Span, next_block: &mut Option<&Block>) {
@@ -229,6 +246,8 @@ impl Collector for UiText {
         }
         match UiPhrase::read(cursor)? {
             UiPhrase::ReadBack(_) | UiPhrase::LeadIn(_) if self.zone == Zone::Before => None,
+            // After `Expected:`, these words claim that the app does not reload, which nothing checks.
+            UiPhrase::Action(Action::Stay) if self.zone != Zone::Before => None,
             UiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
             phrase => Some(Phrase::Ui(phrase)),
         }
@@ -243,6 +262,9 @@ impl Collector for UiText {
         };
         match phrase {
             UiPhrase::Action(action) => {
+                if matches!(action, Action::Dismiss) {
+                    self.plan_dismissal(span);
+                }
                 self.list.claims.push(UiClaim::Action(Spanned::new(action, span)));
             }
             UiPhrase::Check(check) => {

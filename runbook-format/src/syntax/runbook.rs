@@ -70,6 +70,16 @@ impl Checked {
 }
 
 impl Runbook {
+    /// The link or file of a step's design: the one for this viewport, else the general one.
+    pub fn design(&self, step: usize, viewport: Option<&str>) -> Option<&str> {
+        let name = &self.steps[step].design.as_ref()?.value;
+        let find = |wanted: &str| {
+            let (_, reference) = self.front.design.iter().find(|(key, _)| key == wanted)?;
+            Some(reference.as_str())
+        };
+        viewport.and_then(|viewport| find(&format!("{name}.{viewport}"))).or_else(|| find(name))
+    }
+
     /// A runbook of which nothing has been read yet.
     pub(crate) fn empty(file: &RunbookFile, text: String) -> Self {
         Self {

@@ -3,7 +3,7 @@
 //! Every name must have a value: one that stayed text would be absent from any page.
 
 use reqwest::Url;
-use runbook_browser::{Condition, Control, ControlKind, Region};
+use runbook_browser::{Condition, Control, ControlKind, ControlState, Region};
 use runbook_format::phrases::ui::{self, Area, Noun, UiCheck};
 use runbook_format::template::Template;
 
@@ -44,26 +44,36 @@ pub(super) fn conditions(
         };
     let condition = match check {
         UiCheck::Shows { texts, areas } => return for_each_text(texts, areas, Condition::Shows),
-        UiCheck::DoesNotShow { texts, areas } => {
+        UiCheck::DoesNotShow { texts, areas, .. } => {
             return for_each_text(texts, areas, Condition::Lacks);
         }
         UiCheck::Appears(written) => Condition::Appears(any(written)?),
-        UiCheck::DoesNotAppear(written) => Condition::Missing(any(written)?),
+        UiCheck::DoesNotAppear(written, _) => Condition::Missing(any(written)?),
         UiCheck::Heading(text) => Condition::Heading(values.fill(text)?),
         UiCheck::Holds { field, text } => {
             Condition::Holds(control(field, ControlKind::Field, values)?, values.fill(text)?)
         }
-        UiCheck::Checked(written) => {
-            Condition::Checked { control: checkbox(written)?, is_checked: true }
-        }
+        UiCheck::Checked(written) => Condition::Is(checkbox(written)?, ControlState::Checked, true),
         UiCheck::Unchecked(written) => {
-            Condition::Checked { control: checkbox(written)?, is_checked: false }
+            Condition::Is(checkbox(written)?, ControlState::Checked, false)
         }
-        UiCheck::Disabled(written) => {
-            Condition::Disabled { control: any(written)?, is_disabled: true }
+        UiCheck::Disabled(written) => Condition::Is(any(written)?, ControlState::Disabled, true),
+        UiCheck::Enabled(written) => Condition::Is(any(written)?, ControlState::Disabled, false),
+        UiCheck::Selected { control, is_selected } => {
+            Condition::Is(any(control)?, ControlState::Selected, *is_selected)
         }
-        UiCheck::Enabled(written) => {
-            Condition::Disabled { control: any(written)?, is_disabled: false }
+        UiCheck::Pressed { control, is_pressed } => {
+            Condition::Is(any(control)?, ControlState::Pressed, *is_pressed)
+        }
+        UiCheck::Order { texts, areas } => {
+            let texts = texts.iter().map(|text| values.fill(text));
+            Condition::Order(texts.collect::<Result<_>>()?, regions(areas, values)?)
+        }
+        UiCheck::Rows { count, areas } => Condition::Rows(*count, regions(areas, values)?),
+        UiCheck::DialogCloses => Condition::NoDialog,
+        // These are about the browser, and not its page.
+        UiCheck::Asks(_) | UiCheck::Downloaded(_) | UiCheck::DownloadContains(_) => {
+            return Ok(Vec::new());
         }
         UiCheck::Address(route) => Condition::At(address(route, base, values)?.into()),
         UiCheck::Sends { .. } | UiCheck::SendsNo(_) => {
@@ -80,13 +90,23 @@ pub(super) fn control(
     values: &dyn Values,
 ) -> Result<Control> {
     let kind = match (written.noun, of_verb) {
+        (_, ControlKind::File) => of_verb,
         (Some(Noun::Clickable), _) => ControlKind::Clickable,
         (Some(Noun::Checkbox), _) => ControlKind::Checkbox,
-        (Some(Noun::Field), ControlKind::Any | ControlKind::Clickable) => ControlKind::Field,
+        (Some(Noun::Field), ControlKind::Any | ControlKind::Clickable | ControlKind::Thing) => {
+            ControlKind::Field
+        }
         _ => of_verb,
     };
     let name = written.name.as_ref().map(|name| values.fill(name)).transpose()?;
-    Ok(Control { name, kind, regions: regions(&written.areas, values)? })
+    let caption = written.caption.as_ref().map(|text| values.fill(text)).transpose()?;
+    Ok(Control {
+        name,
+        any_case: written.is_bare,
+        caption,
+        kind,
+        regions: regions(&written.areas, values)?,
+    })
 }
 
 fn regions(areas: &[Area], values: &dyn Values) -> Result<Vec<Region>> {
@@ -94,6 +114,10 @@ fn regions(areas: &[Area], values: &dyn Values) -> Result<Vec<Region>> {
         Area::Under(text) => values.fill(text).map(Region::Under),
         Area::Row(text) => values.fill(text).map(Region::Row),
         Area::Dialog => Ok(Region::Dialog),
+        Area::List => Ok(Region::List),
+        Area::Table(name) => {
+            name.as_ref().map(|name| values.fill(name)).transpose().map(Region::Table)
+        }
     });
     filled.collect()
 }

@@ -10,8 +10,8 @@ use runbook_format::Role;
 use tokio::sync::OnceCell;
 
 use super::chromium::{Chromium, browser_error};
-use super::screenshot;
 use super::upstream::Upstream;
+use super::{design, screenshot};
 use crate::http::{BaseUrl, normalize};
 use crate::pass::{PassState, Screen};
 use crate::{Error, Result};
@@ -131,7 +131,7 @@ impl PassBrowser {
         environment.secrets.add(&password);
         let url = self.base_url()?.join(account.login_path.as_deref().unwrap_or("/"))?;
         self.open(page, url.as_str()).await?;
-        let status = page.state().await.map_or(200, |state| state.status);
+        let status = page.state_now().await.map_or(200, |state| state.status);
         let signed_in = page.sign_in(&user, &password).await.map_err(browser_error);
         // A form may come with a 401, so the status only explains a failure.
         signed_in.map_err(|error| match status {
@@ -155,13 +155,14 @@ impl PassBrowser {
         let Some(tab) = lock(&self.front).clone() else { return };
         let (context, transcript) = (&self.pass.context, &self.pass.transcript);
         let url = tab.page.eval("location.href").await.unwrap_or_default();
-        let mut screen = Screen { url, console: tab.page.take_console(), screenshot: None };
-        let is_secret = |text: &str| context.environment.secrets.mask(text) != text;
-        if let Ok(image) = tab.page.screenshot(is_secret).await {
-            match screenshot::save(context, &image) {
+        let console = tab.page.take_console();
+        let mut screen = Screen { url, console, screenshot: None, design: None };
+        if let Ok(image) = tab.page.screenshot(|text| screenshot::is_secret(context, text)).await {
+            match screenshot::save(context, "", &image) {
                 Ok(file) => screen.screenshot = Some(file),
                 Err(error) => transcript.log(format!("no screenshot: {error}")),
             }
+            screen.design = design::compare(context, &tab.page, &image).await;
         }
         transcript.set_screen(screen);
     }

@@ -45,6 +45,7 @@ pub(crate) fn describe_evidence(
         rows.push(("page", secrets.mask(&screen.url)));
         rows.push(("console", secrets.excerpt(&screen.console.join("\n"), BODY_BYTES)));
         rows.push(("picture", screen.screenshot.clone().unwrap_or_default()));
+        rows.extend(screen.design.as_ref().map(|design| ("design", design.finding.clone())));
     }
     for trajectory in &evidence.trajectories {
         rows.push(("calls", secrets.mask(&trajectory.drawing)));

@@ -9,7 +9,7 @@ use runbook_core::lock;
 use super::kept::KeptExchange;
 use super::observer::{Exchange, Observer};
 use crate::mock::OutboundCall;
-use crate::results::Trajectory;
+use crate::results::{DesignFinding, Trace, Trajectory};
 
 /// A failure shows the step's first exchange, and its last ones.
 const KEPT_EXCHANGES: usize = 3;
@@ -29,6 +29,7 @@ pub(crate) struct Evidence {
     /// Those that `names` has already.
     listed_names: BTreeSet<String>,
     pub(crate) screen: Option<Screen>,
+    pub(crate) trace: Option<Trace>,
     pub(crate) log: Vec<String>,
     /// What the pass's own app said during a step that failed.
     pub(crate) app_lines: Vec<String>,
@@ -67,6 +68,7 @@ pub(crate) struct Screen {
     pub(crate) console: Vec<String>,
     /// From the project's root.
     pub(crate) screenshot: Option<String>,
+    pub(crate) design: Option<DesignFinding>,
 }
 
 /// The exchanges as they were at some moment, to go back to.
@@ -91,6 +93,11 @@ impl Transcript {
     #[cfg(feature = "ui")]
     pub(crate) fn set_screen(&self, screen: Screen) {
         lock(&self.0).screen = Some(screen);
+    }
+
+    #[cfg(feature = "ui")]
+    pub(crate) fn set_trace(&self, trace: Trace) {
+        lock(&self.0).trace = Some(trace);
     }
 
     pub(crate) fn add_outbound_calls(&self, calls: Vec<OutboundCall>) {
@@ -133,6 +140,7 @@ impl Transcript {
     /// Goes back to `earlier`, which was taken. What was logged since is kept.
     pub(crate) fn put_back(&self, mut earlier: Evidence) {
         let mut evidence = lock(&self.0);
+        earlier.trace = evidence.trace.take().or(earlier.trace);
         earlier.log.append(&mut evidence.log);
         earlier.trajectories.append(&mut evidence.trajectories);
         *evidence = earlier;

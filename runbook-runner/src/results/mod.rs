@@ -2,8 +2,10 @@
 
 mod merge;
 mod model;
+mod trace;
 mod trajectory;
 
 pub(crate) use model::{APP_PANIC, VERSION};
 pub use model::{CellResult, RunbookResult, Subject};
+pub use trace::{DesignFinding, Trace, TracedRequest, TracedSentence};
 pub use trajectory::Trajectory;

@@ -8,6 +8,7 @@ use runbook_format::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::trace::{DesignFinding, Trace};
 use super::trajectory::Trajectory;
 
 /// The version of the stored form.
@@ -106,6 +107,12 @@ pub struct CellResult {
     /// A PNG file, from the project's root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub screenshot: Option<String>,
+    /// The course of a ui step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
+    /// How the screenshot differs from the step's design.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub design: Option<DesignFinding>,
     /// How long the step took.
     pub seconds: f64,
     /// The state that a waived cell would have had.
@@ -143,6 +150,8 @@ impl CellResult {
             evidence: String::new(),
             trajectories: Vec::new(),
             screenshot: None,
+            trace: None,
+            design: None,
             seconds: 0.0,
             own_state: None,
             pass_blocked: false,

@@ -56,6 +56,8 @@ impl PassRun<'_> {
             if !evidence.log.is_empty() {
                 result.log = secrets.mask(&evidence.log.join("\n"));
             }
+            result.trace = evidence.trace.as_ref().map(|trace| trace.masked(secrets));
+            result.design = evidence.screen.as_ref().and_then(|screen| screen.design.clone());
             result.trajectories =
                 evidence.trajectories.iter().map(|calls| calls.masked(secrets)).collect();
         }

@@ -6,7 +6,7 @@ use runbook_format::script::PagePhrase;
 use serde::de::DeserializeOwned;
 
 use super::pass::Pass;
-use crate::browser::{PassPage, browser_error};
+use crate::browser::{PassPage, Patience, browser_error};
 use crate::{Error, Result};
 
 /// A tab of the browser, signed in. Each method waits until it can act, as a built-in phrase does.
@@ -29,7 +29,8 @@ impl Pass {
 impl Page {
     /// Goes to a path of the app. `{id}` and `<id>` in it are names.
     pub async fn open(&self, path: &str) -> Result {
-        self.0.go_to(&self.0.address(&route(path))?).await
+        self.0.go_to(&self.0.address(&route(path))?).await?;
+        self.0.settle().await
     }
 
     /// Clicks the one button or link of this name.
@@ -47,10 +48,10 @@ impl Page {
         for phrase in PagePhrase::parse_all(phrases).map_err(Error::blocked)? {
             match phrase {
                 PagePhrase::Action(action) => self.0.act(&action).await?,
-                PagePhrase::Check(check) => self.0.wait_until(&check).await?,
+                PagePhrase::Check(check) => self.0.check(&check, Patience::Wait, false).await?,
             }
         }
-        Ok(())
+        self.0.settle().await
     }
 
     /// The address.

@@ -1,8 +1,11 @@
 //! The built-in Actions and checks of a ui step.
 
+mod actions;
+mod checks;
+mod controls;
 mod model;
 mod parse;
 
-pub use model::{Action, Area, Control, Noun, UiCheck};
+pub use controls::route;
+pub use model::{Action, Area, Control, Gone, Noun, UiCheck};
 pub(crate) use parse::UiPhrase;
-pub use parse::route;

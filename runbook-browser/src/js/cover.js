@@ -7,7 +7,10 @@
 (job) => {
   const covers = Symbol.for("covers");
   /** @type {(root: Document | ShadowRoot) => Element[]} */
-  const below = (root) => [...root.querySelectorAll("*")].flatMap((child) => [child, ...(child.shadowRoot ? below(child.shadowRoot) : [])]);
+  const below = (root) => [...root.querySelectorAll("*")].flatMap((child) => {
+    const inner = child.shadowRoot ?? child.contentDocument;
+    return inner ? [child, ...below(inner)] : child;
+  });
   /** @type {(element: Element) => string} */
   const textOf = (element) =>
     element.matches("input:not([type=password]), textarea")

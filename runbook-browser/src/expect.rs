@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use chromiumoxide::cdp::browser_protocol::page::{
     AddScriptToEvaluateOnNewDocumentParams, RemoveScriptToEvaluateOnNewDocumentParams,
-    ScriptIdentifier,
 };
 use runbook_core::lock;
 use serde::Deserialize;
@@ -39,14 +38,6 @@ pub enum WatchFrom {
     Now,
     /// With the next page that loads.
     NextPage,
-}
-
-/// The absences that the page is being watched for.
-#[derive(Default)]
-pub(crate) struct Watch {
-    /// Tells its sightings from late ones of the watch before.
-    round: u64,
-    script: Option<ScriptIdentifier>,
 }
 
 #[derive(Deserialize)]

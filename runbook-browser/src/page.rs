@@ -12,7 +12,7 @@ use chromiumoxide::cdp::browser_protocol::emulation::{
     SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams, SetTouchEmulationEnabledParams,
 };
 use chromiumoxide::cdp::browser_protocol::page::{
-    AddScriptToEvaluateOnNewDocumentParams, NavigateParams, ReloadParams,
+    AddScriptToEvaluateOnNewDocumentParams, NavigateParams, ReloadParams, ScriptIdentifier,
 };
 use chromiumoxide::cdp::browser_protocol::target::{
     CreateBrowserContextParams, CreateTargetParams, SetAutoAttachParams,
@@ -23,7 +23,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::events::{Events, Purpose};
-use crate::expect::Watch;
 use crate::{Browser, Error, PageOptions, PageRequest, Result, library};
 
 /// How long an Action waits for a script that the page is loading.
@@ -68,6 +67,14 @@ enum Answer {
     Loading(String),
     /// The document lacks the library.
     Missing,
+}
+
+/// The absences that the page is being watched for.
+#[derive(Default)]
+pub(crate) struct Watch {
+    /// Tells its sightings from late ones of the watch before.
+    pub(crate) round: u64,
+    pub(crate) script: Option<ScriptIdentifier>,
 }
 
 /// A tab in a browser context of its own.

@@ -37,6 +37,7 @@ impl Seen {
     }
 }
 
+#[derive(Clone)]
 pub struct Reply {
     head: String,
     body: Vec<u8>,

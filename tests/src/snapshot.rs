@@ -15,7 +15,8 @@ const FILTERS: &[(&str, &str)] = &[
     // A scenario writes `u-<unique>`, so that the random text can be found.
     (r"\b(u|runbook)-[a-z2-7]{12}\b", "$1-[unique]"),
     (r#"(unique(?:>|&gt;) = (?:\\?"|&quot;))[a-z2-7]{12}"#, "$1[unique]"),
-    (r"-[a-z2-7]{12}\.png", "-[unique].png"),
+    (r"-[a-z2-7]{12}(-\d+)?\.png", "-[unique]$1.png"),
+    (r#""at": \d+\.\d+"#, r#""at": [time]"#),
     (r"\.rs:\d+(:\d+)?", ".rs:[line]"),
     (r"thread '[^']*'( \(\d+\))?", "thread [name]"),
     (r"os error \d+", "os error [code]"),

@@ -39,7 +39,7 @@ function pointOnField(field, control) {
   const modal = openModal();
   need(!modal || contains(modal, field) || closest(field, DIALOG), () => `${label(control)} is behind a dialog`);
   // A widget may draw its placeholder or its value over its field.
-  const height = field.getBoundingClientRect().height;
+  const height = faceOf(field).getBoundingClientRect().height;
   const widget = closest(parentOf(field), (outer) => !parentOf(outer) || parentOf(outer).getBoundingClientRect().height > 3 * height);
   const isSmall = (/** @type {Element} */ element) => element.getBoundingClientRect().height <= 3 * height;
   return pointOn(field, label(control), (cover) => contains(widget, cover) && isSmall(cover) && styleOf(cover).position !== "fixed");

@@ -73,6 +73,7 @@ function faceOf(element) {
   if (isVisible(element)) return element;
   if (!element.matches("input")) return undefined;
   const isOverlay = element.checkVisibility({ visibilityProperty: true }) && element.getBoundingClientRect().width > 1 && isVisible(parentOf(element));
+  if (element.type === "range") return isVisible(parentOf(element)) ? parentOf(element) : undefined;
   if (element.matches("[role=combobox]")) return isOverlay ? element : undefined;
   if (!element.matches(`${CHECKBOX}, [type=file]`)) return undefined;
   return labelsOf(element).find(isVisible) ?? (isOverlay ? element : undefined);

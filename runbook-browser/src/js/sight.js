@@ -87,7 +87,9 @@ function coverAt(node, x, y, counts) {
   if (!stack.length) return null;
   for (const element of stack) {
     // A text in a slot is reported as the slot's host.
-    if (contains(holder, element) || (element === root.host && stack.includes(holder))) break;
+    if (element === holder || (element === root.host && stack.includes(holder))) break;
+    // What is in a control is part of it, but a text can be covered by its siblings.
+    if (isElement(node) && contains(holder, element)) break;
     if (counts(element)) return element;
   }
   const frame = node.ownerDocument.defaultView.frameElement;

@@ -111,3 +111,30 @@ fn a_missing_browser_says_how_to_get_one() {
         &["blocked: there is no Chromium on PATH; install one"],
     );
 }
+
+#[test]
+fn the_next_browser_is_tried_and_a_failure_shows_its_cause() {
+    use std::os::unix::fs::PermissionsExt;
+    let steps = step("S01", "/", &[], "the page shows \"Orders\".");
+    let (folder, shop) =
+        (project("roles: [anonymous]", &steps, json!({})), site(|_, _| html(200, "Orders")));
+    let path = std::env::var("PATH").unwrap();
+    let script = |name: &str, text: &str| {
+        folder.write(name, format!("#!/bin/sh\n{text}\n"));
+        fs::set_permissions(folder.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    };
+    script("bin/chromium", "printf '[1:FATAL] No usable sandbox!\\n#0 0x55\\n' >&2; exit 1");
+    script("bin/chromium-browser", &format!("PATH='{path}' exec chromium \"$@\""));
+    let long = "long/".repeat(30);
+    folder.write(&format!("{long}file"), "");
+    let path = format!("{}:{path}", folder.path("bin").display());
+    assert_cells(
+        command(&folder, &shop).env("PATH", &path).env("TMPDIR", folder.path(&long)),
+        &["passed"],
+    );
+    assert_cells(
+        command(&folder, &shop).env("RUNBOOKS_BROWSER", "bin/chromium"),
+        &["blocked: cannot start"],
+    )
+    .shows("No usable sandbox!");
+}

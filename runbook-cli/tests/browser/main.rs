@@ -1,11 +1,13 @@
 //! Ui runbooks and the report, in Chromium, against pages on loopback.
 
 mod faults;
+mod honest;
 mod lifetime;
 mod mocked;
 mod phrases;
 mod report;
 mod snapshots;
+mod widgets;
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -109,4 +111,23 @@ fn assert_cells(command: &mut Command, expected: &[&str]) -> Output {
         .collect();
     assert!(wrong.is_empty() && cells.len() == expected.len(), "{wrong:#?}\n{}", output.stderr);
     output
+}
+
+/// Each case is a page, its Actions, a check, and how the cell starts. `/slow` answers after 2.5 s.
+#[track_caller]
+fn assert_cases(cases: &[[&'static str; 4]]) {
+    let pages: Vec<_> = cases.iter().map(|case| case[0]).collect();
+    let shop = site(move |path, _| match path {
+        "/slow" => reply(200, "").after(2500),
+        "/next" => html(200, "The next page").after(100),
+        _ => path[1..].parse().map_or_else(|_| html(404, ""), |n: usize| html(200, pages[n])),
+    });
+    let mut steps = String::new();
+    for (n, [_, actions, check, _]) in cases.iter().enumerate() {
+        let actions = Some(*actions).filter(|text| !text.is_empty());
+        steps += &step(&format!("S{n:02}"), &format!("/{n}"), actions.as_slice(), check);
+    }
+    let harness = json!({ "harness": { "browser": { "timeoutSeconds": 1 } } });
+    let expected: Vec<_> = cases.iter().map(|case| case[3]).collect();
+    assert_cells(&mut command(&project("roles: [anonymous]", &steps, harness), &shop), &expected);
 }

@@ -3,7 +3,7 @@
 use runbook_tests::reply;
 use serde_json::json;
 
-use crate::{assert_cells, command, html, project, site, step};
+use crate::{assert_cases, assert_cells, command, html, project, site, step};
 
 const PAGE: &str = r#"<h1>Orders</h1><h2>Open</h2><p>11 results</p><p hidden>Secret</p>
 <label>Client: <input value=Acme onkeydown="keys.append(event.key)"></label> <input aria-label=Note>
@@ -155,22 +155,7 @@ const TRAPS: [[&str; 4]; 18] = [
 
 #[test]
 fn a_phrase_goes_by_what_a_user_sees() {
-    let shop = site(|path, _| {
-        path[1..].parse().map_or_else(|_| html(404, ""), |n: usize| html(200, TRAPS[n][0]))
-    });
-    let steps = TRAPS.iter().enumerate().map(|(n, [_, action, check, _])| {
-        step(
-            &format!("S{n:02}"),
-            &format!("/{n}"),
-            Some(*action).filter(|own| !own.is_empty()).as_slice(),
-            check,
-        )
-    });
-    let harness = json!({ "harness": { "browser": { "timeoutSeconds": 1 } } });
-    assert_cells(
-        &mut command(&project("roles: [anonymous]", &steps.collect::<String>(), harness), &shop),
-        &TRAPS.map(|row| row[3]),
-    );
+    assert_cases(&TRAPS);
 }
 
 #[test]

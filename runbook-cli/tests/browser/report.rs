@@ -50,10 +50,15 @@ fn the_report_shows_a_run_and_keeps_text_as_text() {
             "S03",
             "/",
             &[r#"Tick "not passed"."#],
-            r#"the page shows "bank.pay" and the page does not show "shop.flow"."#,
+            r#"the page shows "bank.pay" and the page no longer shows "shop.flow"."#,
         ),
         step("S04", "/", &[], r#"the page does not show "Screenshot"."#),
-        step("S05", "/", &[r#"Click "✓ passed"."#], r#"the page shows "Screenshot" and "Design"."#),
+        step(
+            "S05",
+            "/",
+            &[r#"Click "✓ passed"."#],
+            r#"the page shows "Screenshot", "Difference" and "of the screen differs from orders.svg"."#,
+        ),
     ];
     let reader =
         project("roles: [anonymous]\nviewports: [desktop, mobile]", &steps.concat(), json!({}));
@@ -88,4 +93,47 @@ fn a_screenshot_shows_no_secret() {
     };
     assert!(picture("zq7-first") == picture("zq7-other"));
     assert!(picture("plain") != picture("other"));
+}
+
+#[test]
+fn a_failure_has_a_trace_with_no_secret_and_what_passed_is_folded() {
+    let shop = site(|path, _| match path {
+        "/save?token=zq7-first" => reply(503, ""),
+        _ => html(
+            200,
+            "<button onclick='fetch(`/save?token=zq7-first`); console.warn(`sending`); this.after(` Wait`)'>Save</button>",
+        ),
+    });
+    let steps = step("S01", "/", &[r#"Click "Save"."#], r#"the page shows "Saved"."#);
+    let folder = project("roles: [anonymous]", &steps, json!({}));
+    let sound = folder.read("docs/runbooks/shop/flow.md").replace("shop.flow", "shop.sound");
+    folder.write("docs/runbooks/shop/sound.md", sound.replace("Saved", "Wait"));
+    let output =
+        assert_cells(command(&folder, &shop).args(["--var", "token=zq7-first"]), &["failed"]);
+    output.hides("zq7-first");
+    let trace = &output.json()["runbooks"][0]["cells"][0]["trace"];
+    let picture = |n: usize| {
+        std::fs::read(folder.path(trace["sentences"][n]["picture"].as_str().unwrap())).unwrap()
+    };
+    assert!(picture(0) != picture(1));
+
+    folder.command(PROGRAM).arg("report").run().succeeded();
+    let report = folder.read(".runbooks/report.html");
+    let server = Mock::new(move |_| html(200, &report));
+    let steps = [
+        step(
+            "S01",
+            "/",
+            &[],
+            r#"the page shows "When it failed", "503" and "warning: sending". The "✓ passed" link does not appear."#,
+        ),
+        step(
+            "S02",
+            "/",
+            &[r#"Click "shop.sound"."#, r#"Click "✓ passed"."#],
+            r#"the page shows `the page shows "Wait"`."#,
+        ),
+    ];
+    let reader = project("roles: [anonymous]", &steps.concat(), json!({}));
+    assert_cells(&mut command(&reader, &server), &["passed"; 2]);
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use runbook_browser::ControlKind::{Any, Checkbox, Clickable, Field, File, List, Textbox, Thing};
+use runbook_core::secrets::is_secret_name;
 use runbook_format::phrases::ui::Action;
 use runbook_format::{Attachment, CONFIG_PATH};
 
@@ -19,6 +20,13 @@ impl PassPage {
         let control = |written, kind| conditions::control(written, kind, names);
         if !action.loads_a_page() && !matches!(action, Action::Scroll(_) | Action::Stay) {
             self.note_change();
+        }
+        // The trace repeats each sentence, also of a step that passes.
+        if let Action::Type { text, field } | Action::Set { value: text, field } = action
+            && let Some(name) =
+                field.name.as_ref().map(ToString::to_string).filter(|it| is_secret_name(it))
+        {
+            self.context().environment.secrets.find_in_variable(&name, &names.fill(text)?);
         }
         let done = match action {
             Action::Open(route) => {

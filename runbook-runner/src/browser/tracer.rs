@@ -74,20 +74,31 @@ impl<'a> Tracer<'a> {
     }
 
     async fn draw(&mut self) {
-        if self.snapshots.is_empty() {
-            return;
-        }
-        let Ok(easel) = self.page.easel().await else { return };
-        let (context, last) = (&self.pass.context, self.sentences.len() - 1);
-        for (first, snapshot) in &self.snapshots {
-            let image = easel.draw(snapshot, |text| screenshot::is_secret(context, text)).await;
+        let (context, mut end) = (&self.pass.context, self.sentences.len().saturating_sub(1));
+        let is_secret = |text: &str| screenshot::is_secret(context, text);
+        // If the page is still as in the last copy, that needs no drawing.
+        let mut is_current =
+            !self.snapshots.is_empty() && matches!(self.page.snapshot(false).await, Ok(None));
+        let mut easel = None;
+        for (first, snapshot) in self.snapshots.iter().rev() {
+            if !is_current && easel.is_none() {
+                let Ok(opened) = self.page.easel().await else { return };
+                easel = Some(opened);
+            }
+            let image = match &easel {
+                Some(easel) => easel.draw(snapshot, is_secret).await,
+                None => self.page.screenshot(is_secret).await,
+            };
             let suffix = format!("-{}", first + 1);
             let file = image.ok().and_then(|image| screenshot::save(context, &suffix, &image).ok());
-            for sentence in &mut self.sentences[*first..last] {
+            for sentence in &mut self.sentences[*first..end] {
                 sentence.picture.clone_from(&file);
             }
+            (end, is_current) = (*first, false);
         }
-        easel.close().await;
+        if let Some(easel) = easel {
+            easel.close().await;
+        }
     }
 }
 

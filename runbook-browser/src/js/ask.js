@@ -26,11 +26,14 @@ const followsAction = (request) => watched.actedAt > 0 && request.since >= watch
 const isBusy = () => openRequests().some((request) =>
   request.isMessage ? followsAction(request) : watched.now() - request.since < READ_MS || (request.isWrite && followsAction(request)));
 
+/** A frame is blank until its page begins to arrive. @type {(frame: HTMLIFrameElement) => boolean} */
+const isLoading = ({ contentDocument: page, src }) => !!page && (page.readyState !== "complete" || (page.URL === "about:blank" && src.startsWith("http")));
+
 /** @type {() => boolean} */
 function isQuiet() {
   const start = Math.max(performance.getEntriesByType("navigation")[0]?.loadEventEnd ?? 0, watched.settledAt, watched.actedAt);
   const now = watched.now();
-  return now - start >= QUIET_MS && !openRequests().length && now - watched.repliedAt >= DRAW_MS;
+  return now - start >= QUIET_MS && !openRequests().length && now - watched.repliedAt >= DRAW_MS && !elementsIn([pageRoot()], "iframe").some(isLoading);
 }
 
 /** For a reply with no body, the status is only in the text of the browser's own page. @type {() => number} */

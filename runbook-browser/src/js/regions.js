@@ -82,12 +82,16 @@ function tableIn(roots, name) {
   return theOne(named.length ? named : tables(under(roots, name)), `table "${name}"`);
 }
 
+/** Navigation, or a stack of notices. @type {(element: Element) => boolean} */
+const isBesideContent = (element) => element.matches("nav, header, footer, [role=navigation], [role=status], [role=alert]") ||
+  (styleOf(element).position === "fixed" && (element.matches("ol, ul") || !!closest(element, "[aria-live]")));
+
 /** @type {(roots: Node[], scope: Scope, kind?: Kind) => Node[]} */
 function narrowed(roots, scope, kind) {
   if (scope === "dialog") return [theOne(foremost(innermost(elementsIn(roots, DIALOG).filter(isVisible))), "open dialog")];
   if (scope === "list") {
     const lists = elementsIn(roots, `${TABLE}, ul, ol, [role=list], [role=listbox], [role=feed], [role=tree]`)
-      .filter((list) => !closest(list, "nav, [role=navigation], [role=status], [role=alert], [aria-live]") && list.checkVisibility());
+      .filter((list) => !closest(list, isBesideContent) && list.checkVisibility());
     need(lists.length, () => "there is no list or table");
     return lists;
   }

@@ -51,7 +51,7 @@ const SIGN_IN = {
     need(!passwordFields().length, () => "the page still asks for a password");
     need(!elementsIn([pageRoot()], "input[autocomplete=one-time-code]").some(isVisible), () => "the page asks for a code");
     const text = visibleText(pageRoot());
-    const offersSignOut = elementsIn([pageRoot()], CLICKABLE).some((element) => /\b(sign|log) ?(out|off)\b/i.test(nameOf(element)));
+    const offersSignOut = elementsIn([pageRoot()], CLICKABLE).some((element) => /\b(sign|log) ?(out|off)\b/i.test(nameOf(element)) && isVisible(element));
     return { refusal: text.match(REFUSAL)?.[0] ?? location.href.match(/[/?&](error|failed|failure|denied|locked)\b/i)?.[0] ?? null, offersSignOut };
   },
 };

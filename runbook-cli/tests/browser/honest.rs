@@ -120,7 +120,7 @@ fn a_sign_in_needs_more_than_a_form_that_is_gone() {
             "blocked: admin cannot sign in: the form is gone, but nothing shows a session",
         ),
         (
-            html(200, "Sorry").header("Set-Cookie: flash=no"),
+            html(200, "Sorry <a hidden href=/>Log out</a>").header("Set-Cookie: flash=no"),
             "blocked: admin cannot sign in: the form is gone",
         ),
         (

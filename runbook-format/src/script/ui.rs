@@ -168,7 +168,7 @@ pub(super) fn read_claims(
 
 /// The phrases that make sense in a ui step.
 enum Phrase {
-    Ui(UiPhrase),
+    Ui(Box<UiPhrase>),
     Wait(Duration),
 }
 
@@ -249,13 +249,13 @@ impl Collector for UiText {
             // After `Expected:`, these words claim that the app does not reload, which nothing checks.
             UiPhrase::Action(Action::Stay) if self.zone != Zone::Before => None,
             UiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
-            phrase => Some(Phrase::Ui(phrase)),
+            phrase => Some(Phrase::Ui(Box::new(phrase))),
         }
     }
 
     fn add_phrase(&mut self, phrase: Phrase, span: Span, next_block: &mut Option<&Block>) {
         let phrase = match phrase {
-            Phrase::Ui(phrase) => phrase,
+            Phrase::Ui(phrase) => *phrase,
             Phrase::Wait(time) => {
                 return self.list.claims.push(UiClaim::Wait(Spanned::new(time, span)));
             }

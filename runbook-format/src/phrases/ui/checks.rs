@@ -62,7 +62,9 @@ fn shows(cursor: &mut Cursor<'_>) -> Option<UiCheck> {
     if gone.is_none() {
         cursor.any_of(&["shows", "to show"])?;
     }
-    let mut texts = vec![shown_text(cursor)?];
+    // A list holds things of one kind, so a word before the text can only be that kind.
+    let is_list = matches!(within[..], [Area::List | Area::Table(_)]);
+    let mut texts = vec![if is_list { named_text(cursor)? } else { shown_text(cursor)? }];
     while gone.is_none()
         && let Some(next) =
             cursor.attempt(|cursor| cursor.words("before").and_then(|()| text(cursor)))
@@ -89,8 +91,14 @@ fn absence(cursor: &mut Cursor<'_>, throughout: &str, in_the_end: &[&str]) -> Op
     cursor.any_of(in_the_end).map(|()| Gone::InTheEnd)
 }
 
-/// A text, which one noun may introduce: `invoice "INV-1"`, `the phone "555-0100"`.
+/// A text, or `the phone "555-0100"`. With no article, the word could be a verb or an adjective.
 fn shown_text(cursor: &mut Cursor<'_>) -> Option<Template> {
+    let mut ahead = *cursor;
+    if ahead.words("the").is_some() { named_text(cursor) } else { text(cursor) }
+}
+
+/// A text, which one noun may introduce: `invoice "INV-1"`.
+fn named_text(cursor: &mut Cursor<'_>) -> Option<Template> {
     if let Some(text) = text(cursor) {
         return Some(text);
     }
@@ -119,9 +127,7 @@ fn next_in_list(cursor: &mut Cursor<'_>, joint: &str) -> Option<Template> {
     if others.iter().any(|other| other(&mut cursor.clone()).is_some()) {
         return None;
     }
-    // With no article, the word may be a verb, as in `and click "Save"`.
-    let mut ahead = *cursor;
-    if ahead.any_of(&["the", "an", "a"]).is_some() { shown_text(cursor) } else { text(cursor) }
+    shown_text(cursor)
 }
 
 /// `The dialog "Delete it?" opens`, `The dialog closes`.

@@ -6,6 +6,7 @@ mod images;
 mod pipeline;
 mod probes;
 mod state;
+mod trace;
 mod tree;
 
 use std::collections::BTreeMap;
@@ -55,6 +56,9 @@ pub(crate) fn page(
         ];
         if chapter.result != Some(RunResult::Passed) {
             classes.push(show.class("not passed"));
+        }
+        if chapter.is_folded() {
+            classes.push("folded".into());
         }
         if chapter.is_stale || chapter.outdated() > 0 {
             classes.push(show.class("stale or outdated"));

@@ -173,9 +173,9 @@ pub(super) fn read_claims(
 
 /// The phrases that make sense in a ui step.
 enum Phrase {
-    Ui(UiPhrase),
     /// About the reply to a read-back, with its text as written.
-    Api(ApiPhrase, String),
+    Api(Box<ApiPhrase>, String),
+    Ui(Box<UiPhrase>),
     Wait(Duration),
 }
 
@@ -196,7 +196,9 @@ impl UiText {
         let start = cursor.rest;
         match ApiPhrase::read(cursor)? {
             ApiPhrase::ReadBack(_) | ApiPhrase::LeadIn(_) => None,
-            phrase => Some(Phrase::Api(phrase, start[..start.len() - cursor.rest.len()].into())),
+            phrase => {
+                Some(Phrase::Api(Box::new(phrase), start[..start.len() - cursor.rest.len()].into()))
+            }
         }
     }
 
@@ -206,6 +208,23 @@ impl UiText {
             Some(response) => response.add_phrase(phrase, span),
             None => {
                 self.remarks.faults.push(Fault::unchecked(written, span, self.zone, Surface::Ui))
+            }
+        }
+    }
+
+    /// The confirmation is that of the last Action.
+    fn plan_dismissal(&mut self, span: Span) {
+        let claims = &mut self.list.claims;
+        match claims
+            .iter()
+            .rposition(|claim| matches!(claim, UiClaim::Action(_) | UiClaim::Covered(_)))
+        {
+            Some(last) => {
+                claims.insert(last, UiClaim::Action(Spanned::new(Action::PlanDismissal, span)))
+            }
+            None => {
+                let help = "put it after the Action that asks, as in `Click \"Delete\" and dismiss the confirmation`";
+                self.remarks.fault(span, "no Action before this asks for a confirmation", help);
             }
         }
     }
@@ -262,21 +281,26 @@ impl Collector for UiText {
         };
         match phrase {
             UiPhrase::ReadBack(_) | UiPhrase::LeadIn(_) if self.zone == Zone::Before => None,
+            // After `Expected:`, these words claim that the app does not reload, which nothing checks.
+            UiPhrase::Action(Action::Stay) if self.zone != Zone::Before => None,
             UiPhrase::LeadIn(lead_in) if !lead_in.fits(block) => None,
-            phrase => Some(Phrase::Ui(phrase)),
+            phrase => Some(Phrase::Ui(Box::new(phrase))),
         }
     }
 
     fn add_phrase(&mut self, phrase: Phrase, span: Span, next_block: &mut Option<&Block>) {
         let phrase = match phrase {
-            Phrase::Ui(phrase) => phrase,
-            Phrase::Api(phrase, written) => return self.add_reply_phrase(phrase, &written, span),
+            Phrase::Api(phrase, written) => return self.add_reply_phrase(*phrase, &written, span),
+            Phrase::Ui(phrase) => *phrase,
             Phrase::Wait(time) => {
                 return self.list.claims.push(UiClaim::Wait(Spanned::new(time, span)));
             }
         };
         match phrase {
             UiPhrase::Action(action) => {
+                if matches!(action, Action::Dismiss) {
+                    self.plan_dismissal(span);
+                }
                 self.list.claims.push(UiClaim::Action(Spanned::new(action, span)));
             }
             UiPhrase::Check(check) => {

@@ -9,6 +9,8 @@ use crate::text::code_span;
 /// Words that tell no two phrases apart, or stand in an example only by chance.
 const FILLERS: &str = "a an the of to and or it should must will this does as admin";
 
+const PARTS_OF_A_REPLY: &str = "body response reply header headers cookie link redirect redirects ms seconds bytes events items";
+
 /// A shorter word is a slip away from too many others.
 const SHORTEST_SLIP: usize = 5;
 
@@ -38,6 +40,12 @@ pub(crate) fn nearest(claim: &str) -> Option<String> {
         claimed.retain(|word| {
             !["is", "has", "are", "no", "not", "with", "for"].contains(&word.as_str())
         });
+    }
+    // Such prose is about the app, and any word that it shares with a phrase is chance.
+    if !claim.contains('`')
+        && !claimed.iter().any(|word| PARTS_OF_A_REPLY.split(' ').any(|it| it == word))
+    {
+        return None;
     }
     let mut best: Option<(f64, &Entry)> = None;
     for (entry, own, guessed) in &phrases {

@@ -22,6 +22,9 @@ pub fn is_built_in(name: &str) -> bool {
 
 /// The parts of a name such as `string or null`. Without `null`, all must be built-in types.
 fn alternatives(name: &str) -> Option<Vec<&str>> {
+    if !name.split(' ').any(|word| word == "or") {
+        return None;
+    }
     let parts: Vec<&str> = name.split(" or ").collect();
     let are_types = parts.contains(&"null") || parts.iter().all(|it| Type::WORDS.contains(it));
     (parts.len() > 1 && are_types).then_some(parts)

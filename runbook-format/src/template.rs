@@ -1,6 +1,6 @@
 //! Text with `<names>` in it.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use runbook_core::json::{self, Node};
@@ -28,8 +28,12 @@ impl<'a> Piece<'a> {
 
 /// Cuts `text` at its names. A `<tag>` that the text also closes is markup, and no name.
 fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
-    let closed: HashSet<&str> =
-        text.split("</").skip(1).filter_map(|rest| Some(rest.split_once('>')?.0)).collect();
+    let mut closed = BTreeSet::new();
+    for after_bracket in text.split('<').skip(1) {
+        if let Some((tag, _)) = after_bracket.strip_prefix('/').and_then(|it| it.split_once('>')) {
+            closed.insert(tag);
+        }
+    }
     let name_at = move |text| strip_name(text).filter(|(name, _)| !closed.contains(name));
     std::iter::from_fn(move || {
         if let Some((name, rest)) = name_at(text) {
@@ -55,7 +59,8 @@ pub(crate) fn strip_name(text: &str) -> Option<(&str, &str)> {
     let inner = text.strip_prefix('<')?;
     let end = inner.bytes().take(MAX_NAME_BYTES).position(|byte| b"<>\n".contains(&byte))?;
     let (name, rest) = inner.split_at(end);
-    let is_address = name.contains("://") || name.contains('@') && !name.contains(' ');
+    let is_address =
+        name.contains(':') && name.contains("://") || name.contains('@') && !name.contains(' ');
     let is_tag = name.ends_with('/') || name.contains('=');
     (name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && !is_address && !is_tag)
         .then_some((name, rest.strip_prefix('>')?))
@@ -156,6 +161,9 @@ impl Template {
     }
 
     fn decode(text: &str, decode: impl Fn(&str) -> String) -> Self {
+        if !text.is_empty() && !text.contains('<') {
+            return Self(vec![OwnedPiece::Text(decode(text))]);
+        }
         let owned = pieces(text).map(|piece| match piece {
             Piece::Text(text) => OwnedPiece::Text(decode(text)),
             Piece::Name(name) => OwnedPiece::Name(decode(name)),

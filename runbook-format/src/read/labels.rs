@@ -39,7 +39,11 @@ pub(super) fn split_at_next_label<'l>(
     in_fields: bool,
 ) -> Option<(Line<'l>, Line<'l>)> {
     let text = line.content();
-    let mut at = 0;
+    // A label ends in a colon, and this one comes after a space.
+    let (text_with_labels, mut at) = (&text[..text.rfind(':')?], 0);
+    if !text_with_labels.contains(char::is_whitespace) {
+        return None;
+    }
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
         if text[..at].ends_with(char::is_whitespace) && starts_with_label(rest, in_fields) {

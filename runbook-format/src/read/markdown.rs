@@ -55,7 +55,12 @@ impl Line<'_> {
 
     /// The text less any list or quote marker.
     pub(super) fn content(&self) -> &str {
-        self.item().or(self.trimmed().strip_prefix("> ")).unwrap_or(self.trimmed())
+        let text = self.trimmed();
+        // Most lines start with a word, and so with no marker.
+        if text.starts_with(char::is_alphabetic) {
+            return text;
+        }
+        self.item().or(text.strip_prefix("> ")).unwrap_or(text)
     }
 
     /// Where a slice of this line stands in the file.
@@ -183,7 +188,7 @@ fn block<'s>(
 
 /// Replaces HTML comments by spaces. `open` is the start of a comment that has not ended yet.
 fn without_comments<'s>(line: &'s str, start: usize, open: &mut Option<usize>) -> Cow<'s, str> {
-    if open.is_none() && !line.contains("<!--") {
+    if open.is_none() && !(line.contains('<') && line.contains("<!--")) {
         return line.into();
     }
     let mut kept = String::with_capacity(line.len());

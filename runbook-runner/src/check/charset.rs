@@ -53,6 +53,7 @@ fn declared_in_document(body: &[u8]) -> Option<String> {
 
 /// What follows `name=` in `text`, with or without quotes.
 fn value_of<'t>(name: &str, text: &'t str) -> Option<&'t str> {
+    text.find('=')?;
     let value = text.split(name).skip(1).find_map(|rest| rest.trim_start().strip_prefix('='))?;
     let value = value.trim_start_matches([' ', '"', '\'']);
     value.split([' ', '"', '\'', ';', ',', '/', '>']).next().filter(|value| !value.is_empty())

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite, XmlString};
 use runbook_core::files;
 use runbook_format::State;
 
@@ -90,12 +90,14 @@ fn troubles(result: &RunbookResult) -> Vec<&'static str> {
 }
 
 fn suite(result: &RunbookResult) -> TestSuite {
-    let mut suite = TestSuite::new(result.id.as_str());
+    // To make one is slow, since it looks for a terminal's escapes.
+    let id = XmlString::new(result.id.as_str());
+    let mut suite = TestSuite::new(id.clone());
     let listed = result
         .cells
         .iter()
         .filter(|cell| !matches!(cell.state, State::NotApplicable | State::NoAccount));
-    suite.add_test_cases(listed.map(|cell| test_case(result, cell)));
+    suite.add_test_cases(listed.map(|cell| test_case(&id, cell)));
     suite.set_time(
         Duration::try_from_secs_f64(result.cells.iter().map(|cell| cell.seconds).sum())
             .unwrap_or_default(),
@@ -110,7 +112,7 @@ fn suite(result: &RunbookResult) -> TestSuite {
     suite
 }
 
-fn test_case(result: &RunbookResult, cell: &CellResult) -> TestCase {
+fn test_case(id: &XmlString, cell: &CellResult) -> TestCase {
     let state = cell.own_state.unwrap_or(cell.state);
     let mut status = match state {
         State::Passed => TestCaseStatus::success(),
@@ -126,7 +128,7 @@ fn test_case(result: &RunbookResult, cell: &CellResult) -> TestCase {
         status.set_description(with_tabs(&cell.detail));
     }
     let mut test = TestCase::new(&cell.test, status);
-    test.set_classname(result.id.as_str())
+    test.set_classname(id.clone())
         .set_time(Duration::try_from_secs_f64(cell.seconds).unwrap_or_default());
     if cell.state == State::Waived {
         test.add_property((WAIVED, cell.seen.as_str()));

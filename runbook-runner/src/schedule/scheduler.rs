@@ -58,7 +58,7 @@ pub(super) async fn run<T: Task>(
         if let Some(task) = tasks.next_if(has_room) {
             is_one_alone = is_serial(&task, environment);
             on_progress(Progress::Started(&task));
-            running.spawn_local(run_task(batch.clone(), task));
+            running.spawn_local(Box::pin(run_task(batch.clone(), task)));
         } else if let Some(ended) = running.join_next().await {
             let result = ended.map_err(|error| {
                 runbook_format::Error::new(format!(

@@ -144,6 +144,7 @@ fn a_guess_gets_the_nearest_phrase() {
         ("`v` == `5`.", "`v` is `paid`."),
         ("`v` >= `5`.", "`v` is at least `12.5`."),
         ("`v` is more than `5`.", "`v` is greater than `12`."),
+        ("The `v` exceeds `5`.", "`v` is greater than `12`."),
         ("`v` is present.", "`v` exists."),
         ("`v` is missing.", "`v` does not exist."),
         ("`v` includes `a`.", "`v` contains `aid`."),

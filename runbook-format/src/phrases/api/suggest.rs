@@ -4,19 +4,23 @@ use runbook_core::spelling::near_miss;
 
 use super::entry::{Entry, Topic};
 use super::table::entries;
-use crate::text::code_span;
+use crate::text::{code_span, strip_any_case};
 
 /// Words that tell no two phrases apart, or stand in an example only by chance.
 const FILLERS: &str = "a an the of to and or it should must will this does as admin";
 
-const PARTS_OF_A_REPLY: &str = "body response reply header headers cookie link redirect redirects ms seconds bytes events items";
+const PARTS_OF_A_REPLY: &str = "body response reply header headers cookie link redirect redirects ms seconds bytes events item items key";
 
 /// A shorter word is a slip away from too many others.
 const SHORTEST_SLIP: usize = 5;
 
 /// The example of the nearest phrase, with the subject of `claim` where both start with a path.
 pub(crate) fn nearest(claim: &str) -> Option<String> {
-    let subject = code_span(claim).map(|(subject, _)| subject);
+    let speaks_of_a_reply =
+        words(claim).iter().any(|word| PARTS_OF_A_REPLY.split(' ').any(|it| it == word));
+    // "The `total` is …" starts with a path, and "The `sid` cookie is …" does not.
+    let after_the = strip_any_case(claim, "the ").filter(|_| !speaks_of_a_reply);
+    let subject = code_span(after_the.unwrap_or(claim)).map(|(subject, _)| subject);
     let mut phrases = Vec::new();
     for entry in entries() {
         let starts_with_path = entry.example.starts_with('`');
@@ -42,9 +46,7 @@ pub(crate) fn nearest(claim: &str) -> Option<String> {
         });
     }
     // Such prose is about the app, and any word that it shares with a phrase is chance.
-    if !claim.contains('`')
-        && !claimed.iter().any(|word| PARTS_OF_A_REPLY.split(' ').any(|it| it == word))
-    {
+    if subject.is_none() && !speaks_of_a_reply {
         return None;
     }
     let mut best: Option<(f64, &Entry)> = None;

@@ -234,10 +234,9 @@ def example_project(flows: list[list[str]], bodies: dict[str, Any], document: Pa
 
 def openapi(documents: list[Path], runbook: str) -> None:
     command = [runbook, "run", "--junit", "junit.xml", "--jobs", "16"]
-    start_up = {}
     for document in [None, *documents]:
         with example_project([["/bench/start/up"]], {}, document) as root:
-            start_up[document] = measure(f"1 request, {document.name if document else 'no document'}", command, root, 9, 1).cpu
+            measure(f"1 request, {document.name if document else 'no document'}", command, root, 9, 1)
     for document in documents:
         bodies = examples(json.loads(document.read_bytes())) if document.suffix == ".json" else {}
         if not bodies:
@@ -252,12 +251,19 @@ def openapi(documents: list[Path], runbook: str) -> None:
         size = statistics.mean(len(encoded[path]) for path in paths)
         print(f"{document.name}: {len(sound)} of {len(bodies)} examples pass; {len(paths)} are used, of {size:.0f} bytes on average")
         flows = [[paths[(flow * 10 + n) % len(paths)] for n in range(10)] for flow in range(200)]
+        # The first request to an operation compiles its schemas, which is a cost of starting up.
+        first = [paths[n : n + 10] for n in range(0, len(paths), 10)]
         cpu = {}
-        for validated in (None, document):
-            with example_project(flows, bodies, validated) as root:
-                cpu[validated] = measure(f"2000 requests, {document.name if validated else 'no document'}", command, root, 9, 2000).cpu
-        added, reading = cpu[document] - cpu[None], start_up[document] - start_up[None]
-        print(f"{document.name}: validation adds {(added - reading) / cpu[None]:.0%} to the CPU, and {added / cpu[None]:.0%} with the start-up")
+        for name, work in {"first": first, "all": first + flows}.items():
+            count = sum(map(len, work))
+            for validated in (None, document):
+                with example_project(work, bodies, validated) as root:
+                    title = f"{count} requests, {document.name if validated else 'no document'}"
+                    cpu[name, bool(validated)] = measure(title, command, root, 21, count).cpu
+        plain, checked = (cpu["all", validated] - cpu["first", validated] for validated in (False, True))
+        once = cpu["first", True] - cpu["first", False]
+        print(f"{document.name}: reading it and compiling {len(paths)} operations takes {once:.3f} s of CPU")
+        print(f"{document.name}: validation then adds {checked / plain - 1:.0%} to the CPU of 2000 requests")
     Server.by_path = {}
 
 

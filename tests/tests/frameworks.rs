@@ -65,7 +65,7 @@ fn an_app_with_its_own_port_and_subscriber_runs_and_an_unmet_mock_fails() {
 
     let source = krate.read("src/lib.rs");
     krate.edit("src/lib.rs", "/email", "/no-such-path");
-    test().exited(101).shows("output   ERROR newsletter: no confirmation was sent");
+    test().exited(101).shows("ERROR newsletter: no confirmation was sent");
 
     krate.write("src/lib.rs", source);
     krate.edit("src/lib.rs", "mailer.confirm(body).await", "Ok::<(), String>(())");

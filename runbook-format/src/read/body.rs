@@ -95,6 +95,8 @@ pub(super) fn read(project: &Project, runbook: &mut Runbook, found: &Findings) {
         }
         strays.extend(stray);
     }
+    // A run keeps every runbook in memory.
+    steps.shrink_to_fit();
 }
 
 /// The bullets of an included file, and any text in it that reads like part of a step.

@@ -211,7 +211,9 @@ fn take_phrases<C: Collector>(
     let mut from = 0;
     loop {
         let found = prose.starts_from(from).find_map(|start| {
-            let mut cursor = Cursor::new(text, &prose.text[start..]);
+            // Nearly every paragraph ends in a full stop, and no phrase starts with one.
+            let rest = Some(&prose.text[start..]).filter(|rest| !rest.starts_with('.'))?;
+            let mut cursor = Cursor::new(text, rest);
             let phrase = collector.read_phrase(&mut cursor, next_block)?;
             let range = start..prose.text.len() - cursor.rest.len();
             prose.is_free(range.clone()).then_some((range, phrase, cursor))

@@ -85,7 +85,7 @@ def project(flows: int, steps: int = 10, roles: bool = False) -> Iterator[Path]:
     """The same flows as runbooks, as a crate and as Hurl files."""
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        sign_in = {role: {"bearerEnv": "BENCH_TOKEN"} for role in ROLES[:-1]}
+        sign_in = {role: {"bearerEnv": f"{role.upper()}_TOKEN"} for role in ROLES[:-1]}
         config = {"version": 1, "stack": "backend", "roles": {"enabled": roles}, "harness": {"signIn": sign_in}}
         modules = "".join(f'#[runbook("bench.flow-{n}")]\nmod flow_{n} {{}}\n' for n in range(flows))
         files = {
@@ -276,7 +276,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if not arguments.runbook or arguments.parts != ["openapi"]:
         subprocess.run(["cargo", "build", "-q", "--release", "-p", "runbook-cli"], cwd=WORKSPACE, check=True)
-    os.environ.update(RUNBOOKS_BASE_URL=serve(), BENCH_TOKEN="bench-7f3a9c1e", CARGO_TARGET_DIR=str(WORKSPACE / "target/bench"))
+    os.environ.update(RUNBOOKS_BASE_URL=serve(), CARGO_TARGET_DIR=str(WORKSPACE / "target/bench"))
+    os.environ.update({f"{role.upper()}_TOKEN": f"{role}-7f3a9c1e" for role in ROLES})
     parts: dict[str, Callable[[], None]] = {"requests": lambda: requests(arguments.hurl), "check": check, "scale": scale, "build": build}
     parts["openapi"] = lambda: openapi(arguments.openapi, os.path.abspath(arguments.runbook or RUNBOOK))
     for part in arguments.parts:

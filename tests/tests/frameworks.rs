@@ -29,7 +29,8 @@ fn assert_green_and_then_logging(krate: &Crate, handler: &str) {
     test().succeeded().shows("service.answers::S01 The service answers ... ok").hides("warning");
     krate.edit("tests/runbooks.rs", handler, r#"async || { tracing::error!("no disk"); "" }"#);
     krate.edit("docs/runbooks/service/answers.md", "Expected: 200", "Expected: 204");
-    test().exited(101).shows("app      ERROR runbooks: no disk");
+    // A server that is still starting may log its own lines first.
+    test().exited(101).shows("\napp      ").shows("    ERROR runbooks: no disk");
 }
 
 #[test]

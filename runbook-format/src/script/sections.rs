@@ -70,16 +70,9 @@ impl Sent<'_> {
         let setup = self.preconditions.iter().chain(self.cleanup);
         let mut requests: Vec<_> = setup.map(|setup| &setup.request).collect();
         for step in self.steps {
-            requests.extend(step.given_requests().map(|setup| &setup.request));
-            match &step.kind {
-                StepKind::Api(api) => {
-                    requests.extend(&api.request);
-                    let read_backs = api.expected.iter().flat_map(|expected| expected.read_backs());
-                    requests.extend(read_backs.map(|read_back| &read_back.request));
-                }
-                StepKind::Ui(ui) => {
-                    requests.extend(ui.expected.iter().flatten().filter_map(UiClaim::request))
-                }
+            requests.extend(step.api_requests());
+            if let StepKind::Ui(ui) = &step.kind {
+                requests.extend(ui.expected.iter().flatten().filter_map(UiClaim::request));
             }
         }
         requests

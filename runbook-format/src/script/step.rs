@@ -11,6 +11,7 @@ use super::labels;
 use super::rows::{self, Rows};
 use super::setup::SetupRequest;
 use super::ui::UiStep;
+use crate::request::Request;
 use crate::{PlannedCell, Role, Runbook, Surface};
 
 /// One step, ready to run.
@@ -130,6 +131,17 @@ impl StepScript {
             Given::Request(setup) => Some(&**setup),
             Given::Claim(_) => None,
         })
+    }
+
+    /// The requests of its `Given:` lines and, in an api step, its own and those of its read-backs.
+    pub(super) fn api_requests(&self) -> Vec<&Request> {
+        let mut requests = Vec::from_iter(self.given_requests().map(|setup| &setup.request));
+        if let Some(api) = self.as_api() {
+            requests.extend(&api.request);
+            let read_backs = api.expected.iter().flat_map(|expected| expected.read_backs());
+            requests.extend(read_backs.map(|read_back| &read_back.request));
+        }
+        requests
     }
 
     /// Whether the block of a `Given:` could capture `name`.

@@ -8,11 +8,7 @@ impl Script {
     pub fn writes(&self, runbook: &Runbook) -> Vec<String> {
         let mut requests = Vec::from_iter(self.preconditions.iter().map(|setup| &setup.request));
         for step in &self.steps {
-            requests.extend(step.given_requests().map(|setup| &setup.request));
-            let Some(api) = step.as_api() else { continue };
-            requests.extend(&api.request);
-            let read_backs = api.expected.iter().flat_map(|expected| expected.read_backs());
-            requests.extend(read_backs.map(|read_back| &read_back.request));
+            requests.extend(step.api_requests());
         }
         requests.extend(self.cleanup.iter().map(|setup| &setup.request));
 

@@ -135,7 +135,15 @@ async fn intrude(attempt: &mut Attempt<'_>, intrusion: Intrusion<'_>) -> Result<
         attempt.tried = Some((sent.line.clone(), got_in));
     }
     if got_in {
-        return let_in(attempt, &intrusion, &sent).await;
+        let verdict = let_in(attempt, &intrusion, &sent).await?;
+        // Another pass may have opened a path that all passes use: some servers refuse a list
+        // only until one of its items is shared with the role.
+        let is_common = !attempt.is_alone && !records::is_private(written, attempt.pass);
+        if matches!(verdict, Verdict::Found(_)) && is_common && attempt.leftovers.is_empty() {
+            attempt.tried = None;
+            return Ok(Verdict::Suspect);
+        }
+        return Ok(verdict);
     }
 
     let mut found = Vec::new();

@@ -50,7 +50,8 @@ pub(super) enum Verdict {
     Skipped(&'static str),
     Found(Vec<Discovery>),
     Unstated(Box<Discovery>),
-    /// The data changed, which another pass may have done. It must be tried with nothing beside it.
+    /// Another pass may have changed the data, or let the role in. It must be tried with nothing
+    /// beside it.
     Suspect,
     /// These probes take its place.
     Replaced(Vec<Probe>),

@@ -3,6 +3,7 @@
 mod wiki;
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use runbook_tests::{Folder, Mock, Output, Run, reply, step, token};
 use serde_json::{Value, json};
@@ -224,4 +225,25 @@ fn the_document_gives_three_more_kinds_and_the_grid_shows_who_was_probed() {
     runbook(&folder, &["coverage"]).succeeded().shows("probe got in").shows("probe refused");
     paste(&folder, items(&report, "findings"));
     run_in(&folder, &mock, &[]).exited(1).shows("3 failed").hides("blocked");
+}
+
+/// As on a server that refuses a list until another pass shares one of its items with the role.
+#[test]
+fn access_that_does_not_come_again_with_no_other_pass_running_is_no_finding() {
+    for (times_let_in, code) in [(1, 0), (usize::MAX, 1)] {
+        let asked = AtomicUsize::new(0);
+        let mock = Mock::new(move |seen| match seen.who() {
+            who if seen.header("authorization") != Some(&format!("Bearer {}", token(who))) => {
+                reply(401, "")
+            }
+            "viewer" if asked.fetch_add(1, Ordering::SeqCst) >= times_let_in => reply(403, ""),
+            _ => reply(200, "[]"),
+        });
+        let folder = shop(&step("S01", "GET /orders", "200."));
+        let admin = json!({ "permissions": { "shop/*": ["view"] } });
+        let roles = json!({ "version": 2, "roles": { "admin": admin, "viewer": {} } });
+        folder.write("docs/runbooks/roles.json", roles.to_string());
+        let report = probe(&folder, &mock, &["--json"]).exited(code).json();
+        assert_eq!(items(&report, "findings").len(), code as usize, "{report:#}");
+    }
 }

@@ -1,9 +1,9 @@
-//! A new runbook, for `init` and `new`.
+//! Adds new runbooks to a project, for `init`, `new` and `import`.
 
-use runbook_core::text::on_one_line;
 use runbook_format::config::PermissionKey;
 use runbook_format::edit::Change;
-use runbook_format::{Error, Project, RunbookId, Surface, yaml_scalar};
+use runbook_format::write::{Draft, Scope};
+use runbook_format::{Error, Project, Runbook, RunbookId, Surface};
 use serde_json::json;
 
 use crate::exit::Result;
@@ -22,66 +22,52 @@ pub(crate) fn print_written(global: &Global, change: &Change) {
     }
 }
 
-/// A runbook with one step.
-pub(crate) struct Draft<'a> {
-    pub(crate) id: &'a RunbookId,
-    pub(crate) title: &'a str,
-    pub(crate) feature: Option<&'a str>,
-    pub(crate) surface: Surface,
-    pub(crate) step_title: &'a str,
-    pub(crate) step_text: &'a str,
+/// Completes `draft` for the project, and adds its file to `change`. Refuses one that exists already,
+/// or would be invalid.
+pub(crate) fn add_draft(
+    project: &Project,
+    mut draft: Draft,
+    change: &mut Change,
+) -> Result<Runbook> {
+    let id = &draft.id;
+    if !id.is_well_formed() {
+        return Err(Error::new(format!(
+            "\"{id}\" is no id: write <capability>.<flow>, with only a-z, 0-9 and `-` in both"
+        )));
+    }
+    let file = project.file_for(id);
+    // A symlink that leads nowhere would be written through.
+    if project.root.join(&file.path).symlink_metadata().is_ok() {
+        return Err(Error::new(format!("{} exists already", file.path)));
+    }
+    if let Some(registry) = &project.registry {
+        if matches!(draft.roles, Scope::Unstated) {
+            draft.roles = Scope::All;
+        }
+        if let Some(context) =
+            registry.context_of(&PermissionKey::new(id.capability(), draft.feature.as_deref()))
+        {
+            draft.cases = Scope::All;
+            let lines =
+                context.cases.iter().map(|case| format!("  - {case}: how its data is built.\n"));
+            draft.preconditions += &format!("- Cases:\n{}", lines.collect::<String>());
+        }
+    }
+    if draft.surface == Surface::Api {
+        draft.scripts = vec![file.path.clone()];
+    }
+    let text = draft.to_string();
+    let runbook = project.check(&file, text.as_str()).valid()?;
+    change.edit(&file.path, "", text);
+    Ok(runbook)
 }
 
-impl Draft<'_> {
-    /// Adds its file to `change`. Refuses one that exists already, or would be invalid.
-    pub(crate) fn add_to(&self, project: &Project, change: &mut Change) -> Result<()> {
-        let Self { id, feature, surface, step_title, step_text, .. } = *self;
-        if !id.is_well_formed() {
-            return Err(Error::new(format!(
-                "\"{id}\" is no id: write <capability>.<flow>, with only a-z, 0-9 and `-` in both"
-            )));
-        }
-        let file = project.file_for(id);
-        if project.root.join(&file.path).exists() {
-            return Err(Error::new(format!("{} exists already", file.path)));
-        }
-        let title = on_one_line(self.title);
-        let context = project.registry.as_ref().and_then(|registry| {
-            registry.context_of(&PermissionKey::new(id.capability(), feature))
-        });
-        let mut keys = format!(
-            "id: {id}\ntitle: {}\ncapability: {}\nsurface: {surface}\n",
-            yaml_scalar(&title),
-            yaml_scalar(id.capability())
-        );
-        if let Some(feature) = feature {
-            keys += &format!("feature: {}\n", yaml_scalar(feature));
-        }
-        if project.registry.is_some() {
-            keys += "roles: all\n";
-        }
-        let mut preconditions = String::from("- None.");
-        if let Some(context) = context {
-            keys += "cases: all\n";
-            preconditions = String::from("- Cases:");
-            for case in &context.cases {
-                preconditions += &format!("\n  - {case}: how its data is built.");
-            }
-        }
-        if surface == Surface::Api {
-            keys += &format!("scripts: [{}]\n", yaml_scalar(&file.path));
-        }
-        let sections = [
-            format!("# {title}"),
-            format!("## Goal\n\n{title}."),
-            format!("## Preconditions\n\n{preconditions}"),
-            format!("## Steps\n\n### S01. {step_title}\n\nParents: none\n{step_text}"),
-            "## Not covered\n\n- Nothing yet.".into(),
-            "## Cleanup\n\nNothing to undo.".into(),
-        ];
-        let text = format!("---\n{keys}status: draft\n---\n\n{}\n", sections.join("\n\n---\n\n"));
-        project.check(&file, text.as_str()).valid()?;
-        change.edit(&file.path, "", text);
-        Ok(())
+/// `billing.issue-invoice` gives "Issue invoice".
+pub(crate) fn title_from(id: &RunbookId) -> String {
+    let flow = id.as_str().rsplit('.').next().unwrap_or_default().replace('-', " ");
+    let mut letters = flow.chars();
+    match letters.next() {
+        Some(first) => format!("{}{}", first.to_uppercase(), letters.as_str()),
+        None => String::new(),
     }
 }

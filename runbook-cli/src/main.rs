@@ -2,12 +2,16 @@
 
 #[macro_use]
 mod output;
+mod accept;
 mod cargo;
+mod changes;
 mod commands;
 mod coverage_grid;
+mod describe;
 mod draft;
 mod exit;
 mod global;
+mod import;
 mod junit_xml;
 mod report;
 mod runs;
@@ -49,12 +53,16 @@ enum Command {
     Init(init::Arguments),
     /// Write a new draft runbook
     New(new::Arguments),
+    /// Write draft runbooks from an OpenAPI document, a HAR file or curl commands
+    Import(commands::import::Arguments),
     /// Print a runbook's module, with a function for each claim that needs one
     Scaffold(scaffold::Arguments),
     /// Report the problems of runbooks and, without compiling, of the tests that take them
     Check(check::Arguments),
     /// Run the runbooks that need no code
     Run(run::Arguments),
+    /// Make the steps that failed in the newest run state what was seen
+    Accept(commands::accept::Arguments),
     /// Run once, and list the changes of a reply that no check would notice
     Mutate(mutate::Arguments),
     /// Look for access bugs that no step checks, with requests derived from the runbooks
@@ -117,9 +125,11 @@ fn dispatch(Arguments { command, global }: Arguments) -> Result {
     match command {
         Command::Init(arguments) => init::run(&global, arguments),
         Command::New(arguments) => new::run(&global, arguments),
+        Command::Import(arguments) => commands::import::run(&global, arguments),
         Command::Scaffold(arguments) => scaffold::run(&global, arguments),
         Command::Check(arguments) => check::run(&global, arguments),
         Command::Run(arguments) => run::run(&global, arguments),
+        Command::Accept(arguments) => commands::accept::run(&global, arguments),
         Command::Probe(arguments) => probe::run(&global, arguments),
         Command::Coverage(arguments) => coverage::run(&global, arguments),
         Command::Mutate(arguments) => mutate::run(&global, arguments),

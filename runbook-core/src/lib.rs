@@ -14,7 +14,6 @@ pub mod keywords;
 pub mod process;
 pub mod secrets;
 pub mod spelling;
-#[cfg(feature = "stored")]
 pub mod stored;
 pub mod text;
 

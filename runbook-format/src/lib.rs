@@ -2,7 +2,7 @@
 //!
 //! A [`Project`] holds the config and the roles, and reads each [`Runbook`]. A [`Plan`] lists a
 //! runbook's passes and cells, and a [`script::Script`] says what each cell sends and checks.
-//! [`record`] writes the results back.
+//! [`record`] writes the results back, and [`write`](mod@write) writes new runbooks.
 //!
 //! To test an API, depend on `runbook-harness` instead.
 
@@ -41,7 +41,9 @@ mod state;
 pub mod syntax;
 pub mod template;
 mod text;
+pub mod varying;
 mod words;
+pub mod write;
 mod yaml;
 
 pub use attachment::Attachment;

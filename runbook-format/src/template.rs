@@ -202,6 +202,37 @@ impl Template {
         pieces.collect()
     }
 
+    /// The text as a runbook would have it, where `escape` keeps plain text from being misread.
+    pub fn written(&self, escape: impl Fn(&str) -> String) -> String {
+        let pieces = self.pieces().map(|piece| match piece {
+            Piece::Text(text) => escape(text),
+            Piece::Name(name) => format!("<{name}>"),
+        });
+        pieces.collect()
+    }
+
+    /// The same, with `name` wherever its plain text has `value`.
+    #[must_use]
+    pub fn with_name_for(&self, value: &str, name: &str) -> Self {
+        let mut pieces = Vec::new();
+        for piece in &self.0 {
+            match piece {
+                OwnedPiece::Text(text) if !value.is_empty() && text.contains(value) => {
+                    for (index, part) in text.split(value).enumerate() {
+                        if index > 0 {
+                            pieces.push(OwnedPiece::Name(name.to_owned()));
+                        }
+                        if !part.is_empty() {
+                            pieces.push(OwnedPiece::Text(part.to_owned()));
+                        }
+                    }
+                }
+                other => pieces.push(other.clone()),
+            }
+        }
+        Self(pieces)
+    }
+
     /// The name, if the text is one name and nothing else.
     pub fn as_name(&self) -> Option<&str> {
         match self.0.as_slice() {

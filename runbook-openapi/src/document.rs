@@ -144,6 +144,21 @@ impl<'d> Operation<'d> {
         &self.document.routes.list[self.index].path
     }
 
+    /// The path of its first server, such as `/api/v1`, which stands before its own.
+    pub fn server_path(self) -> &'d str {
+        self.document.routes.list[self.index].prefixes.first().map_or("", String::as_str)
+    }
+
+    /// Its `summary`.
+    pub fn summary(self) -> Option<&'d str> {
+        self.node().text("summary")
+    }
+
+    /// Whether `status` itself is among its responses.
+    pub fn lists_status(self, status: u16) -> bool {
+        self.messages().responses.iter().any(|(key, _)| *key == status.to_string())
+    }
+
     /// The operations that have its path, itself among them.
     pub fn on_same_path(self) -> impl Iterator<Item = Self> {
         self.document.operations().filter(move |other| other.path() == self.path())

@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use crate::Operation;
 use crate::messages::{Body, Location};
-use crate::samples::samples;
-use crate::schema::Direction;
+use crate::samples::{examples, samples};
 use crate::shape::{Shape, Type};
 
 /// A parameter of an operation or of its path.
@@ -60,7 +59,7 @@ impl<'d> Operation<'d> {
                 location: field.location,
                 is_required: field.is_required,
                 types: shape.types(),
-                valid_values: self.valid_values(&shape),
+                valid_values: self.outline(shape).valid_values(),
             });
         }
         parameters
@@ -101,12 +100,7 @@ impl<'d> Operation<'d> {
     pub fn example_body(self) -> Option<Value> {
         let files = &self.document.files;
         let media = self.messages().body.as_ref()?.main_media()?;
-        let entry = files.at(media.place.clone());
-        let mut bodies = vec![entry.value["example"].clone()];
-        for (_, example) in entry.get("examples").entries() {
-            let Ok(example) = example.resolved() else { continue };
-            bodies.extend(["value", "dataValue"].map(|key| example.value[key].clone()));
-        }
+        let mut bodies = examples(&files.at(media.place.clone()));
         bodies.extend(media.schema.iter().flat_map(|schema| samples(&schema.shape(files))));
         let is_valid = |body: &Value| media.schema.as_ref().is_none_or(|it| it.accepts(body));
         bodies.into_iter().find(|body| !body.is_null() && is_valid(body))
@@ -137,21 +131,9 @@ impl<'d> Operation<'d> {
                 is_required: shape.requires(name, false),
                 is_read_only: property.marked("readOnly").is_some(),
                 types: property.types(),
-                valid_values: self.valid_values(&property),
+                valid_values: self.outline(property).valid_values(),
             });
         }
         properties
-    }
-
-    fn valid_values(self, shape: &Shape<'_>) -> Vec<Value> {
-        let Some(schema) = shape.parts().next() else { return Vec::new() };
-        let schema = self.document.schemas.get(schema, Direction::Request);
-        let mut values = Vec::new();
-        for value in samples(shape) {
-            if !values.contains(&value) && schema.accepts(&value) {
-                values.push(value);
-            }
-        }
-        values
     }
 }

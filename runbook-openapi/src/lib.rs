@@ -7,7 +7,7 @@
 //! |---|---|
 //! | read a document | [`Document::read`] and [`Loader`] |
 //! | find the operation of a request | [`Document::find`] |
-//! | learn what an operation takes | [`Operation::parameters`], [`Operation::body_properties`] |
+//! | learn what an operation takes | [`Operation::parameters`], [`Operation::body_properties`], [`Outline`] |
 //! | check an exchange | [`Operation::check_reply`], [`Operation::check_request`] |
 
 #![warn(missing_docs)]
@@ -19,6 +19,7 @@ mod inputs;
 mod lines;
 mod load;
 mod messages;
+mod outline;
 mod problem;
 mod routes;
 mod samples;
@@ -33,6 +34,7 @@ pub use files::Place;
 pub use inputs::{Parameter, Property};
 pub use load::{Error, Loader, MAX_BYTES};
 pub use messages::Location;
+pub use outline::{Member, Outline};
 pub use problem::{Problem, ProblemKind};
 pub use routes::PathValue;
 pub use shape::Type;

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::files::Node;
 use crate::shape::{Shape, Type};
 
 /// How many values one sample may be made of. Required properties may go in a circle.
@@ -12,6 +13,17 @@ const MAX_LENGTH: u64 = 1000;
 /// The document's own values first, then ours.
 pub(crate) fn samples(shape: &Shape<'_>) -> Vec<Value> {
     Sampler { values_left: MAX_VALUES }.samples(shape, 0)
+}
+
+/// The `example` and the `examples` of a parameter or a media type.
+pub(crate) fn examples(owner: &Node<'_>) -> Vec<Value> {
+    let mut values = vec![owner.value["example"].clone()];
+    for (_, example) in owner.get("examples").entries() {
+        let Ok(example) = example.resolved() else { continue };
+        values.extend(["value", "dataValue"].map(|key| example.value[key].clone()));
+    }
+    values.retain(|value| !value.is_null());
+    values
 }
 
 struct Sampler {

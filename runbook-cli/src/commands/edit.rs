@@ -5,9 +5,10 @@ use runbook_format::record::{self, Mode, Report};
 use runbook_format::{Case, Plan, Project, Role};
 use serde_json::json;
 
+use crate::changes;
 use crate::exit::{Exit, Result};
 use crate::global::Global;
-use crate::output::{self, BOLD, GREEN, RED, count};
+use crate::output::{self, count};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -123,18 +124,8 @@ impl WriteFlag {
     }
 
     fn show(&self, global: &Global, change: &Change) {
-        let diff = |file: &edit::FileChange| {
-            similar::TextDiff::from_lines(&file.before, &file.after)
-                .unified_diff()
-                .header(&file.path, &file.path)
-                .to_string()
-        };
         if global.json {
-            let files: Vec<_> = change
-                .files
-                .iter()
-                .map(|file| json!({ "path": file.path, "diff": diff(file) }))
-                .collect();
+            let files = changes::files_as_json(change);
             return output::json(
                 &json!({ "written": self.write, "files": files, "moves": change.moves, "notes": change.notes }),
             );
@@ -142,17 +133,8 @@ impl WriteFlag {
         for file in &change.files {
             if self.write {
                 say!("wrote {}", file.path);
-                continue;
-            }
-            for (index, line) in diff(file).lines().enumerate() {
-                let style = match line.chars().next() {
-                    // The two lines that name the file.
-                    _ if index < 2 => BOLD,
-                    Some('+') => GREEN,
-                    Some('-') => RED,
-                    _ => anstyle::Style::new(),
-                };
-                say!("{style}{line}{style:#}");
+            } else {
+                changes::print_diff(file);
             }
         }
         for (from, to) in &change.moves {

@@ -1,8 +1,10 @@
 //! One module for each command, with its arguments.
 
+pub(crate) mod accept;
 pub(crate) mod check;
 pub(crate) mod coverage;
 pub(crate) mod edit;
+pub(crate) mod import;
 pub(crate) mod init;
 pub(crate) mod junit;
 pub(crate) mod list;

@@ -1,9 +1,10 @@
 //! `new`: writes a draft runbook.
 
 use runbook_format::edit::Change;
+use runbook_format::write::{Draft, Http, Step};
 use runbook_format::{RunbookId, Surface};
 
-use crate::draft::{Draft, print_written};
+use crate::draft::{add_draft, print_written, title_from};
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 
@@ -28,38 +29,24 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let default_surface =
         if project.config.stack.allows(Surface::Api) { Surface::Api } else { Surface::Ui };
     let surface = arguments.surface.unwrap_or(default_surface);
-    let step_text = match surface {
+    let text = match surface {
         Surface::Api => {
-            "Request:\n\n```http\nGET /\n```\n\nExpected: the status, then a `json` block."
+            let request = Http { method: "GET".into(), target: "/".into(), ..Http::default() };
+            Step::api_text(&request.blocks(), "?")
         }
         Surface::Ui => {
-            "Page: /\nActions:\n1. What the user does.\n\nExpected: what the page shows."
+            "Page: /\nActions:\n1. What the user does.\n\nExpected: what the page shows.".into()
         }
     };
     let title = arguments.title.unwrap_or_else(|| title_from(&arguments.id));
-    let draft = Draft {
-        id: &arguments.id,
-        title: &title,
-        feature: arguments.feature.as_deref(),
-        surface,
-        step_title: "What this step proves",
-        step_text,
-    };
+    let mut draft =
+        Draft { feature: arguments.feature, surface, ..Draft::new(arguments.id, &title) };
+    draft.add_step(Step { title: "What this step proves".into(), text, ..Step::default() });
 
     let _lock = project.lock()?;
     let mut change = Change::default();
-    draft.add_to(&project, &mut change)?;
+    add_draft(&project, draft, &mut change)?;
     change.write(&project)?;
     print_written(global, &change);
     Ok(Exit::Success)
-}
-
-/// `billing.issue-invoice` gives "Issue invoice".
-fn title_from(id: &RunbookId) -> String {
-    let flow = id.as_str().rsplit('.').next().unwrap_or_default().replace('-', " ");
-    let mut letters = flow.chars();
-    match letters.next() {
-        Some(first) => format!("{}{}", first.to_uppercase(), letters.as_str()),
-        None => String::new(),
-    }
 }

@@ -13,19 +13,22 @@ pub fn mark_outdated(project: &Project, files: &[RunbookFile]) -> Result<Change,
     for file in files {
         let checked = project.read(file);
         let runbook = if checked.runbook.was_read() { checked.runbook } else { checked.valid()? };
-        let Some(before) = whole_last_run(&runbook)? else {
+        change.edit_runbook(&runbook, Vec::from_iter(outdating(&runbook)?));
+        if runbook.front.last_run.is_none() {
             change.notes.push(format!("{} has never run, so nothing is outdated", runbook.id));
-            continue;
-        };
-        let mut last_run = LastRun { outdated: true, ..before.clone() };
-        for proof in &mut last_run.cells {
-            proof.outdated = true;
-        }
-        if last_run != *before {
-            change.edit_runbook(&runbook, vec![put_last_run(&runbook, &last_run)]);
         }
     }
     Ok(change)
+}
+
+/// The edit that marks the runbook's recorded results `outdated`, unless there is nothing to mark.
+pub fn outdating(runbook: &Runbook) -> Result<Option<Edit>, Error> {
+    let Some(before) = whole_last_run(runbook)? else { return Ok(None) };
+    let mut last_run = LastRun { outdated: true, ..before.clone() };
+    for proof in &mut last_run.cells {
+        proof.outdated = true;
+    }
+    Ok((last_run != *before).then(|| put_last_run(runbook, &last_run)))
 }
 
 /// Moves the cells of one role to another name, in every runbook.

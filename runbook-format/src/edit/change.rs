@@ -40,7 +40,7 @@ impl Change {
     }
 
     /// The edits may also be in the files that the runbook includes.
-    pub(super) fn edit_runbook(&mut self, runbook: &Runbook, mut edits: Vec<Edit>) {
+    pub fn edit_runbook(&mut self, runbook: &Runbook, mut edits: Vec<Edit>) {
         // A line for a group gives its edits once for each role.
         edits.sort();
         edits.dedup();

@@ -6,5 +6,7 @@ mod change;
 mod registry;
 
 pub use cases::{delete_case, delete_context, rename_case};
-pub use cells::{mark_outdated, rename_role_cells};
+pub use cells::{mark_outdated, outdating, rename_role_cells};
 pub use change::{Change, FileChange};
+
+pub use crate::record::Edit;

@@ -6,7 +6,7 @@ use super::LastRun;
 use crate::{Error, Runbook};
 
 /// One change to a runbook's text.
-pub(crate) type Edit = (Span, String);
+pub type Edit = (Span, String);
 
 /// The edit that puts `entry`, a key with its value, where `old` stands or else at the end.
 /// The comments inside the old one move above it.

@@ -7,7 +7,8 @@ mod report;
 
 pub use assumed::assumed;
 #[cfg(feature = "command")]
-pub(crate) use entry::{Edit, put_entry, whole_last_run};
+pub use entry::Edit;
+pub(crate) use entry::{put_entry, whole_last_run};
 #[cfg(feature = "command")]
 pub(crate) use merge::summarize;
 pub use merge::{Mode, apply};

@@ -67,7 +67,9 @@ impl ApiStep {
 
         if !request.has_block {
             request.remarks.faults.push(Fault::by_hand(step, "has no `http` block to send"));
-        } else if expected.common.checks.status.is_none() {
+        } else if expected.common.checks.status.is_none()
+            && expected.common.checks.open_status.is_none()
+        {
             let fault = Fault::by_hand(step, "has no status right after `Expected:`");
             request.remarks.faults.push(fault);
         }

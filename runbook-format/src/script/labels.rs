@@ -74,9 +74,9 @@ fn unexpected_status(label: &str, api: &ApiStep) -> Option<u16> {
             expectation.read_backs().filter_map(|read_back| Some(read_back.checks.status?.value)),
         );
     }
-    // With no status at all, the step has a fault already.
-    let is_unexpected =
-        |status| !expected.is_empty() && !expected.iter().any(|it| it.allows(status));
+    // With no status at all, the step has a fault already, and with `?` it cannot pass.
+    let is_known = !expected.is_empty() && api.expected.common.checks.open_status.is_none();
+    let is_unexpected = |status| is_known && !expected.iter().any(|it| it.allows(status));
     let mut stated: Vec<u16> = stated_statuses(label).iter().map(|(status, _)| *status).collect();
     // In "Retries after a failure (503)", the status is an upstream's.
     if api.stubs.is_empty() {

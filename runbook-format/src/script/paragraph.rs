@@ -43,6 +43,11 @@ pub(super) trait Collector {
         None
     }
 
+    /// Where the place of a `?` goes, if the zone may leave its status open.
+    fn open_status(&mut self) -> Option<&mut Option<Span>> {
+        None
+    }
+
     /// The status at the cursor.
     fn read_status(&mut self, cursor: &mut Cursor<'_>) -> Option<Statuses> {
         Statuses::read(cursor)
@@ -196,6 +201,13 @@ fn take_opening(
         let range = 0..prose.text.len() - cursor.rest.len();
         *slot = Some(Spanned::new(status, text.span_at(range.clone())));
         prose.take(range);
+    } else if is_first
+        && let Some(mark) =
+            ["?.", "?", "`?`.", "`?`"].into_iter().find(|it| prose.text.starts_with(it))
+        && let Some(slot) = collector.open_status()
+    {
+        *slot = Some(text.span_at(0..mark.len()));
+        prose.take(0..mark.len());
     } else if let Some(rest) = strip_any_case(prose.text, "Given:") {
         prose.take(0..prose.text.len() - rest.len());
     }

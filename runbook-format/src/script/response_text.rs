@@ -135,6 +135,7 @@ impl<'a> ResponseText<'a> {
         let checks = &mut self.response.checks;
         if checks.status.is_none() {
             (checks.status, self.status_column) = (shared.status, common.status_column);
+            checks.open_status = shared.open_status;
         }
         checks.repeat = checks.repeat.or(shared.repeat);
         checks.is_read_by_code |= shared.is_read_by_code;
@@ -196,6 +197,10 @@ impl Collector for ResponseText<'_> {
 
     fn status(&mut self) -> Option<&mut Option<Spanned<Statuses>>> {
         Some(&mut self.response.checks.status)
+    }
+
+    fn open_status(&mut self) -> Option<&mut Option<Span>> {
+        (self.zone == Zone::Expected).then_some(&mut self.response.checks.open_status)
     }
 
     fn read_status(&mut self, cursor: &mut Cursor<'_>) -> Option<Statuses> {

@@ -27,6 +27,8 @@ pub struct Mismatch {
 pub enum MismatchKind {
     /// The value is another, or is of another type.
     WrongValue,
+    /// The step says `Expected: ?`.
+    Unstated,
     /// A predicate speaks of another type of value, which `expected` names.
     WrongType,
     /// An array has another number of items. `actual` is that number.
@@ -169,6 +171,9 @@ impl Mismatch {
                 Some(kind) => format!("{path}: expected {expected}, but it is {kind}: {actual}"),
                 None => format!("{path}: expected {expected}, but it is null"),
             },
+            MismatchKind::Unstated => format!(
+                "{path}: got {actual}, and the step does not say yet what it expects; `runbook accept` fills that in"
+            ),
             MismatchKind::RepeatedKey => {
                 format!("{path}: the reply has this key twice, so clients may read either value")
             }

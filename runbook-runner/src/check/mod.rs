@@ -44,6 +44,7 @@ use runbook_format::pattern::PatternKind;
 use runbook_format::phrases::api::{Check, Checks, Predicate};
 pub(crate) use set_cookie::with_standard_date;
 use source::{BodyText, Source};
+pub use types::fits as is_of_type;
 pub use unreadable::Unreadable;
 pub(crate) use unreadable::parse_body;
 
@@ -114,6 +115,12 @@ fn capture_all(matcher: &mut Matcher<'_>, checks: &Checks, source: &Source<'_, '
 }
 
 fn check_status(matcher: &mut Matcher<'_>, checks: &Checks, status: u16) -> bool {
+    if let Some(span) = checks.open_status {
+        let mismatch =
+            Mismatch::new(span, ReplyPath::of(ReplyPart::Status), MismatchKind::Unstated);
+        matcher.report(|| mismatch.actual_number(status));
+        return (200..300).contains(&status);
+    }
     let holds = match checks.status {
         Some(wanted) => wanted.value.allows(status),
         None => (200..300).contains(&status),

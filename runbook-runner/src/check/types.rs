@@ -4,7 +4,8 @@ use runbook_core::json::{Node, Shape};
 use runbook_format::ordered::iso_8601;
 use runbook_format::pattern::Type;
 
-pub(super) fn fits(kind: Type, node: Node<'_>) -> bool {
+/// Whether `node` is of that type.
+pub fn fits(kind: Type, node: Node<'_>) -> bool {
     match (kind, node.shape()) {
         (Type::Any, _)
         | (Type::Number, Shape::Number(_))

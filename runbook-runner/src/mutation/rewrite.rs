@@ -2,7 +2,7 @@
 
 use runbook_core::diagnostic::Span;
 use runbook_core::json::{Node, Shape, quote};
-use runbook_format::ordered::Ordered;
+use runbook_format::varying::{is_id_key, is_time_key, looks_generated};
 
 /// `body` with `text` in the place of `node`, which is a part of it.
 pub(super) fn replace(body: &str, node: Node<'_>, text: &str) -> String {
@@ -22,10 +22,10 @@ pub(super) fn object<'a>(members: impl Iterator<Item = &'a (Node<'a>, Node<'a>)>
 /// Another value of the same type. Of an id or a time a runbook can often say no more than the
 /// type, so those get another type.
 pub(super) fn other_value(node: Node<'_>, key: &str) -> String {
-    let is_id = key.eq_ignore_ascii_case("id") || key.ends_with("_id") || key.ends_with("Id");
     match node.shape() {
-        Shape::Number(_) | Shape::String(_) if is_id => "false".into(),
-        Shape::String(text) if differs_by_run(&text) => "false".into(),
+        Shape::Number(_) | Shape::String(_) if is_id_key(key) => "false".into(),
+        Shape::Number(_) if is_time_key(key) => "false".into(),
+        Shape::String(text) if looks_generated(&text) => "false".into(),
         Shape::String(text) => quote(&format!("{text}x")),
         Shape::Number(_) => match node.raw().parse::<i64>() {
             Ok(number) => number.wrapping_add(1).to_string(),
@@ -40,12 +40,4 @@ pub(super) fn other_value(node: Node<'_>, key: &str) -> String {
         Shape::Array(_) => "[0]".into(),
         Shape::Object(_) => r#"{"x":0}"#.into(),
     }
-}
-
-/// A time, or a long run of letters and digits, as a uuid or a token is.
-fn differs_by_run(text: &str) -> bool {
-    let is_token = text.len() >= 20
-        && text.contains(|c: char| c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.=+/".contains(c));
-    is_token || text.contains(':') && matches!(Ordered::parse(text), Some(Ordered::Time(_)))
 }

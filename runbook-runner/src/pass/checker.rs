@@ -198,6 +198,10 @@ impl<U: UserThread> Checker<'_, U> {
                     ))
                     .await
                 }
+                Ok(Answer { response, result: Err(error) }) => {
+                    self.pass.observe(&read_back.request, &read_back.checks, &response, &error);
+                    Err(error)
+                }
                 answer => answer.and_then(|answer| answer.result),
             }
         };

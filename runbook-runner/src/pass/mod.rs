@@ -20,6 +20,7 @@ mod login;
 mod mutating;
 mod names;
 mod observer;
+mod observing;
 mod polling;
 mod state;
 mod transcript;

@@ -9,7 +9,7 @@ use runbook_core::lock;
 use super::kept::KeptExchange;
 use super::observer::{Exchange, Observer};
 use crate::mock::OutboundCall;
-use crate::results::{DesignFinding, Trace, Trajectory};
+use crate::results::{DesignFinding, Observation, Trace, Trajectory};
 
 /// A failure shows the step's first exchange, and its last ones.
 const KEPT_EXCHANGES: usize = 3;
@@ -30,6 +30,7 @@ pub(crate) struct Evidence {
     listed_names: BTreeSet<String>,
     pub(crate) screen: Option<Screen>,
     pub(crate) trace: Option<Trace>,
+    pub(crate) observation: Option<Box<Observation>>,
     pub(crate) log: Vec<String>,
     /// What the pass's own app said during a step that failed.
     pub(crate) app_lines: Vec<String>,
@@ -100,6 +101,10 @@ impl Transcript {
         lock(&self.0).trace = Some(trace);
     }
 
+    pub(super) fn set_observation(&self, observation: Observation) {
+        lock(&self.0).observation = Some(Box::new(observation));
+    }
+
     pub(crate) fn add_outbound_calls(&self, calls: Vec<OutboundCall>) {
         let kept = &mut lock(&self.0).outbound_calls;
         kept.extend(calls);
@@ -135,6 +140,7 @@ impl Transcript {
         evidence.names.clear();
         evidence.listed_names.clear();
         evidence.screen = None;
+        evidence.observation = None;
     }
 
     /// Goes back to `earlier`, which was taken. What was logged since is kept.

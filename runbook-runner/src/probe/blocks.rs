@@ -1,61 +1,31 @@
-//! Writes requests and checks back as the text of a runbook.
+//! Writes the captures and the values of a pass back as the text of a runbook.
 
-use runbook_core::json::quote;
-use runbook_format::pattern::{Pattern, PatternKind};
-use runbook_format::request::{Body, Request};
+use runbook_format::pattern::{Pattern, PatternKind, Type};
+use runbook_format::write::{Json, fenced};
 
 use crate::pass::PassState;
 
-/// With more backticks than any that `content` has in a row.
-fn fenced(language: &str, content: &str) -> String {
-    let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{content}\n{fence}\n\n")
-}
-
-/// The `http` block, and any that belong to it.
-pub(super) fn request(request: &Request) -> String {
-    let service = request.service.as_ref().map(|name| format!("<{name}>")).unwrap_or_default();
-    let mut text = format!("{} {service}{}", request.method, request.target.value);
-    for (name, value) in &request.headers {
-        text += &format!("\n{name}: {}", value.value);
-    }
-    match request.body.as_ref().map(|body| &body.value) {
-        None => fenced("http", &text),
-        Some(Body::Written(body)) => fenced("http", &format!("{text}\n\n{body}")),
-        Some(Body::File(path)) => fenced("http", &format!("{text}\n\n< {path}")),
-        Some(Body::GraphQl { query, variables }) => {
-            let variables = variables.as_ref().map(|it| fenced("json", it)).unwrap_or_default();
-            [fenced("http", &text), fenced("graphql", query), variables].concat()
-        }
-    }
-}
-
 /// A `json` block with only the places of `block` that capture one of `names`.
 pub(super) fn captures(block: Option<&Pattern>, names: &[&str]) -> String {
-    block
-        .and_then(|block| pruned(block, names))
-        .map(|json| fenced("json", &json))
-        .unwrap_or_default()
+    let pruned = block.and_then(|block| pruned(block, names));
+    pruned.map(|json| fenced("json", &json.to_string())).unwrap_or_default()
 }
 
-fn pruned(pattern: &Pattern, names: &[&str]) -> Option<String> {
+fn pruned(pattern: &Pattern, names: &[&str]) -> Option<Json> {
     match &pattern.kind {
-        PatternKind::Name(name) if names.contains(&name.as_str()) => {
-            Some(quote(&format!("<{name}>")))
-        }
+        PatternKind::Name(name) if names.contains(&name.as_str()) => Some(Json::name(name)),
         PatternKind::Object(object) => {
-            let member = |(key, value): &(_, Pattern)| {
-                Some(format!("{}: {}", quote(&ToString::to_string(key)), pruned(value, names)?))
-            };
-            let members: Vec<_> = object.members.iter().filter_map(member).collect();
-            (!members.is_empty()).then(|| format!("{{ {} }}", members.join(", ")))
+            let mut members = Vec::new();
+            for (key, value) in &object.members {
+                members.extend(pruned(value, names).map(|value| (key.clone(), value)));
+            }
+            (!members.is_empty()).then_some(Json::Object(members))
         }
         PatternKind::Array(array) => {
             let items: Vec<_> = array.items.iter().map(|item| pruned(item, names)).collect();
-            let shown: Vec<_> =
-                items.iter().map(|item| item.as_deref().unwrap_or("\"<any>\"")).collect();
-            items.iter().any(Option::is_some).then(|| format!("[{}]", shown.join(", ")))
+            let has_a_name = items.iter().any(Option::is_some);
+            let shown = items.into_iter().map(|item| item.unwrap_or_else(|| Json::name(Type::Any)));
+            has_a_name.then(|| Json::Array(shown.collect()))
         }
         _ => None,
     }
@@ -76,12 +46,4 @@ pub(super) fn lacks(value: &str, pass: &PassState) -> String {
     let parts = value.split(['`', '<', '>', '\n', '\r', '{', '[', '"']);
     let part = parts.max_by_key(|part| (part.contains(unique), part.len())).unwrap_or_default();
     format!("The body does not contain `{}`.", as_written(part.trim(), pass))
-}
-
-/// A list item: its first line, and blocks below it.
-pub(super) fn bullet(text: &str, blocks: &str) -> String {
-    let lines = blocks
-        .lines()
-        .map(|line| if line.is_empty() { "\n".into() } else { format!("  {line}\n") });
-    format!("- {text}\n\n{}", lines.collect::<String>())
 }

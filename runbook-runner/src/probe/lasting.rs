@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use runbook_format::pattern::{Pattern, is_built_in};
 use runbook_format::request::Request;
 use runbook_format::script::{Script, SetupRequest};
-use runbook_format::{Case, Plan, PlannedPass, Role, yaml_scalar};
+use runbook_format::write::{self, Draft, Http, Scope, bullet};
+use runbook_format::{Case, Outcome, Plan, PlannedPass, Role, RunbookId};
 
-use super::model::{Moment, Probe, in_case};
+use super::model::{Moment, Probe};
 use super::report::Paste;
 use super::seats::open_cell;
 use super::{blocks, route};
@@ -99,7 +100,7 @@ impl Replay<'_> {
         let wanted: Vec<_> =
             names.intersection(read).copied().filter(|it| !sent.contains(it)).collect();
         let mut text = self.rename(
-            &(blocks::request(earlier.request) + &blocks::captures(earlier.block, &wanted)),
+            &(Http::from(earlier.request).blocks() + &blocks::captures(earlier.block, &wanted)),
             names,
         );
         if let Some(sender) = self.sender {
@@ -149,7 +150,7 @@ impl Replay<'_> {
         }
         for earlier in &cleanup {
             let (account, text) = self.write(earlier, &names, &read);
-            bullets += &blocks::bullet(&format!("{account}remove what S{NUMBER} made:"), &text);
+            bullets += &bullet(&format!("{account}remove what S{NUMBER} made:"), &text);
         }
         (given, bullets)
     }
@@ -159,7 +160,7 @@ impl Replay<'_> {
 pub(super) fn role_line(pass: &PassState, step: usize, status: &str) -> Vec<Paste> {
     let (runbook, key) = (&pass.context.runbook, &pass.context.plan.key);
     let Some(role) = &key.role else { return Vec::new() };
-    let (source, case) = (&runbook.source, key.case.as_ref().filter(|case| !case.is_once()));
+    let source = &runbook.source;
     // It goes at the end of the step: above its first role line, or above the next heading or rule.
     let last = runbook.steps[step].expected.last().map(|part| match part {
         runbook_format::syntax::Part::Prose(text) => text.span(),
@@ -167,7 +168,8 @@ pub(super) fn role_line(pass: &PassState, step: usize, status: &str) -> Vec<Past
     });
     let end = last.map_or(runbook.steps[step].id.span.end, |span| span.end);
     let line = source.text.get(..end).unwrap_or_default().trim_end().lines().count() + 1;
-    let markdown = format!("\n- {role}{}: denied. {status}.\n", in_case(case));
+    let markdown =
+        format!("\n- {}\n", write::role_line(role, key.case.as_ref(), Outcome::Denied, status));
     vec![Paste { file: source.path.clone(), line: Some(line), markdown }]
 }
 
@@ -235,13 +237,13 @@ pub(super) fn paste(
     let cleanup = of_case(&script.cleanup, &plan.data_case);
     let known: BTreeSet<_> =
         preconditions.iter().flat_map(|it| it.checks.capturable()).map(|it| it.0).collect();
-    let mut text = blocks::request(&step.request);
+    let mut text = Http::from(&step.request).blocks();
     if step.request.redirects == runbook_format::request::Redirects::Follow
         && step.expected.starts_with('2')
     {
         text += "Follow redirects.\n\n";
     }
-    text += &format!("Expected: {}\n\n", step.expected);
+    let mut text = write::Step::api_text(&text, &format!("{}\n\n", step.expected));
     for (column, value) in row {
         let json = blocks::as_written(value.node().raw(), pass);
         let plain = value.text().replace(&context.unique, "<unique>");
@@ -300,27 +302,22 @@ pub(super) fn paste(
         bullets = made.as_given(&cleanup, &known, &[]).1 + &bullets;
     }
 
-    let mut fields = String::new();
     let ancestors = (0..script.steps.len()).filter(|&index| {
         let is_before = runbook.tree.descends(probe.step, index)
             || index == probe.step && probe.moment != Moment::BeforeTheStep;
         has_parents && is_before && open_cell(plan, index).is_some()
     });
-    let parents: Vec<_> = ancestors.map(|index| runbook.steps[index].id.value.as_str()).collect();
-    if !parents.is_empty() {
-        fields += &format!("Parents: {}\n", parents.join(", "));
-    }
-    match (role, &script.steps[probe.step].account) {
-        (Some(role), _) if fits_in => fields += &format!("Roles: {role}\n"),
-        (None, Some(account)) if probe.role.is_none() => fields += &format!("As: {account}\n"),
-        _ => {}
-    }
-    if let Some(case) = plan.data_case.as_ref().filter(|_| fits_in && own.len() > 1) {
-        fields += &format!("Cases: {case}\n");
-    }
-    let gap = if fields.is_empty() { "" } else { "\n" };
-    let markdown =
-        format!("### S{NUMBER}. {}\n\n{fields}{gap}{given}Request:\n\n{text}", step.title);
+    let gap = if given.is_empty() { "" } else { "\n" };
+    let new_step = write::Step {
+        id: format!("S{NUMBER}"),
+        title: step.title.clone(),
+        parents: ancestors.map(|index| runbook.steps[index].id.value.to_string()).collect(),
+        role: role.filter(|_| fits_in).cloned(),
+        case: plan.data_case.clone().filter(|_| fits_in && own.len() > 1),
+        account: script.steps[probe.step].account.clone().filter(|_| probe.role.is_none()),
+        endpoint: None,
+        text: format!("{gap}{given}{text}"),
+    };
     if !fits_in {
         let names = replay.captured(&known);
         let is_of_a_step = |name: &String| {
@@ -328,7 +325,7 @@ pub(super) fn paste(
                 || !known.contains(name.as_str()) && !script.names.captured_by(name).is_empty()
         };
         let rest = cleanup.into_iter().filter(|it| !it.names.iter().any(is_of_a_step));
-        return vec![own_runbook(pass, role, &step.title, &markdown, (bullets, rest.collect()))];
+        return vec![own_runbook(pass, role, new_step, (bullets, rest.collect()))];
     }
     let source = &runbook.source;
     let above = |span, markdown| Paste {
@@ -336,6 +333,7 @@ pub(super) fn paste(
         line: Some(source.line(span)),
         markdown,
     };
+    let markdown = format!("{new_step}\n---\n\n");
     let mut pastes = vec![above(runbook.steps[probe.step].id.span, markdown)];
     pastes.extend(
         runbook
@@ -351,8 +349,7 @@ pub(super) fn paste(
 fn own_runbook(
     pass: &PassState,
     role: Option<&Role>,
-    title: &str,
-    step: &str,
+    step: write::Step,
     (bullets, rest): (String, Vec<&SetupRequest>),
 ) -> Paste {
     let (runbook, plan) = (&pass.context.runbook, &pass.context.plan);
@@ -364,39 +361,29 @@ fn own_runbook(
         suffix: String::new(),
         is_second: false,
     };
-    let bullet = |setup: &SetupRequest, what: &str| {
+    let setup_bullet = |setup: &SetupRequest, what: &str| {
         let names = setup.checks.capturable().into_iter().map(|(name, _)| name).collect();
         let (account, text) = replay.write(&Earlier::of(setup), &names, &names);
-        blocks::bullet(&format!("{account}{what}:"), &text)
+        bullet(&format!("{account}{what}:"), &text)
     };
-    let (id, capability) = (format!("{}-s{NUMBER}", runbook.id), runbook.id.capability());
-    let mut text =
-        format!("---\nid: {id}\ntitle: {}\ncapability: {capability}\n", yaml_scalar(title));
-    text.extend(runbook.front.feature.iter().map(|it| format!("feature: {}\n", yaml_scalar(it))));
-    text.extend(role.map(|role| format!("roles: [{role}]\n")));
-    text.extend(plan.data_case.iter().map(|case| format!("cases: [{case}]\n")));
-    text += "surface: api\nstatus: draft\n---\n\n";
-    let setups = of_case(&pass.context.script.preconditions, &plan.data_case);
-    let mut preconditions: String =
-        setups.iter().map(|setup| bullet(setup, "build the data")).collect();
+    let mut draft = Draft::new(RunbookId::new(&format!("{}-s{NUMBER}", runbook.id)), &step.title);
+    draft.feature.clone_from(&runbook.front.feature);
+    draft.steps.push(step);
+    if let Some(role) = role {
+        draft.roles = Scope::Only(vec![role.clone()]);
+    }
+    for setup in of_case(&pass.context.script.preconditions, &plan.data_case) {
+        draft.preconditions += &setup_bullet(setup, "build the data");
+    }
     if let Some(case) = &plan.data_case {
-        preconditions = blocks::bullet(
-            "Cases:",
-            &blocks::bullet(
-                &format!("{case}: the data is built as in {}.", runbook.id),
-                &preconditions,
-            ),
-        );
+        draft.cases = Scope::Only(vec![case.clone()]);
+        let line = format!("{case}: the data is built as in {}.", runbook.id);
+        draft.preconditions = bullet("Cases:", &bullet(&line, &draft.preconditions));
     }
-    if !preconditions.is_empty() {
-        text += &format!("## Preconditions\n\n{preconditions}");
-    }
-    text += &format!("## Steps\n\n{step}");
-    let cleanup =
-        bullets + &rest.iter().map(|setup| bullet(setup, "remove the data")).collect::<String>();
-    if !cleanup.is_empty() {
-        text += &format!("## Cleanup\n\n{cleanup}");
+    draft.cleanup = bullets;
+    for setup in rest {
+        draft.cleanup += &setup_bullet(setup, "remove the data");
     }
     let stem = runbook.source.path.trim_end_matches(".md");
-    Paste { file: format!("{stem}-s{NUMBER}.md"), line: None, markdown: text }
+    Paste { file: format!("{stem}-s{NUMBER}.md"), line: None, markdown: draft.to_string() }
 }

@@ -8,6 +8,7 @@ use runbook_format::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::observation::Observation;
 use super::trace::{DesignFinding, Trace};
 use super::trajectory::Trajectory;
 
@@ -113,6 +114,9 @@ pub struct CellResult {
     /// How the screenshot differs from the step's design.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub design: Option<DesignFinding>,
+    /// The reply that did not pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observation: Option<Box<Observation>>,
     /// How long the step took.
     pub seconds: f64,
     /// The state that a waived cell would have had.
@@ -152,6 +156,7 @@ impl CellResult {
             screenshot: None,
             trace: None,
             design: None,
+            observation: None,
             seconds: 0.0,
             own_state: None,
             pass_blocked: false,

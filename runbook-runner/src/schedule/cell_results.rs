@@ -68,6 +68,8 @@ impl PassRun<'_> {
         }
         if let Some(failure) = run.outcome.failure() {
             result.screenshot = failure.evidence.screenshot();
+            let observation = failure.evidence.observation.as_ref();
+            result.observation = observation.map(|it| Box::new(it.masked(secrets)));
             result.seen = failure.seen(secrets);
             result.detail = self.detail(failure, index, index);
         }

@@ -82,12 +82,29 @@ impl Walk<'_> {
         self.cells[step].as_ref().map(CellRun::state)
     }
 
+    /// A step with `Expected: ?` has not passed. But once its request has gone through, its children
+    /// run, so that one run shows all that `runbook accept` is to fill in.
+    fn state_as_parent(&self, step: usize) -> Option<State> {
+        let run = self.cells[step].as_ref()?;
+        let has_gone_through = match &run.outcome {
+            StepOutcome::Passed { .. } => true,
+            StepOutcome::Failed(failure) => failure
+                .evidence
+                .observation
+                .as_ref()
+                .is_some_and(|it| it.is_unstated && it.status < 400),
+            StepOutcome::NotRun | StepOutcome::NotSetUp(_) => false,
+        };
+        Some(if has_gone_through { State::Passed } else { run.state() })
+    }
+
     async fn cell(&mut self, cell: PlannedCell) -> CellRun {
         let (loaded, plan) = (&self.job.loaded, self.job.plan());
         let is_waived = loaded.module.waiver(&loaded.runbook.steps[cell.step].id.value).is_some();
-        let gate_if = |waived| plan.gate(&loaded.runbook, cell, waived, |step| self.state_of(step));
+        let mut gate = plan.gate(&loaded.runbook, cell, is_waived, |step| self.state_of(step));
         // A waived step still runs, since its children may need what it does.
-        let (mut gate, runs) = (gate_if(is_waived), gate_if(false).is_none());
+        let runs =
+            plan.gate(&loaded.runbook, cell, false, |step| self.state_as_parent(step)).is_none();
         if runs && self.open.is_none() {
             let mut runner = self.turn.new_pass(self.job, plan);
             let setup_failure = open_pass(&mut runner, self.turn).await.map(Arc::new);

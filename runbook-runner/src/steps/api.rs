@@ -8,7 +8,7 @@ use super::outbound::Outbound;
 use super::{call_claims, denial};
 use crate::pass::{PassState, Refusal, UserThread};
 use crate::user_code::{StepRequest, UserCode};
-use crate::{Request, Result};
+use crate::{Error, Request, Result};
 
 /// What is rare is boxed, so that the future of a plain step stays small.
 pub(super) async fn run(
@@ -35,6 +35,9 @@ pub(super) async fn run(
     let answer = answer.map_err(|error| error.at(line))?;
     let response = answer.response;
     if let Err(error) = answer.result {
+        if let Some(written) = &step.request {
+            pass.observe(written, &expected.checks, &response, &error);
+        }
         // A role that got in has made what an allowed one makes, and Cleanup needs its names.
         if let Some(request) = denied.filter(|request| request.is_write() && response.is_success())
         {
@@ -112,6 +115,10 @@ pub(super) async fn run_by_hand(
     pass: &PassState,
     code: &mut UserCode,
 ) -> Result {
+    if let Some(span) = step.expected.of(cell).checks.open_status {
+        let error = Error::failed("the step does not say yet what it expects");
+        return Err(error.help("write its status in the place of the `?`").at(span));
+    }
     let Some(outbound) = Outbound::of(pass) else { return code.step(function).await };
     outbound.begin_step(step, cell)?;
     code.step(function).await?;

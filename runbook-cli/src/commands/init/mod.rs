@@ -9,11 +9,12 @@ use std::process::Command;
 
 use runbook_core::files;
 use runbook_format::edit::Change;
-use runbook_format::{CONFIG_PATH, Error, Project, RunbookId, Surface};
+use runbook_format::write::{Draft, Http, Step};
+use runbook_format::{CONFIG_PATH, Error, Project, RunbookId};
 use runbook_runner::{Settings, check_base_url, status_of};
 
 use self::framework::Framework;
-use crate::draft::{Draft, print_written};
+use crate::draft::{add_draft, print_written};
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output;
@@ -78,18 +79,15 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     };
     if runbooks.is_empty() {
         let (path, status) = first_request(base_url.as_deref(), first_path)?;
-        let step = format!(
-            "Endpoint: GET {path}\nRequest:\n\n```http\nGET {path}\n```\n\nExpected: {status}."
-        );
-        let draft = Draft {
-            id: &RunbookId::new("service.answers"),
-            title: "The service is up",
-            feature: None,
-            surface: Surface::Api,
-            step_title: "The service answers",
-            step_text: &step,
-        };
-        draft.add_to(&project, &mut change)?;
+        let request = Http { method: "GET".into(), target: path.clone(), ..Http::default() };
+        let mut draft = Draft::new(RunbookId::new("service.answers"), "The service is up");
+        draft.add_step(Step {
+            title: "The service answers".into(),
+            endpoint: Some(format!("GET {path}")),
+            text: Step::api_text(&request.blocks(), &format!("{status}.")),
+            ..Step::default()
+        });
+        add_draft(&project, draft, &mut change)?;
     }
     if let Some(manifest) = &manifest {
         let url = base_url.or(project.config.api_base_url.clone());

@@ -17,6 +17,8 @@ use crate::phrases::statuses::Statuses;
 pub struct Checks {
     /// With none, any 2xx.
     pub status: Option<Spanned<Statuses>>,
+    /// The `?` that stands in the place of the status. No response passes then.
+    pub open_status: Option<Span>,
     /// The `json` block.
     pub body: Option<Pattern>,
     /// The step's common block, where a role's own replaces it. It only captures.

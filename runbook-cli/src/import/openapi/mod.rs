@@ -1,0 +1,68 @@
+//! A draft for each flow of an OpenAPI document: create, read, change and delete.
+
+mod api;
+mod flow;
+mod records;
+mod request;
+mod sample;
+
+use std::collections::{BTreeMap, HashSet};
+
+use api::{Api, Home, Route};
+use runbook_format::write::Draft;
+use runbook_format::{Role, RunbookId};
+use runbook_openapi::{Document, Security};
+
+use super::text::{slug, words};
+use super::{Imported, Target};
+
+/// A flow with more operations is split, so that each runbook can still be read.
+const MAX_OPERATIONS: usize = 30;
+
+pub(crate) fn import(document: &Document, mut target: Target<'_>) -> Imported {
+    let mut imported = Imported::default();
+    let needs_an_account = document.operations().any(|it| it.security() == Security::Required);
+    if needs_an_account && target.project.config.harness.sign_in.is_empty() {
+        let account = target.account.get_or_insert_with(|| Role::new("user"));
+        imported.notes.push(format!(
+            "the API needs credentials: say how {account} signs in, in `harness.signIn`"
+        ));
+    }
+    if !target.tracks_roles() && target.account.is_some() {
+        imported.notes.push("the drafts are for one account and anonymous; to try every role, set `roles.enabled` and list the roles in roles.json before you import".into());
+    }
+
+    let api = Api::new(document, &target);
+    let mut by_home = BTreeMap::<Home, Vec<&Route<'_>>>::new();
+    for route in &api.routes {
+        by_home.entry(api.home_of(route)).or_default().push(route);
+    }
+    let mut ids = HashSet::new();
+    for (home, routes) in by_home {
+        for part in routes.chunks(MAX_OPERATIONS) {
+            let (verb, subject) = match &home {
+                Home::Resource(index) => {
+                    ("Manage", words(&api.resources[*index].plural, "records"))
+                }
+                Home::Path(first) => ("Use", words(first, "the root")),
+            };
+            let capability = Some(slug(part[0].first_word()))
+                .filter(|it| !it.is_empty())
+                .unwrap_or("service".into());
+            let wanted = format!("{capability}.{}", slug(&format!("{verb} {subject}")));
+            let numbered = (2..).map(|number| format!("{wanted}-{number}"));
+            let id = [wanted.clone()]
+                .into_iter()
+                .chain(numbered)
+                .find(|id| !ids.contains(id))
+                .unwrap_or_default();
+            let mut draft = Draft::new(RunbookId::new(&id), &format!("{verb} {subject}"));
+            flow::write(&api, &target, &home, part, &mut draft, &mut imported.left_out);
+            if !draft.steps.is_empty() {
+                ids.insert(id);
+                imported.drafts.push(draft);
+            }
+        }
+    }
+    imported
+}

@@ -14,7 +14,7 @@ use runbook_runner::check::is_of_type;
 /// Past these, a value is stated by its type. Nobody would review more.
 const MAX_ITEMS: usize = 20;
 const MAX_KEYS: usize = 100;
-const MAX_DEPTH: usize = 8;
+const MAX_LINES: usize = 80;
 const MAX_TEXT_BYTES: usize = 200;
 
 /// A shorter value may equal that of a name by chance.
@@ -58,6 +58,8 @@ pub(crate) struct Describer<'a> {
     subject: Option<&'a str>,
     /// The keys and indexes down to the current place.
     path: Vec<String>,
+    /// Below this depth, a value is stated by its type.
+    max_depth: usize,
     /// The sentences that must follow the block.
     pub(crate) sentences: Vec<String>,
 }
@@ -74,11 +76,28 @@ impl<'a> Sample<'a> {
 
 impl<'a> Describer<'a> {
     pub(crate) fn new(trust: Trust, sent: &'a str, subject: Option<&'a str>) -> Self {
-        Self { trust, sent, subject, path: Vec::new(), sentences: Vec::new() }
+        Self { trust, sent, subject, path: Vec::new(), max_depth: 0, sentences: Vec::new() }
     }
 
     /// What holds for all of `samples`, which stand under `key`.
-    pub(crate) fn value(&mut self, key: &str, samples: &[Sample<'_>], beside: Beside<'_>) -> Json {
+    pub(crate) fn describe(
+        &mut self,
+        key: &str,
+        samples: &[Sample<'_>],
+        beside: Beside<'_>,
+    ) -> Json {
+        self.max_depth = 8;
+        loop {
+            self.sentences.clear();
+            let described = self.value(key, samples, beside);
+            if self.max_depth == 1 || described.to_string().lines().count() <= MAX_LINES {
+                return described;
+            }
+            self.max_depth /= 2;
+        }
+    }
+
+    fn value(&mut self, key: &str, samples: &[Sample<'_>], beside: Beside<'_>) -> Json {
         let all = |is: fn(&Shape<'_>) -> bool| samples.iter().all(|it| is(&it.node.shape()));
         match beside.kept {
             Some(kept) if !kept.raw().starts_with('{') => Json::Written(kept.compact()),
@@ -100,7 +119,7 @@ impl<'a> Describer<'a> {
         let objects: Vec<_> = samples.iter().map(|sample| members(sample.node)).collect();
         let mut described = Vec::new();
         let is_too_large =
-            self.path.len() >= MAX_DEPTH || objects.iter().any(|it| it.len() > MAX_KEYS);
+            self.path.len() >= self.max_depth || objects.iter().any(|it| it.len() > MAX_KEYS);
         for key in
             samples.first().filter(|_| !is_too_large).map(|it| keys(it.node)).unwrap_or_default()
         {
@@ -151,7 +170,7 @@ impl<'a> Describer<'a> {
             return Json::name(Type::Array);
         }
         if length > MAX_ITEMS
-            || self.path.len() >= MAX_DEPTH
+            || self.path.len() >= self.max_depth
             || lists.iter().any(|list| list.len() != length)
         {
             return Json::name(if lists.iter().any(Vec::is_empty) {
@@ -227,7 +246,7 @@ impl<'a> Describer<'a> {
         match node.shape() {
             Shape::Null | Shape::Bool(_) => spellings.push(Json::Written(node.raw().into())),
             Shape::Number(_) => {
-                spellings.extend(self.name_of(key, sample));
+                spellings.extend(self.name_of(key, sample).map(Json::name));
                 let is_sent = [": ", ":"]
                     .iter()
                     .any(|colon| self.has_sent(&format!("\"{key}\"{colon}{text}")));
@@ -246,8 +265,11 @@ impl<'a> Describer<'a> {
                 let template = with_names(&text, sample);
                 let written = Json::template(&template);
                 let was_sent = self.sent.contains(&written.on_one_line());
-                spellings.extend(was_sent.then(|| written.clone()));
-                spellings.extend(self.name_of(key, sample));
+                let name = self.name_of(key, sample);
+                // A slug may be spelled like the title that it was made from.
+                let is_its_key = name.is_some_and(|name| last_word(name) == last_word(key));
+                spellings.extend((was_sent && !is_its_key).then(|| written.clone()));
+                spellings.extend(name.map(Json::name));
                 let plain = template.pieces().filter_map(|piece| match piece {
                     Piece::Text(text) => Some(text),
                     Piece::Name(_) => None,
@@ -280,7 +302,7 @@ impl<'a> Describer<'a> {
     }
 
     /// The name that has this value. Small ids are often equal, so there the key must fit too.
-    fn name_of(&self, key: &str, sample: Sample<'_>) -> Option<Json> {
+    fn name_of<'s>(&self, key: &str, sample: Sample<'s>) -> Option<&'s str> {
         let is_distinct = sample.node.as_str().is_some_and(|text| text.len() >= DISTINCT_BYTES);
         let letters = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
         let fits_key = |name: &str| {
@@ -297,7 +319,7 @@ impl<'a> Describer<'a> {
                 && (is_distinct || fits_key(name))
                 && Node::parse(value).is_ok_and(|value| value == sample.node)
             {
-                return Some(Json::name(name));
+                return Some(name);
             }
         }
         None

@@ -149,9 +149,9 @@ impl<'d> Operation<'d> {
         self.document.routes.list[self.index].prefixes.first().map_or("", String::as_str)
     }
 
-    /// Its `summary`.
+    /// Its `summary`, or else its `description`.
     pub fn summary(self) -> Option<&'d str> {
-        self.node().text("summary")
+        self.node().text("summary").or_else(|| self.node().text("description"))
     }
 
     /// Whether `status` itself is among its responses.

@@ -1,5 +1,6 @@
 //! Values that a schema is likely to accept. The caller asks the validator which it does.
 
+use regex_syntax::hir::{Class, Hir, HirKind};
 use serde_json::{Map, Value, json};
 
 use crate::files::Node;
@@ -50,7 +51,13 @@ impl Sampler {
                 Type::Null => {}
                 Type::Boolean => values.extend([json!(true), json!(false)]),
                 Type::Integer | Type::Number => values.extend(numbers(shape)),
-                Type::String => values.extend(texts(shape).map(Value::from)),
+                Type::String => {
+                    let pattern = shape.keyword("pattern").and_then(Value::as_str);
+                    let fitting = pattern
+                        .and_then(|it| regex_syntax::parse(it).ok())
+                        .map(|it| matched_by(&it));
+                    values.extend(fitting.into_iter().chain(texts(shape)).map(Value::from));
+                }
                 Type::Array => {
                     let least = shape.keyword("minItems").and_then(Value::as_u64).unwrap_or(1);
                     let items = self.samples(&shape.items(), depth + 1).into_iter().cycle();
@@ -106,4 +113,30 @@ fn texts(shape: &Shape<'_>) -> [String; 2] {
                 .collect()
         }
     })
+}
+
+/// A short text that a regular expression matches.
+fn matched_by(pattern: &Hir) -> String {
+    let mut text = match pattern.kind() {
+        HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).into_owned(),
+        HirKind::Class(Class::Unicode(class)) => {
+            let has =
+                |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
+            let usual = ['a', 'A', '1'].into_iter().find(has);
+            String::from_iter(usual.or(class.iter().next().map(|range| range.start())))
+        }
+        HirKind::Repetition(repeated) => {
+            let times =
+                repeated.min.max(1).min(repeated.max.unwrap_or(u32::MAX)).min(MAX_LENGTH as u32);
+            matched_by(&repeated.sub).repeat(times as usize)
+        }
+        HirKind::Capture(group) => matched_by(&group.sub),
+        HirKind::Concat(parts) => parts.iter().map(matched_by).collect(),
+        HirKind::Alternation(choices) => choices.first().map(matched_by).unwrap_or_default(),
+        HirKind::Empty | HirKind::Look(_) | HirKind::Class(Class::Bytes(_)) => String::new(),
+    };
+    if let Some((end, _)) = text.char_indices().nth(MAX_LENGTH as usize) {
+        text.truncate(end);
+    }
+    text
 }

@@ -25,15 +25,18 @@ pub struct Session {
 
 impl Session {
     /// Waits for a playbook's question. `early` is typed before the program starts.
-    pub fn start(mut program: Command, early: &str) -> Self {
+    pub fn start(program: Command, early: &str) -> Self {
+        let mut session = Self::open(program, early);
+        session.wait_for("Type yes to approve: ");
+        session
+    }
+
+    pub fn open(mut program: Command, early: &str) -> Self {
         let (mut keys, own) = open_terminal();
         keys.write_all(early.as_bytes()).unwrap();
         let copy = || own.try_clone().unwrap();
         let child = program.stdin(copy()).stdout(copy()).stderr(copy()).spawn().unwrap();
-        let mut session = Self { keys, child, screen: String::new() };
-        drop((own, program));
-        session.wait_for("Type yes to approve: ");
-        session
+        Self { keys, child, screen: String::new() }
     }
 
     #[track_caller]

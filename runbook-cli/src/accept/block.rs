@@ -108,7 +108,7 @@ impl Repair<'_> {
     }
 
     fn describe(&self, key: &str, samples: &[Sample<'_>]) -> Json {
-        self.evidence.describer_with(Trust::Stated).value(key, samples, Beside::default())
+        self.evidence.describer_with(Trust::Stated).describe(key, samples, Beside::default())
     }
 
     fn value(&mut self, mut place: Place<'_>, samples: &[Sample<'_>]) -> Attempt<()> {

@@ -24,8 +24,11 @@ pub(super) struct Evidence<'a> {
     pub(super) seen: Vec<Seen<'a>>,
     /// Those that failed otherwise, each with why.
     pub(super) failed: Vec<(&'a PlannedPass, &'a str)>,
+    /// How many were blocked.
+    pub(super) unseen: usize,
     passed: Vec<PlannedCell>,
     plan: &'a Plan,
+    script: &'a Script,
     has_writers: bool,
     /// The text of all the runbook's request bodies.
     sent: &'a str,
@@ -94,8 +97,10 @@ impl<'a> Evidence<'a> {
                 api,
                 seen,
                 failed,
+                unseen: 0,
                 passed,
                 plan,
+                script,
                 has_writers,
                 sent,
             });
@@ -122,6 +127,11 @@ impl<'a> Evidence<'a> {
             self.failed.push((pass, result.seen.lines().next().unwrap_or_default()));
         } else if result.state == State::Passed {
             self.passed.push(cell);
+        } else if result.state.is_bad() && pass.has_test(cell) {
+            // Below a `?` that was refused, a cell is about to be not applicable.
+            let is_open = |api: &ApiStep| api.expected.common().checks.open_status.is_some();
+            self.unseen +=
+                usize::from(result.state == State::Blocked || !self.parents().any(is_open));
         }
     }
 
@@ -148,6 +158,20 @@ impl<'a> Evidence<'a> {
             .filter(|pass| pass.key.role.as_ref() == Some(role))
             .filter(has_cell)
             .count()
+    }
+
+    /// Whether a parent of the step sends a `DELETE`, so that an error is what it is there to see.
+    pub(super) fn follows_a_delete(&self) -> bool {
+        self.parents().any(|api| api.request.as_ref().is_some_and(|it| it.method == "DELETE"))
+    }
+
+    fn parents(&self) -> impl Iterator<Item = &'a ApiStep> + use<'a> {
+        let script = self.script;
+        self.runbook
+            .tree
+            .parents(self.index)
+            .iter()
+            .filter_map(|&parent| script.steps[parent].as_api())
     }
 
     /// For a block that is written anew.

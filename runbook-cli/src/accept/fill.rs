@@ -29,7 +29,11 @@ pub(super) fn fill(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attempt<
                 first.who()
             ));
         }
-        proposal.cautions.push(format!("no role got a 2xx, so the step will expect {status}; if the request should work, correct it"));
+        if !evidence.follows_a_delete() {
+            proposal.cautions.push(format!(
+                "no role got a 2xx, so the step will expect {status}; if the request should work, correct it"
+            ));
+        }
     }
 
     let mut text = format!("{status}.");
@@ -149,6 +153,6 @@ fn describe(
 ) -> Option<(Json, String)> {
     let samples: Vec<_> = replies.iter().map(|seen| seen.sample()).collect::<Option<_>>()?;
     let mut describer = evidence.describer(replies);
-    let json = describer.value("", &samples, beside);
+    let json = describer.describe("", &samples, beside);
     Some((json, describer.sentences.join("\n")))
 }

@@ -14,23 +14,25 @@ pub(super) fn is_denial(status: u16) -> bool {
     matches!(status, 401 | 403 | 404)
 }
 
-/// `spoiled` has the passes in which an earlier step was refused for its access, and gains this one's.
+/// `spoiled` has the passes in which an earlier write got past its denial, and gains this one's.
 pub(super) fn refuse<'a>(
     evidence: &Evidence<'a>,
     spoiled: &mut HashSet<&'a PassKey>,
 ) -> Attempt<()> {
     let after_a_fault = evidence.seen.iter().find(|seen| spoiled.contains(&seen.pass.key));
+    let is_write =
+        evidence.api.and_then(|api| api.request.as_ref()).is_none_or(|it| !it.method.is_safe());
     let mut reasons = Vec::new();
     for seen in &evidence.seen {
         if let Some(why) = gained_access(seen) {
             reasons.push(format!("{}, {why}", seen.who()));
-            spoiled.insert(&seen.pass.key);
+            spoiled.extend(is_write.then_some(&seen.pass.key));
         }
     }
     for (pass, seen) in &evidence.failed {
         if pass.cell(evidence.index).is_some_and(|cell| cell.outcome == Outcome::Denied) {
             reasons.push(format!("{}, the denial did not hold: {seen}", who(pass)));
-            spoiled.insert(&pass.key);
+            spoiled.extend(is_write.then_some(&pass.key));
         }
     }
     if !reasons.is_empty() {

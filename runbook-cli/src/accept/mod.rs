@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, HashSet};
 use evidence::{Evidence, Seen};
 use runbook_format::edit::Edit;
 use runbook_format::script::{Code, Script};
-use runbook_format::{Plan, Project, Runbook, State};
+use runbook_format::{Plan, Project, Runbook};
 use runbook_runner::results::RunbookResult;
 
 /// The change of one step.
@@ -63,9 +63,7 @@ pub(crate) fn review(
     }
     verify::drop_what_would_not_pass(project, runbook, &all, &mut review);
     review.proposals.sort_by_key(|proposal| proposal.step);
-    let is_unseen = |state| matches!(state, State::Blocked | State::BlockedByParent);
-    review.unseen =
-        result.cells.iter().filter(|it| is_unseen(it.state) && it.observation.is_none()).count();
+    review.unseen = all.iter().map(|evidence| evidence.unseen).sum();
     review
 }
 

@@ -10,7 +10,7 @@ use super::evidence::{Evidence, Seen};
 use super::guard::{BY_HAND, is_denial};
 use super::place::{self, Exception};
 use super::{Attempt, Proposal, block};
-use crate::describe::Beside;
+use crate::describe::{Beside, Trust};
 
 type Groups<'a> = BTreeMap<Span, Vec<&'a Seen<'a>>>;
 
@@ -135,11 +135,8 @@ fn replace_block(
     }
     match replies.iter().map(|seen| seen.sample()).collect::<Option<Vec<_>>>() {
         Some(samples) => {
-            let json = evidence.describer_with(crate::describe::Trust::Stated).value(
-                "",
-                &samples,
-                Beside::default(),
-            );
+            let json =
+                evidence.describer_with(Trust::Stated).describe("", &samples, Beside::default());
             proposal.edits.push(place::edit(runbook, block.content.span(), &json.to_string()));
         }
         None => {

@@ -28,6 +28,8 @@ pub(crate) struct Target<'a> {
     pub(crate) base_path: String,
     /// Who builds the data. `None` if the project has no account.
     pub(crate) account: Option<Role>,
+    /// Whether the user named it.
+    is_account_chosen: bool,
 }
 
 impl<'a> Target<'a> {
@@ -59,8 +61,9 @@ impl<'a> Target<'a> {
             ["admin", "owner", "root", "super"].iter().any(|it| account.as_str().contains(it))
         };
         let likely = accounts.iter().find(is_powerful).or(accounts.first()).cloned();
+        let is_account_chosen = wanted.is_some();
         let account = wanted.or(likely).or(serves_all.then(|| Role::new("user")));
-        Ok(Self { project, base_path, account })
+        Ok(Self { project, base_path, account, is_account_chosen })
     }
 
     fn tracks_roles(&self) -> bool {

@@ -53,15 +53,17 @@ pub(super) fn singular(word: &str) -> String {
     word[..word.len() - cut].to_owned()
 }
 
+/// `wanted`, or else `wanted` with the lowest number from 2 that makes it free.
+pub(super) fn first_free(wanted: &str, separator: &str, is_free: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{wanted}{separator}{number}"));
+    [wanted.to_owned()].into_iter().chain(numbered).find(|name| is_free(name)).unwrap_or_default()
+}
+
 /// `wanted`, or a longer name if a run would take that for a typo of one that is `taken`.
 pub(super) fn free_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str> + Clone) -> String {
     let mut name = wanted.to_owned();
     if taken.clone().any(|other| other == name) {
-        let numbered = (2..).map(|number| format!("{wanted} {number}"));
-        return numbered
-            .into_iter()
-            .find(|name| taken.clone().all(|other| other != name))
-            .unwrap_or_default();
+        return first_free(wanted, " ", |name| taken.clone().all(|other| other != name));
     }
     while is_built_in(&name)
         || taken.clone().any(|other| {

@@ -1,5 +1,6 @@
 //! The `runbook` command, on projects in temporary folders and servers on loopback.
 
+mod accept;
 mod accidents;
 mod app_output;
 mod claims;
@@ -12,6 +13,7 @@ mod encodings;
 mod endings;
 mod false_passes;
 mod given;
+mod import;
 mod includes;
 mod junit;
 mod listing;

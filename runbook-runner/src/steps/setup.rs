@@ -42,12 +42,17 @@ pub(super) async fn send(
             }
             MayBeGone::Always | MayBeGone::OrNeverDone => true,
         };
+    // Some apps refuse a record that is gone, so as not to tell which ones exist.
+    let is_surely_gone = may_be_gone
+        && pass.history.has_deleted(&request.url)
+        && !pass.history.has_seen_exist(&request.url);
     let mut checker = code.checker(pass);
     let exchange = async {
         let checks = checker.prepare(&setup.checks, Some(&request))?;
         let response = checker.send(request).await?;
         let status = response.status();
         if may_be_gone && matches!(status, 404 | 410)
+            || is_surely_gone && status == 403
             || may_be_undone && matches!(status, 404 | 409 | 410)
         {
             return Ok(());

@@ -1,5 +1,6 @@
 //! `init`: sets a project up.
 
+mod agents;
 mod config;
 mod framework;
 mod manifest;
@@ -35,6 +36,9 @@ pub(crate) struct Arguments {
     /// [default: where this command came from]
     #[arg(long, value_name = "SOURCE")]
     harness: Option<String>,
+    /// Also add instructions for coding agents to AGENTS.md
+    #[arg(long)]
+    agents: bool,
 }
 
 /// Adds only what is missing, so it also serves a folder that has runbooks already.
@@ -95,6 +99,9 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         let dependency = manifest::dependency(arguments.harness.as_deref(), https)?;
         let target = manifest::TestTarget { dependency, framework, runbooks: &runbooks };
         manifest::add_test_target(&project, &root, manifest, target, &mut change)?;
+    }
+    if arguments.agents {
+        agents::add_instructions(&project, manifest.is_some(), &mut change)?;
     }
     ignore_secrets(&project, &mut change)?;
     let _lock = project.lock()?;

@@ -11,6 +11,28 @@ use crate::import::text::{singular, words};
 /// Stands for any parameter in a [`Route::key`].
 const ANY: &str = "{}";
 
+/// The keys that stand for a record in a path, where its `id` does not.
+const NAMING_KEYS: [&str; 6] = ["uuid", "slug", "key", "login", "username", "name"];
+
+/// A parameter or a property that names a record.
+#[derive(Clone, Copy)]
+pub(super) struct Parameter<'a> {
+    pub(super) name: &'a str,
+    pub(super) is_text: bool,
+}
+
+impl<'a> Parameter<'a> {
+    pub(super) fn of_any_type(name: &'a str) -> Self {
+        Self { name, is_text: false }
+    }
+}
+
+pub(super) struct IdPlace {
+    pub(super) keys: Vec<String>,
+    /// Whether the document does not show it.
+    pub(super) is_a_guess: bool,
+}
+
 pub(super) struct Api<'d> {
     pub(super) routes: Vec<Route<'d>>,
     pub(super) resources: Vec<Resource>,
@@ -62,6 +84,8 @@ pub(super) enum Home {
     Resource(usize),
     /// By the first word of its path.
     Path(String),
+    /// For those that would each be a flow of one step.
+    Other,
 }
 
 /// Only letters and digits, so that `user_id` equals `userId`.
@@ -262,40 +286,56 @@ impl<'d> Api<'d> {
         routes.filter(|route| route.method() == method).min_by_key(|route| route.key.len())
     }
 
-    /// The keys under which the reply that makes a record has the value for `parameter`. `Err` has a guess.
-    pub(super) fn id_keys(
-        &self,
-        resource: usize,
-        parameter: &str,
-    ) -> Result<Vec<String>, Vec<String>> {
+    /// Where the reply that makes a record has the value for `parameter`. `None` if it has none.
+    pub(super) fn id_place(&self, resource: usize, parameter: Parameter<'_>) -> Option<IdPlace> {
         let Resource { noun, create, .. } = &self.resources[resource];
         let reply = || self.routes[(*create)?].operation.reply_body();
-        let members = record_members(reply(), noun);
-        let (name, bare_noun) = (bare(parameter), bare(noun));
-        let is_generic = is_id_key(parameter) || name == bare_noun;
+        let (name, bare_noun) = (bare(parameter.name), bare(noun));
+        let is_generic = is_id_key(parameter.name) || name == bare_noun;
         let mut wanted = vec![name.clone(), name.trim_start_matches(&bare_noun).to_owned()];
-        if is_generic {
-            wanted.extend(
-                ["id", &format!("{bare_noun}id"), "uuid", "slug", "key", "name"].map(String::from),
-            );
+        match name.as_str() {
+            "index" => wanted.push("number".into()),
+            "username" => wanted.push("login".into()),
+            _ if is_generic => wanted.extend(
+                ["id".into(), format!("{bare_noun}id")]
+                    .into_iter()
+                    .chain(NAMING_KEYS.map(String::from)),
+            ),
+            _ => {}
         }
+        let members = record_members(reply(), noun);
+        // `{project}` as a string is the project's name, although the project has a number too.
+        let has_its_type = |member: &Member<'_>| {
+            !parameter.is_text
+                || is_id_key(parameter.name)
+                || member.outline.main_type() != Some(Type::Integer)
+        };
+        let mut fitting = Vec::new();
         for wanted in &wanted {
-            if let Some((wrapper, member)) =
-                members.iter().find(|(_, member)| bare(member.name) == *wanted)
-            {
-                return Ok(wrapper
-                    .iter()
-                    .chain([&member.name])
-                    .map(|key| key.to_string())
-                    .collect());
-            }
+            fitting.extend(members.iter().filter(|(_, member)| bare(member.name) == *wanted));
         }
+        if let Some((wrapper, member)) =
+            fitting.iter().find(|(_, it)| has_its_type(it)).or(fitting.first())
+        {
+            let mut keys =
+                Vec::from_iter(wrapper.iter().chain([&member.name]).map(|key| key.to_string()));
+            // Such as the `owner` of `/repos/{owner}/{repo}`.
+            let inner = member.outline.members();
+            let mut naming = NAMING_KEYS.into_iter().chain(["id"]);
+            keys.extend(
+                naming.find(|key| inner.iter().any(|it| it.name == *key)).map(String::from),
+            );
+            return Some(IdPlace { keys, is_a_guess: false });
+        }
+        // Many documents say little or nothing of a reply.
+        let operation = self.routes[(*create)?].operation;
+        let may_have_it = match reply() {
+            Some(reply) => is_generic && reply.main_type() != Some(Type::Array),
+            None => !operation.lists_status(204),
+        };
         let wrapper = reply().and_then(|reply| Some(wrapper(&reply.members(), noun)?.name));
-        Err(wrapper
-            .into_iter()
-            .chain([if is_generic { "id" } else { parameter }])
-            .map(String::from)
-            .collect())
+        let keys = wrapper.into_iter().chain([if is_generic { "id" } else { parameter.name }]);
+        may_have_it.then(|| IdPlace { keys: keys.map(String::from).collect(), is_a_guess: true })
     }
 }
 
@@ -310,7 +350,7 @@ pub(super) fn wrapper<'m, 'd>(members: &'m [Member<'d>], noun: &str) -> Option<&
         .find(is_wrapper)
 }
 
-/// The strings and numbers of the record in a reply, each with the key of its wrapper.
+/// The members of the record in a reply, each with the key of its wrapper.
 fn record_members<'d>(
     reply: Option<Outline<'d>>,
     noun: &str,
@@ -325,8 +365,6 @@ fn record_members<'d>(
     // A record with an id at its top has no wrapper, whatever objects it holds.
     let place = if top.iter().any(|member| member.name == "id") { 0 } else { members.len() };
     members.splice(place..place, top.into_iter().map(|member| (None, member)));
-    members.retain(|(_, member)| {
-        !matches!(member.outline.main_type(), Some(Type::Object | Type::Array))
-    });
+    members.retain(|(_, member)| !matches!(member.outline.main_type(), Some(Type::Array)));
     members
 }

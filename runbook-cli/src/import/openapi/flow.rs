@@ -3,6 +3,7 @@
 //! Preconditions build one record, on which every role is tried. So a role that may not create is
 //! still tried at the change and the delete.
 
+use runbook_format::config::SignIn;
 use runbook_format::write::{Draft, Http, Scope, Step, bullet, code_span, fenced, role_line};
 use runbook_format::{Outcome, Role};
 use runbook_openapi::Security;
@@ -60,6 +61,7 @@ pub(super) fn write<'a, 'd>(
     let (resource, noun) = match home {
         Home::Resource(index) => (Some(*index), api.resources[*index].noun.clone()),
         Home::Path(word) => (None, singular(&words(word, "record"))),
+        Home::Other => (None, "record".into()),
     };
     let mut flow = Flow { requests: Requests::new(api, target), resource, noun, steps: Vec::new() };
     let mut routes = routes.to_vec();
@@ -107,7 +109,12 @@ impl<'a, 'd> Flow<'a, 'd> {
         }
         let purpose = match route.method() {
             _ if kind == Kind::Change => Purpose::Change,
-            "PUT" | "PATCH" if !is_ours => Purpose::ChangeOther,
+            "PUT" | "PATCH" if !is_ours && self.is_about_a_fresh_account(route) => {
+                Purpose::ChangeAccount
+            }
+            "PUT" | "PATCH" if !is_ours => {
+                return Err("it would change data that no step has made".into());
+            }
             _ => Purpose::New,
         };
         let (request, makes) = self.requests.all_or_nothing(|requests| {
@@ -129,6 +136,19 @@ impl<'a, 'd> Flow<'a, 'd> {
             self.follow_delete(route, resource);
         }
         Ok(())
+    }
+
+    /// Such as `PUT /me`, where each pass signs its accounts up.
+    fn is_about_a_fresh_account(&self, route: &Route<'_>) -> bool {
+        let sign_ins = &self.requests.target.project.config.harness.sign_in;
+        let is_fresh = |it: &SignIn| {
+            it.as_login().is_some_and(|login| login.sign_up.is_some() && !login.is_shared)
+        };
+        let names_the_account = route
+            .key
+            .split('/')
+            .any(|word| ["me", "self", "user", "profile", "account"].contains(&word));
+        names_the_account && !sign_ins.is_empty() && sign_ins.values().all(is_fresh)
     }
 
     /// Reads what is gone, and has each role that could create delete its own record.
@@ -212,6 +232,9 @@ impl<'a, 'd> Flow<'a, 'd> {
                 ),
             };
         }
+        if draft.cleanup.is_empty() && self.steps.iter().any(|step| step.route.method() == "POST") {
+            draft.cleanup = bullet("Note: nothing removes what the steps may make.", "");
+        }
         let records = &self.requests.records.0;
         let block_of = |index: usize| {
             records[index].block().map(|json| fenced("json", &json.to_string())).unwrap_or_default()
@@ -244,8 +267,6 @@ fn add_step(
 ) -> String {
     let (route, request) = (planned.route, planned.request.blocks());
     let operation = route.operation;
-    let denial =
-        if operation.lists_status(403) && !operation.lists_status(401) { "403" } else { "401" };
     let is_closed = operation.security() == Security::Required && planned.parent.is_none();
     let step = Step {
         title: planned.title.clone(),
@@ -256,17 +277,14 @@ fn add_step(
     let mut expected = format!("?\n\n{block}");
     let account = target.account.clone().filter(|_| !target.tracks_roles());
     if target.tracks_roles() && is_closed {
-        expected += &format!("- {}", role_line(&Role::anonymous(), None, Outcome::Denied, denial));
+        expected += &format!("- {}", role_line(&Role::anonymous(), None, Outcome::Denied, "401"));
     } else if account.is_some()
         && (is_closed || route.method() == "GET" && planned.parent.is_none())
     {
         draft.add_step(Step {
             title: format!("{}, with no credentials", planned.title),
             account: Some(Role::anonymous()),
-            text: Step::api_text(
-                &request,
-                &if is_closed { format!("{denial}.") } else { "?".into() },
-            ),
+            text: Step::api_text(&request, if is_closed { "401." } else { "?" }),
             ..step.clone()
         });
     }

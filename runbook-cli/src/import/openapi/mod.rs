@@ -13,7 +13,7 @@ use runbook_format::write::Draft;
 use runbook_format::{Role, RunbookId};
 use runbook_openapi::{Document, Security};
 
-use super::text::{slug, words};
+use super::text::{first_free, slug, words};
 use super::{Imported, Target};
 
 /// A flow with more operations is split, so that each runbook can still be read.
@@ -37,26 +37,30 @@ pub(crate) fn import(document: &Document, mut target: Target<'_>) -> Imported {
     for route in &api.routes {
         by_home.entry(api.home_of(route)).or_default().push(route);
     }
+    let mut others = Vec::new();
+    for (home, routes) in &mut by_home {
+        if matches!(home, Home::Path(_)) && routes.len() == 1 {
+            others.append(routes);
+        }
+    }
+    by_home.insert(Home::Other, others);
+
     let mut ids = HashSet::new();
-    for (home, routes) in by_home {
+    for (home, mut routes) in by_home {
+        // So the first part of a long flow has the create and the delete.
+        routes.sort_by_key(|route| route.key.matches('/').count());
         for part in routes.chunks(MAX_OPERATIONS) {
-            let (verb, subject) = match &home {
-                Home::Resource(index) => {
-                    ("Manage", words(&api.resources[*index].plural, "records"))
-                }
-                Home::Path(first) => ("Use", words(first, "the root")),
+            let (title, capability) = match &home {
+                Home::Resource(index) => (
+                    format!("Manage {}", words(&api.resources[*index].plural, "records")),
+                    part[0].first_word(),
+                ),
+                Home::Path(first) => (format!("Use {}", words(first, "the root")), first.as_str()),
+                Home::Other => ("Other operations".into(), ""),
             };
-            let capability = Some(slug(part[0].first_word()))
-                .filter(|it| !it.is_empty())
-                .unwrap_or("service".into());
-            let wanted = format!("{capability}.{}", slug(&format!("{verb} {subject}")));
-            let numbered = (2..).map(|number| format!("{wanted}-{number}"));
-            let id = [wanted.clone()]
-                .into_iter()
-                .chain(numbered)
-                .find(|id| !ids.contains(id))
-                .unwrap_or_default();
-            let mut draft = Draft::new(RunbookId::new(&id), &format!("{verb} {subject}"));
+            let wanted = format!("{}.{}", slug(&words(capability, "service")), slug(&title));
+            let id = first_free(&wanted, "-", |id| !ids.contains(id));
+            let mut draft = Draft::new(RunbookId::new(&id), &title);
             flow::write(&api, &target, &home, part, &mut draft, &mut imported.left_out);
             if !draft.steps.is_empty() {
                 ids.insert(id);

@@ -6,9 +6,9 @@ use runbook_format::config::{Login, LoginBody};
 use runbook_format::request::Body;
 use runbook_format::template::Template;
 use runbook_format::write::{Http, Json, code_span, escape_in_header};
-use runbook_openapi::{Location, Member, Type};
+use runbook_openapi::{Location, Outline, Type};
 
-use super::api::{Api, Part, Route};
+use super::api::{Api, IdPlace, Parameter, Part, Route};
 use super::records::{Age, Record, Records};
 use super::sample::{Purpose, Sampler};
 use crate::import::Target;
@@ -78,7 +78,8 @@ impl<'a, 'd> Requests<'a, 'd> {
         let purpose = if age == Age::New { Purpose::New } else { Purpose::Existing };
         let (create, put) = (api.resources[resource].create, api.resources[resource].put);
         // An id of our own choice is surer than a guess at where the reply has it.
-        let is_a_guess = age == Age::Existing && api.id_keys(resource, "id").is_err();
+        let is_a_guess = age == Age::Existing
+            && api.id_place(resource, Parameter::of_any_type("id")).is_none_or(|it| it.is_a_guess);
         let put = put.map(|index| &api.routes[index]).filter(|_| create.is_none() || is_a_guess);
         let chosen_id = put.and_then(|route| chosen_id(route, noun, purpose));
         let route = put.filter(|_| chosen_id.is_some()).or(create.map(|index| &api.routes[index]));
@@ -94,12 +95,13 @@ impl<'a, 'd> Requests<'a, 'd> {
         Ok(self.records.0.len() - 1)
     }
 
-    fn id(&mut self, resource: usize, age: Age, parameter: &str) -> Attempt<Template> {
+    fn id(&mut self, resource: usize, age: Age, parameter: Parameter<'_>) -> Attempt<Template> {
         let index = self.record(resource, age)?;
         if let Some(id) = &self.records.0[index].chosen_id {
             return Ok(id.clone());
         }
-        let (Ok(keys) | Err(keys)) = self.api.id_keys(resource, parameter);
+        let IdPlace { keys, .. } =
+            self.api.id_place(resource, parameter).ok_or_else(|| no_value(parameter.name))?;
         Ok(self.records.capture(index, &self.api.resources[resource].noun, keys))
     }
 
@@ -110,11 +112,24 @@ impl<'a, 'd> Requests<'a, 'd> {
             target: self.path(route, subject)?,
             ..Http::default()
         };
+        if operation
+            .parameters_in(Location::Form)
+            .iter()
+            .any(|field| field.outline.main_type().is_none())
+        {
+            return Err("it uploads a file, for which there is no sample".into());
+        }
         let login = self.login_at(&request);
         let api = self.api;
         let mut refer = |key: &str| {
-            self.all_or_nothing(|it| it.id(api.referred_to_by(key).ok_or("")?, Age::Existing, key))
-                .ok()
+            self.all_or_nothing(|it| {
+                it.id(
+                    api.referred_to_by(key).ok_or("")?,
+                    Age::Existing,
+                    Parameter::of_any_type(key),
+                )
+            })
+            .ok()
         };
         let mut sampler = Sampler::new(subject.noun, subject.purpose, &mut refer);
         let mut required = |location| {
@@ -170,8 +185,8 @@ impl<'a, 'd> Requests<'a, 'd> {
             }
             (None, None) => None,
         };
-        if sampler.has_credentials && subject.purpose == Purpose::ChangeOther {
-            return Err("it would change credentials that no step has made".into());
+        if sampler.has_credentials && subject.purpose == Purpose::ChangeAccount {
+            return Err("it would change the credentials of the account that sends it".into());
         }
         if let Some(text) = text {
             if is_json && content_type != "application/json" {
@@ -203,8 +218,14 @@ impl<'a, 'd> Requests<'a, 'd> {
             ) {
                 (Some(id), _) => id.clone(),
                 (None, Some(resource)) => {
-                    let is_new = left == 0 && subject.new_of == Some(resource);
-                    self.id(resource, if is_new { Age::New } else { Age::Existing }, name)?
+                    let is_new = subject.new_of == Some(resource);
+                    let is_text =
+                        in_path(route, name).is_some_and(|it| it.main_type() == Some(Type::String));
+                    self.id(
+                        resource,
+                        if is_new { Age::New } else { Age::Existing },
+                        Parameter { name, is_text },
+                    )?
                 }
                 (None, None) => listed_value(route, name)?,
             };
@@ -258,11 +279,15 @@ fn login_value(login: &Login, account: &str, key: &str, written: &str) -> Templa
     }
 }
 
+fn in_path<'d>(route: &Route<'d>, name: &str) -> Option<Outline<'d>> {
+    let mut parameters = route.operation.parameters_in(Location::Path).into_iter();
+    parameters.find(|it| it.name == name).map(|it| it.outline)
+}
+
 /// An id for the `PUT` that makes a record. `None` if it must be a number, which might be anyone's.
 fn chosen_id(route: &Route<'_>, noun: &str, purpose: Purpose) -> Option<Template> {
     let (name, _) = route.parameters().next_back()?;
-    let Member { outline, .. } =
-        route.operation.parameters_in(Location::Path).into_iter().find(|it| it.name == name)?;
+    let outline = in_path(route, name)?;
     if outline.main_type().is_some_and(|kind| kind != Type::String) {
         return None;
     }
@@ -272,9 +297,7 @@ fn chosen_id(route: &Route<'_>, noun: &str, purpose: Purpose) -> Option<Template
 
 /// The document's own value for a parameter that names no record of ours. It is only read.
 fn listed_value(route: &Route<'_>, name: &str) -> Attempt<Template> {
-    let mut parameters = route.operation.parameters_in(Location::Path).into_iter();
-    let outline = parameters.find(|it| it.name == name).map(|it| it.outline);
-    let value = outline.and_then(|it| match route.method() {
+    let value = in_path(route, name).and_then(|it| match route.method() {
         _ if it.is_choice() => it.valid_values().into_iter().next(),
         "GET" | "HEAD" => it.example().cloned(),
         _ => None,
@@ -284,8 +307,11 @@ fn listed_value(route: &Route<'_>, name: &str) -> Attempt<Template> {
         !text.trim_matches('.').is_empty()
             && Secrets::default().find_and_mask(&format!("{name}={text}")).ends_with(text)
     });
-    text.map(|text| Template::literal(&text))
-        .ok_or_else(|| format!("no operation gives {} a value", code_span(&format!("{{{name}}}"))))
+    text.map(|text| Template::literal(&text)).ok_or_else(|| no_value(name))
+}
+
+fn no_value(parameter: &str) -> String {
+    format!("no operation gives {} a value", code_span(&format!("{{{parameter}}}")))
 }
 
 /// For a query, a header or a form. Of a list, that is its first item.

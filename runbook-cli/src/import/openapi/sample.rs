@@ -28,8 +28,8 @@ pub(super) enum Purpose {
     New,
     /// Changes the existing one. What may identify it stays.
     Change,
-    /// Changes something that no draft has made, such as the account itself.
-    ChangeOther,
+    /// Changes the account that sends it.
+    ChangeAccount,
 }
 
 pub(super) struct Sampler<'a> {
@@ -131,12 +131,14 @@ impl<'a> Sampler<'a> {
         let of_example = |member: &Member<'_>| {
             example.and_then(|it| it.get(member.name)).filter(|it| !it.is_null())
         };
-        let changes = matches!(self.purpose, Purpose::Change | Purpose::ChangeOther);
+        let changes = matches!(self.purpose, Purpose::Change | Purpose::ChangeAccount);
         let mut sent: Vec<_> =
             members.iter().filter(|member| !member.outline.is_read_only()).collect();
         // An example's ids are of records that this app does not have.
         sent.retain(|it| {
             it.is_required
+                // Few documents say that a new user needs these.
+                || !changes && ["username", "email", "password"].contains(&it.name) && members.iter().any(|other| other.name == "password")
                 || of_example(it).is_some()
                     && !is_id_key(it.name)
                     && !(changes && identifies(it.name))
@@ -214,7 +216,7 @@ impl<'a> Sampler<'a> {
     pub(super) fn own_text(&self, key: &str) -> Vec<Template> {
         let start = match self.purpose {
             Purpose::New => "new",
-            Purpose::Change | Purpose::ChangeOther if !identifies(key) => "changed",
+            Purpose::Change | Purpose::ChangeAccount if !identifies(key) => "changed",
             _ => "old",
         };
         let what = if identifies(key) || key.is_empty() { slug(self.noun) } else { slug(key) };

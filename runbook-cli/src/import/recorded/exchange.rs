@@ -45,6 +45,10 @@ impl Exchange {
         header(&self.headers, "content-type").is_some_and(|it| it.contains("urlencoded"))
     }
 
+    pub(super) fn has_a_password(&self) -> bool {
+        matches!(&self.body, Payload::Text(text) if text.to_lowercase().contains("passw"))
+    }
+
     /// The method and the path. The query may hold a secret.
     pub(super) fn line(&self) -> String {
         format!("{} {}", self.method, self.url.path())

@@ -83,7 +83,7 @@ pub(crate) fn import(
         secrets: &secrets,
         known_variables: variables_by_value(target.project),
         new_variables: BTreeMap::new(),
-        needs_an_account: starts_signed_in(&exchanges),
+        needs_an_account: target.is_account_chosen || starts_signed_in(&exchanges),
         signing_headers: signing_headers(target.project),
     };
     let mut steps = Vec::new();
@@ -124,13 +124,32 @@ pub(crate) fn import(
             .take(20)
             .map(|(request, why)| format!("{}: {why}.", code_span(request))),
     );
-    for variable in writer.new_variables.keys() {
-        imported
-            .notes
-            .push(format!("give {variable} its value in {}", target.project.config.secrets_file));
-    }
+    imported.notes.extend(notes(&writer, &steps, target.project));
     imported.drafts.push(draft);
     Ok(imported)
+}
+
+/// What the user has to do or to check.
+fn notes(writer: &Writer<'_>, steps: &[(&Exchange, Http)], project: &Project) -> Vec<String> {
+    let mut notes = Vec::new();
+    for variable in writer.new_variables.keys() {
+        notes.push(format!("give {variable} its value in {}", project.config.secrets_file));
+    }
+    for capture in writer.sources.captures.iter().filter(|capture| capture.is_a_guess) {
+        let (step, name) = (capture.step + 1, &capture.name);
+        notes.push(format!("the recording lacks the reply of S{step:02}, so the key that gives `<{name}>` is a guess"));
+    }
+    let is_signed = |exchange: &Exchange| {
+        ["authorization", "cookie"].iter().any(|name| header(&exchange.headers, name).is_some())
+    };
+    let is_from_a_browser = steps.iter().any(|(exchange, _)| exchange.reply.is_some());
+    if is_from_a_browser
+        && !writer.needs_an_account
+        && !steps.iter().any(|(exchange, _)| is_signed(exchange))
+    {
+        notes.push("no request has credentials; if the browser left them out of the file, name an account with --as".into());
+    }
+    notes
 }
 
 fn secrets_in(exchanges: &[Exchange]) -> Secrets {
@@ -393,7 +412,7 @@ fn expected(
     if let Some(body) = ObservedBody::of(&reply.body).node() {
         let (body, kept) = (mask_json(body, secrets), block.as_ref().map(Json::on_one_line));
         let kept = kept.as_deref().and_then(|text| Node::parse(text).ok());
-        block = Some(describer.value(
+        block = Some(describer.describe(
             "",
             &[Sample { node: body.node(), names }],
             Beside { kept, full: None },

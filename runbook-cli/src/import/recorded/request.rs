@@ -12,7 +12,7 @@ use runbook_format::write::{Http, Json, escape_in_header, escape_text};
 
 use super::exchange::{Exchange, Payload, VARIABLE_MARK, header};
 use super::sources::Sources;
-use crate::import::text::{encode_path, encode_value, slug};
+use crate::import::text::{encode_path, encode_value, first_free, slug};
 
 /// A browser or the runner adds these, or they would be wrong in another run.
 const DROPPED_HEADERS: &str = "host connection keep-alive content-length transfer-encoding te upgrade-insecure-requests \
@@ -219,15 +219,11 @@ impl Writer<'_> {
         } else {
             "SECRET".into()
         };
-        let is_free = |name: &String| {
+        let is_free = |name: &str| {
             !self.new_variables.contains_key(name)
                 && self.known_variables.values().all(|it| it != name)
         };
-        let name = [wanted.clone()]
-            .into_iter()
-            .chain((2..).map(|number| format!("{wanted}_{number}")))
-            .find(is_free)
-            .unwrap_or_default();
+        let name = first_free(&wanted, "_", is_free);
         self.new_variables.insert(name.clone(), secret.to_owned());
         name
     }

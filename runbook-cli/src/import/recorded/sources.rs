@@ -43,6 +43,8 @@ pub(super) struct Capture {
     pub(super) name: String,
     pub(super) place: Place,
     pub(super) json: String,
+    /// Whether the recording lacks the reply, so that its place is a guess.
+    pub(super) is_a_guess: bool,
 }
 
 /// What the replies so far have held.
@@ -53,7 +55,15 @@ pub(super) struct Sources<'e> {
     chosen: HashSet<String>,
     /// The replies that are not JSON, each with its step.
     pages: Vec<(usize, &'e str)>,
+    lost: Vec<LostReply>,
     pub(super) captures: Vec<Capture>,
+}
+
+/// The JSON reply to a `POST`, which a browser drops when the page moves on at once.
+struct LostReply {
+    step: usize,
+    noun: String,
+    is_of_a_login: bool,
 }
 
 /// The last word of `path` that is no id.
@@ -80,6 +90,7 @@ impl<'e> Sources<'e> {
                 json: runbook_core::json::quote(value),
                 is_in_a_list: false,
             };
+        let is_json = header(&reply.headers, "content-type").is_some_and(|it| it.contains("json"));
         match Node::parse(&reply.body) {
             Ok(body) => {
                 for leaf in leaves(body) {
@@ -99,6 +110,13 @@ impl<'e> Sources<'e> {
                     };
                     self.note(&leaf.node.text(), source);
                 }
+            }
+            Err(_) if reply.body.is_empty() && exchange.method == "POST" && is_json => {
+                self.lost.push(LostReply {
+                    step,
+                    noun: noun.clone(),
+                    is_of_a_login: exchange.has_a_password(),
+                });
             }
             Err(_) => self.pages.push((step, &reply.body)),
         }
@@ -171,9 +189,12 @@ impl<'e> Sources<'e> {
         let best = sources.min_by_key(|it| {
             (!is_distinct && it.noun != wanted, it.is_in_a_list, last_word(&it.key) != "id")
         });
-        let Some(source) =
-            best.cloned().or_else(|| self.in_a_page(key, value).filter(|_| is_distinct))
-        else {
+        let found = best.cloned().or_else(|| self.in_a_page(key, value).filter(|_| is_distinct));
+        let guess = self.in_a_lost_reply(key, &wanted, value).filter(|guess| {
+            found.as_ref().is_none_or(|found| found.is_in_a_list && found.step > guess.step)
+        });
+        let is_a_guess = guess.is_some();
+        let Some(source) = guess.or(found) else {
             // A small number says nothing of who chose it.
             if value.parse::<u64>().is_err() && !self.by_value.contains_key(value) {
                 self.chosen.insert(value.to_owned());
@@ -197,8 +218,28 @@ impl<'e> Sources<'e> {
             name: name.clone(),
             place: source.place,
             json: source.json,
+            is_a_guess,
         });
         Some(name)
+    }
+
+    /// The `token` of the last login, or the `id` of the last `noun` that was made.
+    fn in_a_lost_reply(&self, key: &str, noun: &str, value: &str) -> Option<Source> {
+        let is_id = value.contains(|c: char| c.is_ascii_digit());
+        let fits = |lost: &&LostReply| {
+            if key == "token" { lost.is_of_a_login } else { is_id && lost.noun == noun }
+        };
+        let lost = self.lost.iter().rfind(fits).filter(|_| !self.chosen.contains(value))?;
+        let key = String::from(if key == "token" { "token" } else { "id" });
+        let (place, json) = (Place::Keys(vec![key.clone()]), runbook_core::json::quote(value));
+        Some(Source {
+            step: lost.step,
+            place,
+            noun: lost.noun.clone(),
+            key,
+            json,
+            is_in_a_list: false,
+        })
     }
 
     /// As a form's hidden token stands in its page.

@@ -44,14 +44,15 @@ fn app(records: Records) -> Mock {
         let (last_id, records) = &mut *records.lock().unwrap();
         let mut sent: Value = serde_json::from_slice(&seen.body).unwrap_or_default();
         let (status, body) = match (seen.who(), method) {
-            ("admin", _) | ("viewer", "GET") => match (method, records.get_mut(path)) {
+            ("admin", _) | ("viewer", "GET") => match (method, records.get(path).cloned()) {
                 ("GET", None) if path == "/projects" => {
                     (200, json!(records.values().collect::<Vec<_>>()))
                 }
-                ("GET", Some(record)) => (200, record.clone()),
-                ("PATCH", Some(record)) => {
+                ("GET", Some(record)) => (200, record),
+                ("PATCH", Some(mut record)) => {
                     record["note"] = sent["note"].take();
-                    (200, record.clone())
+                    records.insert(path.into(), record.clone());
+                    (200, record)
                 }
                 ("DELETE", Some(_)) => (200, records.remove(path).unwrap()),
                 ("POST", _) if records.values().any(|other| other["name"] == sent["name"]) => {

@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Measures the figures of docs/performance.md.
 
-Usage: scripts/bench.py [requests] [check] [scale] [build] [--hurl PATH]
+Usage: scripts/bench.py [requests] [check] [scale] [build] [watch] [--hurl PATH]
        scripts/bench.py openapi --openapi FILE [--openapi FILE…]
 
 A flow is a POST that captures an id, and GETs that use it. Each checks the status and five fields.
 The server is this script, on loopback. Times are medians.
+
+`watch` saves one of 200 runbooks under `run --watch`, and measures the time until its result is printed.
 
 `openapi` measures the start-up with each document. If a JSON document has examples of replies, it also sends
 2,000 GETs to up to 200 of its operations, with and without validation. The server answers with those examples.
@@ -18,6 +20,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -190,6 +193,44 @@ def build() -> None:
             measure(f"--list, {flows * 50} cells, without Cargo", [test_program(root), "--list"], root, 9)
 
 
+def watch(runbook: str) -> None:
+    """Each save makes the last step pass or fail in turn, so only a run of the new text gives the line."""
+
+    def read_until(text: str) -> None:
+        assert child.stdout
+        if not any(line.startswith(text) for line in child.stdout):
+            sys.exit(f"run --watch ended before it printed {text!r}")
+
+    def in_place(file: Path, text: str) -> None:
+        file.write_text(text)
+
+    def by_rename(file: Path, text: str) -> None:
+        file.with_name(".saved").write_text(text)
+        file.with_name(".saved").rename(file)
+
+    with project(200) as root:
+        child = subprocess.Popen([runbook, "run", "--watch"], cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        try:
+            read_until("watching")
+            for number, save in enumerate((in_place, by_rename)):
+                file, seconds = root / f"docs/runbooks/bench/flow-{number}.md", []
+                passing = file.read_text()
+                failing = "Expected: 201.".join(passing.rsplit("Expected: 200.", 1))
+                for text, result in [(failing, "failed:"), (passing, "passed:")] * 15:
+                    Server.answered, start = 0, time.perf_counter()
+                    save(file, text)
+                    read_until(result)
+                    seconds.append(time.perf_counter() - start)
+                    read_until("watching")
+                    if Server.answered != 10:
+                        sys.exit(f"a save led to {Server.answered} requests, not 10")
+                label = f"run --watch, 200 runbooks, saved {save.__name__.replace('_', ' ')}"
+                print(f"{label:58} median {statistics.median(seconds):.3f} s  slowest {max(seconds):.3f} s, with its 10 requests", flush=True)
+        finally:
+            child.send_signal(signal.SIGINT)
+            child.communicate()
+
+
 def examples(document: dict[str, Any]) -> dict[str, Any]:
     """By a path with its values filled in, the example of the 200 of each GET that has one."""
 
@@ -269,17 +310,18 @@ def openapi(documents: list[Path], runbook: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["requests", "check", "scale", "build"])
+    parser.add_argument("parts", nargs="*", default=["requests", "check", "scale", "build", "watch"])
     parser.add_argument("--hurl", metavar="PATH", help="also measure this Hurl")
     parser.add_argument("--openapi", metavar="FILE", type=Path, action="append", default=[], help="a document for the part `openapi`")
-    parser.add_argument("--runbook", metavar="PATH", help="the command for the part `openapi`, in place of a release build")
+    parser.add_argument("--runbook", metavar="PATH", help="the command for the parts `openapi` and `watch`, in place of a release build")
     arguments = parser.parse_args()
-    if not arguments.runbook or arguments.parts != ["openapi"]:
+    if not arguments.runbook or not set(arguments.parts) <= {"openapi", "watch"}:
         subprocess.run(["cargo", "build", "-q", "--release", "-p", "runbook-cli"], cwd=WORKSPACE, check=True)
     os.environ.update(RUNBOOKS_BASE_URL=serve(), CARGO_TARGET_DIR=str(WORKSPACE / "target/bench"))
     os.environ.update({f"{role.upper()}_TOKEN": f"{role}-7f3a9c1e" for role in ROLES})
     parts: dict[str, Callable[[], None]] = {"requests": lambda: requests(arguments.hurl), "check": check, "scale": scale, "build": build}
     parts["openapi"] = lambda: openapi(arguments.openapi, os.path.abspath(arguments.runbook or RUNBOOK))
+    parts["watch"] = lambda: watch(os.path.abspath(arguments.runbook or RUNBOOK))
     for part in arguments.parts:
         parts[part]()
 

@@ -2,11 +2,13 @@
 
 #[macro_use]
 mod output;
+mod affected;
 mod cargo;
 mod commands;
 mod coverage_grid;
 mod draft;
 mod exit;
+mod git;
 mod global;
 mod junit_xml;
 mod report;
@@ -63,6 +65,8 @@ enum Command {
     List(list::Arguments),
     /// List the cells of a runbook, with their test names
     Passes(passes::Arguments),
+    /// Show what changed in who may do what since a git revision, as Markdown for a pull request
+    Diff(commands::diff::Arguments),
     /// List the built-in phrases of an api step, with examples
     Phrases(phrases::Arguments),
     /// Show what last_run says of each runbook
@@ -125,6 +129,7 @@ fn dispatch(Arguments { command, global }: Arguments) -> Result {
         Command::Mutate(arguments) => mutate::run(&global, arguments),
         Command::List(arguments) => list::run(&global, arguments),
         Command::Passes(arguments) => passes::run(&global, arguments),
+        Command::Diff(arguments) => commands::diff::run(&global, arguments),
         Command::Phrases(arguments) => phrases::run(&global, arguments),
         Command::Status(arguments) => status::run(&global, arguments),
         Command::Junit(arguments) => junit::run(&global, arguments),

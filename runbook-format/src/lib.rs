@@ -41,6 +41,8 @@ mod state;
 pub mod syntax;
 pub mod template;
 mod text;
+#[cfg(feature = "command")]
+mod used_files;
 mod words;
 mod yaml;
 
@@ -55,5 +57,7 @@ pub use project::{CONFIG_PATH, Project, RunbookFile};
 pub use state::{RunResult, State};
 pub use syntax::{Checked, Runbook};
 pub use text::Text;
+#[cfg(feature = "command")]
+pub use used_files::normalize_path;
 pub use words::{Case, Outcome, Role, RunbookId, Status, StepId, Surface, UpstreamMode, Viewport};
 pub use yaml::scalar as yaml_scalar;

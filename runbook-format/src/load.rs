@@ -77,15 +77,26 @@ impl Project {
                 if depth < MAX_DEPTH || kind.is_dir() {
                     self.search(&path, depth + 1, found)?;
                 }
-            } else if (1..=MAX_DEPTH).contains(&depth) && name.to_ascii_lowercase().ends_with(".md")
-            {
-                let stem = &path[self.config.runbooks_folder.len() + 1..path.len() - ".md".len()];
-                found.files.push(RunbookFile { id: RunbookId::new(&stem.replace('/', ".")), path });
+            } else if let Some(file) = self.file_at(&path) {
+                found.files.push(file);
             } else {
                 found.others.push(path);
             }
         }
         Ok(())
+    }
+
+    /// The runbook that a file at `path`, from the root, would be.
+    pub fn file_at(&self, path: &str) -> Option<RunbookFile> {
+        let in_folder = path.strip_prefix(&self.config.runbooks_folder)?.strip_prefix('/')?;
+        let (stem, extension) = in_folder.rsplit_once('.')?;
+        let is_runbook = extension.eq_ignore_ascii_case("md")
+            && (1..=MAX_DEPTH).contains(&stem.matches('/').count())
+            && !in_folder.split('/').any(|name| name.starts_with(['_', '.']));
+        is_runbook.then(|| RunbookFile {
+            id: RunbookId::new(&stem.replace('/', ".")),
+            path: path.to_owned(),
+        })
     }
 
     /// Where the runbook `id` stands, whether or not it exists.

@@ -8,8 +8,8 @@ use libtest_mimic::{ColorSetting, FormatSetting, Trial};
 use runbook_core::lock;
 use runbook_format::{Error, Project};
 use runbook_runner::probe::Probing;
-use runbook_runner::record::mark_refused;
-use runbook_runner::settings::Rerun;
+use runbook_runner::record::{NotPassed, mark_refused};
+use runbook_runner::settings::{Only, Rerun};
 use runbook_runner::{Cancel, Conclusion, Ending, Harness, Invocation, Settings, Work};
 
 use crate::arguments::{self, Arguments};
@@ -87,10 +87,16 @@ impl Loaded {
         let runbooks = registry::load(&project, |id| !(is_nextest && arguments.rules_out(id)))?;
         arguments.check_paths(&project, &runbooks)?;
         // A switch that is wrong refuses the run, and not the list.
-        let tests = if Settings::from_env().is_ok_and(|settings| settings.probe) {
+        let settings = Settings::from_env().unwrap_or_default();
+        let tests = if settings.probe {
             Tests::select_probes(&arguments, &runbooks)
         } else {
-            Tests::select(&arguments, &runbooks, &mut harness)?
+            // Nextest has taken this test from the list, and must not be told that "0 passed".
+            let was_listed = is_nextest && arguments.printing.exact && !arguments.printing.list;
+            let only = (settings.only == Some(Only::Failed) && !was_listed)
+                .then(|| NotPassed::load(&project.root, &runbooks, &settings))
+                .transpose()?;
+            Tests::select(&arguments, &runbooks, &mut harness, only.as_ref())?
         };
         if tests.are_none() && target.files.is_empty() {
             return Err(Error::new(NOTHING_TO_RUN));
@@ -162,6 +168,10 @@ impl Loaded {
         let mut settings = Settings::from_env()?;
         (settings.jobs, settings.package) = (arguments.jobs, Some(target.folder()));
         settings.rerun = Some(rerun(target));
+
+        if settings.only.is_some() && tests.cells.is_empty() && tests.cases.is_empty() {
+            to_stderr(format_args!("RUNBOOKS_ONLY=failed: {}", NotPassed::NONE));
+        }
 
         let mut trials = filtered_out(&tests);
         let order = tests.selection.jobs().iter().map(feed::key).collect();

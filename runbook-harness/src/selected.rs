@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use runbook_format::Error;
 use runbook_runner::probe::Probing;
+use runbook_runner::record::NotPassed;
 use runbook_runner::{Harness, LoadedRunbook, PipelineCase, Selection};
 
 use crate::arguments::Arguments;
@@ -32,21 +33,24 @@ pub(crate) fn probes_test_name(loaded: &LoadedRunbook) -> String {
 }
 
 impl Tests {
+    /// With `only`, the cells and cases that it lacks are filtered out. No result of a plain test
+    /// is stored, so those always run.
     pub(crate) fn select(
         arguments: &Arguments,
         runbooks: &[Arc<LoadedRunbook>],
         harness: &mut Harness,
+        only: Option<&NotPassed>,
     ) -> Result<Self, Error> {
         let mut filtered_out = 0;
-        let mut selects = |name: &str, runbook, is_ignored| {
-            let is_selected = arguments.selects(name, runbook, is_ignored);
+        let mut selects = |name: &str, is_due: bool| {
+            let is_selected = is_due && arguments.selects(name, None, false);
             filtered_out += usize::from(!is_selected);
             is_selected
         };
         let mut plain = Vec::new();
         for test in inventory::iter::<PlainTest> {
             let name = test.path.split_once("::").map_or(test.path, |(_crate, name)| name);
-            if selects(name, None, false) {
+            if selects(name, true) {
                 plain.push((name, test));
             }
         }
@@ -54,14 +58,15 @@ impl Tests {
         let mut cases = Vec::new();
         for case in PipelineCase::take_all(harness)? {
             let name = format!("{}::{}", case.group, case.name);
-            if selects(&name, None, false) {
+            if selects(&name, only.is_none_or(|only| only.has_case(&case.group, &case.name))) {
                 cases.push((name, case));
             }
         }
         let mut cells = Vec::new();
         let selection = Selection::new(runbooks, |loaded, pass, cell| {
             let (name, is_ignored) = (loaded.test_name(pass, cell.step), !pass.has_test(cell));
-            let is_selected = arguments.selects(&name, Some(&loaded.runbook), is_ignored);
+            let is_selected = arguments.selects(&name, Some(&loaded.runbook), is_ignored)
+                && only.is_none_or(|only| only.has_cell(&loaded.runbook, pass, cell));
             if is_selected {
                 cells.push(CellTest { name, is_ignored });
             } else {

@@ -32,6 +32,8 @@ pub struct Settings {
     pub mutate: bool,
     /// `RUNBOOKS_PROBE`: whether probes run in place of the cells.
     pub probe: bool,
+    /// `RUNBOOKS_ONLY`: which part of the selection runs. It may be none of it.
+    pub only: Option<Only>,
     /// `RUNBOOKS_ALLOW_HOST`: the hosts beside loopback that probes may go to.
     pub allowed_hosts: Vec<String>,
     /// `RUNBOOKS_JUNIT`: one JUnit file for all that ran. Cargo runs a test in its package's
@@ -58,6 +60,15 @@ pub struct Settings {
     pub rerun: Option<Rerun>,
 }
 
+/// The part of a selection that a front end runs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Only {
+    /// What did not pass when it last ran. See [`NotPassed`](crate::record::NotPassed).
+    Failed,
+    /// The runbooks that the changes since this git revision affect. Only `runbook run` has it.
+    AffectedSince(String),
+}
+
 /// Nextest starts a process for each test.
 #[derive(Clone)]
 pub struct Nextest {
@@ -76,6 +87,7 @@ impl Settings {
             mutate: switch("RUNBOOKS_MUTATE")?,
             probe: switch("RUNBOOKS_PROBE")?,
             no_timeouts: switch("RUNBOOKS_NO_TIMEOUTS")?,
+            only: only()?,
             ..Self::from_env_without_switches()
         })
     }
@@ -108,6 +120,16 @@ impl Settings {
 /// An environment variable. An empty one counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn only() -> Result<Option<Only>, Error> {
+    match variable("RUNBOOKS_ONLY").map(|value| value.trim().to_lowercase()).as_deref() {
+        None => Ok(None),
+        Some("failed") => Ok(Some(Only::Failed)),
+        Some(other) => {
+            Err(Error::new(format!("RUNBOOKS_ONLY must be `failed` or empty, not \"{other}\"")))
+        }
+    }
 }
 
 fn switch(name: &str) -> Result<bool, Error> {

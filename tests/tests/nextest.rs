@@ -105,6 +105,24 @@ fn a_filter_selects_and_a_blocked_child_fails() {
 }
 
 #[test]
+fn only_what_failed_is_listed_and_run() {
+    let krate = shop("nextest-only-failed");
+    let run = |broken: &'static str, only| {
+        let mock = Mock::new(move |seen| match (seen.line.as_str(), seen.who()) {
+            (_, "viewer") => reply(403, ""),
+            _ if seen.is_made_up() => reply(401, ""),
+            (line, _) => reply(if line == broken { 500 } else { 200 }, ""),
+        });
+        let mut command = krate.cargo(&["nextest", "run", "--no-fail-fast"]);
+        command.env("RUNBOOKS_BASE_URL", &mock.url).env("RUNBOOKS_ONLY", only).run()
+    };
+    run("GET /1", "").exited(100).shows("3 tests run: 1 passed, 2 failed");
+    run("GET /2", "failed").exited(100).shows("2 tests run: 1 passed, 1 failed");
+    run("", "failed").succeeded().shows("1 test run: 1 passed");
+    run("", "failed").shows("0 tests run");
+}
+
+#[test]
 fn serial_holds_across_processes() {
     let (krate, mock) = (
         shop("nextest-serial"),

@@ -2,6 +2,7 @@
 
 pub(crate) mod check;
 pub(crate) mod coverage;
+pub(crate) mod diff;
 pub(crate) mod edit;
 pub(crate) mod init;
 pub(crate) mod junit;

@@ -12,7 +12,7 @@ use crate::output;
 #[group(skip)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    run: run::Arguments,
+    run: run::Options,
     /// Exit with 1 if the checks notice less than this share of the changes
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_under: Option<f64>,
@@ -26,6 +26,10 @@ fn percent(text: &str) -> std::result::Result<f64, &'static str> {
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     let mut conclusion =
         run::execute(global, &arguments.run, |settings| Settings { mutate: true, ..settings })?;
+    if conclusion.results.is_empty() {
+        run::print_nothing_ran(global, &arguments.run);
+        return run::conclude(conclusion);
+    }
     let report = conclusion.mutation.take().unwrap_or_default();
     if global.json {
         print_json(&report, conclusion.result().as_str());

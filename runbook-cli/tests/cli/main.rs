@@ -1,15 +1,18 @@
 //! The `runbook` command, on projects in temporary folders and servers on loopback.
 
 mod accidents;
+mod affected;
 mod app_output;
 mod claims;
 mod cookies;
 mod coverage;
 mod denials;
+mod diff;
 mod dotenv;
 mod edits;
 mod encodings;
 mod endings;
+mod failed;
 mod false_passes;
 mod given;
 mod includes;
@@ -39,6 +42,8 @@ mod starting;
 mod test_code;
 mod tls;
 mod waiting;
+mod waivers;
+mod watch;
 mod wire;
 mod workspace;
 

@@ -107,6 +107,11 @@ impl Registry {
         &self.actions
     }
 
+    /// The keys that some role has an entry for.
+    pub fn keys(&self) -> BTreeSet<&PermissionKey> {
+        self.permissions.iter().flat_map(BTreeMap::keys).collect()
+    }
+
     /// For each of [`Registry::roles`], what it may do on `key` in `case`.
     pub fn permitted(&self, key: &PermissionKey, case: &Case) -> Vec<BTreeSet<String>> {
         let general = self.granted(&key.wildcard(), case);

@@ -11,6 +11,8 @@ mod draft;
 mod endpoint;
 mod expectation;
 mod fault;
+#[cfg(feature = "command")]
+mod files;
 mod given;
 mod idle;
 mod labels;

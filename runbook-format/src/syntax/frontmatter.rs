@@ -32,6 +32,8 @@ pub struct Frontmatter {
     pub design: Vec<(String, String)>,
     /// Whether the upstream API is real or mocked.
     pub upstream: UpstreamMode,
+    /// The specs, tickets and code that it came from.
+    pub sources: Vec<String>,
     /// The test files that prove it.
     pub scripts: Vec<String>,
     /// How far it has come.
@@ -74,6 +76,7 @@ impl Default for Frontmatter {
             viewports: Vec::new(),
             design: Vec::new(),
             upstream: UpstreamMode::Live,
+            sources: Vec::new(),
             scripts: Vec::new(),
             status: Status::Draft,
             last_run: None,

@@ -42,6 +42,13 @@ pub struct Work {
     pub other_tests: Vec<String>,
 }
 
+/// What becomes of the app and the browser after a run.
+#[derive(Clone, Copy, PartialEq)]
+enum Afterwards {
+    Stop,
+    Keep,
+}
+
 impl Work {
     fn mark_start(&self, project: &Project, settings: &Settings) -> Result<Started, Error> {
         let runbooks = self.selection.runbooks().iter().map(|loaded| &loaded.runbook.id);
@@ -78,7 +85,11 @@ impl Invocation {
                 "RUNBOOKS_MUTATE gives one list for a run, so it needs `cargo test`",
             ));
         }
-        let runner = Runner::new(project, harness, settings)?;
+        Self::with_runner(Runner::new(project, harness, settings)?, work, cancel)
+    }
+
+    /// As [`Invocation::new`], with the runner that [`Invocation::run_and_keep`] gave back.
+    pub fn with_runner(runner: Runner, work: Work, cancel: &Cancel) -> Result<Self, Error> {
         let environment = runner.environment();
         let started = work.mark_start(&environment.project, &environment.settings)?;
         let mut results = Results::new(&work.selection);
@@ -125,6 +136,22 @@ impl Invocation {
 
     /// Runs the selection, stops the app, and writes the results.
     pub fn run(self, mut on_event: impl FnMut(&Event)) -> Result<Conclusion, Error> {
+        Ok(self.run_then(Afterwards::Stop, &mut on_event)?.0)
+    }
+
+    /// As [`Invocation::run`], but the app and the browser stay up in the runner that it gives back.
+    pub fn run_and_keep(
+        self,
+        mut on_event: impl FnMut(&Event),
+    ) -> Result<(Conclusion, Option<Runner>), Error> {
+        self.run_then(Afterwards::Keep, &mut on_event)
+    }
+
+    fn run_then(
+        self,
+        afterwards: Afterwards,
+        on_event: &mut dyn FnMut(&Event),
+    ) -> Result<(Conclusion, Option<Runner>), Error> {
         let Self { mut runner, selection, cancel, mut results, started, shares_passes } = self;
         let mut warnings = Vec::new();
         let environment: Arc<Environment> = runner.environment().clone();
@@ -138,13 +165,13 @@ impl Invocation {
         } else {
             runner.run(selection, &cancel, report)
         };
-        if results.has_runbooks() {
+        if results.has_runbooks() && afterwards == Afterwards::Stop {
             results.add_teardown_failures(runner.finish(&cancel));
         }
         ran?;
         warnings.extend(runner.environment().overload.warning());
         results.warnings = warnings;
-        drop(runner);
+        let kept = (afterwards == Afterwards::Keep).then_some(runner);
         let mut conclusion =
             results.conclude(&started, &environment.project, &environment.settings);
         if environment.settings.mutate {
@@ -155,6 +182,6 @@ impl Invocation {
             let has_all_passed = is_whole && conclusion.ending() == Ending::Passed;
             conclusion.run_warnings.extend(contract.warnings(has_all_passed));
         }
-        Ok(conclusion)
+        Ok((conclusion, kept))
     }
 }

@@ -23,6 +23,8 @@ use crate::results::RunbookResult;
 pub(super) struct CombinedJunit<'a> {
     path: PathBuf,
     store: &'a Store,
+    /// Whether the run may have found nothing to do.
+    is_narrowed: bool,
 }
 
 /// A project that takes part in the run.
@@ -44,7 +46,8 @@ struct Part<'r> {
 impl<'a> CombinedJunit<'a> {
     /// `None` if no such file is asked for.
     pub(super) fn new(store: &'a Store, settings: &Settings) -> Option<Self> {
-        Some(Self { path: store.root.join(settings.junit_file.as_ref()?), store })
+        let path = store.root.join(settings.junit_file.as_ref()?);
+        Some(Self { path, store, is_narrowed: settings.only.is_some() })
     }
 
     /// Adds the project to the run, and leaves no file that says "passed". What other projects
@@ -109,6 +112,10 @@ impl<'a> CombinedJunit<'a> {
             parts.push(Part { root: &member.root, results, gaps: gaps.clone() });
         }
         parts.extend(ours);
+        // A file with no test in it would read as a suite that passed.
+        if self.is_narrowed && parts.iter().all(|it| it.results.is_empty() && it.gaps.is_empty()) {
+            return remove_junit(&self.path);
+        }
         parts.sort_by_key(|part| part.root);
         if let Some(folder) = self.path.parent() {
             fs::create_dir_all(folder).map_err(files::at(&self.path))?;

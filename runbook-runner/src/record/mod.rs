@@ -4,6 +4,7 @@ mod combined;
 mod junit_files;
 mod last_run;
 mod marks;
+mod not_passed;
 mod publish;
 mod run_folder;
 mod start;
@@ -11,6 +12,7 @@ mod store;
 
 pub use junit_files::{JunitFolder, remove_combined};
 pub use last_run::{Recorded, record};
+pub use not_passed::NotPassed;
 pub(crate) use publish::publish;
 pub(crate) use run_folder::{hashed, run_folder};
 pub use start::mark_refused;

@@ -8,6 +8,7 @@ use runbook_format::{Error, Project, RunbookId};
 use super::combined::CombinedJunit;
 use super::junit_files::JunitFolder;
 use super::marks::Start;
+use super::not_passed::NotPassed;
 use super::run_folder::hashed;
 use super::store::Store;
 use crate::Settings;
@@ -67,6 +68,7 @@ fn mark(
     };
     // Each part is tried, since a full disk that takes no mark still lets a file be removed.
     let lock = store.lock();
+    NotPassed::remove_runs(&store.root, &store.expired_runs());
     let marked = store.append_start(&mark);
     let folder = JunitFolder::new(&store.root);
     let cleared = match &mark.ids {

@@ -131,12 +131,15 @@ impl Store {
         Ok(run)
     }
 
-    pub(super) fn append_start(&self, start: &Start) -> io::Result<()> {
-        if !self.exists() {
-            for old in Self::runs(&self.root).iter().skip(KEPT_RUNS - 1) {
-                let _ = fs::remove_file(old);
-            }
+    /// The files that must go to make room for this run's, oldest first.
+    pub(super) fn expired_runs(&self) -> Vec<PathBuf> {
+        if self.exists() {
+            return Vec::new();
         }
+        Self::runs(&self.root).into_iter().skip(KEPT_RUNS - 1).rev().collect()
+    }
+
+    pub(super) fn append_start(&self, start: &Start) -> io::Result<()> {
         self.append(|file| write_line(file, start))
     }
 

@@ -30,7 +30,7 @@ pub struct Module {
     pub(super) steps: Vec<Function>,
     pub(crate) placeholders: Vec<(&'static str, CustomType)>,
     pub(crate) isolated: bool,
-    pub(crate) waivers: Vec<(StepId, &'static str)>,
+    pub(crate) waivers: Vec<(StepId, String)>,
 }
 
 impl Module {
@@ -63,8 +63,13 @@ impl Module {
             || self.code.covers.iter().any(|covers| covers.is_shared)
     }
 
-    pub(crate) fn waiver(&self, step: &StepId) -> Option<&'static str> {
-        self.waivers.iter().find(|(id, _)| id == step).map(|(_, reason)| *reason)
+    /// Has the result of `step` ignored. The step still runs.
+    pub fn waive(&mut self, step: StepId, reason: &str) {
+        self.waivers.push((step, reason.to_owned()));
+    }
+
+    pub(crate) fn waiver(&self, step: &StepId) -> Option<&str> {
+        self.waivers.iter().find(|(id, _)| id == step).map(|(_, reason)| reason.as_str())
     }
 }
 
@@ -138,7 +143,7 @@ impl<S: 'static> Functions<S> {
 
     /// One of `waive(…)`.
     pub fn waive(mut self, step: &str, reason: &'static str) -> Self {
-        self.0.waivers.push((StepId::new(step), reason));
+        self.0.waive(StepId::new(step), reason);
         self
     }
 

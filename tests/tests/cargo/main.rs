@@ -12,6 +12,7 @@ mod functions;
 mod in_process;
 mod libtest;
 mod lifecycle;
+mod only_failed;
 mod openapi;
 mod outbound;
 mod pipeline_edits;

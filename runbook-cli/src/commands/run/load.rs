@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use runbook_format::{Chosen, Error, Project, RunbookId};
-use runbook_runner::{LoadedRunbook, Module};
+use runbook_runner::LoadedRunbook;
 
 use super::filter::Filter;
+use super::waivers::Waivers;
 use crate::exit::Result;
 
 #[derive(Default)]
@@ -15,14 +16,21 @@ pub(crate) struct Runbooks {
     pub(crate) invalid: Vec<(RunbookId, Error)>,
 }
 
-pub(super) fn load(project: &Project, ids: &[String], filter: &Filter) -> Result<Runbooks> {
-    let Chosen { files, named, misplaced } = project.choose(ids)?;
+/// Reads those of the `chosen` runbooks that `filter` takes.
+pub(super) fn load(
+    project: &Project,
+    chosen: Chosen,
+    filter: &Filter,
+    waivers: &Waivers,
+) -> Result<Runbooks> {
+    let Chosen { files, named, misplaced } = chosen;
     let mut runbooks = Runbooks::default();
     for file in misplaced {
         runbooks.invalid.push((file.checked().runbook.id, file.error()));
     }
     for file in files {
         let checked = project.read(&file);
+        let module = waivers.module_for(&checked)?;
         let front = &checked.runbook.front;
         // The tags of an invalid runbook are not known, so no filter leaves it out.
         let is_filtered_out = checked.problems.is_empty() && !filter.takes_runbook(front);
@@ -31,7 +39,7 @@ pub(super) fn load(project: &Project, ids: &[String], filter: &Filter) -> Result
             continue;
         }
         let first_case = front.cases.iter().find(|case| filter.case.contains(case)).cloned();
-        match LoadedRunbook::new(project, checked, Module::default()) {
+        match LoadedRunbook::new(project, checked, module) {
             Ok(mut loaded) => {
                 if let Some(case) = first_case {
                     loaded.plan.run_once_in(&case);

@@ -5,9 +5,11 @@ use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use runbook_format::{RunResult, RunbookId, State};
-use runbook_runner::{Conclusion, Event, PassResult};
+use runbook_runner::{Conclusion, Ending, Event, PassResult};
 use serde_json::json;
 
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 use crate::output::{self, BOLD, count, style_of};
 
 pub(super) struct Progress {
@@ -74,7 +76,12 @@ impl Progress {
     }
 }
 
-pub(super) fn print_summary(conclusion: &Conclusion, took: Duration) {
+/// What a run of something prints at its end.
+pub(super) fn print_end(global: &Global, conclusion: &Conclusion, took: Duration) {
+    if global.json { print_json(conclusion) } else { print_summary(conclusion, took) }
+}
+
+fn print_summary(conclusion: &Conclusion, took: Duration) {
     for grid in conclusion.grids() {
         say!("\n{grid}");
     }
@@ -99,7 +106,7 @@ pub(super) fn print_summary(conclusion: &Conclusion, took: Duration) {
     say!("\n{style}{result}{style:#}: {cells} in {seconds:.2} s ({})", parts.join(", "));
 }
 
-pub(super) fn print_json(conclusion: &Conclusion) {
+fn print_json(conclusion: &Conclusion) {
     let mut runbooks = Vec::new();
     for result in &conclusion.results {
         let id = &result.id;
@@ -117,4 +124,25 @@ pub(super) fn print_json(conclusion: &Conclusion) {
     }
     let (result, warnings) = (conclusion.result(), conclusion.warnings());
     output::json(&json!({ "result": result, "runbooks": runbooks, "warnings": warnings }));
+}
+
+/// Prints what went wrong outside the cells, and gives the exit code.
+pub(crate) fn conclude(conclusion: Conclusion) -> Result {
+    for warning in conclusion.warnings() {
+        output::warning(warning);
+    }
+    for failure in conclusion.cleanup_failures() {
+        output::error(format_args!("{failure}\n"));
+    }
+    let ending = conclusion.ending();
+    if ending == Ending::Cancelled {
+        if let Err(error) = conclusion.written {
+            output::error(error);
+        }
+        return Ok(Exit::Interrupted);
+    }
+    for recorded in conclusion.written? {
+        output::note(recorded);
+    }
+    Ok(Exit::from_success(ending == Ending::Passed))
 }

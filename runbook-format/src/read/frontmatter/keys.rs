@@ -114,8 +114,8 @@ impl<'a> FrontmatterReader<'a> {
         self.front.status = self.keyword(&self.top.get("status")).unwrap_or(Status::Draft);
         self.front.tags = self.strings(&self.top, "tags");
         self.front.scripts = self.strings(&self.top, "scripts");
+        self.front.sources = self.strings(&self.top, "sources");
         // Only the plugin uses the rest, so we read them only to report their problems.
-        self.strings(&self.top, "sources");
         let covers = self.top.get("covers");
         if covers.is_map() {
             self.strings(&covers, "entries");

@@ -10,7 +10,9 @@ use runbook_format::{Error, Project};
 use runbook_runner::probe::Probing;
 use runbook_runner::record::{NotPassed, mark_refused};
 use runbook_runner::settings::{Only, Rerun};
-use runbook_runner::{Cancel, Conclusion, Ending, Harness, Invocation, Settings, Work};
+use runbook_runner::{
+    Cancel, Conclusion, Ending, Harness, Invocation, PipelineCase, Settings, Work,
+};
 
 use crate::arguments::{self, Arguments};
 use crate::feed::{self, Feed};
@@ -93,10 +95,12 @@ impl Loaded {
         } else {
             // Nextest has taken this test from the list, and must not be told that "0 passed".
             let was_listed = is_nextest && arguments.printing.exact && !arguments.printing.list;
-            let only = (settings.only == Some(Only::Failed) && !was_listed)
+            let cases = PipelineCase::take_all(&mut harness)?;
+            let stores_results = !runbooks.is_empty() || !cases.is_empty();
+            let only = (settings.only == Some(Only::Failed) && stores_results && !was_listed)
                 .then(|| NotPassed::load(&project.root, &runbooks, &settings))
                 .transpose()?;
-            Tests::select(&arguments, &runbooks, &mut harness, only.as_ref())?
+            Tests::select(&arguments, &runbooks, cases, only.as_ref())
         };
         if tests.are_none() && target.files.is_empty() {
             return Err(Error::new(NOTHING_TO_RUN));
@@ -169,7 +173,7 @@ impl Loaded {
         (settings.jobs, settings.package) = (arguments.jobs, Some(target.folder()));
         settings.rerun = Some(rerun(target));
 
-        if settings.only.is_some() && tests.cells.is_empty() && tests.cases.is_empty() {
+        if settings.only.is_some() && tests.selected() == 0 {
             to_stderr(format_args!("RUNBOOKS_ONLY=failed: {}", NotPassed::NONE));
         }
 

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use runbook_format::Error;
 use runbook_runner::probe::Probing;
 use runbook_runner::record::NotPassed;
-use runbook_runner::{Harness, LoadedRunbook, PipelineCase, Selection};
+use runbook_runner::{LoadedRunbook, PipelineCase, Selection};
 
 use crate::arguments::Arguments;
 use crate::registry::PlainTest;
@@ -38,9 +37,9 @@ impl Tests {
     pub(crate) fn select(
         arguments: &Arguments,
         runbooks: &[Arc<LoadedRunbook>],
-        harness: &mut Harness,
+        all_cases: Vec<PipelineCase>,
         only: Option<&NotPassed>,
-    ) -> Result<Self, Error> {
+    ) -> Self {
         let mut filtered_out = 0;
         let mut selects = |name: &str, is_due: bool| {
             let is_selected = is_due && arguments.selects(name, None, false);
@@ -56,7 +55,7 @@ impl Tests {
         }
         plain.sort_by_key(|(name, _)| *name);
         let mut cases = Vec::new();
-        for case in PipelineCase::take_all(harness)? {
+        for case in all_cases {
             let name = format!("{}::{}", case.group, case.name);
             if selects(&name, only.is_none_or(|only| only.has_case(&case.group, &case.name))) {
                 cases.push((name, case));
@@ -74,7 +73,7 @@ impl Tests {
             }
             is_selected
         });
-        Ok(Self { plain, cases, cells, selection, probed: None, filtered_out })
+        Self { plain, cases, cells, selection, probed: None, filtered_out }
     }
 
     /// One for the probes of each runbook.
@@ -89,7 +88,11 @@ impl Tests {
 
     /// Whether the target has no test at all.
     pub(crate) fn are_none(&self) -> bool {
-        self.plain.len() + self.cases.len() + self.cells.len() + self.filtered_out == 0
-            && self.probed.is_none()
+        self.selected() + self.filtered_out == 0 && self.probed.is_none()
+    }
+
+    /// How many tests are to run, probes aside.
+    pub(crate) fn selected(&self) -> usize {
+        self.plain.len() + self.cases.len() + self.cells.len()
     }
 }

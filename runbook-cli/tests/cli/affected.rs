@@ -89,6 +89,31 @@ fn each_change_affects_the_runbooks_that_depend_on_it_and_no_other() {
     assert_eq!(affected(&project, "HEAD").len(), 6);
 }
 
+#[cfg(unix)]
+#[test]
+fn an_upload_an_expected_file_and_the_target_of_a_link_are_used_files() {
+    let Repository { top, project } = repository();
+    let upload = "### S01. Step\n\nPage: /\nActions:\n\n1. Upload \"_files/ui/<name>.csv\" to \"File\".\n\nExpected: The page shows \"Done\".\n";
+    project.runbook("shop.page", "roles: [admin]", upload);
+    project.edit("docs/runbooks/shop/page.md", "surface: api", "surface: ui");
+    project.runbook(
+        "shop.pdf",
+        "",
+        &step("S01", "GET /", "200. The body is the file `_files/a.pdf`."),
+    );
+    project.write("samples/a.pdf", "old");
+    std::os::unix::fs::symlink(
+        "../../../../samples/a.pdf",
+        project.path("docs/runbooks/shop/_files/a.pdf"),
+    )
+    .unwrap();
+    top.commit();
+    project.write("docs/runbooks/_files/ui/one.csv", "").write("samples/a.pdf", "new");
+    let expected =
+        ["shop.page uses docs/runbooks/_files/ui/one.csv", "shop.pdf uses samples/a.pdf"];
+    assert_eq!(affected(&project, "HEAD"), expected);
+}
+
 #[test]
 fn what_is_staged_new_or_removed_counts() {
     let Repository { top, project } = repository();

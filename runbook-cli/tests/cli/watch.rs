@@ -144,7 +144,7 @@ fn a_broken_save_shows_its_error_and_watching_goes_on() {
     watch.wait_for("passed: 4 cells");
     assert_eq!(watch.requests(&mock), ["GET /a2", "GET /b", "POST /c", "POST /seed"]);
     watch.save(".env.local", "A=1");
-    watch.wait_for(".env.local was saved");
+    watch.wait_for("changed: .env.local");
     assert_eq!(watch.requests(&mock).len(), 4);
 }
 

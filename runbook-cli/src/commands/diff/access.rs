@@ -79,7 +79,7 @@ impl Access {
         let mut statuses = Vec::new();
         if let Some(api) = script.as_api() {
             for row in 0..script.rows().map_or(1, |table| table.rows.len()) {
-                let status = api.for_row(row).expected.of(cell).checks.status.clone();
+                let status = api.for_row(row).expected.of(cell).checks.status;
                 statuses.extend(status.map(|it| it.value).filter(|it| !statuses.contains(it)));
             }
         }

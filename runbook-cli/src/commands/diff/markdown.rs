@@ -5,7 +5,6 @@ use std::fmt::Display;
 
 use runbook_core::diagnostic::printable;
 use runbook_core::text::on_one_line;
-use runbook_format::{Case, Role};
 
 use super::access::Access;
 use super::changes::{Change, ChangedStep, Kind};
@@ -99,20 +98,20 @@ fn step_rows(changed: &ChangedStep, kind: Kind) -> Vec<[String; 7]> {
     let by_cases =
         group(by_role.into_iter().map(|((role, states), cases)| ((cases, states), role)));
     let step = changed.step;
-    let row =
-        |((cases, [before, after]), roles): ((Vec<Option<&Case>>, [String; 2]), Vec<&Role>)| {
-            let is_all = cases.len() > 1 && cases.len() == changed.cases;
-            [
-                code(changed.runbook),
-                format!("{} {}", step.id, code(&step.title)),
-                codes(&step.request),
-                codes(roles),
-                if is_all { "all".into() } else { codes(cases.into_iter().flatten()) },
-                before,
-                after,
-            ]
-        };
-    by_cases.into_iter().map(row).collect()
+    let mut rows = Vec::new();
+    for ((cases, [before, after]), roles) in by_cases {
+        let is_all = cases.len() > 1 && cases.len() == changed.cases;
+        rows.push([
+            code(changed.runbook),
+            format!("{} {}", step.id, code(&step.title)),
+            codes(&step.request),
+            codes(roles),
+            if is_all { "all".into() } else { codes(cases.into_iter().flatten()) },
+            before,
+            after,
+        ]);
+    }
+    rows
 }
 
 /// Before and after, in words.

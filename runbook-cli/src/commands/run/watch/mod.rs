@@ -129,7 +129,7 @@ impl<'a> Watch<'a> {
     fn look(&mut self) -> Result<bool> {
         let changed_settings = self.settings_files.changed(&self.root).map(String::from);
         if let Some(path) = &changed_settings {
-            announce(&format!("{path} was saved, so everything starts again"));
+            announce(&format!("changed: {path}, so everything starts again"));
             self.load_project()?;
         }
         let Some(project) = self.project.clone() else { return Ok(false) };

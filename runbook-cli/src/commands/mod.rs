@@ -3,6 +3,7 @@
 pub(crate) mod accept;
 pub(crate) mod check;
 pub(crate) mod coverage;
+pub(crate) mod diff;
 pub(crate) mod edit;
 pub(crate) mod import;
 pub(crate) mod init;

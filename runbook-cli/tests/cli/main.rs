@@ -2,15 +2,18 @@
 
 mod accept;
 mod accidents;
+mod affected;
 mod app_output;
 mod claims;
 mod cookies;
 mod coverage;
 mod denials;
+mod diff;
 mod dotenv;
 mod edits;
 mod encodings;
 mod endings;
+mod failed;
 mod false_passes;
 mod given;
 mod import;
@@ -41,6 +44,8 @@ mod starting;
 mod test_code;
 mod tls;
 mod waiting;
+mod waivers;
+mod watch;
 mod wire;
 mod workspace;
 

@@ -6,6 +6,7 @@ use super::LastRun;
 use crate::{Error, Runbook};
 
 /// One change to a runbook's text.
+#[cfg_attr(not(feature = "command"), allow(unreachable_pub))]
 pub type Edit = (Span, String);
 
 /// The edit that puts `entry`, a key with its value, where `old` stands or else at the end.

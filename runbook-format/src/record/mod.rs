@@ -8,6 +8,7 @@ mod report;
 pub use assumed::assumed;
 #[cfg(feature = "command")]
 pub use entry::Edit;
+#[cfg(feature = "command")]
 pub(crate) use entry::{put_entry, whole_last_run};
 #[cfg(feature = "command")]
 pub(crate) use merge::summarize;

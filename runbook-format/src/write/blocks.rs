@@ -76,23 +76,16 @@ pub fn escape_text(text: &str) -> String {
     escaped
 }
 
-/// More backticks than `content` has in a row, and at least `least`.
-fn backticks_around(content: &str, least: usize) -> String {
-    let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
-}
-
-/// A code block and an empty line.
+/// A code block and an empty line. Its fence has more backticks than `content` has in a row.
 pub fn fenced(language: &str, content: &str) -> String {
-    let fence = backticks_around(content, 3);
+    let longest = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{content}\n{fence}\n\n")
 }
 
-/// Anyone's `text` on one line, as code.
+/// Anyone's path or key on one line, as code. A backtick in it is written as in a URL.
 pub fn code_span(text: &str) -> String {
-    let text = printable(&on_one_line(text));
-    let (ticks, padding) = (backticks_around(&text, 1), if text.contains('`') { " " } else { "" });
-    format!("{ticks}{padding}{text}{padding}{ticks}")
+    format!("`{}`", printable(&on_one_line(text)).replace('`', "%60"))
 }
 
 /// A list item: its first line, and `blocks` below it. It ends in an empty line.

@@ -3,7 +3,7 @@
 use runbook_format::{Outcome, Plan, RunResult, Runbook, State};
 
 use super::grid::grid;
-use crate::results::{APP_PANIC, RunbookResult};
+use crate::results::{APP_PANIC, CellResult, RunbookResult};
 
 /// The runbook's result and its grid, unless its cells passed.
 pub(crate) fn failure_grid(
@@ -52,7 +52,11 @@ pub(crate) fn unproven_denials(
                 _ => {}
             }
         }
-        if !is_proven && !denied.is_empty() {
+        // With `Expected: ?`, no role can pass yet.
+        let is_open = |cell: &CellResult| {
+            cell.step == step.id.value && cell.observation.as_ref().is_some_and(|it| it.is_unstated)
+        };
+        if !is_proven && !denied.is_empty() && !result.cells.iter().any(is_open) {
             let (id, step, denied) = (&runbook.id, &step.id.value, denied.join(", "));
             warnings.push(format!(
                 "{id}::{step}: the denial of {denied} proves nothing, as no allowed role passed this step"

@@ -5,9 +5,11 @@ use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use runbook_format::{RunResult, RunbookId, State};
-use runbook_runner::{Conclusion, Event, PassResult};
-use serde_json::json;
+use runbook_runner::{Conclusion, Ending, Event, PassResult};
+use serde_json::{Value, json};
 
+use crate::exit::{Exit, Result};
+use crate::global::Global;
 use crate::output::{self, BOLD, count, style_of};
 
 pub(super) struct Progress {
@@ -57,7 +59,13 @@ impl Progress {
             if index > 0 && cell.pass_blocked {
                 continue;
             }
-            if cell.state == State::Blocked && !self.causes.insert((id.clone(), cell.seen.clone()))
+            // A draft has many of these, and `accept` shows each reply.
+            if let Some(seen) =
+                cell.observation.as_ref().filter(|it| it.is_unstated && it.status < 500)
+            {
+                say!("  {}: got {}, and expects `?`", cell.test, seen.status);
+            } else if cell.state == State::Blocked
+                && !self.causes.insert((id.clone(), cell.seen.clone()))
             {
                 let cause = cell.seen.lines().next().unwrap_or_default();
                 say!("  {}: blocked as above: {cause}", cell.test);
@@ -74,7 +82,12 @@ impl Progress {
     }
 }
 
-pub(super) fn print_summary(conclusion: &Conclusion, took: Duration) {
+/// What a run of something prints at its end.
+pub(super) fn print_end(global: &Global, conclusion: &Conclusion, took: Duration) {
+    if global.json { print_json(conclusion) } else { print_summary(conclusion, took) }
+}
+
+fn print_summary(conclusion: &Conclusion, took: Duration) {
     for grid in conclusion.grids() {
         say!("\n{grid}");
     }
@@ -97,9 +110,13 @@ pub(super) fn print_summary(conclusion: &Conclusion, took: Duration) {
     let (result, seconds) = (conclusion.result(), took.as_secs_f64());
     let (style, cells) = (style_of(result.as_str()), count(states.values().sum(), "cell"));
     say!("\n{style}{result}{style:#}: {cells} in {seconds:.2} s ({})", parts.join(", "));
+    let mut cells = conclusion.results.iter().flat_map(|result| &result.cells);
+    if cells.any(|cell| cell.observation.as_ref().is_some_and(|it| it.is_unstated)) {
+        say!("next: `runbook accept` fills in each `Expected: ?`");
+    }
 }
 
-pub(super) fn print_json(conclusion: &Conclusion) {
+fn print_json(conclusion: &Conclusion) {
     let mut runbooks = Vec::new();
     for result in &conclusion.results {
         let id = &result.id;
@@ -107,14 +124,41 @@ pub(super) fn print_json(conclusion: &Conclusion) {
             runbooks
                 .push(json!({ "id": id, "result": "invalid", "cells": [], "problems": problems }));
         } else if !result.cells.is_empty() {
+            let mut cells = json!(result.cells);
+            // The stored reply is for `accept`, and no part of this format.
+            for cell in cells.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut)
+            {
+                cell.remove("observation");
+            }
             runbooks.push(json!({
                 "id": id,
                 "result": result.result(),
-                "cells": result.cells,
+                "cells": cells,
                 "cleanupFailures": result.cleanup_failures,
             }));
         }
     }
     let (result, warnings) = (conclusion.result(), conclusion.warnings());
     output::json(&json!({ "result": result, "runbooks": runbooks, "warnings": warnings }));
+}
+
+/// Prints what went wrong outside the cells, and gives the exit code.
+pub(crate) fn conclude(conclusion: Conclusion) -> Result {
+    for warning in conclusion.warnings() {
+        output::warning(warning);
+    }
+    for failure in conclusion.cleanup_failures() {
+        output::error(format_args!("{failure}\n"));
+    }
+    let ending = conclusion.ending();
+    if ending == Ending::Cancelled {
+        if let Err(error) = conclusion.written {
+            output::error(error);
+        }
+        return Ok(Exit::Interrupted);
+    }
+    for recorded in conclusion.written? {
+        output::note(recorded);
+    }
+    Ok(Exit::from_success(ending == Ending::Passed))
 }

@@ -7,7 +7,9 @@ use runbook_core::json::{Node, Shape};
 use runbook_core::secrets::MASK;
 use runbook_format::pattern::Type;
 use runbook_format::template::{Piece, Template};
-use runbook_format::varying::{is_id_key, is_time_key, last_word, looks_generated};
+use runbook_format::varying::{
+    has_a_random_part, is_id_key, is_time_key, last_word, looks_generated,
+};
 use runbook_format::write::Json;
 use runbook_runner::check::is_of_type;
 
@@ -244,6 +246,7 @@ impl<'a> Describer<'a> {
         let is_trusted = self.trust == Trust::Stated || is_confirmed;
         let mut spellings = Vec::new();
         match node.shape() {
+            Shape::Bool(_) if self.trust == Trust::Shared => {}
             Shape::Null | Shape::Bool(_) => spellings.push(Json::Written(node.raw().into())),
             Shape::Number(_) => {
                 spellings.extend(self.name_of(key, sample).map(Json::name));
@@ -277,7 +280,8 @@ impl<'a> Describer<'a> {
                 let plain: Vec<_> = plain.collect();
                 let has_digits = plain.iter().any(|it| it.contains(|c: char| c.is_ascii_digit()));
                 let is_unique = template.names().any(|name| name == "unique");
-                let varies = plain.into_iter().any(looks_generated)
+                let varies = plain.iter().any(|it| looks_generated(it) || has_a_random_part(it))
+                    || !is_trusted && !is_unique && last_word(key) == "slug"
                     || is_id_key(key) && !is_unique
                     || is_time_key(key) && has_digits
                     || is_of_type(Type::Iso8601, node) && self.trust != Trust::Stated;

@@ -30,6 +30,17 @@ pub fn is_time_key(key: &str) -> bool {
     WORDS.split(' ').any(|word| word == last)
 }
 
+/// Whether some run of letters and digits in `text` is no word, number or name in camel case.
+pub fn has_a_random_part(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|part| {
+        let breaks = |pair: &&[u8]| {
+            pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
+                || pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+        };
+        part.len() >= 12 && part.as_bytes().windows(2).filter(breaks).count() * 5 >= part.len()
+    })
+}
+
 /// A time, or a long run of letters and digits, as a uuid or a token is.
 pub fn looks_generated(text: &str) -> bool {
     let is_token = text.len() >= 20

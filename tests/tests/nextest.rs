@@ -210,3 +210,22 @@ fn a_failure_in_one_round_of_a_stress_run_stays() {
     assert_eq!(mock.lines().len(), 3, "{}", output.all());
     assert!(krate.read(".runbooks/junit/shop.flow.xml").contains("<failure"));
 }
+
+#[test]
+fn accept_fills_in_what_cargo_test_and_nextest_have_seen() {
+    let krate = shop("nextest-accept");
+    let mock = Mock::new(|seen| match seen.who() {
+        "viewer" => reply(403, ""),
+        _ if seen.is_made_up() => reply(401, ""),
+        _ => reply(200, r#"{ "state": "open" }"#),
+    });
+    let program = command_program();
+    for runner in [&["test"][..], &["nextest", "run", "--no-fail-fast"]] {
+        let steps = step("S01", "GET /1", "?") + &step("S02 Parents: S01", "GET /2", "?");
+        krate.runbook("shop.flow", "roles: [admin, viewer]", &steps);
+        let test = || krate.cargo(runner).env("RUNBOOKS_BASE_URL", &mock.url).run();
+        assert_ne!(test().code, Some(0));
+        krate.command(&program).args(["accept", "--write"]).run().shows("changed 2 steps");
+        test().succeeded();
+    }
+}

@@ -11,7 +11,8 @@ use runbook_format::write::Json;
 
 use super::evidence::{Evidence, Seen};
 use super::guard::BY_HAND;
-use super::matching::differences;
+use super::leaks;
+use super::matching::{changed_secret, differences};
 use super::{Attempt, Proposal, place};
 use crate::describe::{self, Beside, Sample, Trust};
 
@@ -73,6 +74,14 @@ pub(super) fn repair(
             first.who()
         ));
     };
+    for (seen, sample) in replies.iter().zip(&samples) {
+        if let Some(path) = changed_secret(pattern, *sample, &seen.observation.failed_at) {
+            return Err(format!(
+                "{}, {path} has changed and holds a secret, which is never written; {BY_HAND}",
+                seen.who()
+            ));
+        }
+    }
     let is_on_a_line = evidence
         .step
         .role_lines
@@ -142,14 +151,11 @@ impl Repair<'_> {
 
     fn replace(&mut self, place: Place<'_>, new: &Json) -> Attempt<()> {
         let (pattern, label, text) = (place.pattern, label(place.key), new.to_string());
-        if pattern.is_absent() || matches!(pattern.kind, PatternKind::Type(Type::Empty)) {
-            return Err(format!(
-                "{label} was to be {pattern}, and has a value now, which may be a leak"
-            ));
-        }
-        let is_gone = ["\"<absent>\"", "\"<empty>\"", "null", "[]"].contains(&text.as_str());
-        if is_gone && ["error", "errors"].contains(&place.key) {
-            return Err(format!("{label} is gone, so a refusal may have become a success"));
+        leaks::refuse(place.key, pattern, &text).map_err(|why| format!("{label} {why}"))?;
+        if pattern.to_string() == "null" && !leaks::is_nothing(&text) {
+            self.proposal
+                .cautions
+                .push(format!("{label} was null; check that each role may see it"));
         }
         if !(self.is_refusal && matches!(new, Json::Written(_))) {
             self.refuse_access(place)?;
@@ -225,6 +231,9 @@ impl Repair<'_> {
                     label(key)
                 ));
             }
+            self.proposal
+                .cautions
+                .push(format!("{} is new; check that each role may see it", label(key)));
             added.push(format!(
                 "{}: {}",
                 Json::text(key),

@@ -8,7 +8,7 @@ use runbook_format::phrases::api::Checks;
 use runbook_format::request::Body;
 use runbook_format::script::{ApiStep, Script};
 use runbook_format::syntax::Step;
-use runbook_format::{Plan, PlannedCell, PlannedPass, Role, Runbook, State};
+use runbook_format::{Outcome, Plan, PlannedCell, PlannedPass, Role, Runbook, State};
 use runbook_runner::results::{CellResult, Observation, RunbookResult};
 
 use crate::describe::{Describer, Sample, Trust};
@@ -26,6 +26,8 @@ pub(super) struct Evidence<'a> {
     pub(super) failed: Vec<(&'a PlannedPass, &'a str)>,
     /// How many were blocked.
     pub(super) unseen: usize,
+    /// Those that a filter has left out of the run.
+    pub(super) not_run: Vec<(&'a PlannedPass, PlannedCell)>,
     passed: Vec<PlannedCell>,
     plan: &'a Plan,
     script: &'a Script,
@@ -98,6 +100,7 @@ impl<'a> Evidence<'a> {
                 seen,
                 failed,
                 unseen: 0,
+                not_run: Vec::new(),
                 passed,
                 plan,
                 script,
@@ -110,6 +113,8 @@ impl<'a> Evidence<'a> {
         for (pass, cell) in plan.cells() {
             if let Some(result) = results.get(&pass.cell_key(runbook, cell.step)) {
                 all[cell.step].add(pass, cell, result);
+            } else if pass.has_test(cell) {
+                all[cell.step].not_run.push((pass, cell));
             }
         }
         all
@@ -135,10 +140,12 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Whether some reply has passed the part of the text at `span`, as `part_of` finds it.
+    /// Whether some reply has passed the part of the text at `span`, as `part_of` finds it, or
+    /// might have if it had run.
     pub(super) fn has_passed(&self, span: Span, part_of: fn(&Checks) -> Option<Span>) -> bool {
         let Some(api) = self.api else { return false };
-        let whole = self.passed.iter().map(|&cell| (cell, usize::MAX));
+        let not_run = self.not_run.iter().map(|(_, cell)| cell);
+        let whole = self.passed.iter().chain(not_run).map(|&cell| (cell, usize::MAX));
         let in_part = self.seen.iter().map(|seen| (seen.cell, position(seen.observation)));
         whole.chain(in_part).any(|(cell, count)| {
             all_checks(api, cell)
@@ -158,6 +165,25 @@ impl<'a> Evidence<'a> {
             .filter(|pass| pass.key.role.as_ref() == Some(role))
             .filter(has_cell)
             .count()
+    }
+
+    /// The last write that `pass` sends up to this step, if the runbook expects that to be refused.
+    pub(super) fn refused_write_in(&self, pass: &PlannedPass) -> Option<&'a Step> {
+        let mut last = None;
+        for cell in pass.in_run_order(self.runbook).filter(|&cell| pass.has_test(cell)) {
+            if let Some(api) = self.script.steps[cell.step].as_api()
+                && api.request.as_ref().is_some_and(|request| !request.method.is_safe())
+            {
+                let status = api.expected.of(cell).checks.status;
+                let is_refused = cell.outcome == Outcome::Denied
+                    || status.is_some_and(|it| it.value.all(|one| one.as_u16() >= 400));
+                last = is_refused.then(|| &self.runbook.steps[cell.step]);
+            }
+            if cell.step == self.index {
+                break;
+            }
+        }
+        last
     }
 
     /// Whether a parent of the step sends a `DELETE`, so that an error is what it is there to see.
@@ -213,6 +239,12 @@ impl<'a> Seen<'a> {
     /// `None` unless the body is JSON.
     pub(super) fn sample(&self) -> Option<Sample<'a>> {
         Some(Sample { node: self.observation.body.node()?, names: &self.observation.names })
+    }
+
+    pub(super) fn has_a_failed_phrase(&self) -> bool {
+        let is_in_a_phrase =
+            |at: &usize| self.checks.phrases.iter().any(|it| it.span.range().contains(at));
+        self.observation.failed_at.iter().any(is_in_a_phrase)
     }
 
     pub(super) fn first_difference(&self) -> &str {

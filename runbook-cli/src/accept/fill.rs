@@ -8,7 +8,7 @@ use runbook_format::pattern::{Pattern, PatternKind};
 use runbook_format::write::{Json, fenced};
 use runbook_runner::results::ObservedBody;
 
-use super::evidence::{Evidence, Seen};
+use super::evidence::{Evidence, Seen, who};
 use super::guard::is_denial;
 use super::place::{self, Exception};
 use super::{Attempt, Proposal};
@@ -20,6 +20,12 @@ type Group<'a> = Vec<&'a Seen<'a>>;
 pub(super) fn fill(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attempt<()> {
     let mut groups = groups(evidence).into_iter();
     let Some(common) = groups.next() else { return Ok(()) };
+    if let Some((pass, _)) = evidence.not_run.iter().find(|(_, cell)| cell.line.is_none()) {
+        return Err(format!(
+            "the step did not run {}, so nothing shows what that gets; run it for every role",
+            who(pass)
+        ));
+    }
     let (runbook, first) = (evidence.runbook, common[0]);
     let (status, mark) = (first.status(), first.checks.open_status.unwrap_or_default());
     if status >= 400 {
@@ -42,7 +48,8 @@ pub(super) fn fill(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attempt<
     let kept = written.filter(|(pattern, _)| only_captures(pattern));
     let kept = kept.and_then(|(_, block)| Node::parse(block.content.as_str()).ok());
     let ends_its_paragraph =
-        evidence.step.expected.first().is_some_and(|part| place::span_of(part).end == mark.end);
+        evidence.step.expected.first().is_some_and(|part| place::span_of(part).end == mark.end)
+            && runbook.source.text[mark.end..place::line_end(runbook, mark.end)].trim().is_empty();
     // A step that has a block or a check of its own already gets only its status.
     let mut has_block = written.is_some();
     if let Some((json, sentences)) = describe(evidence, &common, Beside { kept, full: None }) {
@@ -68,7 +75,14 @@ pub(super) fn fill(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attempt<
         let other = replies[0].status();
         let (outcome, full) = match other {
             _ if other == status => (Outcome::Partial, first.sample().map(|it| it.node)),
-            300..400 if status < 300 => (Outcome::Denied, None),
+            409 if status < 300 => {
+                let who = replies[0].who();
+                return Err(format!(
+                    "{who}, the app answered 409, so the roles may send the same data; put `<unique>` into it"
+                ));
+            }
+            // The same request works for another role.
+            300.. if status < 300 => (Outcome::Denied, None),
             _ if is_denial(other) => (Outcome::Denied, None),
             _ => (Outcome::Allowed, None),
         };

@@ -35,6 +35,27 @@ pub(super) fn refuse<'a>(
             spoiled.extend(is_write.then_some(&pass.key));
         }
     }
+    // After a refused write, a read that has changed is how its effect shows. Only a pass in
+    // which nothing was refused can tell that from a change of the API.
+    let mut reads = evidence.seen.iter().filter(|seen| {
+        !seen.observation.is_unstated && (seen.observation.read_back.is_some() || !is_write)
+    });
+    let is_of_the_api = reads.clone().any(|seen| evidence.refused_write_in(seen.pass).is_none());
+    if let Some((seen, write)) = reads.find_map(|seen| {
+        let is_on_its_line =
+            seen.cell.outcome == Outcome::Denied && seen.observation.read_back.is_some();
+        Some((
+            seen,
+            evidence.refused_write_in(seen.pass).filter(|_| {
+                is_on_its_line || !is_of_the_api && seen.cell.outcome != Outcome::Denied
+            })?,
+        ))
+    }) {
+        let (who, write, difference) = (seen.who(), &write.id.value, seen.first_difference());
+        reasons.push(format!(
+            "{who}, the refused request of {write} may have had an effect: {difference}"
+        ));
+    }
     if !reasons.is_empty() {
         return Err(format!(
             "{}. A denial is never turned into access: fix the app or, {BY_HAND}",
@@ -62,12 +83,6 @@ pub(super) fn refuse<'a>(
 
 fn gained_access(seen: &Seen<'_>) -> Option<String> {
     let (status, is_denied) = (seen.status(), seen.cell.outcome == Outcome::Denied);
-    if is_denied && seen.observation.read_back.is_some() {
-        return Some(format!(
-            "the denied request may have had an effect: {}",
-            seen.first_difference()
-        ));
-    }
     let expected = seen.checks.status?.value;
     if !seen.has_other_status() || status >= 500 {
         return None;

@@ -4,12 +4,28 @@ use runbook_core::json::Json;
 use runbook_core::secrets::MASK;
 use runbook_format::pattern::Pattern;
 use runbook_format::phrases::api::Checks;
-use runbook_runner::check::{Meaning, Mismatch, Names, Reply, check};
+use runbook_runner::check::{Meaning, Mismatch, Names, Reply, ReplyPath, check};
 
 use crate::describe::Sample;
 
 /// How `sample` differs from `pattern`. A masked value cannot be compared, and counts as equal.
 pub(super) fn differences(pattern: &Pattern, sample: Sample<'_>) -> Vec<Mismatch> {
+    let mut mismatches = ask_matcher(pattern, sample);
+    mismatches.retain(|mismatch| !is_masked(mismatch));
+    mismatches
+}
+
+/// The place of a masked value on which the run has failed, as its `failed_at` shows.
+pub(super) fn changed_secret(
+    pattern: &Pattern,
+    sample: Sample<'_>,
+    failed_at: &[usize],
+) -> Option<ReplyPath> {
+    let mut mismatches = ask_matcher(pattern, sample).into_iter();
+    mismatches.find(|it| is_masked(it) && failed_at.contains(&it.span.start)).map(|it| it.path)
+}
+
+fn ask_matcher(pattern: &Pattern, sample: Sample<'_>) -> Vec<Mismatch> {
     let mut names = Names::default();
     // One with no value was to capture, or is one of the project's own types.
     for (name, _) in pattern.capturable() {
@@ -24,9 +40,7 @@ pub(super) fn differences(pattern: &Pattern, sample: Sample<'_>) -> Vec<Mismatch
     }
     let checks = Checks { body: Some(pattern.clone()), ..Checks::default() };
     let reply = Reply { status: 200, body: sample.node.raw().as_bytes(), ..Reply::default() };
-    let mut mismatches = check(&checks, &reply, &names).mismatches;
-    mismatches.retain(|mismatch| !is_masked(mismatch));
-    mismatches
+    check(&checks, &reply, &names).mismatches
 }
 
 /// A secret that should not be there at all is a difference, whatever its value.

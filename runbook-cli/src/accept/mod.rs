@@ -4,6 +4,7 @@ mod block;
 mod evidence;
 mod fill;
 mod guard;
+mod leaks;
 mod matching;
 mod place;
 mod repair;
@@ -81,7 +82,7 @@ fn propose(evidence: &Evidence<'_>) -> Attempt<Option<Proposal>> {
         fill::fill(evidence, &mut proposal)?;
     }
     repair::repair(evidence, &mut proposal)?;
-    let failed_phrase = evidence.seen.iter().find(|seen| seen.observation.phrase_failed);
+    let failed_phrase = evidence.seen.iter().find(|seen| seen.has_a_failed_phrase());
     if proposal.edits.is_empty() {
         let seen = failed_phrase.unwrap_or(&evidence.seen[0]);
         return Err(format!(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use runbook_core::diagnostic::Span;
 use runbook_format::Outcome;
+use runbook_format::edit::Edit;
 use runbook_runner::results::ObservedBody;
 
 use super::evidence::{Evidence, Seen};
@@ -46,7 +47,7 @@ pub(super) fn repair(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attemp
 fn only_for(replies: &[&Seen<'_>]) -> String {
     let (who, difference) = (replies[0].who(), replies[0].first_difference());
     format!(
-        "{who}, the reply has changed ({difference}), and for other roles it has not, or in another way; {BY_HAND}"
+        "{who}, the reply has changed ({difference}), and for other roles it has not, or they did not run; {BY_HAND}"
     )
 }
 
@@ -65,14 +66,7 @@ fn status<'a>(
     };
     let has_passed = evidence.has_passed(span, |checks| Some(checks.status?.span));
     if !has_passed && replies.iter().all(|seen| seen.status() == new) {
-        let written = &evidence.runbook.source.text[span.range()];
-        // `- viewer: denied.` implies its status.
-        let text = if written.contains(|c: char| c.is_ascii_digit()) {
-            new.to_string()
-        } else {
-            format!("{written}. {new}")
-        };
-        proposal.edits.push((span, text));
+        proposal.edits.push(status_edit(evidence, span, replies[0]));
         let was_success =
             replies[0].checks.status.is_some_and(|it| it.value.all(|one| one.is_success()));
         if was_success && new >= 300 || replies[0].observation.body == ObservedBody::Empty {
@@ -106,6 +100,25 @@ fn status<'a>(
         }
     }
     status(evidence, span, others, proposal, exceptions)
+}
+
+fn status_edit(evidence: &Evidence<'_>, span: Span, seen: &Seen<'_>) -> Edit {
+    let (written, new) = (&evidence.runbook.source.text[span.range()], seen.status());
+    let is_digit = |c: char| c.is_ascii_digit();
+    if seen.observation.read_back.is_some() {
+        // The span is that of the whole sentence, whose status follows the request's backticks.
+        let end_of_request = written.rfind('`').unwrap_or(0);
+        let start = end_of_request + written[end_of_request..].rfind(" returns").unwrap_or(0);
+        let start = start + written[start..].find(is_digit).unwrap_or(0);
+        let lead_in = written[start..].find(" with").map_or(written.len(), |at| start + at);
+        let end = written[..lead_in].trim_end_matches([' ', ',', '.']).len();
+        (Span::new(span.start + start, span.start + end.max(start)), new.to_string())
+    } else if written.contains(is_digit) {
+        (span, new.to_string())
+    } else {
+        // `- viewer: denied.` implies its status.
+        (span, format!("{written}. {new}"))
+    }
 }
 
 /// For a reply that is of another kind now: an error, or one with no body.

@@ -5,7 +5,7 @@ pub(crate) mod openapi;
 pub(crate) mod recorded;
 mod text;
 
-use runbook_format::config::EVERY_ACCOUNT;
+use runbook_format::config::{EVERY_ACCOUNT, SignIn};
 use runbook_format::write::Draft;
 use runbook_format::{Error, Project, Role};
 
@@ -64,6 +64,22 @@ impl<'a> Target<'a> {
         let is_account_chosen = wanted.is_some();
         let account = wanted.or(likely).or(serves_all.then(|| Role::new("user")));
         Ok(Self { project, base_path, account, is_account_chosen })
+    }
+
+    /// The headers that the project's sign-in adds, in small letters. A step that had one would
+    /// take its place.
+    fn signing_headers(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for sign_in in self.project.config.harness.sign_in.values() {
+            match sign_in {
+                SignIn::Header { name, .. } => names.push(name.to_string()),
+                SignIn::Login(login) => {
+                    names.extend(login.send.iter().map(|(name, _)| name.to_string()))
+                }
+                SignIn::Bearer { .. } | SignIn::Basic(_) => {}
+            }
+        }
+        names
     }
 
     fn tracks_roles(&self) -> bool {

@@ -126,7 +126,7 @@ fn a_role_that_lost_access_gets_a_line_and_a_denial_may_change_its_status() {
 
 #[test]
 fn access_an_error_of_the_server_a_name_and_a_phrase_are_never_accepted() {
-    let all = || json!({ "id": 1, "salary": 9, "items": [1] });
+    let all = || json!({ "id": 1, "salary": 9, "items": [1], "role": "admin" });
     let with = |json: &str| format!("200.\n\n{}", block(json));
     let partial = |json: &str| {
         format!("{}- viewer: partial.\n\n  ```json\n  {json}\n  ```", with(r#"{ "salary": 9 }"#))
@@ -154,10 +154,14 @@ fn access_an_error_of_the_server_a_name_and_a_phrase_are_never_accepted() {
         ("403.".into(), 200, all(), "A denial is never turned into access"),
         ("400.".into(), 200, all(), "A denial is never turned into access"),
         ("200.".into(), 500, all(), "500, which is never accepted"),
+        ("?".into(), 409, all(), "put `<unique>` into it"),
         ("?".into(), 503, all(), "503, which is never accepted"),
         (partial(r#"{ "salary": "<absent>" }"#), 200, all(), "may be a leak"),
         (partial(r#"{ "salary": null }"#), 200, all(), "says what that role may not see"),
         (with(r#"{ "items": [] }"#), 200, all(), "may be a leak"),
+        (with(r#"{ "salary": "[REDACTED]" }"#), 200, all(), "may be a leak"),
+        (with(r#"{ "role": "viewer" }"#), 200, json!({ "role": "admin" }), "may be more access"),
+        (with(r#"{ "id": "a" }"#), 200, json!({ "id": "pg://a:hunter2x@db" }), "holds a secret"),
         (with(r#"{ "errors": ["forbidden"] }"#), 200, all(), "a refusal may have become a success"),
         (with(r#"{ "salary": 9 }"#), 200, json!({ "salary": 10 }), "for other roles it has not"),
         (with(r#"{ "id": "<unique>" }"#), 200, all(), "names are never rewritten"),
@@ -165,7 +169,7 @@ fn access_an_error_of_the_server_a_name_and_a_phrase_are_never_accepted() {
     ] {
         let mock =
             app(move |who, _| if who == "viewer" { (status, body.clone()) } else { (200, all()) });
-        let folder = shop("roles: [admin, viewer]", &step("S01", "GET /a", &expected));
+        let folder = shop("roles: [admin, viewer]", &step("S01", "PUT /a", &expected));
         let before = folder.read(PATH);
         run_in(&folder, &mock, &[]).exited(1);
         runbook(&folder, &["accept", "--write"]).exited(1).shows("not accepted").shows(why);
@@ -182,6 +186,44 @@ fn what_follows_a_denied_write_that_went_through_is_not_accepted() {
     run_in(&folder, &mock, &[]).exited(1);
     let report = runbook(&folder, &["accept", "--json"]).exited(1).json();
     assert_eq!((&report["files"], &report["refused"][1]["step"]), (&json!([]), &json!("S02")));
+}
+
+#[test]
+fn a_read_after_a_refused_write_is_not_accepted() {
+    let mock = app(|_, line| (if line == "PUT /a" { 403 } else { 200 }, json!({ "total": 6 })));
+    let old = block(r#"{ "total": 5 }"#);
+    for steps in [
+        step("S01", "PUT /a", &format!("403.\n\nRead-back: `GET /a` returns 200 with\n\n{old}")),
+        step("S01", "PUT /a", "403.") + &step("S02", "GET /a", &format!("200.\n\n{old}")),
+    ] {
+        let folder = shop("roles: [viewer]", &steps);
+        run_in(&folder, &mock, &[]).exited(1);
+        runbook(&folder, &["accept"])
+            .exited(1)
+            .shows("the refused request of S01 may have had an effect");
+    }
+}
+
+#[test]
+fn a_run_of_some_roles_changes_nothing_for_the_others() {
+    let mock = app(|_, _| (201, Value::Null));
+    for expected in ["?", "200."] {
+        let folder = shop("roles: [admin, viewer]", &step("S01", "POST /a", expected));
+        run_in(&folder, &mock, &["--role", "admin"]).exited(1);
+        runbook(&folder, &["accept"]).exited(1).shows("did not run").shows("nothing to accept");
+    }
+}
+
+#[test]
+fn the_status_of_a_read_back_is_changed_within_its_sentence() {
+    let mock = app(|_, line| (if line == "GET /200" { 203 } else { 200 }, json!({})));
+    let folder = shop(
+        "roles: [admin]",
+        &step("S01", "PUT /a", "200. Read-back: `GET /200` as admin returns 200 OK."),
+    );
+    assert!(
+        accepted(&folder, &mock).contains("200. Read-back: `GET /200` as admin returns 203.\n")
+    );
 }
 
 #[test]

@@ -30,7 +30,8 @@ pub(super) enum NameKind {
 /// These end a secret's name also when joined to another word, as in `csrfmiddlewaretoken`.
 const SECRET_WORDS: &str = "token secret password passwords passwd passphrase passcode authorization \
     apikey accesskey secretkey privatekey";
-const AMBIGUOUS_WORDS: &str = "pass pwd jwt csrf xsrf auth credential credentials otp totp bearer";
+const AMBIGUOUS_WORDS: &str =
+    "pass pwd pw psw jwt csrf xsrf auth credential credentials otp totp bearer";
 /// Before `code`, these name one that signs someone in.
 const SECRET_CODES: &str = "recovery backup reset otp totp pass";
 const SESSION_WORDS: &str = "session sid";

@@ -38,8 +38,6 @@ impl PassState {
         let is_private = self.context.environment.app.is_in_process()
             || !request.method.is_safe()
             || request.target.value.names().any(is_own);
-        let is_in_a_phrase =
-            |at: usize| checks.phrases.iter().any(|it| it.span.range().contains(&at));
         let mut read_backs = step.expected.of(cell).read_backs();
         self.transcript.set_observation(Observation {
             read_back: read_backs.position(|it| it.request.target.span == request.target.span),
@@ -49,7 +47,7 @@ impl PassState {
             block_at: checks.body.as_ref().map(|block| block.span.start),
             names,
             is_shared: !is_private,
-            phrase_failed: error.findings.iter().any(|finding| is_in_a_phrase(finding.span.start)),
+            failed_at: error.findings.iter().map(|finding| finding.span.start).collect(),
         });
     }
 }

@@ -26,8 +26,8 @@ pub struct Observation {
     pub names: BTreeMap<String, String>,
     /// Whether other passes may change what it shows, as they do a list of all orders.
     pub is_shared: bool,
-    /// Whether a phrase failed on it.
-    pub phrase_failed: bool,
+    /// The byte of the runbook at which each check starts that failed on it.
+    pub failed_at: Vec<usize>,
 }
 
 /// The body of an [`Observation`].

@@ -258,7 +258,9 @@ impl<'d> Api<'d> {
         if is_id_key(key) {
             noun.truncate(noun.rfind(' ')?);
         }
-        self.by_noun.get(&bare(&noun)).copied()
+        // `from_account_id` is that of an account.
+        let last = noun.rsplit(' ').next().filter(|_| is_id_key(key)).unwrap_or_default();
+        self.by_noun.get(&bare(&noun)).or_else(|| self.by_noun.get(last)).copied()
     }
 
     pub(super) fn home_of(&self, route: &Route<'_>) -> Home {

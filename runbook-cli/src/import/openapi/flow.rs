@@ -4,6 +4,7 @@
 //! still tried at the change and the delete.
 
 use runbook_format::config::SignIn;
+use runbook_format::varying::is_id_key;
 use runbook_format::write::{Draft, Http, Scope, Step, bullet, code_span, fenced, role_line};
 use runbook_format::{Outcome, Role};
 use runbook_openapi::Security;
@@ -17,7 +18,8 @@ use crate::import::text::{plain_title, singular, words};
 
 /// With no id of ours in its path, a write with such a word may harm the app or end a session.
 const HARMFUL_WORDS: &str = "logout signout out revoke reset flush purge shutdown restart stop wipe \
-    clear truncate destroy delete remove deactivate disable password restore migrate";
+    clear truncate destroy delete remove deactivate disable password restore migrate all bulk cancel \
+    settings config configuration sync broadcast";
 
 /// What an operation does in its flow. The steps come in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -104,10 +106,13 @@ impl<'a, 'd> Flow<'a, 'd> {
             .any(|word| HARMFUL_WORDS.split(' ').any(|it| it == word));
         if !is_ours && route.method() == "DELETE" {
             return Err("it would delete data that no step has made".into());
-        } else if !is_ours && is_harmful {
+        } else if !is_ours && is_harmful && (kind != Kind::Read || route.key.ends_with("out")) {
             return Err("it may end a session or harm data that no step has made".into());
         }
         let purpose = match route.method() {
+            _ if kind == Kind::Change && route.parameters().all(|(name, _)| is_id_key(name)) => {
+                Purpose::Rename
+            }
             _ if kind == Kind::Change => Purpose::Change,
             "PUT" | "PATCH" if !is_ours && self.is_about_a_fresh_account(route) => {
                 Purpose::ChangeAccount

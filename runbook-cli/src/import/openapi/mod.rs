@@ -68,5 +68,16 @@ pub(crate) fn import(document: &Document, mut target: Target<'_>) -> Imported {
             }
         }
     }
+    if imported
+        .drafts
+        .iter()
+        .flat_map(|draft| &draft.steps)
+        .any(|step| step.text.contains("<PASSWORD>"))
+    {
+        let file = &target.project.config.secrets_file;
+        imported
+            .notes
+            .push(format!("a step sends the login, so give PASSWORD its value in {file}"));
+    }
     imported
 }

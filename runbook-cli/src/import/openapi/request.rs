@@ -87,9 +87,8 @@ impl<'a, 'd> Requests<'a, 'd> {
         self.under_way.push(resource);
         let request = self
             .http(route, Subject { chosen_id: chosen_id.as_ref(), ..Subject::new(noun, purpose) });
-        let request = request.map_err(|why| {
-            if age == Age::New { why } else { format!("the {noun} that it needs cannot be made") }
-        })?;
+        let request = request?;
+        refuse_fixed_id(&request, "id")?;
         self.under_way.pop();
         self.records.0.push(Record::new(resource, age, request, chosen_id));
         Ok(self.records.0.len() - 1)
@@ -102,6 +101,7 @@ impl<'a, 'd> Requests<'a, 'd> {
         }
         let IdPlace { keys, .. } =
             self.api.id_place(resource, parameter).ok_or_else(|| no_value(parameter.name))?;
+        refuse_fixed_id(&self.records.0[index].request, keys.last().map_or("", String::as_str))?;
         Ok(self.records.capture(index, &self.api.resources[resource].noun, keys))
     }
 
@@ -119,7 +119,7 @@ impl<'a, 'd> Requests<'a, 'd> {
         {
             return Err("it uploads a file, for which there is no sample".into());
         }
-        let login = self.login_at(&request);
+        let (login, signing_headers) = (self.login_at(&request), self.target.signing_headers());
         let api = self.api;
         let mut refer = |key: &str| {
             self.all_or_nothing(|it| {
@@ -143,10 +143,11 @@ impl<'a, 'd> Requests<'a, 'd> {
         if !query.is_empty() {
             request.target += &format!("?{}", form_text(&query));
         }
-        for (name, value) in headers
-            .iter()
-            .filter(|(name, _)| name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)))
-        {
+        let is_ours_to_send = |name: &str| {
+            name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+                && !signing_headers.contains(&name.to_lowercase())
+        };
+        for (name, value) in headers.iter().filter(|(name, _)| is_ours_to_send(name)) {
             request.headers.push((
                 name.clone(),
                 value.written(|text| escape_in_header(&text.replace(char::is_control, " "))),
@@ -276,6 +277,20 @@ fn login_value(login: &Login, account: &str, key: &str, written: &str) -> Templa
         Some(name) => Template::new(&format!("<{name} of {account}>")),
         None if template.as_text().is_some() && is_secret_name(key) => Template::new("<PASSWORD>"),
         None => template,
+    }
+}
+
+/// An id from an example may be that of a real record, which a draft would then replace and delete.
+fn refuse_fixed_id(create: &Http, key: &str) -> Attempt<()> {
+    let Some(Body::Written(text)) = &create.body else { return Ok(()) };
+    let mut all = Node::parse(text).map(leaves).unwrap_or_default().into_iter();
+    match all.any(|leaf| leaf.key == key && leaf.path.len() <= 2 && !leaf.node.raw().contains('<'))
+    {
+        true => Err(format!(
+            "it needs a record whose {} the request chooses, and that could name one which exists",
+            code_span(key)
+        )),
+        false => Ok(()),
     }
 }
 

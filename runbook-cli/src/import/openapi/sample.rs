@@ -28,6 +28,8 @@ pub(super) enum Purpose {
     New,
     /// Changes the existing one. What may identify it stays.
     Change,
+    /// The same where its path has only ids, so that its name may change too.
+    Rename,
     /// Changes the account that sends it.
     ChangeAccount,
 }
@@ -131,7 +133,7 @@ impl<'a> Sampler<'a> {
         let of_example = |member: &Member<'_>| {
             example.and_then(|it| it.get(member.name)).filter(|it| !it.is_null())
         };
-        let changes = matches!(self.purpose, Purpose::Change | Purpose::ChangeAccount);
+        let changes = !matches!(self.purpose, Purpose::Existing | Purpose::New);
         let mut sent: Vec<_> =
             members.iter().filter(|member| !member.outline.is_read_only()).collect();
         // An example's ids are of records that this app does not have.
@@ -216,6 +218,7 @@ impl<'a> Sampler<'a> {
     pub(super) fn own_text(&self, key: &str) -> Vec<Template> {
         let start = match self.purpose {
             Purpose::New => "new",
+            Purpose::Rename if !is_credential(key) && !is_id_key(key) => "changed",
             Purpose::Change | Purpose::ChangeAccount if !identifies(key) => "changed",
             _ => "old",
         };
@@ -249,7 +252,7 @@ fn extra_text<'m, 'd>(
     }
     let named = |name: &&str| members.iter().find(|member| member.name.eq_ignore_ascii_case(name));
     let mut likely = LIKELY.iter().filter_map(named).filter(|member| is_free_text(member));
-    // With nothing else to change, the name is sent as it is.
+    // With nothing else to change, the name is sent.
     likely
         .clone()
         .find(|member| serves(member))

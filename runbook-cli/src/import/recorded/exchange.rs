@@ -45,8 +45,10 @@ impl Exchange {
         header(&self.headers, "content-type").is_some_and(|it| it.contains("urlencoded"))
     }
 
-    pub(super) fn has_a_password(&self) -> bool {
-        matches!(&self.body, Payload::Text(text) if text.to_lowercase().contains("passw"))
+    pub(super) fn is_a_login(&self) -> bool {
+        let path = self.url.path().to_lowercase();
+        ["login", "session", "token", "sign", "auth"].iter().any(|word| path.contains(word))
+            || matches!(&self.body, Payload::Text(text) if text.to_lowercase().contains("passw"))
     }
 
     /// The method and the path. The query may hold a secret.

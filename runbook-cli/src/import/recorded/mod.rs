@@ -4,17 +4,17 @@ mod curl;
 mod exchange;
 mod har;
 mod request;
+mod secrets;
 mod shell;
 mod sources;
 
 use std::collections::{BTreeMap, HashSet};
 
-use exchange::{Exchange, Payload, VARIABLE_MARK, header};
+use exchange::{Exchange, header};
 use request::Writer;
 use runbook_core::json::Node;
 use runbook_core::secrets::Secrets;
 use runbook_core::stored::mask_json;
-use runbook_format::config::SignIn;
 use runbook_format::request::Body;
 use runbook_format::syntax::MAX_STEPS;
 use runbook_format::template::Template;
@@ -22,6 +22,7 @@ use runbook_format::write::{Draft, Http, Json, Scope, Step, bullet, code_span, f
 use runbook_format::{Project, Role, RunbookId};
 use runbook_runner::dotenv;
 use runbook_runner::results::ObservedBody;
+use secrets::RecordedSecrets;
 use sources::{Capture, Place, Sources};
 use url::Url;
 
@@ -68,7 +69,7 @@ pub(crate) fn import(
         Format::Har => har::read(text, name)?,
         Format::Curl => curl::read(text, name)?,
     };
-    let secrets = secrets_in(&all);
+    let secrets = RecordedSecrets::of(&all);
     let mut imported = Imported::default();
     let exchanges = to_the_app(&all, target, &mut imported);
     if exchanges.len() > MAX_STEPS {
@@ -84,7 +85,7 @@ pub(crate) fn import(
         known_variables: variables_by_value(target.project),
         new_variables: BTreeMap::new(),
         needs_an_account: target.is_account_chosen || starts_signed_in(&exchanges),
-        signing_headers: signing_headers(target.project),
+        signing_headers: target.signing_headers(),
     };
     let mut steps = Vec::new();
     for (exchange, path) in exchanges {
@@ -101,7 +102,7 @@ pub(crate) fn import(
         }
     }
     for (request, _) in &mut imported.left_out {
-        *request = secrets.mask(request);
+        *request = secrets.found.mask(request);
     }
     if steps.is_empty() {
         let why = imported
@@ -150,32 +151,6 @@ fn notes(writer: &Writer<'_>, steps: &[(&Exchange, Http)], project: &Project) ->
         notes.push("no request has credentials; if the browser left them out of the file, name an account with --as".into());
     }
     notes
-}
-
-fn secrets_in(exchanges: &[Exchange]) -> Secrets {
-    let secrets = Secrets::default();
-    for exchange in exchanges {
-        // A shell's variable is no secret, whatever it stands for.
-        let in_text = |text: &str| secrets.find_in_text(&without_variables(text));
-        in_text(exchange.url.as_str());
-        let of_reply = exchange.reply.iter().flat_map(|reply| &reply.headers);
-        for (name, value) in exchange.headers.iter().chain(of_reply) {
-            secrets.find_in_header(name, &without_variables(value));
-        }
-        match &exchange.body {
-            Payload::Text(text) => in_text(text),
-            Payload::Fields(fields) => fields
-                .iter()
-                .for_each(|(name, value)| in_text(&serde_json::json!({ name: value }).to_string())),
-            Payload::None | Payload::File => {}
-        }
-        exchange.reply.iter().for_each(|reply| in_text(&reply.body));
-    }
-    secrets
-}
-
-fn without_variables(text: &str) -> String {
-    text.split(VARIABLE_MARK).step_by(2).collect()
 }
 
 /// Those that go to the app, each with its path below the base URL. The app is at the config's
@@ -275,20 +250,6 @@ fn is_the_login(target: &Target<'_>, exchange: &Exchange, path: &str) -> bool {
             .is_some_and(|login| login.request.to_string() == format!("{} {path}", exchange.method))
 }
 
-fn signing_headers(project: &Project) -> Vec<String> {
-    let mut names = Vec::new();
-    for sign_in in project.config.harness.sign_in.values() {
-        match sign_in {
-            SignIn::Header { name, .. } => names.push(name.to_string()),
-            SignIn::Login(login) => {
-                names.extend(login.send.iter().map(|(name, _)| name.to_string()))
-            }
-            SignIn::Bearer { .. } | SignIn::Basic(_) => {}
-        }
-    }
-    names
-}
-
 fn variables_by_value(project: &Project) -> BTreeMap<String, String> {
     let text = runbook_core::files::read(&project.root.join(&project.config.secrets_file))
         .unwrap_or_default();
@@ -357,7 +318,7 @@ fn add_steps(
         let captures: Vec<_> =
             writer.sources.captures.iter().filter(|it| it.step == index).collect();
         for capture in &captures {
-            names.insert(capture.name.clone(), writer.secrets.mask(&capture.json));
+            names.insert(capture.name.clone(), writer.secrets.found.mask(&capture.json));
         }
         let (target, mut blocks) = (Template::new(&request.target), request.blocks());
         let is_own = request.method != "GET" || target.names().next().is_some();
@@ -369,7 +330,7 @@ fn add_steps(
         }
         let text = Step::api_text(
             &blocks,
-            &expected(exchange, &captures, describer, &names, writer.secrets),
+            &expected(exchange, &captures, describer, &names, &writer.secrets.found),
         );
         let title =
             format!("{} {}", request.method, words(&path_words(request).join(" "), "the root"));

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
 use runbook_core::json::Node;
-use runbook_core::secrets::{Secrets, is_secret_name};
+use runbook_format::is_variable_name;
 use runbook_format::request::Body;
 use runbook_format::template::Template;
 use runbook_format::write::{Http, Json, escape_in_header, escape_text};
 
 use super::exchange::{Exchange, Payload, VARIABLE_MARK, header};
+use super::secrets::RecordedSecrets;
 use super::sources::Sources;
 use crate::import::text::{encode_path, encode_value, first_free, slug};
 
@@ -25,7 +26,7 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 
 pub(super) struct Writer<'e> {
     pub(super) sources: Sources<'e>,
-    pub(super) secrets: &'e Secrets,
+    pub(super) secrets: &'e RecordedSecrets,
     /// The variable of the dotenv file that has each value.
     pub(super) known_variables: BTreeMap<String, String>,
     /// The variables that the user has to set, each with its value here.
@@ -97,7 +98,7 @@ impl Writer<'_> {
             let value = percent_decode_str(segment).decode_utf8_lossy();
             let template = match self.sources.name_for(&before, &value, true) {
                 Some(name) => Template::new(&format!("<{name}>")),
-                None => self.without_secrets("token", &value),
+                None => self.without_secrets("", &value),
             };
             target += &if template.as_text().is_some() {
                 encode_path(&format!("/{segment}"))
@@ -116,7 +117,7 @@ impl Writer<'_> {
         let mut pairs = Vec::new();
         for pair in text.split('&') {
             for (name, value) in form_urlencoded::parse(pair.as_bytes()) {
-                let written = self.without_secrets("token", &name).written(encode_value);
+                let written = self.without_secrets("", &name).written(encode_value);
                 pairs.push(match pair.contains('=') {
                     true => {
                         format!("{written}={}", self.value(&name, &value).written(encode_value))
@@ -173,6 +174,7 @@ impl Writer<'_> {
 
     /// `value` with a variable in the place of each secret, and of each variable of the shell.
     fn without_secrets(&mut self, key: &str, value: &str) -> Template {
+        self.secrets.consider(key, value);
         let mut template = Template::literal(value);
         if value.contains(VARIABLE_MARK) {
             for name in value.split(VARIABLE_MARK).skip(1).step_by(2) {
@@ -184,11 +186,11 @@ impl Writer<'_> {
             }
             // The rest of it may hold a secret too.
             let rest = template.fill(|_| Ok::<_, ()>(" ".into())).unwrap_or_default();
-            if self.secrets.mask(&rest) == rest {
+            if self.secrets.found.mask(&rest) == rest {
                 return template;
             }
         }
-        let masked = self.secrets.mask(value);
+        let masked = self.secrets.found.mask(value);
         if masked == value {
             return template;
         }
@@ -214,11 +216,8 @@ impl Writer<'_> {
         if let Some(name) = self.known_variables.get(secret).or(new) {
             return name.clone();
         }
-        let wanted = if is_secret_name(key) {
-            slug(key).replace('-', "_").to_uppercase()
-        } else {
-            "SECRET".into()
-        };
+        let named = slug(key).replace('-', "_").to_uppercase();
+        let wanted = if is_variable_name(&named) { named } else { "SECRET".into() };
         let is_free = |name: &str| {
             !self.new_variables.contains_key(name)
                 && self.known_variables.values().all(|it| it != name)

@@ -21,7 +21,7 @@ struct Reader<'t> {
 
 /// Fails with the line and the reason.
 pub(super) fn commands(text: &str) -> Result<Vec<Command>, (usize, &'static str)> {
-    let text = text.replace("\r\n", "\n");
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut reader = Reader { chars: text.chars().peekable(), line: 1 };
     let (mut all, mut words, mut word, mut start) = (Vec::new(), Vec::new(), None::<String>, 1);
     loop {

@@ -115,7 +115,7 @@ impl<'e> Sources<'e> {
                 self.lost.push(LostReply {
                     step,
                     noun: noun.clone(),
-                    is_of_a_login: exchange.has_a_password(),
+                    is_of_a_login: exchange.is_a_login(),
                 });
             }
             Err(_) => self.pages.push((step, &reply.body)),

@@ -120,6 +120,19 @@ fn import_run_and_accept_give_a_green_suite_that_leaves_no_data() {
 }
 
 #[test]
+fn a_record_whose_id_would_come_from_an_example_is_left_out() {
+    let schema =
+        json!({ "required": ["id"], "properties": { "id": { "type": "integer", "example": 10 } } });
+    let post =
+        json!({ "requestBody": { "content": { "application/json": { "schema": schema } } } });
+    let paths = json!({ "/pets": { "post": post, "get": {} }, "/pets/{id}": { "delete": {} } });
+    let folder = Folder::project();
+    folder.write("openapi.json", json!({ "openapi": "3.1.0", "paths": paths }).to_string());
+    let output = runbook(&folder, &["import", "openapi.json"]);
+    output.shows("left out POST /pets").shows("left out DELETE /pets/{id}").shows("+GET /pets");
+}
+
+#[test]
 fn a_documents_text_stays_text_and_its_secrets_are_not_written() {
     let example = json!({ NASTY: NASTY, "password": "hunter2-secret", "more": { "key": "sk_live_abcdefghijklmnop1234" } });
     let properties = json!({ NASTY: { "type": "string" }, "password": { "type": "string" }, "more": { "type": "object" } });

@@ -40,7 +40,11 @@ fn a_recording_hands_on_its_token_and_ids_and_passes_with_other_ones() {
     let order = |id: usize| {
         json!({ "id": id, "note": NASTY, "at": format!("2027-01-{id}T09:30:00Z") }).to_string()
     };
-    let page = |token: &str| format!("<form><input name=\"csrf\" value=\"{token}\"></form>");
+    let page = |token: &str| {
+        format!(
+            "<form><input name=\"csrf\" value=\"{token}\"><input type=password name=word></form>"
+        )
+    };
     // A browser drops a reply when the page moves on at once.
     for has_lost_replies in [false, true] {
         let kept = |body: String| if has_lost_replies { String::new() } else { body };
@@ -52,7 +56,7 @@ fn a_recording_hands_on_its_token_and_ids_and_passes_with_other_ones() {
             entry(
                 "POST /sessions",
                 &[],
-                "csrf=old1Csrf2Of3The4Page5x&password=hunter2-secret",
+                "csrf=old1Csrf2Of3The4Page5x&word=hunter2-secret",
                 (200, JSON, &session),
             ),
             entry(
@@ -70,10 +74,7 @@ fn a_recording_hands_on_its_token_and_ids_and_passes_with_other_ones() {
             format!("\u{feff}{:#}", json!({ "log": { "entries": entries } })).replace('\n', "\r\n"),
         );
         let output = runbook(&folder, &["import", "shop.har", "--id", "shop.flow", "--write"]);
-        output
-            .succeeded()
-            .shows("give PASSWORD its value")
-            .shows("left out https://tracker.invalid");
+        output.succeeded().shows("give WORD its value").shows("left out https://tracker.invalid");
         assert_eq!(output.stderr.contains("is a guess"), has_lost_replies);
         let text = folder.read(PATH);
         for unwanted in ["old7", "old1", "hunter2", "theme", "A browser", "app.js", "17"] {
@@ -83,7 +84,7 @@ fn a_recording_hands_on_its_token_and_ids_and_passes_with_other_ones() {
         let mock =
             Mock::new(move |seen| match (seen.line.as_str(), seen.header("authorization")) {
                 ("GET /login", _) => reply(200, page("new-csrf")),
-                ("POST /sessions", _) if seen.text() == "csrf=new-csrf&password=other-secret" => {
+                ("POST /sessions", _) if seen.text() == "csrf=new-csrf&word=other-secret" => {
                     reply(200, r#"{ "token": "new-token" }"#)
                 }
                 (_, sent) if sent != Some("Bearer new-token") => reply(401, ""),
@@ -96,7 +97,7 @@ fn a_recording_hands_on_its_token_and_ids_and_passes_with_other_ones() {
                 ("GET /orders/23", _) => reply(200, order(23)),
                 _ => reply(404, ""),
             });
-        folder.write(".env.local", "PASSWORD=other-secret");
+        folder.write(".env.local", "WORD=other-secret");
         run_in(&folder, &mock, &[]).succeeded().shows("5 passed");
         runbook(&folder, &["import", "shop.har", "--id", "shop.flow", "--write"])
             .exited(2)
@@ -112,16 +113,16 @@ $ curl 'http://127.0.0.1:1/a?q=b+c&api_key=sk_live_abcdefghijklmnop1234' \
   -H 'Authorization: Bearer eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.abcdefghij' -H "X-Tenant: $TENANT" -b 'sid=abc123def456' \
   -H 'content-type: application/json' --data-raw $'{"name":"O\'Neil \u00e9","n":12345678901234567890}' | jq .
 curl -sSXPUT "$BASE/b" -d a=1 --data-urlencode 'b=<c> &' -u ann:hunter2-secret
-curl -G 127.0.0.1:1/c -d a=1 2>/dev/null
+curl -G 127.0.0.1:1/c -d a=1 -H 'X-Pin: 482913' 2>/dev/null
 "#;
     let folder = Folder::project();
     folder
         .write("calls.sh", commands.replace('\n', "\r\n"))
-        .write(".env.local", "SHOP_KEY=sk_live_abcdefghijklmnop1234\nTENANT=acme");
+        .write(".env.local", "SHOP_KEY=sk_live_abcdefghijklmnop1234\nTENANT=acme\nX_PIN=482913");
     runbook(&folder, &["import", "calls.sh", "--id", "shop.flow", "--as", "viewer", "--write"])
         .succeeded();
     let text = folder.read(PATH);
-    for unwanted in ["sk_live", "eyJ", "abc123", "hunter2"] {
+    for unwanted in ["sk_live", "eyJ", "abc123", "hunter2", "482913"] {
         assert!(!text.contains(unwanted), "{unwanted} is in:\n{text}");
     }
     let mock = Mock::new(|_| reply(200, ""));

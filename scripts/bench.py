@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures the figures of docs/performance.md.
 
-Usage: scripts/bench.py [requests] [check] [scale] [build] [watch] [--hurl PATH]
+Usage: scripts/bench.py [requests] [check] [scale] [build] [watch] [features] [--hurl PATH]
        scripts/bench.py openapi --openapi FILE [--openapi FILE…]
 
 A flow is a POST that captures an id, and GETs that use it. Each checks the status and five fields.
@@ -9,12 +9,14 @@ The server is this script, on loopback. Times are medians.
 
 `watch` saves one of 200 runbooks under `run --watch`, and measures the time until its result is printed.
 
+`features` times each feature on a small input and on one of ten times its size, through the command and, where they
+apply, `cargo test` and nextest. `--only WORD` picks some of them.
+
 `openapi` measures the start-up with each document. If a JSON document has examples of replies, it also sends
 2,000 GETs to up to 200 of its operations, with and without validation. The server answers with those examples.
 """
 
 import argparse
-import asyncio
 import json
 import os
 import re
@@ -25,129 +27,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-WORKSPACE = Path(__file__).resolve().parent.parent
-RUNBOOK = str(WORKSPACE / "target/release/runbook")
-BODY = b'{"id":"3f2b8c1e-5d4a-4b6f-9a7e-1c2d3e4f5a6b","at":"2026-10-16T14:32:00Z","status":"draft","total":1250,"client":{"id":42,"name":"Acme"}}'
-HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
-REPLY = HEAD % len(BODY) + BODY
-ROLES = ["admin", "clerk", "editor", "viewer", "anonymous"]
-HURL_CHECKS = """[Asserts]
-jsonpath "$.id" isUuid
-jsonpath "$.at" isIsoDate
-jsonpath "$.status" == "draft"
-jsonpath "$.total" == 1250
-jsonpath "$.client.name" == "Acme"
-"""
-
-
-class Server(asyncio.Protocol):
-    latency = 0.0
-    answered = 0
-    by_path: dict[bytes, bytes] = {}
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.Transport)
-        self.transport = transport
-
-    def data_received(self, data: bytes) -> None:
-        if data.startswith((b"GET ", b"POST ")):
-            Server.answered += 1
-            if self.latency:
-                asyncio.get_running_loop().call_later(self.latency, self.transport.write, REPLY)
-            else:
-                self.transport.write(self.by_path.get(data.split(b" ", 2)[1], REPLY))
-
-
-def serve() -> str:
-    loop = asyncio.new_event_loop()
-    server = loop.run_until_complete(loop.create_server(Server, "127.0.0.1", 0, backlog=4096))
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-
-
-def step(number: int, steps: int) -> str:
-    request = "POST /invoices" if number == 1 else f"GET /invoices/<invoice>?step={number}"
-    fields = '"at": "<ISO 8601>", "status": "draft", "total": 1250, "client": { "name": "Acme" }'
-    return (
-        f"### S{number:02}. Step {number}\n\nParents: {f'S{number - 1:02}' if number > 1 else 'none'}\n"
-        f"Request:\n\n```http\n{request}\n```\n\nExpected: 200.\n\n"
-        f'```json\n{{ "id": "<{"invoice" if number == 1 < steps else "uuid"}>", {fields} }}\n```\n\n'
-    )
-
-
-@contextmanager
-def project(flows: int, steps: int = 10, roles: bool = False) -> Iterator[Path]:
-    """The same flows as runbooks, as a crate and as Hurl files."""
-    with tempfile.TemporaryDirectory() as name:
-        root = Path(name)
-        sign_in = {role: {"bearerEnv": f"{role.upper()}_TOKEN"} for role in ROLES[:-1]}
-        config = {"version": 1, "stack": "backend", "roles": {"enabled": roles}, "harness": {"signIn": sign_in}}
-        modules = "".join(f'#[runbook("bench.flow-{n}")]\nmod flow_{n} {{}}\n' for n in range(flows))
-        files = {
-            "docs/runbooks/runbooks.config.json": json.dumps(config),
-            "docs/runbooks/roles.json": json.dumps({"version": 1, "roles": {role: {} for role in ROLES}}),
-            "Cargo.toml": '[package]\nname = "bench"\nedition = "2024"\n[[test]]\nname = "runbooks"\nharness = false\n'
-            f'[dependencies]\nrunbook-harness.path = "{WORKSPACE}/runbook-harness"\n',
-            "tests/runbooks.rs": f"use runbook_harness::prelude::*;\n{modules}runbook_harness::main!();\n",
-        }
-        body = "".join(step(number, steps) for number in range(1, steps + 1))
-        hurl = 'POST {{base}}/invoices\nHTTP 200\n[Captures]\nid: jsonpath "$.id"\n' + HURL_CHECKS
-        hurl += "".join(f"GET {{{{base}}}}/invoices/{{{{id}}}}?step={n}\nHTTP 200\n{HURL_CHECKS}" for n in range(2, steps + 1))
-        for n in range(flows):
-            keys = f"id: bench.flow-{n}\ntitle: Flow\ncapability: bench\nsurface: api\nstatus: active"
-            files[f"docs/runbooks/bench/flow-{n}.md"] = f"---\n{keys}\n---\n\n## Steps\n\n{body}"
-            files[f"hurl/flow-{n}.hurl"] = hurl
-        for path, text in files.items():
-            (root / path).parent.mkdir(parents=True, exist_ok=True)
-            (root / path).write_text(text)
-        shutil.copy(WORKSPACE / "Cargo.lock", root)
-        # Our lockfile leaves out ICU, and a user's does not.
-        subprocess.run(["cargo", "update", "-q", "-p", "idna_adapter"], cwd=root, check=True)
-        yield root
-
-
-@dataclass(frozen=True)
-class Figures:
-    wall: float
-    cpu: float
-    mib: float
-
-
-def once(command: Sequence[str], root: Path, requests: int) -> Figures:
-    """GNU time starts the command, whose peak memory would otherwise be at least this script's."""
-    Server.answered = 0
-    start = time.perf_counter()
-    child = subprocess.Popen(["time", "-f", "%M", "-o", root / "peak", *command], cwd=root, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    wall = time.perf_counter() - start
-    if status or Server.answered != requests:
-        sys.exit(f"{command}: wait status {status}, {Server.answered} of {requests} requests")
-    return Figures(wall, usage.ru_utime + usage.ru_stime, int((root / "peak").read_text()) / 1024)
-
-
-def measure(label: str, command: Sequence[str], root: Path, runs: int, requests: int = 0, before: Callable[[], object] = int) -> Figures:
-    samples = []
-    for _ in range(runs):
-        shutil.rmtree(root / ".runbooks", ignore_errors=True)
-        (root / "junit.xml").unlink(missing_ok=True)
-        before()
-        samples.append(once(command, root, requests))
-    wall, cpu, mib = (statistics.median(getattr(one, key) for one in samples) for key in ("wall", "cpu", "mib"))
-    print(f"{label:58} wall {wall:7.3f} s  cpu {cpu:7.3f} s  {mib:4.0f} MiB", flush=True)
-    return Figures(wall, cpu, mib)
-
-
-def test_program(root: Path) -> str:
-    built = subprocess.run(["cargo", "test", "--no-run", "--message-format=json"], cwd=root, capture_output=True, check=True)
-    return str(next(message["executable"] for message in map(json.loads, built.stdout.splitlines()) if message.get("executable")))
+import bench_features
+from bench_common import HEAD, ROLES, RUNBOOK, TOKEN_END, WORKSPACE, Server, measure, project, serve, test_program
 
 
 def requests(hurl: str | None) -> None:
@@ -310,18 +197,20 @@ def openapi(documents: list[Path], runbook: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["requests", "check", "scale", "build", "watch"])
+    parser.add_argument("parts", nargs="*", default=["requests", "check", "scale", "build", "watch", "features"])
     parser.add_argument("--hurl", metavar="PATH", help="also measure this Hurl")
     parser.add_argument("--openapi", metavar="FILE", type=Path, action="append", default=[], help="a document for the part `openapi`")
-    parser.add_argument("--runbook", metavar="PATH", help="the command for the parts `openapi` and `watch`, in place of a release build")
+    parser.add_argument("--runbook", metavar="PATH", help="the command for the parts `openapi`, `watch` and `features`, in place of a release build")
+    parser.add_argument("--only", metavar="WORD", default="", help="for the part `features`: only those with this word")
     arguments = parser.parse_args()
-    if not arguments.runbook or not set(arguments.parts) <= {"openapi", "watch"}:
+    if not arguments.runbook or not set(arguments.parts) <= {"openapi", "watch", "features"}:
         subprocess.run(["cargo", "build", "-q", "--release", "-p", "runbook-cli"], cwd=WORKSPACE, check=True)
     os.environ.update(RUNBOOKS_BASE_URL=serve(), CARGO_TARGET_DIR=str(WORKSPACE / "target/bench"))
-    os.environ.update({f"{role.upper()}_TOKEN": f"{role}-7f3a9c1e" for role in ROLES})
+    os.environ.update({f"{role.upper()}_TOKEN": role + TOKEN_END for role in ROLES})
     parts: dict[str, Callable[[], None]] = {"requests": lambda: requests(arguments.hurl), "check": check, "scale": scale, "build": build}
     parts["openapi"] = lambda: openapi(arguments.openapi, os.path.abspath(arguments.runbook or RUNBOOK))
     parts["watch"] = lambda: watch(os.path.abspath(arguments.runbook or RUNBOOK))
+    parts["features"] = lambda: bench_features.run(os.path.abspath(arguments.runbook or RUNBOOK), arguments.only)
     for part in arguments.parts:
         parts[part]()
 

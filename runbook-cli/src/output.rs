@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use runbook_core::diagnostic::{Diagnostic, Source};
 use serde::Serialize;
@@ -25,7 +26,9 @@ pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub(crate) const BOLD: Style = Style::new().bold();
 
 pub(crate) fn line(text: String) {
-    keep_loss(anstream::stdout().write_all((text + "\n").as_bytes()));
+    // Choosing asks the system and the environment, and a run prints thousands of lines.
+    static COLORS: LazyLock<ColorChoice> = LazyLock::new(|| AutoStream::choice(&io::stdout()));
+    keep_loss(AutoStream::new(io::stdout(), *COLORS).write_all((text + "\n").as_bytes()));
 }
 
 fn keep_loss(written: io::Result<()>) {

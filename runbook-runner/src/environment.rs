@@ -87,7 +87,7 @@ impl Environment {
             credentials.insert(role.clone(), of_role);
         }
         Ok(Self {
-            contract: Contract::of(&project)?,
+            contract: Contract::of(&project, &settings)?,
             project,
             settings,
             app,

@@ -35,7 +35,7 @@ pub struct Context {
 }
 
 /// `<capability>/<feature>`, or `<capability>/*`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct PermissionKey {
     capability: String,
     feature: Option<String>,

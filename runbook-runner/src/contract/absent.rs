@@ -6,7 +6,7 @@ use runbook_format::{Error, Project};
 
 use crate::app::App;
 use crate::http::BaseUrl;
-use crate::{Request, Response};
+use crate::{Request, Response, Settings};
 
 /// There is none without the feature `openapi`.
 pub(crate) enum Contract {}
@@ -15,7 +15,7 @@ pub(crate) enum Contract {}
 pub(crate) enum Breach {}
 
 impl Contract {
-    pub(crate) fn of(project: &Project) -> Result<Option<Self>, Error> {
+    pub(crate) fn of(project: &Project, _: &Settings) -> Result<Option<Self>, Error> {
         if project.config.harness.openapi.is_none() {
             return Ok(None);
         }

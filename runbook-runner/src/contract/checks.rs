@@ -1,6 +1,6 @@
 //! The document of a run, and the check of one exchange against it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -18,12 +18,14 @@ use super::fetch;
 use super::known_wrong::Exception;
 use crate::app::App;
 use crate::http::BaseUrl;
-use crate::{Request, Response};
+use crate::{Request, Response, Settings};
 
 /// What `harness.openapi` says that the app does.
 pub(crate) struct Contract {
     /// As the config spells it.
     source: String,
+    /// `None` if the app serves the document.
+    file: Option<PathBuf>,
     /// From the start if it is a file, and else once the app is up.
     document: OnceCell<Arc<Document>>,
     exceptions: Vec<Exception>,
@@ -33,17 +35,21 @@ pub(crate) struct Contract {
 
 impl Contract {
     /// `None` if the config names no document.
-    pub(crate) fn of(project: &Project) -> Result<Option<Self>, Error> {
+    pub(crate) fn of(project: &Project, settings: &Settings) -> Result<Option<Self>, Error> {
         let Some(config) = &project.config.harness.openapi else { return Ok(None) };
         let source = config.document.clone();
+        let is_a_file = !source.starts_with('/') || Path::new(&source).is_file();
+        let file = is_a_file.then(|| project.root.join(&source));
         let mut document = None;
-        if !source.starts_with('/') || Path::new(&source).is_file() {
-            let read = Document::read(&project.root.join(&source), &source);
+        // Most of nextest's processes take their result from another, and never need it.
+        if let Some(file) = file.as_ref().filter(|_| settings.nextest.is_none()) {
+            let read = Document::read(file, &source);
             let read = read.map_err(|error| Error::new(format!("`harness.openapi`: {error}")))?;
             document = Some(Arc::new(read));
         }
         Ok(Some(Self {
             source,
+            file,
             document: OnceCell::new_with(document),
             exceptions: config.known_wrong.iter().cloned().map(Exception::new).collect(),
             has_met_an_operation: AtomicBool::new(false),
@@ -51,9 +57,14 @@ impl Contract {
         }))
     }
 
-    /// Gets the document from the app at `base`, unless it is here already.
+    /// Gets the document from its file or from the app at `base`, unless it is here already.
     pub(crate) async fn load(&self, app: &App, base: &BaseUrl) -> crate::Result {
-        let fetch = async || fetch::from_app(&app.client, base, &self.source).await.map(Arc::new);
+        let fetch = async || match &self.file {
+            Some(file) => Document::read(file, &self.source)
+                .map(Arc::new)
+                .map_err(|error| crate::Error::failed(error.to_string())),
+            None => fetch::from_app(&app.client, base, &self.source).await.map(Arc::new),
+        };
         let loaded = self.document.get_or_try_init(fetch).await;
         loaded.map(drop).map_err(|error| error.within("`harness.openapi`").into_blocked())
     }

@@ -30,6 +30,9 @@ impl CookieJar {
 
     /// The names and values to send, those with the longest path first.
     pub(crate) fn for_url(&self, url: &Url) -> Vec<(&str, &str)> {
+        if self.names_seen.is_empty() {
+            return Vec::new();
+        }
         let mut cookies = self.store.matches(&secure_if_loopback(url));
         cookies.sort_by_key(|cookie| Reverse(cookie.path.len()));
         cookies.into_iter().map(|cookie| cookie.name_value()).collect()

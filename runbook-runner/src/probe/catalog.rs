@@ -1,30 +1,40 @@
 //! What all the runbooks of a project say, also those that are not probed.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use std::path::PathBuf;
+use std::{env, fs, io};
 
 use reqwest::Method;
 use runbook_format::config::{PermissionKey, SignIn};
 use runbook_format::request::Request;
 use runbook_format::script::{Code, Script};
 use runbook_format::{Outcome, Plan, Project, Role, Runbook, RunbookId, Surface};
+use serde::{Deserialize, Serialize};
 
 use super::route::{self, Route};
+use crate::record::{hashed, run_folder};
+use crate::settings::Nextest;
 
 const SESSION_WORDS: [&str; 8] =
     ["login", "signin", "logout", "signout", "logoff", "signoff", "session", "sessions"];
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Catalog {
     /// The routes that some step sends.
     pub(super) sent: HashSet<Route>,
     /// Who is let in at which route, and by which runbooks.
-    let_in: HashMap<(Route, Role), BTreeSet<RunbookId>>,
+    let_in: HashMap<Route, HashMap<Role, BTreeSet<RunbookId>>>,
     /// The routes at which a step expects `anonymous` to be refused.
     pub(super) closed_to_anonymous: HashSet<Route>,
     /// The permission keys of the runbooks that use each path.
     pub(super) keys: HashMap<String, BTreeSet<PermissionKey>>,
     /// The `GET`s that are not of one record, by their target.
+    #[serde(skip)]
     pub(super) lists: BTreeMap<String, Request>,
+    /// The runbooks that `lists` are from.
+    with_lists: HashSet<RunbookId>,
     /// The statuses with which `anonymous` is denied, and those with which any other role is.
     denials: [BTreeSet<u16>; 2],
     /// The paths of the logins and sign-ups of the config.
@@ -33,7 +43,15 @@ pub(super) struct Catalog {
 
 impl Catalog {
     /// A test binary may run where the runbooks are not, and then knows only those that it `probes`.
-    pub(super) fn new<'r>(project: &Project, probes: impl Iterator<Item = &'r Runbook>) -> Self {
+    pub(super) fn new(project: &Project, probes: &[&Runbook], nextest: Option<&Nextest>) -> Self {
+        // Each of nextest's processes would read every runbook, so the first leaves what it found.
+        let file = nextest.and_then(|nextest| shared_file(project, nextest).ok());
+        let stored = file.as_ref().and_then(|file| fs::read_to_string(file).ok());
+        if let Some(mut catalog) = stored.and_then(|it| serde_json::from_str::<Self>(&it).ok()) {
+            let with_lists = catalog.with_lists.clone();
+            catalog.add_all(project, probes, |id| with_lists.contains(id));
+            return catalog;
+        }
         let mut catalog = Self::default();
         for login in project.config.harness.sign_in.values().filter_map(SignIn::as_login) {
             let sign_up = login.sign_up.as_ref().map(|sign_up| &sign_up.request);
@@ -41,20 +59,35 @@ impl Catalog {
                 catalog.login_paths.push(request.target.path.to_string());
             }
         }
+        catalog.add_all(project, probes, |_| true);
+        if let (Some(file), Ok(text)) = (file, serde_json::to_string(&catalog)) {
+            // A process that cannot read the file, or reads half of it, does the work itself.
+            let _ = fs::write(file, text);
+        }
+        catalog
+    }
+
+    /// Adds `probes`, and the project's other runbooks that are `wanted`.
+    fn add_all(
+        &mut self,
+        project: &Project,
+        probes: &[&Runbook],
+        wanted: impl Fn(&RunbookId) -> bool,
+    ) {
         let mut known = HashSet::new();
         for runbook in probes {
-            known.insert(runbook.id.clone());
-            catalog.add(project, runbook);
+            known.insert(&runbook.id);
+            self.add(project, runbook);
         }
         for file in project.files().unwrap_or_default() {
             if !known.contains(&file.id)
+                && wanted(&file.id)
                 && let Ok(runbook) = project.read(&file).valid()
                 && runbook.runs_unasked()
             {
-                catalog.add(project, &runbook);
+                self.add(project, &runbook);
             }
         }
-        catalog
     }
 
     fn add(&mut self, project: &Project, runbook: &Runbook) {
@@ -66,7 +99,7 @@ impl Catalog {
             let Some((api, request)) = route::of_step(step) else { continue };
             let route = Route::of(request);
             self.sent.insert(route.clone());
-            self.keys.entry(route.path.clone()).or_default().insert(runbook.permission_key());
+            self.keys.entry(route.path().into()).or_default().insert(runbook.permission_key());
             let succeeds = route::successful_row(api).is_some();
             let read_backs = api.expected.common().read_backs();
             let read_backs = read_backs.filter(|it| route::expects_success(&it.checks));
@@ -74,8 +107,10 @@ impl Catalog {
                 if read.method == Method::GET
                     && read.service.is_none()
                     && !route::ends_in_a_name(read)
+                    && let Entry::Vacant(entry) = self.lists.entry(read.target.value.to_string())
                 {
-                    self.lists.entry(read.target.value.to_string()).or_insert_with(|| read.clone());
+                    entry.insert(read.clone());
+                    self.with_lists.insert(runbook.id.clone());
                 }
             }
             for pass in &plan.passes {
@@ -94,10 +129,8 @@ impl Catalog {
                         self.denials[usize::from(!role.is_anonymous())].extend(status);
                     }
                 } else if succeeds && !cell.outcome.closes_branch() {
-                    self.let_in
-                        .entry((route.clone(), role))
-                        .or_default()
-                        .insert(runbook.id.clone());
+                    let by_role = self.let_in.entry(route.clone()).or_default();
+                    by_role.entry(role).or_default().insert(runbook.id.clone());
                 }
             }
         }
@@ -109,7 +142,7 @@ impl Catalog {
         route: &Route,
         role: &Role,
     ) -> impl Iterator<Item = &RunbookId> + use<'_> {
-        self.let_in.get(&(route.clone(), role.clone())).into_iter().flatten()
+        self.let_in.get(route).and_then(|by_role| by_role.get(role)).into_iter().flatten()
     }
 
     /// How the project's runbooks expect `role` to be refused, such as `403 or 404`.
@@ -168,4 +201,9 @@ impl Catalog {
                 && (self.login_paths.iter().any(is_login)
                     || script.steps.iter().enumerate().any(ends_it))
     }
+}
+
+fn shared_file(project: &Project, nextest: &Nextest) -> io::Result<PathBuf> {
+    let folder = run_folder(&project.scratch()?.join("passes"), nextest.run_id.as_str())?;
+    Ok(folder.join(format!("routes-{}.json", hashed(env::current_exe()?))))
 }

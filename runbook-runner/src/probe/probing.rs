@@ -62,7 +62,9 @@ impl Probing {
         require_allowed_host(&environment)?;
 
         let project = &environment.project;
-        let catalog = Arc::new(Catalog::new(project, runbooks.iter().map(|it| &*it.runbook)));
+        let probed: Vec<_> = runbooks.iter().map(|it| &*it.runbook).collect();
+        let catalog =
+            Arc::new(Catalog::new(project, &probed, environment.settings.nextest.as_ref()));
         let (config, registry) = (&project.config.harness, project.registry.as_ref());
         let roles = registry.into_iter().flat_map(|registry| registry.roles()).map(|role| {
             (

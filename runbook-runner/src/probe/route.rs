@@ -1,17 +1,14 @@
 //! What a request's text says about where it goes.
 
-use reqwest::Method;
 use runbook_format::phrases::api::Checks;
 use runbook_format::request::{Body, Request};
 use runbook_format::script::{ApiStep, StepScript};
 use runbook_format::template::{Piece, Template};
+use serde::{Deserialize, Serialize};
 
 /// A request's method and path, whatever its names are called.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Route {
-    pub(super) method: Method,
-    pub(super) path: String,
-}
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Route(String);
 
 impl Route {
     pub(super) fn of(request: &Request) -> Self {
@@ -25,7 +22,11 @@ impl Route {
         if let Some(Body::GraphQl { query, .. }) = request.body.as_ref().map(|body| &body.value) {
             path += query;
         }
-        Self { method: request.method.clone(), path }
+        Self(format!("{} {path}", request.method))
+    }
+
+    pub(super) fn path(&self) -> &str {
+        self.0.split_once(' ').unwrap_or_default().1
     }
 }
 

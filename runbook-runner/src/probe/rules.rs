@@ -213,7 +213,7 @@ impl<'a> Rules<'a> {
     fn other_key_allows(&self, route: &Route, role: &Role, need: &Need) -> bool {
         let Some(registry) = self.registry else { return false };
         let own = self.runbook.permission_key();
-        let mut keys = self.catalog.keys.get(&route.path).into_iter().flatten();
+        let mut keys = self.catalog.keys.get(route.path()).into_iter().flatten();
         keys.any(|key| {
             *key != own && in_any_case(registry, key).get(role).is_some_and(|it| need.is_met_by(it))
         })

@@ -1,5 +1,6 @@
 //! One draft from requests that were sent: a HAR file, or curl commands.
 
+mod captures;
 mod curl;
 mod exchange;
 mod har;
@@ -10,6 +11,7 @@ mod sources;
 
 use std::collections::{BTreeMap, HashSet};
 
+use captures::Captures;
 use exchange::{Exchange, header};
 use request::Writer;
 use runbook_core::json::Node;
@@ -313,13 +315,12 @@ fn add_steps(
         _ => None,
     });
     let sent = bodies.collect::<Vec<_>>().join("\n");
-    let (mut names, mut parents) = (Values::new(), Vec::new());
+    let all_captures = Captures::new(&writer.sources.captures, &writer.secrets.found);
+    let mut parents = Vec::new();
     for (index, (exchange, request)) in steps.iter().enumerate() {
-        let captures: Vec<_> =
-            writer.sources.captures.iter().filter(|it| it.step == index).collect();
-        for capture in &captures {
-            names.insert(capture.name.clone(), writer.secrets.found.mask(&capture.json));
-        }
+        let captures = all_captures.of_step(index);
+        let body = exchange.reply.as_ref().map_or("", |reply| &reply.body);
+        let names = all_captures.shown_in(body, index);
         let (target, mut blocks) = (Template::new(&request.target), request.blocks());
         let is_own = request.method != "GET" || target.names().next().is_some();
         let subject = target.names().last().filter(|_| request.target.ends_with('>'));
@@ -330,7 +331,7 @@ fn add_steps(
         }
         let text = Step::api_text(
             &blocks,
-            &expected(exchange, &captures, describer, &names, &writer.secrets.found),
+            &expected(exchange, captures, describer, &names, &writer.secrets.found),
         );
         let title =
             format!("{} {}", request.method, words(&path_words(request).join(" "), "the root"));

@@ -3,16 +3,19 @@
 use std::collections::BTreeSet;
 
 use runbook_core::diagnostic::{Diagnostic, Source, Span};
+use runbook_format::script::{Code, Script};
 use runbook_format::{Checked, Chosen, Misplaced, RunbookId};
 use serde_json::json;
 
-use super::needs_code;
 use crate::cargo;
 use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output::{self, RED, YELLOW, count};
 use crate::test_code::{Standing, TestCode};
 use crate::workspace::{Member, Workspace, shown_path};
+
+/// A runbook that was written for functions may have hundreds.
+const SHOWN_BLOCKERS: usize = 5;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -27,6 +30,8 @@ struct Entry {
     source: Source,
     problems: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
+    /// What blocks cells under `runbook run`, in a runbook that no test takes.
+    blockers: Vec<Diagnostic>,
     kind: Kind,
 }
 
@@ -95,14 +100,15 @@ fn check_project(member: &Member, tests: &TestCode, mut report: impl FnMut(Entry
         let path = member.shown_path(&shown_path(&file.canonicalize()?, &real_root));
         let text = std::fs::read_to_string(file)?;
         let source = Source::new(&path, text.trim_start_matches('\u{feff}'));
-        report(Entry { id: path, source, problems, warnings: Vec::new(), kind: Kind::TestFile });
+        let (warnings, blockers) = (Vec::new(), Vec::new());
+ report(Entry { id: path, source, problems, warnings, blockers, kind: Kind::TestFile });
     }
     Ok(())
 }
 
 fn runbook_entry(member: &Member, checked: Checked, tests: &TestCode) -> Entry {
     let Checked { runbook, mut problems, mut warnings } = checked;
-    let mut kind = Kind::Fine;
+    let (mut kind, mut blockers) = (Kind::Fine, Vec::new());
     match tests.standing(&runbook.id) {
         _ if !problems.is_empty() => kind = Kind::Invalid,
         Standing::Taken([]) | Standing::Unknown => {}
@@ -112,7 +118,8 @@ fn runbook_entry(member: &Member, checked: Checked, tests: &TestCode) -> Entry {
             if matches!(standing, Standing::NotTaken) {
                 warnings.push(not_taken(&runbook.id));
             }
-            if needs_code(&runbook) {
+            for fault in Script::new(&runbook, &Code::default()).faults(|_| false) {
+                blockers.push(fault.diagnostic.clone());
                 kind = Kind::NeedsCode;
             }
         }
@@ -121,7 +128,7 @@ fn runbook_entry(member: &Member, checked: Checked, tests: &TestCode) -> Entry {
     for file in runbook.source.included() {
         source.include(member.shown_path(&file.path), &file.text);
     }
-    Entry { id: member.shown_id(&runbook.id), source, problems, warnings, kind }
+    Entry { id: member.shown_id(&runbook.id), source, problems, warnings, blockers, kind }
 }
 
 fn not_taken(id: &RunbookId) -> Diagnostic {
@@ -136,6 +143,7 @@ impl Entry {
             "path": self.source.path,
             "problems": output::diagnostics(&self.source, &self.problems),
             "warnings": output::diagnostics(&self.source, &self.warnings),
+            "blockers": output::diagnostics(&self.source, &self.blockers),
             "needsMore": matches!(self.kind, Kind::FailsTheBuild | Kind::NeedsCode),
         })
     }
@@ -146,6 +154,12 @@ impl Entry {
         }
         for warning in &self.warnings {
             say!("{YELLOW}warning{YELLOW:#}: {}\n", self.source.render(warning));
+        }
+        for blocker in self.blockers.iter().take(SHOWN_BLOCKERS) {
+            say!("{YELLOW}cannot run{YELLOW:#}: {}\n", self.source.render(blocker));
+        }
+        if self.blockers.len() > SHOWN_BLOCKERS {
+            say!("and {} more in {}\n", self.blockers.len() - SHOWN_BLOCKERS, self.id);
         }
     }
 }

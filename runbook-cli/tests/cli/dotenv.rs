@@ -48,7 +48,7 @@ fn a_ui_account_with_such_a_value_is_not_left_out() {
         .write(path, config.to_string())
         .runbook("shop.flow", "roles: [admin]", "### S01. Step\n\nExpected: A bell rings.")
         .edit("docs/runbooks/shop/flow.md", "surface: api", "surface: ui");
-    run_in(&folder, &mock, &["--json"]).shows("no-account");
+    run_in(&folder, &mock, &[]).exited(2).shows("no selected role has an account");
     folder.write(".env.local", "SHOP_USER=ann\nSHOP_PASS=${OTHER}\n");
     run_in(&folder, &mock, &["--json"]).exited(1).shows("blocked").hides("no-account");
 }

@@ -1,14 +1,28 @@
 //! Writes the captures and the values of a pass back as the text of a runbook.
 
 use runbook_format::pattern::{Pattern, PatternKind, Type};
+use runbook_format::phrases::api::{Check, Checks, Predicate, Query};
 use runbook_format::write::{Json, fenced};
 
 use crate::pass::PassState;
 
-/// A `json` block with only the places of `block` that capture one of `names`.
-pub(super) fn captures(block: Option<&Pattern>, names: &[&str]) -> String {
-    let pruned = block.and_then(|block| pruned(block, names));
-    pruned.map(|json| fenced("json", &json.to_string())).unwrap_or_default()
+/// A `json` block with only the places where `checks` capture one of `names`.
+pub(super) fn captures(checks: Option<&Checks>, names: &[&str]) -> String {
+    let Some(checks) = checks else { return String::new() };
+    let mut block = checks.body.as_ref().and_then(|block| pruned(block, names));
+    // A `Given:` takes no phrases, so what they capture goes into the block.
+    for phrase in &checks.phrases {
+        if let Check::Value(Query::Path(path), Predicate::Is(pattern)) = &phrase.value
+            && let (Some(keys), Some(value)) = (path.object_keys(), pruned(pattern, names))
+        {
+            let place = Json::nested(&keys, value);
+            match &mut block {
+                Some(block) => block.merge(place),
+                None => block = Some(place),
+            }
+        }
+    }
+    block.map(|json| fenced("json", &json.to_string())).unwrap_or_default()
 }
 
 fn pruned(pattern: &Pattern, names: &[&str]) -> Option<Json> {

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use runbook_format::pattern::{Pattern, is_built_in};
+use runbook_format::pattern::is_built_in;
+use runbook_format::phrases::api::Checks;
 use runbook_format::request::Request;
 use runbook_format::script::{Script, SetupRequest};
 use runbook_format::write::{self, Draft, Http, Scope, bullet};
@@ -39,7 +40,7 @@ impl LastingStep<'_> {
 struct Earlier<'s> {
     account: Option<&'s Role>,
     request: &'s Request,
-    block: Option<&'s Pattern>,
+    checks: Option<&'s Checks>,
 }
 
 /// Requests of one pass, written so that they can run inside another.
@@ -60,7 +61,7 @@ impl<'s> Earlier<'s> {
         Self {
             account: setup.account.as_ref(),
             request: &setup.request,
-            block: setup.checks.body.as_ref(),
+            checks: Some(&setup.checks),
         }
     }
 }
@@ -68,8 +69,8 @@ impl<'s> Earlier<'s> {
 impl Replay<'_> {
     /// The names that its requests give a value, where `known` have one already.
     fn captured(&self, known: &BTreeSet<&str>) -> BTreeSet<&str> {
-        let blocks = self.requests.iter().filter_map(|earlier| earlier.block);
-        let names = blocks.flat_map(Pattern::capturable).map(|(name, _)| name);
+        let checks = self.requests.iter().filter_map(|earlier| earlier.checks);
+        let names = checks.flat_map(Checks::capturable).map(|(name, _)| name);
         names
             .filter(|name| {
                 !is_built_in(name)
@@ -100,7 +101,7 @@ impl Replay<'_> {
         let wanted: Vec<_> =
             names.intersection(read).copied().filter(|it| !sent.contains(it)).collect();
         let mut text = self.rename(
-            &(Http::from(earlier.request).blocks() + &blocks::captures(earlier.block, &wanted)),
+            &(Http::from(earlier.request).blocks() + &blocks::captures(earlier.checks, &wanted)),
             names,
         );
         if let Some(sender) = self.sender {
@@ -138,7 +139,7 @@ impl Replay<'_> {
         let cleanup: Vec<_> = cleanup
             .iter()
             .filter(reads_one)
-            .map(|setup| Earlier { block: None, ..Earlier::of(setup) })
+            .map(|setup| Earlier { checks: None, ..Earlier::of(setup) })
             .collect();
         let mut read: BTreeSet<_> =
             self.requests.iter().chain(&cleanup).flat_map(|it| it.request.names()).collect();
@@ -203,7 +204,7 @@ fn way_there<'s>(
             requests.push(Earlier {
                 account: step.account.as_ref(),
                 request,
-                block: checks.body.as_ref(),
+                checks: Some(checks),
             });
         }
     }
@@ -284,8 +285,8 @@ pub(super) fn paste(
         .filter(|_| step.succeeds && step.request.method == "POST")
     {
         // The step makes a second record, which Cleanup must learn of.
-        let block = api.expected.common().checks.body.as_ref();
-        let requests = vec![Earlier { account: None, request: &step.request, block }];
+        let checks = Some(&api.expected.common().checks);
+        let requests = vec![Earlier { account: None, request: &step.request, checks }];
         let made = Replay {
             script: &pass.context.script,
             requests,
@@ -298,7 +299,7 @@ pub(super) fn paste(
         names.retain(|name| script.names.is_read_in_cleanup(name));
         text = text.replace("<unique>", &format!("{NUMBER}<unique>"));
         text +=
-            &made.rename(&blocks::captures(block, &Vec::from_iter(names.iter().copied())), &names);
+            &made.rename(&blocks::captures(checks, &Vec::from_iter(names.iter().copied())), &names);
         bullets = made.as_given(&cleanup, &known, &[]).1 + &bullets;
     }
 

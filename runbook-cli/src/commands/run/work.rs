@@ -27,6 +27,11 @@ pub(super) fn asked_for(project: &Project, options: &Options, settings: &Setting
             let folder = &project.config.runbooks_folder;
             return Err(Error::new(format!("there is nothing to run in {folder}")));
         }
+        if selection.jobs().iter().all(|job| job.plan().no_account) {
+            return Err(Error::new(
+                "nothing would be tested, since no selected role has an account; add each role to `accounts` in the config, and set its variables",
+            ));
+        }
     }
     for (name, _) in &settings.values {
         let written = format!("<{name}>");

@@ -247,3 +247,17 @@ fn access_that_does_not_come_again_with_no_other_pass_running_is_no_finding() {
         assert_eq!(items(&report, "findings").len(), code as usize, "{report:#}");
     }
 }
+
+#[test]
+fn markdown_for_a_finding_captures_what_a_phrase_did() {
+    let folder = wiki::project(json!({}));
+    let block = "```json\n{ \"data\": { \"slug\": \"<minutes>\" } }\n```";
+    let file = "docs/runbooks/wiki/edit-page.md";
+    folder.edit(file, block, "`data.slug` is `<minutes>`.");
+    let step = "### S06. The minutes go\n\nParents: S03\nRoles: admin\n\nRequest:\n\n```http\nDELETE /spaces/<space>/pages/<minutes>/\n```\n\nExpected: 204.\n\n## Cleanup";
+    folder.edit(file, "## Cleanup", step);
+    let report = probe(&folder, &Wiki::start("writer-deletes").mock, &["--json"]).exited(1).json();
+    paste(&folder, items(&report, "findings"));
+    assert!(folder.read(file).contains("\"slug\": \"<minutes0"), "{report:#}");
+    run_in(&folder, &Wiki::start("").mock, &[]).succeeded();
+}

@@ -68,6 +68,15 @@ impl KeyPath {
         self.0.is_empty()
     }
 
+    /// Its keys, if each is plain text that cannot be an array's index.
+    pub fn object_keys(&self) -> Option<Vec<String>> {
+        let mut keys = Vec::new();
+        for key in &self.0 {
+            keys.push(key.as_ref()?.as_text().filter(|key| key.parse::<usize>().is_err())?.into());
+        }
+        Some(keys)
+    }
+
     /// The path, with what `fill` gives for each key. `None` if it gives nothing for one.
     pub fn fill(&self, mut fill: impl FnMut(&Template) -> Option<String>) -> Option<Path> {
         let mut segments = Vec::with_capacity(self.0.len());

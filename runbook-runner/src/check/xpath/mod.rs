@@ -19,7 +19,11 @@ pub(super) struct Document(Tree);
 impl Document {
     pub(super) fn parse(text: &str, media_type: &str) -> Result<Self, Unreadable> {
         // Any text would pass for HTML, and then nothing would exist in it.
-        if !text.contains('<') || Node::parse(text).is_ok() {
+        if Node::parse(text).is_ok() {
+            let why = "the body is JSON; write the path with dots, such as `user.name`";
+            return Err(Unreadable::NotMarkup(why.into()));
+        }
+        if !text.contains('<') {
             return Err(Unreadable::NotMarkup("the body has no tags".into()));
         }
         let start = text.trim_start().chars().take(14).collect::<String>().to_ascii_lowercase();

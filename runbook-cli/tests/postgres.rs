@@ -1,4 +1,5 @@
 //! A playbook of YAML alone, at a terminal and on a real server.
+#![cfg(unix)]
 
 use std::process::Command;
 use std::sync::Arc;

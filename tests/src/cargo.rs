@@ -1,5 +1,6 @@
 //! A throwaway crate that depends on the harness, built by the real cargo.
 
+use std::env::consts::EXE_SUFFIX;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,7 +34,7 @@ pub fn workspace_cargo(arguments: &[&str]) -> Command {
 pub fn command_program() -> PathBuf {
     let arguments = ["build", "--workspace", "--bins", "--test", "cli"];
     workspace_cargo(&arguments).run().succeeded();
-    shared_folder().with_file_name("debug").join("runbook")
+    shared_folder().with_file_name("debug").join(format!("runbook{EXE_SUFFIX}"))
 }
 
 /// What the phrases of the billing and Kinto examples need.

@@ -6,6 +6,7 @@ mod mock;
 mod output;
 mod same_states;
 mod snapshot;
+#[cfg(unix)]
 mod terminal;
 
 pub use cargo::{Crate, command_program, workspace, workspace_cargo};
@@ -14,4 +15,5 @@ pub use mock::{Mock, Reply, Seen, reply};
 pub use output::{Output, Run, States, states, wait_until};
 pub use same_states::{from_junit, from_last_run, same_everywhere};
 pub use snapshot::Snapshot;
+#[cfg(unix)]
 pub use terminal::{Session, open_terminal};

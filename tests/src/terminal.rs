@@ -4,13 +4,19 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::process::{Child, Command};
 
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::pty::{self, OpenptFlags};
 
 use crate::Run;
 
 /// The person's end, and the program's.
 pub fn open_terminal() -> (File, File) {
-    let keys = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
+    // macOS has no such flag, so there it is set afterwards.
+    #[cfg(target_os = "linux")]
+    let flags = flags | OpenptFlags::CLOEXEC;
+    let keys = pty::openpt(flags).unwrap();
+    fcntl_setfd(&keys, FdFlags::CLOEXEC).unwrap();
     pty::grantpt(&keys).and_then(|()| pty::unlockpt(&keys)).unwrap();
     let name = pty::ptsname(&keys, []).unwrap();
     (keys.into(), File::options().read(true).write(true).open(name.to_str().unwrap()).unwrap())

@@ -1,5 +1,7 @@
 //! The code of the two playbooks. The first has Rust functions as its tools, and the second `psql`.
 
+// It works on Unix file modes.
+#[cfg(unix)]
 pub mod files;
 pub mod grants;
 

@@ -1,4 +1,5 @@
 //! The program at a real pseudo-terminal.
+#![cfg(unix)]
 
 use std::fs::{self, File, Permissions};
 use std::io::Write;

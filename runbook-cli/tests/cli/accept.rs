@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use runbook_tests::{Folder, Mock, Session, reply, step, token};
+use runbook_tests::{Folder, Mock, reply, step, token};
 use serde_json::{Value, json};
 
 use crate::{PROGRAM, block, run_in, runbook};
@@ -226,6 +226,7 @@ fn the_status_of_a_read_back_is_changed_within_its_sentence() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_terminal_asks_about_each_change() {
     let mock = app(|_, _| (201, Value::Null));
@@ -235,7 +236,7 @@ fn a_terminal_asks_about_each_change() {
     run_in(&folder, &mock, &[]).exited(1);
     let mut command = folder.command(PROGRAM);
     command.arg("accept");
-    let mut session = Session::open(command, "");
+    let mut session = runbook_tests::Session::open(command, "");
     for answer in ["what\n", "n\n", "y\n", "q\n"] {
         session.wait_for("[q]uit: ").type_in(answer);
     }

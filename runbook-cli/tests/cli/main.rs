@@ -1,5 +1,8 @@
 //! The `runbook` command, on projects in temporary folders and servers on loopback.
 
+// Some tests need Unix or Linux, and leave their imports and helpers unused elsewhere.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 mod accept;
 mod accidents;
 mod affected;

@@ -1,4 +1,5 @@
 //! Playbooks of YAML alone, at a terminal.
+#![cfg(unix)]
 
 use std::process::Command;
 
@@ -77,6 +78,7 @@ impl Package {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_new_playbook_runs_as_it_is_and_joins_any_list_of_its_agent() {
     let folder = Folder::empty();

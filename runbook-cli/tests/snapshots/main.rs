@@ -1,5 +1,8 @@
 //! What `runbook run` and `runbook record` print and write, pinned for each kind of failure.
 
+// Some tests need Unix or Linux, and leave their imports and helpers unused elsewhere.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 mod claims;
 mod connection;
 mod flow;

@@ -22,6 +22,7 @@ fn program(command: Command) -> Tool {
     Tool::write_command("port_write", "program", command)
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn a_write_that_got_no_answer_is_called_unknown_and_the_next_approver_hears_of_it() {
     let timed_out =
@@ -45,6 +46,7 @@ async fn a_write_that_got_no_answer_is_called_unknown_and_the_next_approver_hear
     assert_eq!(failing(&package(), refused).await.outcome, Outcome::RolledBack);
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn a_file_that_has_lost_its_last_line_break_is_not_called_rolled_back() {
     for (is_exact, outcome, text) in
@@ -71,6 +73,7 @@ async fn a_file_that_has_lost_its_last_line_break_is_not_called_rolled_back() {
     }
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn the_evidence_has_a_script_and_its_warnings_but_no_password_of_either() {
     let script = "ALTER ROLE app PASSWORD 'zq7 one';\nREVOKE ALL ON orders;";

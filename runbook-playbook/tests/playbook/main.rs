@@ -1,5 +1,10 @@
 //! Playbooks through their public interface, with real files.
 
+// Some tests need Unix or Linux, and leave their imports and helpers unused elsewhere.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
+// Its commands are those of a Unix shell.
+#[cfg(unix)]
 mod commands;
 mod graphs;
 mod honesty;

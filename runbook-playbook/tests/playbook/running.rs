@@ -227,6 +227,7 @@ async fn a_finding_starts_only_a_playbook_whose_conditions_it_meets() {
     }
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn secrets_are_in_neither_the_question_nor_the_journal() {
     let (folder, host) = (package(), Host::new());

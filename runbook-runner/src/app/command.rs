@@ -1,6 +1,7 @@
 //! An app that runs as a command, and does not outlive us.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -41,7 +42,7 @@ impl AppProcess {
         let start = Instant::now();
         let port = base.url().port_or_known_default().unwrap_or_default().to_string();
         let mut process = Self::spawn(&app.command, &port, project, variables)
-            .map_err(|error| Error::blocked(format!("cannot start `{line}`: {error}")))?;
+            .map_err(|error| Error::blocked(format!("cannot start `{line}`: {error}")).help("check `harness.app.command` in the config: the program first, then each argument as a string of its own"))?;
         let limit = app.timeout.unwrap_or(DEFAULT_START_TIMEOUT);
         let client = Client::for_project(base, Duration::from_secs(5), project)?;
         let why = loop {
@@ -76,17 +77,25 @@ impl AppProcess {
         let mut words = words.iter().map(|word| word.replace("{port}", port));
         let program = words.next().unwrap_or_default();
         let (reader, writer) = io::pipe()?;
-        let mut command = Command::new(if program.contains('/') {
-            project.root.join(program)
-        } else {
-            program.into()
-        });
+        let mut command = Command::new(find_program(&program, &project.root));
         command.args(words).env("PORT", port).envs(variables).current_dir(&project.root);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let group = Group::spawn(command, None)?;
         std::thread::spawn(move || log_output(BufReader::new(reader)));
         Ok(Self { group })
     }
+}
+
+/// A path starts at `root`, and a bare name is looked for on `PATH`.
+fn find_program(program: &str, root: &Path) -> PathBuf {
+    let path =
+        if program.contains(path::is_separator) { root.join(program) } else { program.into() };
+    // `Command` only tries `.exe`, but `npm` is `npm.cmd`. This tries each extension of `PATHEXT`.
+    #[cfg(windows)]
+    if let Ok(found) = which::which(&path) {
+        return found;
+    }
+    path
 }
 
 fn log_output(mut output: impl BufRead) -> io::Result<()> {

@@ -16,6 +16,7 @@ tool_access:
 tools:
   - name: mode
     class: file_read
+    # On macOS: [stat, -f, "%Lp", --, "{path}"]
     command: [stat, -c, "%a", --, "{path}"]
   - name: chmod
     class: file_write

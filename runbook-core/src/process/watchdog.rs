@@ -1,40 +1,8 @@
-//! A child process that takes its own children with it, and does not outlive us.
+//! Stops a Unix process group, even after we have been killed.
 
 use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
-
-/// Stops when it is dropped. On Unix it also stops when we are killed, and Ctrl-C does not reach it.
-#[derive(Debug)]
-pub struct Group {
-    child: Child,
-    watchdog: Watchdog,
-}
-
-impl Group {
-    /// Starts `command`. On Unix, `folder` is removed once it has stopped.
-    pub fn spawn(mut command: Command, folder: Option<&Path>) -> io::Result<Self> {
-        lead_a_group(&mut command);
-        let mut group = Self { child: command.spawn()?, watchdog: Watchdog(None) };
-        group.watchdog = Watchdog::over(group.child.id(), folder)?;
-        Ok(group)
-    }
-
-    /// How it ended, if it has.
-    pub fn ended(&mut self) -> io::Result<Option<ExitStatus>> {
-        self.child.try_wait()
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        match &mut self.watchdog.0 {
-            Some(watchdog) => drop(watchdog.stdin.take()),
-            None => drop(self.child.kill()),
-        }
-        let _ = self.child.wait();
-    }
-}
+use std::process::{Child, Command, Stdio};
 
 /// Starts the program in a new process group, which a [`Watchdog`] can stop as a whole.
 pub fn lead_a_group(command: &mut Command) -> &mut Command {
@@ -45,7 +13,7 @@ pub fn lead_a_group(command: &mut Command) -> &mut Command {
 
 /// On Unix, stops a group of processes when it is dropped, and also when we are killed.
 #[derive(Debug)]
-pub struct Watchdog(Option<Child>);
+pub struct Watchdog(pub(super) Option<Child>);
 
 impl Watchdog {
     /// `folder` is removed once the group has stopped.

@@ -13,6 +13,7 @@ mod draft;
 mod exit;
 mod git;
 mod global;
+mod help;
 mod import;
 mod junit_xml;
 mod report;
@@ -23,7 +24,7 @@ mod workspace;
 use std::io::ErrorKind;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use commands::{
     check, coverage, edit, init, junit, list, mutate, new, passes, phrases, playbook, probe,
     record, run, scaffold, status,
@@ -40,7 +41,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(
     name = "runbook",
     version,
-    after_help = "Exit codes: 0 fine, 1 findings (invalid, failed, blocked), 2 the job could not be done."
+    after_help = "`runbook COMMAND --help` shows the options of a command.\n\
+        Exit codes: 0 success, 1 something is invalid, failed or blocked, 2 the command could not do its job."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -49,44 +51,55 @@ struct Arguments {
     global: Global,
 }
 
+/// The headings of `--help`, each with the first of its commands below.
+const GROUPS: [(&str, &str); 7] = [
+    ("Write runbooks", "init"),
+    ("Check and run them", "check"),
+    ("Find gaps and access bugs", "probe"),
+    ("Read and record results", "status"),
+    ("Edit runbooks and their recorded results", "last-run"),
+    ("Pipelines and playbooks", "pipeline"),
+    ("Set up your shell", "completions"),
+];
+
 #[derive(Subcommand)]
 enum Command {
-    /// Set a project up: the config, a first runbook and, in a crate, its test target
+    /// Set up a project: the config, a first runbook and, in a crate, its test target
     Init(init::Arguments),
     /// Write a new draft runbook
     New(new::Arguments),
     /// Write draft runbooks from an OpenAPI document, a HAR file or curl commands
     Import(commands::import::Arguments),
-    /// Print a runbook's module, with a function for each claim that needs one
+    /// Print Rust stubs for the sentences of a runbook that are not built-in phrases
     Scaffold(scaffold::Arguments),
-    /// Report the problems of runbooks and, without compiling, of the tests that take them
-    Check(check::Arguments),
-    /// Run the runbooks that need no code
-    Run(run::Arguments),
-    /// Make the steps that failed in the newest run state what was seen
+    /// Update the failed steps of the last run to expect the responses that they got
     Accept(commands::accept::Arguments),
-    /// Run once, and list the changes of a reply that no check would notice
-    Mutate(mutate::Arguments),
-    /// Look for access bugs that no step checks, with requests derived from the runbooks
-    Probe(probe::Arguments),
-    /// List runbooks
-    List(list::Arguments),
-    /// List the cells of a runbook, with their test names
-    Passes(passes::Arguments),
-    /// Show what changed in who may do what since a git revision, as Markdown for a pull request
-    Diff(commands::diff::Arguments),
     /// List the built-in phrases of an api step, with examples
     Phrases(phrases::Arguments),
-    /// Show what last_run says of each runbook
-    Status(status::Arguments),
+    /// Find mistakes in runbooks and their Rust tests, without running or compiling
+    Check(check::Arguments),
+    /// Run the runbooks that need no Rust code
+    Run(run::Arguments),
+    /// List runbooks
+    List(list::Arguments),
+    /// List the tests of a runbook: one for each step, role and case
+    Passes(passes::Arguments),
+    /// Look for access bugs that no step checks, with requests derived from the runbooks
+    Probe(probe::Arguments),
+    /// Run once, and list the changes to a response that no check would notice
+    Mutate(mutate::Arguments),
     /// Show which operations of an API are proven allowed or denied for each role
     Coverage(coverage::Arguments),
-    /// Give each cell its state from any framework's JUnit file
-    Junit(junit::Arguments),
-    /// Record the newest run, or the merged results of shards
-    Record(record::Arguments),
-    /// Write the newest run as one HTML file
+    /// Show what changed in who may do what since a git revision, as Markdown for a pull request
+    Diff(commands::diff::Arguments),
+    /// Show each runbook's recorded result, from its `last_run`
+    Status(status::Arguments),
+    /// Write the last run as one HTML file
     Report(commands::report::Arguments),
+    /// Save the last run, or the merged results of shards, in the runbooks
+    Record(record::Arguments),
+    /// Read a runbook's results from any test framework's JUnit file
+    Junit(junit::Arguments),
     #[command(flatten)]
     Edit(edit::Command),
     /// Show and compare the runs of pipelines, and prune their recordings
@@ -98,7 +111,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::try_parse().unwrap_or_else(|error| {
+    let matches = help::grouped(Arguments::command(), &GROUPS).try_get_matches();
+    let arguments = matches.and_then(|found| Arguments::from_arg_matches(&found));
+    let arguments = arguments.unwrap_or_else(|error| {
         let lenient = Arguments::command().ignore_errors(true).try_get_matches();
         if error.use_stderr() && lenient.is_ok_and(|found| found.subcommand_name() == Some("run")) {
             run::refuse_arguments();

@@ -12,7 +12,7 @@ use crate::output::{self, count};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Work a run report into a runbook's last_run
+    /// Copy the results of a run report into a runbook's `last_run`
     LastRun {
         /// The runbook's id or path
         id: String,
@@ -25,7 +25,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         write: WriteFlag,
     },
-    /// Say that runbooks have changed since they ran
+    /// Mark the recorded results of runbooks as outdated
     MarkOutdated {
         /// Ids, globs or paths
         #[arg(value_name = "ID", required = true)]
@@ -33,7 +33,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         write: WriteFlag,
     },
-    /// Rename a role in the cells of every last_run
+    /// Rename a role in the recorded results of every runbook
     RenameRoleCells {
         /// The old name
         from: Role,
@@ -58,7 +58,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         write: WriteFlag,
     },
-    /// Take all cases out of the runbooks of a context
+    /// Delete all cases of a context from its runbooks
     DeleteContext {
         /// The context
         context: String,

@@ -116,3 +116,28 @@ fn a_key_with_a_second_slash_is_refused() {
     folder.edit("docs/runbooks/roles.json", "shop/owned", "shop/owned/mine");
     runbook(&folder, &["check"]).exited(2).shows("\"shop/owned/mine\", which is no permission key");
 }
+
+#[test]
+fn help_lists_every_command_once_under_a_task() {
+    let folder = Folder::empty();
+    let help = runbook(&folder, &["--help"]).succeeded().stdout.clone();
+    let is_a_group = |text: &&str| text.contains(":\n  ") && !text.starts_with("Options:");
+    let groups: Vec<&str> = help.split("\n\n").filter(is_a_group).collect();
+    assert_eq!(groups.len(), 7, "{help}");
+    let rows = groups.iter().flat_map(|group| group.lines().skip(1));
+    let mut listed: Vec<&str> = rows.filter_map(|row| row.split_whitespace().next()).collect();
+    listed.push("help");
+
+    // The completion script comes straight from the parser, so it names every command.
+    let script = runbook(&folder, &["completions", "bash"]).succeeded().stdout.clone();
+    let commands: Vec<&str> = script
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("runbook,")?.strip_suffix(')'))
+        .collect();
+    assert_eq!(sorted(listed), sorted(commands));
+}
+
+fn sorted(mut names: Vec<&str>) -> Vec<&str> {
+    names.sort_unstable();
+    names
+}

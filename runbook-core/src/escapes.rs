@@ -19,40 +19,33 @@ pub(crate) fn readings(text: &str) -> impl Iterator<Item = (char, &str)> {
 }
 
 /// The value of an attribute in HTML or XML, with its entities read.
-pub fn decode_entities(mut text: &str) -> String {
-    let mut decoded = String::new();
-    while let Some(at) = text.find('&') {
-        let (character, rest) = entity(&text[at..]).unwrap_or(('&', &text[at + 1..]));
-        decoded.push_str(&text[..at]);
-        decoded.push(character);
-        text = rest;
-    }
-    decoded + text
+pub fn decode_entities(text: &str) -> String {
+    decode(text, '&', |from| entity(from).unwrap_or(('&', &from[1..])))
 }
 
 /// `text` with what looks like an escape of JSON read, however often it was quoted.
-pub fn decode_json_escapes(mut text: &str) -> String {
-    let mut decoded = String::new();
-    while let Some(at) = text.find('\\') {
-        decoded.push_str(&text[..at]);
-        let from = &text[at..];
+pub(crate) fn decode_json_escapes(text: &str) -> String {
+    decode(text, '\\', |from| {
         let after = from.trim_start_matches('\\');
-        let (character, rest) =
-            json_escape(from, &from[..from.len() - after.len()]).unwrap_or(('\\', after));
-        decoded.push(character);
-        text = rest;
-    }
-    decoded + text
+        json_escape(from, &from[..from.len() - after.len()]).unwrap_or(('\\', after))
+    })
 }
 
 /// `text` with one level of JSON's escapes read, so that `\\n` gives a backslash and an `n`.
-pub fn decode_json_escapes_once(mut text: &str) -> String {
-    let mut decoded = String::with_capacity(text.len());
-    while let Some(at) = text.find('\\') {
-        let (character, rest) = json_escape(&text[at..], "\\")
+pub fn decode_json_escapes_once(text: &str) -> String {
+    decode(text, '\\', |from| {
+        json_escape(from, "\\")
             // Before these, a backslash is text, and an escape of another kind starts.
-            .filter(|_| !text[at + 1..].starts_with(['&', '%']))
-            .unwrap_or(('\\', &text[at + 1..]));
+            .filter(|_| !from[1..].starts_with(['&', '%']))
+            .unwrap_or(('\\', &from[1..]))
+    })
+}
+
+/// `read` gets the text from each `mark` on, and gives the escaped character and what follows it.
+fn decode(mut text: &str, mark: char, read: impl Fn(&str) -> (char, &str)) -> String {
+    let mut decoded = String::with_capacity(text.len());
+    while let Some(at) = text.find(mark) {
+        let (character, rest) = read(&text[at..]);
         decoded.push_str(&text[..at]);
         decoded.push(character);
         text = rest;

@@ -69,7 +69,7 @@ pub struct Coverage {
 
 impl Evidence {
     /// Whether any step shows the role to be allowed or denied.
-    pub fn is_proven(&self) -> bool {
+    pub(crate) fn is_proven(&self) -> bool {
         !self.allowed.is_empty() || !self.denied.is_empty()
     }
 

@@ -86,7 +86,7 @@ pub(crate) fn is_json(essence: &str) -> bool {
 }
 
 /// Reads either the request or the replies of an operation.
-struct Reader<'a> {
+struct MessageReader<'a> {
     operation: &'a Node<'a>,
     schemas: &'a Arc<Schemas>,
     direction: Direction,
@@ -103,7 +103,7 @@ impl Messages {
             responses_place: responses.place.clone(),
             write_only: Vec::new(),
         };
-        let reader = Reader { operation, schemas, direction: Direction::Request };
+        let reader = MessageReader { operation, schemas, direction: Direction::Request };
         for parameter in shared.items().iter().chain(&operation.get("parameters").items()) {
             match parameter.resolved() {
                 Ok(parameter) => messages.add_parameter(&parameter, &reader),
@@ -121,7 +121,7 @@ impl Messages {
             }
         }
 
-        let reader = Reader { direction: Direction::Reply, ..reader };
+        let reader = MessageReader { direction: Direction::Reply, ..reader };
         match responses.resolved() {
             Ok(responses) => {
                 for (key, response) in responses.entries() {
@@ -136,7 +136,7 @@ impl Messages {
     }
 
     /// It takes the place of an earlier one with its name.
-    fn add_parameter(&mut self, parameter: &Node<'_>, reader: &Reader<'_>) {
+    fn add_parameter(&mut self, parameter: &Node<'_>, reader: &MessageReader<'_>) {
         let location = match parameter.text("in") {
             Some("path") => Location::Path,
             Some("query") => Location::Query,
@@ -186,7 +186,7 @@ impl Body {
     }
 }
 
-impl Reader<'_> {
+impl MessageReader<'_> {
     fn schema(&self, node: &Node<'_>) -> Option<Arc<Schema>> {
         node.exists().then(|| self.schemas.get(node, self.direction))
     }

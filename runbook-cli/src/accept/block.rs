@@ -27,9 +27,9 @@ struct Repair<'a> {
     proposal: &'a mut Proposal,
 }
 
-/// One place of the block.
+/// One value of the `json` block.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct BlockValue<'a> {
     pattern: &'a Pattern,
     /// Its text.
     written: Node<'a>,
@@ -95,7 +95,7 @@ pub(super) fn repair(
     };
     let is_refusal = first.cell.outcome == Outcome::Denied && first.status() >= 400;
     let mut repair = Repair { evidence, block, is_refusal, proposal };
-    let place = Place { pattern, written, key: "", owner };
+    let place = BlockValue { pattern, written, key: "", owner };
     repair.value(place, &samples).map_err(|why| format!("{}, {why}; {BY_HAND}", first.who()))
 }
 
@@ -120,7 +120,7 @@ impl Repair<'_> {
         self.evidence.describer_with(Trust::Stated).describe(key, samples, Beside::default())
     }
 
-    fn value(&mut self, mut place: Place<'_>, samples: &[Sample<'_>]) -> Attempt<()> {
+    fn value(&mut self, mut place: BlockValue<'_>, samples: &[Sample<'_>]) -> Attempt<()> {
         if fits(place.pattern, samples) {
             return Ok(());
         }
@@ -139,7 +139,7 @@ impl Repair<'_> {
         }
     }
 
-    fn refuse_access(&self, place: Place<'_>) -> Attempt<()> {
+    fn refuse_access(&self, place: BlockValue<'_>) -> Attempt<()> {
         match place.owner {
             Owner::AllRoles => Ok(()),
             Owner::OneRole(_) => Err(format!(
@@ -149,7 +149,7 @@ impl Repair<'_> {
         }
     }
 
-    fn replace(&mut self, place: Place<'_>, new: &Json) -> Attempt<()> {
+    fn replace(&mut self, place: BlockValue<'_>, new: &Json) -> Attempt<()> {
         let (pattern, label, text) = (place.pattern, label(place.key), new.to_string());
         leaks::refuse(place.key, pattern, &text).map_err(|why| format!("{label} {why}"))?;
         if pattern.to_string() == "null" && !leaks::is_nothing(&text) {
@@ -174,7 +174,7 @@ impl Repair<'_> {
 
     fn object(
         &mut self,
-        place: Place<'_>,
+        place: BlockValue<'_>,
         object: &ObjectPattern,
         samples: &[Sample<'_>],
     ) -> Attempt<()> {
@@ -202,7 +202,7 @@ impl Repair<'_> {
                 _ => None,
             });
             let (member, values) =
-                (Place { pattern, written: *written_value, key, owner }, values_of(key));
+                (BlockValue { pattern, written: *written_value, key, owner }, values_of(key));
             if values.len() == samples.len() || pattern.allows_absence() {
                 self.value(member, &values)?;
             } else if !values.is_empty() {
@@ -213,7 +213,7 @@ impl Repair<'_> {
             } else {
                 // For a role to get less is no leak.
                 self.replace(
-                    Place { owner: Owner::AllRoles, ..member },
+                    BlockValue { owner: Owner::AllRoles, ..member },
                     &Json::name(Type::Absent),
                 )?;
             }
@@ -221,7 +221,7 @@ impl Repair<'_> {
         if object.other_keys || unlisted.is_empty() {
             return Ok(());
         }
-        self.refuse_access(Place { key: &unlisted[0], ..place })?;
+        self.refuse_access(BlockValue { key: &unlisted[0], ..place })?;
         let mut added = Vec::new();
         for key in &unlisted {
             let values = values_of(key);
@@ -266,7 +266,7 @@ impl Repair<'_> {
 
     fn array(
         &mut self,
-        place: Place<'_>,
+        place: BlockValue<'_>,
         array: &ArrayPattern,
         samples: &[Sample<'_>],
     ) -> Attempt<()> {
@@ -290,7 +290,7 @@ impl Repair<'_> {
                 PatternKind::Array(common) => common.items.get(index),
                 _ => None,
             });
-            self.value(Place { pattern, written: *written, owner, ..place }, &column(index))?;
+            self.value(BlockValue { pattern, written: *written, owner, ..place }, &column(index))?;
         }
         if length < written.len() {
             if let Some(name) = array.items[length..].iter().flat_map(Pattern::names).next() {
@@ -299,8 +299,10 @@ impl Repair<'_> {
                 ));
             }
             if length == 0 {
-                return self
-                    .replace(Place { owner: Owner::AllRoles, ..place }, &Json::Array(Vec::new()));
+                return self.replace(
+                    BlockValue { owner: Owner::AllRoles, ..place },
+                    &Json::Array(Vec::new()),
+                );
             }
             let (kept, last) =
                 (self.span(written[length - 1]), self.span(written[written.len() - 1]));

@@ -93,7 +93,7 @@ impl Registry {
     }
 
     /// Every context, in the file's order.
-    pub fn contexts(&self) -> &[Context] {
+    pub(crate) fn contexts(&self) -> &[Context] {
         &self.contexts
     }
 

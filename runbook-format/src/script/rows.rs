@@ -125,7 +125,7 @@ impl Rows {
     }
 
     /// Whether `name` is one of the columns.
-    pub fn has_column(&self, name: &str) -> bool {
+    pub(crate) fn has_column(&self, name: &str) -> bool {
         self.columns.iter().any(|column| column.value == name)
     }
 

@@ -21,7 +21,7 @@ pub enum Json {
 }
 
 /// The content of a JSON string that holds `text`, and no name.
-pub fn escape_in_json(text: &str) -> String {
+fn escape_in_json(text: &str) -> String {
     let quoted = quote(text);
     let mut escaped = String::with_capacity(quoted.len());
     let has_double_braces = text.contains("{{");

@@ -10,4 +10,4 @@ mod json;
 
 pub use blocks::{Http, bullet, code_span, escape_in_header, escape_text, fenced, role_line};
 pub use draft::{Draft, Scope, Step};
-pub use json::{Json, escape_in_json};
+pub use json::Json;

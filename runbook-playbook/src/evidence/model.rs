@@ -240,7 +240,7 @@ keywords! {
 
 impl Call {
     /// Whether it is a write that never returned, or got no answer.
-    pub fn has_unknown_effect(&self) -> bool {
+    pub(crate) fn has_unknown_effect(&self) -> bool {
         self.access == Access::Write
             && self.ending.as_ref().is_none_or(|ending| ending.effect_unknown)
     }

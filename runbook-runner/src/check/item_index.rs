@@ -72,15 +72,15 @@ impl<'a> ItemIndex<'a> {
     }
 }
 
-/// A place in an item, as a hash of the way there.
+/// A hash of the path from an item to one of its values.
 #[derive(Clone, Copy)]
-struct Place {
+struct PathHash {
     /// `None` below an array of a pattern whose items may stand anywhere.
     with_indexes: Option<u64>,
     without_indexes: u64,
 }
 
-impl Place {
+impl PathHash {
     const ITEM: Self = Self { with_indexes: Some(0), without_indexes: 0 };
 
     fn then(self, step: impl Hash) -> Self {
@@ -107,7 +107,7 @@ fn hash(value: impl Hash) -> u64 {
 
 fn facts_of_item(item: &Node<'_>) -> Vec<Fact> {
     let mut facts = Vec::new();
-    visit_value(*item, Place::ITEM, &mut |place| {
+    visit_value(*item, PathHash::ITEM, &mut |place| {
         facts.push(place.fact());
         if place.without_indexes != place.fact() {
             facts.push(place.without_indexes);
@@ -117,7 +117,7 @@ fn facts_of_item(item: &Node<'_>) -> Vec<Fact> {
 }
 
 /// Calls `found` for each key and each plain value.
-fn visit_value(value: Node<'_>, place: Place, found: &mut dyn FnMut(Place)) {
+fn visit_value(value: Node<'_>, place: PathHash, found: &mut dyn FnMut(PathHash)) {
     match value.shape() {
         Shape::Null | Shape::Bool(_) => found(place.then(("word", value.raw()))),
         Shape::Number(number) => found(place.then(number)),
@@ -142,7 +142,7 @@ pub(super) fn facts_of_pattern(matcher: &mut Matcher<'_>, pattern: &Pattern) -> 
     let mut facts = Vec::new();
     // Only as a try, since a name that has no value yet is no mismatch here.
     matcher.holds(|matcher| {
-        visit_pattern(matcher, pattern, Place::ITEM, &mut |place| facts.push(place.fact()));
+        visit_pattern(matcher, pattern, PathHash::ITEM, &mut |place| facts.push(place.fact()));
     });
     facts
 }
@@ -150,8 +150,8 @@ pub(super) fn facts_of_pattern(matcher: &mut Matcher<'_>, pattern: &Pattern) -> 
 fn visit_pattern(
     matcher: &mut Matcher<'_>,
     pattern: &Pattern,
-    place: Place,
-    found: &mut dyn FnMut(Place),
+    place: PathHash,
+    found: &mut dyn FnMut(PathHash),
 ) {
     match &pattern.kind {
         PatternKind::Type(_) | PatternKind::OneOf(_) => {}

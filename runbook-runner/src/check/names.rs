@@ -37,7 +37,7 @@ impl Names {
     }
 
     /// Whether matching may call a [`CustomType`].
-    pub fn has_custom_types(&self) -> bool {
+    pub(crate) fn has_custom_types(&self) -> bool {
         self.0.values().any(|meaning| matches!(meaning, Meaning::Type(_)))
     }
 

@@ -120,12 +120,12 @@ impl Finding {
     }
 
     /// The detail, and then what to paste.
-    pub fn in_full(&self) -> String {
+    pub(crate) fn in_full(&self) -> String {
         format!("{}{}", self.detail, self.what_to_paste())
     }
 
     /// Each piece of Markdown after an empty line and the place where it goes.
-    pub fn what_to_paste(&self) -> String {
+    pub(crate) fn what_to_paste(&self) -> String {
         let mut text = String::new();
         for (index, Paste { file, line, markdown }) in self.paste.iter().enumerate() {
             let lead = if index == 0 { "To keep it as a test," } else { "And" };
@@ -150,7 +150,7 @@ impl Finding {
 
 impl Gap {
     /// The probes, and why they were not sent.
-    pub fn in_full(&self) -> String {
+    pub(crate) fn in_full(&self) -> String {
         let probes: Vec<_> = self.probes.iter().map(String::as_str).collect();
         let why = if self.detail.is_empty() { &self.reason } else { &self.detail };
         format!("{}\n{why}", probes.join(", "))

@@ -17,10 +17,10 @@ pub const WAIVED: &str = "runbook.waived";
 pub const PASS_BLOCKED: &str = "runbook.pass-blocked";
 
 /// The test case whose `<error>` stands for all that no `<failure>` shows. It has no step id.
-pub const RUN_IS_COMPLETE: &str = "the run is complete";
+const RUN_IS_COMPLETE: &str = "the run is complete";
 
 /// Refuses a file that holds something else, as after a forgotten value in `--junit *.md`.
-pub fn check_replaceable(path: &Path) -> io::Result<()> {
+pub(crate) fn check_replaceable(path: &Path) -> io::Result<()> {
     let mut start = Vec::new();
     if path.is_file() {
         File::open(path)

@@ -23,7 +23,7 @@ use runbook_format::{Project, Role, RunbookId};
 use runbook_runner::dotenv;
 use runbook_runner::results::ObservedBody;
 use secrets::RecordedSecrets;
-use sources::{Capture, Place, Sources};
+use sources::{Capture, Sources, ValueLocation};
 use url::Url;
 
 use super::text::{slug, words};
@@ -363,8 +363,8 @@ fn expected(
     let (mut in_block, mut sentences) = (Vec::new(), Vec::new());
     for capture in captures {
         match &capture.place {
-            Place::Keys(keys) => in_block.push((keys.as_slice(), capture.name.as_str())),
-            Place::Sentence(before, after) => {
+            ValueLocation::Keys(keys) => in_block.push((keys.as_slice(), capture.name.as_str())),
+            ValueLocation::Sentence(before, after) => {
                 sentences.push(format!("{before}<{}>{after}", capture.name))
             }
         }

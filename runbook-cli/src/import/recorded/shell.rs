@@ -14,7 +14,7 @@ pub(super) struct Command {
     pub(super) words: Vec<String>,
 }
 
-struct Reader<'t> {
+struct WordSplitter<'t> {
     chars: Peekable<Chars<'t>>,
     line: usize,
 }
@@ -22,7 +22,7 @@ struct Reader<'t> {
 /// Fails with the line and the reason.
 pub(super) fn commands(text: &str) -> Result<Vec<Command>, (usize, &'static str)> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut reader = Reader { chars: text.chars().peekable(), line: 1 };
+    let mut reader = WordSplitter { chars: text.chars().peekable(), line: 1 };
     let (mut all, mut words, mut word, mut start) = (Vec::new(), Vec::new(), None::<String>, 1);
     loop {
         if words.is_empty() && word.is_none() {
@@ -49,7 +49,7 @@ pub(super) fn commands(text: &str) -> Result<Vec<Command>, (usize, &'static str)
     }
 }
 
-impl Reader<'_> {
+impl WordSplitter<'_> {
     fn next(&mut self) -> Option<char> {
         let next = self.chars.next();
         self.line += usize::from(next == Some('\n'));

@@ -18,7 +18,7 @@ const SEARCHED_REPLIES: usize = 20;
 
 /// Where a reply has a value.
 #[derive(Clone, PartialEq)]
-pub(super) enum Place {
+pub(super) enum ValueLocation {
     /// In its JSON, under these keys.
     Keys(Vec<String>),
     /// Somewhere else. A sentence captures it: the text before the name, and the text after it.
@@ -28,7 +28,7 @@ pub(super) enum Place {
 #[derive(Clone)]
 struct Source {
     step: usize,
-    place: Place,
+    place: ValueLocation,
     /// What it is the value of, in words.
     noun: String,
     key: String,
@@ -41,7 +41,7 @@ struct Source {
 pub(super) struct Capture {
     pub(super) step: usize,
     pub(super) name: String,
-    pub(super) place: Place,
+    pub(super) place: ValueLocation,
     pub(super) json: String,
     /// Whether the recording lacks the reply, so that its place is a guess.
     pub(super) is_a_guess: bool,
@@ -84,7 +84,7 @@ impl<'e> Sources<'e> {
         let text_source =
             |key: &str, noun: String, value: &str, before: String, after: &str| Source {
                 step,
-                place: Place::Sentence(before, after.into()),
+                place: ValueLocation::Sentence(before, after.into()),
                 noun,
                 key: key.into(),
                 json: runbook_core::json::quote(value),
@@ -99,7 +99,7 @@ impl<'e> Sources<'e> {
                     let holder =
                         above.find(|key| !["data", "items", "results", "result"].contains(key));
                     let noun = holder.map_or(noun.clone(), |key| singular(&words(key, "record")));
-                    let is_in_a_list = matches!(place, Place::Sentence(..));
+                    let is_in_a_list = matches!(place, ValueLocation::Sentence(..));
                     let source = Source {
                         step,
                         place,
@@ -231,7 +231,8 @@ impl<'e> Sources<'e> {
         };
         let lost = self.lost.iter().rfind(fits).filter(|_| !self.chosen.contains(value))?;
         let key = String::from(if key == "token" { "token" } else { "id" });
-        let (place, json) = (Place::Keys(vec![key.clone()]), runbook_core::json::quote(value));
+        let (place, json) =
+            (ValueLocation::Keys(vec![key.clone()]), runbook_core::json::quote(value));
         Some(Source {
             step: lost.step,
             place,
@@ -262,7 +263,7 @@ impl<'e> Sources<'e> {
         let (noun, json) = (words(key, "page"), runbook_core::json::quote(value));
         is_telling.then(|| Source {
             step,
-            place: Place::Sentence(sentence, "`.".into()),
+            place: ValueLocation::Sentence(sentence, "`.".into()),
             noun,
             key: "token".into(),
             json,
@@ -276,11 +277,11 @@ fn key_of(child: &Child) -> Option<&str> {
 }
 
 /// `None` if neither a block nor a dotted path can name it.
-fn place_of(path: &[Child]) -> Option<Place> {
+fn place_of(path: &[Child]) -> Option<ValueLocation> {
     if let Some(keys) =
         path.iter().map(|child| key_of(child).map(String::from)).collect::<Option<Vec<_>>>()
     {
-        return Some(Place::Keys(keys));
+        return Some(ValueLocation::Keys(keys));
     }
     let mut steps = Vec::new();
     for child in path {
@@ -295,5 +296,5 @@ fn place_of(path: &[Child]) -> Option<Place> {
             Child::Key(_) => return None,
         });
     }
-    Some(Place::Sentence(format!("`{}` is `", steps.join(".")), "`.".into()))
+    Some(ValueLocation::Sentence(format!("`{}` is `", steps.join(".")), "`.".into()))
 }

@@ -129,7 +129,7 @@ predicates! {
 
 impl Predicate {
     /// Whether it speaks of an array.
-    pub fn needs_list(&self) -> bool {
+    pub(crate) fn needs_list(&self) -> bool {
         matches!(
             self,
             Self::HasItems(_)

@@ -64,7 +64,7 @@ impl KeyPath {
     }
 
     /// Whether it is the whole body.
-    pub fn is_root(&self) -> bool {
+    pub(crate) fn is_root(&self) -> bool {
         self.0.is_empty()
     }
 

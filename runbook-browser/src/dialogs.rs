@@ -14,7 +14,7 @@ impl Page {
     /// Waits until that dialog has come.
     pub async fn expect_dismissal(&self) -> Result {
         self.until(|| match self.events.log().dismisses_next {
-            true => Err("the browser asked for no confirmation".into()),
+            true => Err("the page opened no confirmation dialog".into()),
             false => Ok(()),
         })
         .await
@@ -27,7 +27,7 @@ impl Page {
             if asked.iter().any(|it| it.split_whitespace().eq(text.split_whitespace())) {
                 Ok(())
             } else if asked.is_empty() {
-                Err("the browser asked nothing".into())
+                Err("the page opened no dialog".into())
             } else {
                 Err(format!("the browser asked \"{}\"", asked.join("\", \"")))
             }

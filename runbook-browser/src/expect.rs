@@ -119,7 +119,11 @@ impl Page {
                 }
                 let is_present = hold == Hold::Throughout && look.is_present;
                 if is_present || (is_late && !is_busy) {
-                    let note = if was_taken_back { "a reply took it back: " } else { "" };
+                    let note = if was_taken_back {
+                        "this held at first, but changed when a response arrived: "
+                    } else {
+                        ""
+                    };
                     return Err(Error::Page(format!("{note}{why}")));
                 }
             } else {
@@ -145,7 +149,8 @@ impl Page {
                 return Err(Error::Page(match &look.why {
                     Some(why) if look.is_present => why.clone(),
                     _ => format!(
-                        "{seen} at some time in the step; if it only has to go, write \"no longer\""
+                        "{seen} at some time in the step; if it only has to disappear, write \
+                         \"no longer\""
                     ),
                 }));
             }

@@ -46,8 +46,11 @@ impl Page {
             1 if modifiers & SHIFT == 0 => name.to_ascii_lowercase(),
             _ => name.to_owned(),
         };
-        let definition = get_key_definition(&name)
-            .ok_or_else(|| Error::Page(format!("there is no key {name}")))?;
+        let definition = get_key_definition(&name).ok_or_else(|| {
+            Error::Page(format!(
+                "there is no key {name}; write a name such as Enter, Escape, Tab or ArrowDown"
+            ))
+        })?;
         let text = definition.text.or(Some(definition.key).filter(|key| key.len() == 1));
         let text = text.filter(|_| modifiers & !SHIFT == 0);
         self.send_key(definition.key, text, Some(definition), modifiers).await?;

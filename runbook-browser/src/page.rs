@@ -251,9 +251,9 @@ impl Page {
     /// Fails if the page has tried to go where it may not.
     pub fn check_bounds(&self) -> Result {
         match std::mem::take(&mut self.events.log().refused).first() {
-            Some(url) => {
-                Err(Error::Page(format!("the page tried to reach {url}, which is out of bounds")))
-            }
+            Some(url) => Err(Error::Page(format!(
+                "the page tried to reach {url}, which this runbook may not call"
+            ))),
             None => Ok(()),
         }
     }

@@ -32,7 +32,8 @@ pub(crate) fn add_draft(
     let id = &draft.id;
     if !id.is_well_formed() {
         return Err(Error::new(format!(
-            "\"{id}\" is no id: write <capability>.<flow>, with only a-z, 0-9 and `-` in both"
+            "\"{id}\" is not a runbook id: write <capability>.<flow>, with only a-z, 0-9 and `-` \
+             in both"
         )));
     }
     let file = project.file_for(id);

@@ -49,7 +49,7 @@ fn parse(reader: &mut Reader<&[u8]>) -> Result<Vec<Test>, Box<dyn std::error::Er
                 report.add_text(unescape(&entity).as_deref().unwrap_or(&entity));
             }
             // Were the rest missing, a failure might be too.
-            Event::Eof if !report.open.is_empty() => return Err("it is cut short".into()),
+            Event::Eof if !report.open.is_empty() => return Err("it is truncated".into()),
             Event::Eof if !report.has_suite && report.tests.is_empty() => {
                 return Err("it has no <testsuite>".into());
             }

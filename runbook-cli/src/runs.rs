@@ -26,7 +26,7 @@ pub(crate) fn read(project: &Project, shards: &[PathBuf]) -> Result<Vec<RunbookR
         search(shard, 0, &mut by_folder)?;
         if by_folder.is_empty() {
             return Err(Error::new(format!(
-                "{} holds no results; they stand in .runbooks/runs",
+                "{} holds no results; name the `.runbooks` folder that a run wrote",
                 shard.display()
             )));
         }

@@ -90,7 +90,11 @@ fn check_regex(text: &str) -> Result<(), String> {
     })?;
     let every_character: String = ('\0'..='\u{7f}').collect();
     if regex.is_match("") && regex.find(&every_character).is_some_and(|found| found.is_empty()) {
-        return Err("it matches any text, since it may match nothing and has no `^` and `$`".into());
+        return Err(
+            "it matches any text, since it can match the empty string and is not anchored with \
+             `^` and `$`"
+                .into(),
+        );
     }
     Ok(())
 }
@@ -182,7 +186,7 @@ impl Expression {
             let message = format!(
                 "this {language} is past the limit of {MAX_BYTES} bytes or {MAX_BRACKETS} brackets"
             );
-            return Err(Diagnostic::new(span, message).help("say it in several sentences"));
+            return Err(Diagnostic::new(span, message).help("split it into several checks"));
         }
         let text = self.fill(&mut |_| Json::parse("1").ok()).unwrap_or_default();
         let help = match language {
@@ -197,7 +201,7 @@ impl Expression {
         match language.check(&text) {
             Some(Ok(())) => Ok(()),
             Some(Err(why)) => {
-                Err(Diagnostic::new(span, format!("`{written}` is no usable {language}: {why}"))
+                Err(Diagnostic::new(span, format!("`{written}` is not a usable {language}: {why}"))
                     .help(help))
             }
             None => {

@@ -106,7 +106,8 @@ impl Fixture {
             if file.to_lowercase().ends_with(".json") {
                 let source = Source::new(&file, files::read(&project.root.join(&file))?);
                 let fixture = read_json(&source, |top| Self::read(top, &file))?;
-                fixtures.push(fixture.ok_or_else(|| Error::new(format!("{file} is no fixture")))?);
+                fixtures
+                    .push(fixture.ok_or_else(|| Error::new(format!("{file} is not a fixture")))?);
             }
         }
         Ok(fixtures)

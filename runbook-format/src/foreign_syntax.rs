@@ -16,7 +16,7 @@ pub(crate) fn refuse_double_braces(
             let written = &text[start..text.len() - after.len() + 2];
             let problem = Diagnostic::new(
                 span_of(written),
-                format!("`{written}` would be taken as it stands"),
+                format!("`{written}` is not a placeholder, and would be read literally"),
             );
             return Err(
                 problem.help(format!("write a name as `<{name}>`, and a plain `{{` as \\u007b"))
@@ -33,9 +33,13 @@ pub(crate) fn refuse_shell_variables(value: &str, span: Span) -> Result<(), Diag
         let starts_a_word = !value[..start].ends_with(|c: char| c.is_alphanumeric() || c == '$');
         let name = leading_name(value[start + 1..].trim_start_matches(['{', '(']));
         if starts_a_word && !name.is_empty() {
-            let problem = Diagnostic::new(span, format!("`${name}` would be sent as it stands"));
+            let problem = Diagnostic::new(
+                span,
+                format!("`${name}` is not a placeholder, and would be sent literally"),
+            );
             return Err(problem.help(format!(
-                "write `<{name}>`, which the dotenv file or `harness.values` gives a value, and a plain `$` as \\u0024"
+                "write `<{name}>`, and give it a value in the dotenv file or `harness.values`; \
+                 write a literal `$` as \\u0024"
             )));
         }
     }
@@ -45,7 +49,10 @@ pub(crate) fn refuse_shell_variables(value: &str, span: Span) -> Result<(), Diag
 /// Refuses `{id}`, a segment `:id` or `$ID`, and words after the path.
 pub(crate) fn refuse_in_target(target: &str, span: Span) -> Result<(), Diagnostic> {
     let placeholder = |written: &str, name: &str, escape: &str| {
-        let problem = Diagnostic::new(span, format!("`{written}` would be sent as it stands"));
+        let problem = Diagnostic::new(
+            span,
+            format!("`{written}` is not a placeholder, and would be sent literally"),
+        );
         Err(problem.help(format!(
             "write a name as `<{name}>`, and a plain `{}` as {escape}",
             &written[..1]
@@ -96,7 +103,7 @@ pub(crate) fn refuse_in_path(path: &str, span: Span) -> Result<(), Diagnostic> {
     if is_dotted {
         return Ok(());
     }
-    Err(Diagnostic::new(span, format!("`{path}` is no dotted path")).help(
+    Err(Diagnostic::new(span, format!("`{path}` is not a dotted path")).help(
         "write it as `users.0.hash`, with `*` for each item; \"The body has no `hash` key\" looks at every depth",
     ))
 }

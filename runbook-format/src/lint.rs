@@ -47,7 +47,7 @@ pub(crate) fn check(project: &Project, runbook: &mut Runbook, found: &Findings) 
     for &span in &runbook.strays {
         found.warn(
             span,
-            "this belongs to no step",
+            "this text is outside any step",
             "a step runs from `### S01. <title>` to the next heading",
         );
     }
@@ -161,7 +161,8 @@ fn unreached_role_lines(runbook: &Runbook, found: &Findings) {
             found.warn(
                 line.role.span,
                 format!("{}: this line for {role} never applies", step.id.value),
-                "a parent closes the branch for the role, or other lines take all its cases",
+                "the role is denied in a parent step, or other role lines cover all its cases; \
+                 remove this line, or change `Parents:`",
             );
         }
     }

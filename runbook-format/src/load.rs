@@ -57,7 +57,10 @@ impl Project {
         found.files.sort();
         found.others.sort();
         match found.files.windows(2).find(|pair| pair[0].id == pair[1].id) {
-            Some([a, b]) => Err(Error::new(format!("{} and {} have the same id", a.path, b.path))),
+            Some([a, b]) => Err(Error::new(format!(
+                "{} and {} have the same id; rename one of them",
+                a.path, b.path
+            ))),
             _ => Ok(found),
         }
     }
@@ -223,7 +226,7 @@ impl Project {
         let (file, folder) = (self.root.join(path), &self.config.runbooks_folder);
         let real = fs::canonicalize(&file)?;
         if !real.starts_with(fs::canonicalize(self.root.join(folder))?) || !real.is_file() {
-            return Err(io::Error::other(format!("{path} is no file in {folder}")));
+            return Err(io::Error::other(format!("{path} is not a file in {folder}")));
         }
         files::read(&file)
     }

@@ -44,7 +44,7 @@ impl Misplaced {
         let id_by_path = RunbookId::new(&format!("{parent}.{stem}"));
         let meant = Some(id_by_path).filter(RunbookId::is_well_formed).or(written_id);
         let why = if parent.is_empty() {
-            "is in no capability's folder"
+            "is not in a capability's folder"
         } else if name.to_ascii_lowercase().ends_with(".md") {
             "is too many folders deep"
         } else {
@@ -58,7 +58,7 @@ impl Misplaced {
         let first_line = text.lines().next().unwrap_or_default().to_owned();
         let message = format!("this looks like a runbook, but {why}, so it never runs");
         let problem = Diagnostic::new(Span::new(0, first_line.len()), message)
-            .help(format!("{advice}, or start its name with `_` if it is no runbook"));
+            .help(format!("{advice}, or start its name with `_` if it is not a runbook"));
         let file = RunbookFile { id: RunbookId::new(in_folder), path: path.to_owned() };
         Some(Self { file, meant, first_line, problem })
     }

@@ -26,7 +26,7 @@ pub(crate) fn refuse_in_key(key: &str, span: Span) -> Result<(), Diagnostic> {
     } else {
         return Ok(());
     };
-    Err(Diagnostic::new(span, format!("`{key}` would be looked for as one key, just as it stands"))
+    Err(Diagnostic::new(span, format!("`{key}` would be looked for literally, as a single key"))
         .help(help))
 }
 
@@ -41,7 +41,8 @@ pub(crate) fn refuse_near_json(value: &str, span: Span) -> Result<(), Diagnostic
     if !(is_object || is_array) || is_json_with_names(value) {
         return Ok(());
     }
-    Err(Diagnostic::new(span, "this is nearly JSON, and no JSON reply would hold it as text").help(
+    Err(Diagnostic::new(span, "this looks like JSON but is not valid, so no JSON response could contain it and the \
+         check could never fail").help(
         "put keys and strings in double quotes, with no comma after the last; to look for the text itself, write `{` as \\u007b, or leave out the last bracket",
     ))
 }

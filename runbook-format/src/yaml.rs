@@ -29,13 +29,14 @@ pub(crate) fn frontmatter(source: &Source) -> Parsed<Header<'_>> {
         return Err(Diagnostic::new(start, message).help("save the file with LF or CRLF line ends"));
     }
     if first.trim_end() != "---" {
-        let help = "start the file with a `---` line, keys such as `id:`, and another `---` line; if it is no runbook, start its name with `_`, as in `_README.md`";
+        let help = "start the file with a `---` line, keys such as `id:`, and another `---` line; if it \
+             is not a runbook, start its name with `_`, as in `_README.md`";
         return Err(Diagnostic::new(open, "there is no frontmatter").help(help));
     }
     let Some(close) = lines.find(|line| line.trim_end() == "---").map(|line| source.span(line))
     else {
         let help = "add a `---` line after its last key";
-        return Err(Diagnostic::new(open, "the frontmatter never ends").help(help));
+        return Err(Diagnostic::new(open, "the frontmatter is never closed").help(help));
     };
     let mut parser = YamlParser { text: &source.text[..close.start], at: source.span(first).end };
     let root = match parser.next_line() {

@@ -169,10 +169,10 @@ fn each_problem_has_its_line() {
         ("Roles: base", "Roles: base\nRoles: both", 39, "two `Roles:` lines"),
         ("Roles: base", "Viewports: wide", 38, "not one of the runbook's viewports"),
         ("denied.", "hidden.", 31, "not an outcome of an api step"),
-        ("### S02.", "### S2.", 35, "not quite a step's"),
+        ("### S02.", "### S2.", 35, "looks like a step's heading"),
         ("### S02.", "### S01.", 35, "two steps S01"),
-        ("{}\n```", "{}", 24, "code block never ends"),
-        ("201.\n", "201. <!--\n", 30, "comment never ends"),
+        ("{}\n```", "{}", 24, "code block is never closed"),
+        ("201.\n", "201. <!--\n", 30, "comment is never closed"),
         ("no body.\n", &format!("no body.\n{many}"), 1044, "limit of 1000 steps"),
     ] {
         let (_, checked) = check(&CLEAN.replace(old, new));

@@ -72,7 +72,7 @@ fn only_a_plain_lead_in_may_stand_before_a_block() {
 #[test]
 fn a_note_swallows_no_check() {
     let rows = [
-        ("`id` is `7`.", "this check stands inside a note"),
+        ("`id` is `7`.", "this check is inside a note"),
         ("ids are opaque, and `id` is `7`.", "this check"),
         ("ids are opaque\nThe order does not matter.", "this check"),
         ("it is gone. Read-back: `GET /a` gives nothing.", "this read-back"),
@@ -88,19 +88,19 @@ fn a_note_swallows_no_check() {
 #[test]
 fn text_that_no_cell_runs_is_refused() {
     let denied = step("S01. It is made", "POST /orders", "201.\n- viewer: denied. 403.");
-    let rows = [("Roles: viewer", "S02 runs in no pass"), ("Roles: admin, viewer", FINE)];
+    let rows = [("Roles: viewer", "S02 never runs"), ("Roles: admin, viewer", FINE)];
     assert_rows(&rows, |roles| {
         denied.clone() + &step(&format!("S02. It is there\nParents: S01\n{roles}"), "GET /", "200.")
     });
     let both_denied = "\n- admin: denied.\n- viewer: denied.";
-    assert_rows(&[("`id` is `7`.", "no cell checks this"), ("", FINE)], |text| {
+    assert_rows(&[("`id` is `7`.", "this is never checked"), ("", FINE)], |text| {
         expecting(&format!("{text}{both_denied}"))
     });
 
     let rows = [
-        ("", "checks nothing that tells viewer"),
-        ("200. Note: less.", "checks nothing that tells viewer"),
-        ("\n  ```json\n  {\"b\": 2, \"a\": 1}\n  ```", "checks nothing that tells viewer"),
+        ("", "would also pass if viewer"),
+        ("200. Note: less.", "would also pass if viewer"),
+        ("\n  ```json\n  {\"b\": 2, \"a\": 1}\n  ```", "would also pass if viewer"),
         ("\n  ```json\n  {\"a\": 1, \"b\": \"<absent>\"}\n  ```", FINE),
         ("206.", FINE),
         ("The body has no other keys.", FINE),
@@ -135,10 +135,10 @@ fn a_label_may_not_contradict_its_step() {
     ];
     assert_rows(&rows, |title| step(&format!("S01. {title}"), "GET /", "200.\n- viewer: denied."));
     let rows = [
-        ("DELETE /orders/{id}", "names another request"),
-        ("GET /invoices/{id}", "names another request"),
-        ("GET /orders", "names another request"),
-        ("GET /orders/{id}/lines", "names another request"),
+        ("DELETE /orders/{id}", "does not match the request"),
+        ("GET /invoices/{id}", "does not match the request"),
+        ("GET /orders", "does not match the request"),
+        ("GET /orders/{id}/lines", "does not match the request"),
         ("GET /orders/{id} which hides the total", "nothing checks the words"),
         ("`GET /orders/:id`", FINE),
         ("GET /api/v2/orders/{order_id}/", FINE),
@@ -207,14 +207,14 @@ fn fields_that_a_formatter_joined_or_wrapped_are_read_as_meant() {
 #[test]
 fn another_tools_placeholder_is_never_sent() {
     let rows = [
-        ("GET /orders/{id}", "`{id}` would be sent"),
-        ("GET /orders?id={id}", "`{id}` would be sent"),
-        ("GET /orders/:id/lines", "`:id` would be sent"),
-        ("GET /orders/$ORDER_ID", "`$ORDER_ID` would be sent"),
+        ("GET /orders/{id}", "`{id}` is not a placeholder"),
+        ("GET /orders?id={id}", "`{id}` is not a placeholder"),
+        ("GET /orders/:id/lines", "`:id` is not a placeholder"),
+        ("GET /orders/$ORDER_ID", "`$ORDER_ID` is not a placeholder"),
         ("DELETE /orders/7 again", "\"again\" would be taken as part of the path"),
-        ("GET /\nX-Key: {{ key }}", "`{{ key }}` would be taken"),
-        ("GET /\nX-Key: Bearer ${KEY}", "`$KEY` would be sent"),
-        ("POST /\n\n{\"a\": \"{{$guid}}\"}", "`{{$guid}}` would be taken"),
+        ("GET /\nX-Key: {{ key }}", "`{{ key }}` is not a placeholder"),
+        ("GET /\nX-Key: Bearer ${KEY}", "`$KEY` is not a placeholder"),
+        ("POST /\n\n{\"a\": \"{{$guid}}\"}", "`{{$guid}}` is not a placeholder"),
         ("GET /a:b/$metadata/%7Bid%7D/<order id>?q=green tea&f={\"a\":1}&$top=1", FINE),
         ("POST /\nX-Price: $5, pa$$word, \\u0024HOME\n\n{\"a\":{\"b\":{}},\"c\":\"$HOME\"}", FINE),
     ];
@@ -224,13 +224,13 @@ fn another_tools_placeholder_is_never_sent() {
 #[test]
 fn nothing_ambiguous_is_compared() {
     let rows = [
-        ("Read-back: `GET /orders/{id}` returns 404.", "`{id}` would be sent"),
-        ("The body does not contain `{{name}}`.", "`{{name}}` would be taken"),
-        ("The body has no `$..hash` key.", "`$..hash` is no dotted path"),
-        ("The body has no `/user/hash` key.", "is no dotted path"),
-        ("`users[?(@.id==1)].hash` is `<absent>`.", "is no dotted path"),
-        ("No item of `users[0:2]` has a `hash` key.", "is no dotted path"),
-        ("\n```json\n{\"$..hash\": \"<absent>\"}\n```", "is no dotted path"),
+        ("Read-back: `GET /orders/{id}` returns 404.", "`{id}` is not a placeholder"),
+        ("The body does not contain `{{name}}`.", "`{{name}}` is not a placeholder"),
+        ("The body has no `$..hash` key.", "`$..hash` is not a dotted path"),
+        ("The body has no `/user/hash` key.", "is not a dotted path"),
+        ("`users[?(@.id==1)].hash` is `<absent>`.", "is not a dotted path"),
+        ("No item of `users[0:2]` has a `hash` key.", "is not a dotted path"),
+        ("\n```json\n{\"$..hash\": \"<absent>\"}\n```", "is not a dotted path"),
         ("\n```json\n{\"errors\": {}}\n```", "`{}` could mean"),
         ("\n```json\n{\"errors\": {}}\n```\nThe body has no other keys.", FINE),
         ("`errors` is `{}`. `$.users[0].id` is `1`. `users[*]` has no `@odata.id` key.", FINE),
@@ -247,7 +247,7 @@ fn with_role_block(common: &str, after: &str, line: &str, own: &str) -> String {
 
 #[test]
 fn a_partial_block_must_fail_on_the_full_reply() {
-    let same = "checks nothing that tells viewer";
+    let same = "would also pass if viewer";
     let common = r#"{"name": "Ann", "salary": 2, "tags": [{"a": 1, "b": 2}]}"#;
     let rows = [
         (r#"{"name": "Ann"}"#, same),
@@ -300,7 +300,7 @@ fn other_items_loosen_only_a_list_that_is_meant() {
 
 #[test]
 fn a_slip_in_what_is_ruled_out_is_refused() {
-    let (json, key, name) = ("nearly JSON", "as one key", "would be taken as it stands");
+    let (json, key, name) = ("looks like JSON", "as a single key", "would be read literally");
     let rows = [
         ("`items` does not contain `{ id: 7 }`.", json),
         ("`items` does not contain `{'id': 7}`.", json),

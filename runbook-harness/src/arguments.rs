@@ -118,7 +118,8 @@ impl Arguments {
         };
         match self.filters.iter().filter(is_path).find(|filter| !is_here(filter)) {
             Some(path) => Err(Error::new(format!(
-                "{path} is no runbook of this test target; check the path, give it a module, or take it in `runbooks!`"
+                "{path} is not a runbook of this test target; check the path, give it a module, \
+                 or add it to `runbooks!`"
             ))),
             None => Ok(()),
         }

@@ -93,7 +93,11 @@ fn on_module(
         }
     };
     let Some((_, items)) = &mut module.content else {
-        return error_and_item(&module, "the module's content must stand here, in braces", &item);
+        return error_and_item(
+            &module,
+            "the module must be inline: write its content here, in braces",
+            &item,
+        );
     };
     let errors = change(items);
     // The module still comes out, so that one mistake gives one error.

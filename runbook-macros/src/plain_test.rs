@@ -18,7 +18,7 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> syn::Result<T
     if let Some(attribute) = function.attrs.iter().find(needs_libtest) {
         return Err(Error::new_spanned(
             attribute,
-            "only libtest knows this; put the test in a target of its own",
+            "only libtest supports this attribute; put the test in a target of its own",
         ));
     }
     let name = &function.sig.ident;

@@ -138,7 +138,7 @@ impl Files {
     }
 
     fn look_up(&self, base: &Url, reference: &str) -> Result<Node<'_>, String> {
-        let nothing = || "there is nothing at that place".to_owned();
+        let nothing = || "the document has nothing at that location".to_owned();
         let (file, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         // Not even an empty path can be joined to a URN.
         let joined = if file.is_empty() { Ok(base.clone()) } else { base.join(file) };
@@ -211,7 +211,7 @@ impl<'f> Node<'f> {
             let Some(target) = node.target()? else { return Ok(node) };
             node = target;
         }
-        Err(self.flaw("its references go in a circle".into()))
+        Err(self.flaw("its references form a cycle".into()))
     }
 
     pub(crate) fn flaw(&self, message: String) -> Flaw {

@@ -69,7 +69,7 @@ impl Builder {
             }
             Event::Alias { anchor_id, .. } => {
                 let bytes = self.anchors.get(&anchor_id).map(|anchored| anchored.bytes);
-                self.charge(bytes.ok_or("an alias stands inside its own anchor; use `$ref`")?)?;
+                self.charge(bytes.ok_or("an alias is used inside its own anchor; use `$ref`")?)?;
                 self.add(self.anchors[&anchor_id].clone(), 0)
             }
             Event::SequenceStart { anchor_id, .. } => {

@@ -33,7 +33,7 @@ pub(crate) async fn run(
     let judged = async {
         if !(file.pass_rate > 0.0 && file.pass_rate <= 1.0) {
             return Err(
-                ErrorKind::Usage.because("a pass rate is above 0 and at most 1, such as 0.9")
+                ErrorKind::Usage.because("a pass rate must be above 0 and at most 1, such as 0.9")
             );
         }
         let rows = read(&folder.join(&file.path), read_row);
@@ -60,7 +60,7 @@ pub(crate) async fn run(
         }
         let (rate, needed) = (passed as f64 / total as f64, file.pass_rate);
         let verdict = format!(
-            "{passed} of {total} cases passed ({:.1}%), and {:.1}% must",
+            "{passed} of {total} cases passed ({:.1}%), but {:.1}% must pass",
             rate * 100.0,
             needed * 100.0
         );
@@ -108,7 +108,7 @@ fn row(line: &str, read_row: &ReadRow) -> Result<(Option<String>, CaseCall), Str
         let index =
             ["name", "input", "expected"].iter().position(|it| it.eq_ignore_ascii_case(key.trim()));
         // A mistyped `expected` would let every output pass.
-        let index = index.ok_or_else(|| format!("a case has no key {key:?}; {FORM}"))?;
+        let index = index.ok_or_else(|| format!("{key:?} is not a key of a case; {FORM}"))?;
         if values[index].replace(value.to_json()).is_some() {
             return Err(format!("{key:?} appears twice"));
         }

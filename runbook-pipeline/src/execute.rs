@@ -177,7 +177,7 @@ impl<C> Ctx<C> {
             };
             if !is_file_name(label) {
                 return usage_error(
-                    "a turn's label has 1 to 64 letters, digits, `-`, `_` and inner `.`",
+                    "a turn's label must have 1 to 64 letters, digits, `-`, `_` and inner `.`",
                 );
             }
             if !self.scope.node.state().labels.insert(label.to_owned()) {

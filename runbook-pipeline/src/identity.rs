@@ -65,8 +65,10 @@ impl UnitInfo {
     pub(crate) fn blind_spot<I, O>(&self) -> Option<String> {
         if let Some(name) = self.unseen {
             return Some(format!(
-                "it captures `{name}`, which has no JSON form and so cannot be part of its key\n\
-                 help: derive `Serialize` for it and write out its type, or name it in `.version(…)`; if it does not change the output, add `.independent_of(\"{name}\")`"
+                "it captures `{name}`, which cannot be serialized as JSON and so cannot be part \
+                 of its key\nhelp: derive `Serialize` for it and write out its type, or name it \
+                 in `.version(…)`; if it does not change the output, add \
+                 `.independent_of(\"{name}\")`"
             ));
         }
         let site = self.site?;

@@ -80,7 +80,7 @@ impl RunSettings {
         if let Cache::From(unit) = &cache
             && !FoundUnit::exists(unit)
         {
-            let why = format!("cannot record from there: {}", unknown_name(unit));
+            let why = format!("cannot record from that unit: {}", unknown_name(unit));
             return Err(ErrorKind::Usage.because(why));
         }
         Ok(cache)

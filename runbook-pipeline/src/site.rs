@@ -30,7 +30,10 @@ impl Site {
         paths: Option<&'static [&'static str]>,
         skipped: &'static [(&'static str, &'static str)],
     ) -> Self {
-        assert!(is_file_name(name), "a name has 1 to 64 letters, digits, `-`, `_` and inner `.`");
+        assert!(
+            is_file_name(name),
+            "a name must have 1 to 64 letters, digits, `-`, `_` and inner `.`"
+        );
         Self { name, code, turn_code, file_digest, paths, skipped }
     }
 

@@ -58,7 +58,7 @@ impl<I: Data + Clone, O: Data, C: Config> Pipeline<I, O, C> {
     /// It fails with fewer than two runs, and under [`Cache::Replay`], where no call may be made.
     pub async fn stability(&self, input: I, runs: usize) -> Result<Stability<O>, Error> {
         if runs < 2 {
-            return Err(ErrorKind::Usage.because("stability takes two runs or more"));
+            return Err(ErrorKind::Usage.because("stability needs at least two runs"));
         }
         if self.settings.cache()? == Cache::Replay {
             let why = "this run may only replay, and stability makes real calls\nhelp: set RUNBOOKS_CACHE=off";

@@ -76,7 +76,9 @@ impl Request<'_> {
             |all: &[String]| all.iter().cloned().collect::<std::collections::BTreeSet<_>>();
         match &decision.refusal {
             Some(reason) => Some(reason.clone()),
-            None if decision.by.trim().is_empty() => Some("the approval names no one".into()),
+            None if decision.by.trim().is_empty() => {
+                Some("the approval does not say who approved".into())
+            }
             None if self.needs_identifiers() && sorted(&decision.typed) != sorted(self.targets) => {
                 Some("the identifiers that were typed are not the targets".into())
             }

@@ -50,7 +50,7 @@ impl Book {
     pub fn save(&self) -> Result<(), Error> {
         if !self.playbook().is_candidate {
             return Err(Error::Refused(
-                "only a candidate is saved; `Agent::register` takes the others".into(),
+                "only a generated candidate can be saved; use `Agent::register` for other playbooks".into(),
             ));
         }
         let agent = &self.definition.agent;

@@ -214,7 +214,8 @@ impl Builder {
         for Tool { class, name, access, action, .. } in self.definition.tools.values() {
             if !self.definition.playbook.tool_classes(*access).contains(class) {
                 self.faults.push(format!(
-                    "the tool `{name}` is a {access} tool, and `{class}` is no allowed class of those"
+                    "the tool `{name}` is a {access} tool, but the playbook's `tool_access` does \
+                     not allow the class `{class}` for {access} tools"
                 ));
             } else if let Action::Command(command) = action
                 && let Some(fault) = command.fault()

@@ -195,15 +195,17 @@ impl Evidence {
             let refuse = |why: &str| {
                 Error::Io(io::Error::other(format!("{}:{number}: {why}", path.display())))
             };
-            let Line { at, event, version } = match serde_json::from_slice::<Line<&RawValue>>(line)
-            {
-                Ok(line) if line.version > VERSION => {
-                    return Err(refuse("a newer version of runbook-playbook wrote this"));
-                }
-                Err(_) if !line.ends_with(b"\n") && evidence.is_some() => break,
-                parsed => parsed
-                    .map_err(|why| refuse(&format!("this is no entry of a journal: {why}")))?,
-            };
+            let Line { at, event, version } =
+                match serde_json::from_slice::<Line<&RawValue>>(line) {
+                    Ok(line) if line.version > VERSION => {
+                        return Err(refuse(
+                            "a newer version of runbook-playbook wrote this; upgrade to read it",
+                        ));
+                    }
+                    Err(_) if !line.ends_with(b"\n") && evidence.is_some() => break,
+                    parsed => parsed
+                        .map_err(|why| refuse(&format!("this is not a journal entry: {why}")))?,
+                };
             let mut event = serde_json::from_str(event.get())
                 .map_err(|why| refuse(&format!("this entry is damaged: {why}")))?;
             if version == 1 {

@@ -78,7 +78,9 @@ impl Registry {
             .version
             > VERSION
         {
-            return Err(refuse("a newer version of runbook-playbook wrote it".into()));
+            return Err(refuse(
+                "a newer version of runbook-playbook wrote it; upgrade to read it".into(),
+            ));
         }
         Ok(serde_json::from_str::<RegistryFile<_>>(text).map_err(damaged)?.playbooks)
     }

@@ -46,8 +46,9 @@ impl Tool {
         let call = move |arguments: Json| -> BoxFuture<'static, _> {
             let function = function.clone();
             Box::pin(async move {
-                let arguments =
-                    arguments.to().map_err(|why| format!("it takes other arguments: {why}"))?;
+                let arguments = arguments.to().map_err(|why| {
+                    format!("the arguments do not fit its parameter's type: {why}")
+                })?;
                 Ok(Json::of(function(arguments).await?)?)
             })
         };

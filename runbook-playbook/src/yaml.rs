@@ -62,8 +62,8 @@ fn parse(source: &Source) -> Result<Node, Diagnostic> {
                 .unwrap_or(text);
             let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let what = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
-            let help =
-                "indent with spaces, not tabs; quote a text that holds `: ` or starts with a sign";
+            let help = "indent with spaces, not tabs; quote a string that contains `: ` or starts with \
+                 punctuation";
             let problem = Diagnostic::new(
                 source.span(line.trim()),
                 format!("this is not valid YAML: {what}"),
@@ -135,7 +135,7 @@ impl<'de> Visitor<'de> for RawVisitor {
     as_written!(visit_bool bool, visit_i64 i64, visit_u64 u64, visit_i128 i128, visit_u128 u128, visit_f64 f64);
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a text, a list or a mapping")
+        f.write_str("a string, a list or a mapping")
     }
 
     fn visit_unit<E>(self) -> Result<Self::Value, E> {

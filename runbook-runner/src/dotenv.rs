@@ -41,7 +41,7 @@ impl Problem {
         match self {
             Self::Colon => "has `:` in place of `=`",
             Self::Quotes => "has a quote that does not close at the end of its value",
-            Self::Backticks => "stands in backticks, which dotenv libraries read differently",
+            Self::Backticks => "is in backticks, which dotenv libraries read differently",
             Self::Expansion => "refers to a variable or a command, which is not expanded here",
             Self::Escape => "has a backslash escape that dotenv libraries read differently",
             Self::Encoding => "is not saved as UTF-8",

@@ -64,7 +64,8 @@ impl GivenValues {
 
         for (name, given) in &values {
             if is_built_in(name) {
-                let message = format!("{}: `<{name}>`: that name is built in", given.source);
+                let message =
+                    format!("{}: `<{name}>`: that name is built in; choose another", given.source);
                 return Err(runbook_format::Error::new(message));
             }
             let Ok(value) = &given.value else { continue };

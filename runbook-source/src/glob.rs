@@ -27,7 +27,8 @@ impl Glob {
         let span = written.first().map_or(Span::call_site(), LitStr::span);
         let globs: Vec<String> = written.iter().map(LitStr::value).collect();
         if !globs.is_empty() && globs.iter().all(|glob| glob.starts_with('!')) {
-            let message = "this only leaves out, and so would test nothing; put `\"*\"` first";
+            let message =
+                "these patterns only exclude, and so would test nothing; put `\"*\"` first";
             return Err(Error::new(span, message));
         }
         Ok(Self { globs, span })
@@ -56,7 +57,7 @@ impl Glob {
             verdicts.push(Verdict { file, checked, faults });
         }
         if verdicts.is_empty() && named == *globs {
-            let message = "no draft or active runbook fits, so this would test nothing";
+            let message = "no draft or active runbook matches, so this would test nothing";
             return Err(Error::new(*span, message));
         }
         Ok(verdicts)

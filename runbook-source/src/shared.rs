@@ -80,7 +80,8 @@ impl SharedModule {
 fn check_fits_any_runbook(function: &Function, errors: &mut Vec<Error>) {
     match &function.purpose {
         Purpose::Step(step) => {
-            let message = "a step is of one runbook; move this function to that runbook's module";
+            let message = "a `#[step]` function cannot be shared; move this function to that runbook's \
+                 module";
             errors.push(Error::new(step.span(), message));
         }
         Purpose::Placeholder(text) => errors.extend(validate::refuse_built_in(text).err()),

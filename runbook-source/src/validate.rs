@@ -9,8 +9,8 @@ use crate::attribute::Arguments;
 use crate::functions::{Function, Parameter, Purpose};
 
 /// Why a quote may not be found, though its text stands in the runbook.
-pub(crate) const NOT_SEARCHED: &str = "it is not looked for in notes, Preconditions, \
-    ui steps that a `#[step]` runs, and text that a longer quote takes";
+pub(crate) const NOT_SEARCHED: &str = "notes, Preconditions, ui steps that a `#[step]` runs, and text that a longer quote matches \
+     are not searched";
 
 /// A runbook that a test takes, held against the code behind it.
 pub struct Verdict {
@@ -181,7 +181,8 @@ fn unique_attribute(purpose: &Purpose) -> Option<String> {
 fn check_parameter(runbook: &Runbook, code: &Code, parameter: &Parameter, errors: &mut Vec<Error>) {
     match *parameter {
         Parameter::State { span, .. } if !code.has_preconditions => {
-            let message = "this would be what `#[preconditions]` returns, but the module has no such function";
+            let message = "this parameter takes the state that a `#[preconditions]` function returns, but \
+                 the module has none; add one, or remove the parameter";
             errors.push(Error::new(span, message));
         }
         Parameter::Case(span) if runbook.front.cases.is_empty() => {

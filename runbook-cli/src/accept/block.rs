@@ -276,12 +276,12 @@ impl Repair<'_> {
             let items: Vec<_> =
                 describe::items(sample.node).into_iter().map(|item| sample.with(item)).collect();
             lists.push(paired(array, items).ok_or_else(|| {
-                format!("no item of {label} is near enough to the one in the block")
+                format!("no item of {label} is similar enough to the one in the `json` block")
             })?);
         }
         let length = lists[0].len();
         if lists.iter().any(|list| list.len() != length) {
-            return Err(format!("{label} has another length for each role"));
+            return Err(format!("{label} has a different length for each role"));
         }
         let column = |index: usize| lists.iter().map(|list| list[index]).collect::<Vec<_>>();
         for (index, (pattern, written)) in array.items.iter().zip(&written).enumerate().take(length)
@@ -312,7 +312,7 @@ impl Repair<'_> {
             // An empty list is how many APIs refuse, and cases are about whose records a role sees.
             if written.is_empty() || !self.evidence.runbook.front.cases.is_empty() {
                 return Err(format!(
-                    "{label} has items that it was not to have, which may be a leak"
+                    "{label} has items that the runbook does not expect, which may be a leak"
                 ));
             }
             self.proposal

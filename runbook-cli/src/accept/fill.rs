@@ -22,7 +22,7 @@ pub(super) fn fill(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attempt<
     let Some(common) = groups.next() else { return Ok(()) };
     if let Some((pass, _)) = evidence.not_run.iter().find(|(_, cell)| cell.line.is_none()) {
         return Err(format!(
-            "the step did not run {}, so nothing shows what that gets; run it for every role",
+            "the step did not run {}, so that response is unknown; run it for every role",
             who(pass)
         ));
     }
@@ -102,7 +102,8 @@ pub(super) fn fill(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attempt<
             }
             None => {
                 return Err(format!(
-                    "{}, the reply is not JSON, and differs from the others; write its role line by hand",
+                    "{}, the response is not JSON, and differs from the others; write its role \
+                     line by hand",
                     replies[0].who()
                 ));
             }

@@ -33,9 +33,9 @@ pub(super) fn refuse(key: &str, old: &Pattern, new: &str) -> Attempt<()> {
         || is_a_mask
         || was == "null" && new == "\"<not null>\""
     {
-        Err(format!("was to be {old}, and has a value now, which may be a leak"))
+        Err(format!("was expected to be {old}, but has a value now, which may be a leak"))
     } else if is_about_access {
-        Err(format!("has changed from {old} to {new}, which may be more access"))
+        Err(format!("has changed from {old} to {new}, which may mean more access"))
     } else {
         Ok(())
     }

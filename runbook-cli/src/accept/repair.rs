@@ -47,7 +47,8 @@ pub(super) fn repair(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attemp
 fn only_for(replies: &[&Seen<'_>]) -> String {
     let (who, difference) = (replies[0].who(), replies[0].first_difference());
     format!(
-        "{who}, the reply has changed ({difference}), and for other roles it has not, or they did not run; {BY_HAND}"
+        "{who}, the response has changed ({difference}), and for other roles it has not, or they \
+         did not run; {BY_HAND}"
     )
 }
 

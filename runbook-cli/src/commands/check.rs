@@ -125,8 +125,11 @@ fn runbook_entry(member: &Member, checked: Checked, tests: &TestCode) -> Entry {
 }
 
 fn not_taken(id: &RunbookId) -> Diagnostic {
-    Diagnostic::new(Span::default(), format!("no test takes {id}, so `cargo test` never runs it"))
-        .help(format!("add it to `runbooks!(…)`, or give it a module: #[runbook(\"{id}\")]"))
+    Diagnostic::new(
+        Span::default(),
+        format!("no test target includes {id}, so `cargo test` never runs it"),
+    )
+    .help(format!("add it to `runbooks!(…)`, or give it a module: #[runbook(\"{id}\")]"))
 }
 
 impl Entry {

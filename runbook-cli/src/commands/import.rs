@@ -90,7 +90,8 @@ fn read(project: &Project, arguments: &Arguments) -> Result<Imported> {
         ("the command", source.to_owned())
     } else if source.starts_with("http://") || source.starts_with("https://") {
         return Err(Error::new(
-            "import reads no URL; save the document first, as with `curl -o openapi.json URL`",
+            "import does not fetch URLs; save the document first, as with `curl -o openapi.json \
+             URL`",
         ));
     } else {
         (source, read_at_most(path, MAX_BYTES)?)
@@ -117,7 +118,7 @@ fn read(project: &Project, arguments: &Arguments) -> Result<Imported> {
     }
     if !["openapi", "swagger"].iter().any(|key| text.contains(key)) {
         return Err(Error::new(format!(
-            "{name}: this is no OpenAPI document, HAR file or curl command"
+            "{name}: this is not an OpenAPI document, a HAR file or a curl command"
         )));
     }
     if arguments.id.is_some() {
@@ -182,7 +183,8 @@ fn print(change: &Change, kept: &[String], imported: &Imported, was_written: boo
         (0, _) => say!("nothing to write"),
         (drafts, false) => say!("{} to write; add --write", count(drafts, "draft")),
         (_, true) => say!(
-            "next: read the drafts, since they write and delete; then `runbook run` and `runbook accept`"
+            "next: read the drafts, since they write and delete data; then `runbook run` and \
+             `runbook accept`"
         ),
     }
 }

@@ -89,7 +89,10 @@ fn print_text(runbook: &Runbook, plan: &Plan, mapping: &Mapping<'_>) {
     }
     for (test, why) in &mapping.unmatched {
         let kind = if test.verdict == Verdict::Failed { "failed test" } else { "test" };
-        output::warning(format_args!("the {kind} \"{}\" fits no cell: {why}", shown(&test.name)));
+        output::warning(format_args!(
+            "the {kind} \"{}\" matches no step of the runbook: {why}",
+            shown(&test.name)
+        ));
     }
 }
 

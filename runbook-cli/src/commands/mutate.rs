@@ -39,7 +39,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     match run::conclude(conclusion)? {
         Exit::Success => {}
         exit => {
-            output::note("the run did not pass, so the score leaves out the cells that did not");
+            output::note("the run did not pass, so the score counts only the cells that passed");
             return Ok(exit);
         }
     }

@@ -41,7 +41,10 @@ fn record_run(global: &Global, project: &Project, arguments: &Arguments) -> Resu
         .into_iter()
         .partition(|part| part.subject == Subject::Runbook);
     if parts.is_empty() {
-        return Err(Error::new("there is no run of a runbook in .runbooks/runs to record"));
+        return Err(Error::new(
+            "there is no run of a runbook in .runbooks/runs to record; start one with `runbook \
+             run` or `cargo test`",
+        ));
     }
     if !arguments.shards.is_empty() {
         refuse_different_texts(&parts)?;
@@ -98,8 +101,11 @@ fn refuse_different_texts(parts: &[RunbookResult]) -> Result<()> {
     let mut digests = BTreeMap::new();
     for part in parts {
         if *digests.entry(&part.id).or_insert(&part.digest) != &part.digest {
-            let why =
-                format!("nothing was recorded: the shards ran different texts of {}", part.id);
+            let why = format!(
+                "nothing was recorded: the shards ran different versions of {}; run all \
+                     shards on the same commit",
+                part.id
+            );
             return Err(Error::new(why));
         }
     }

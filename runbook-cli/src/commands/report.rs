@@ -37,7 +37,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     // A mistyped `--out` must not overwrite a runbook.
     if out.exists() && !out.extension().is_some_and(|end| end == "html" || end == "htm") {
         return Err(Error::new(format!(
-            "{} is no HTML file, so it was left as it is",
+            "{} exists and is not an HTML file, so it was not overwritten; choose another path",
             out.display()
         )));
     }
@@ -50,7 +50,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         (None, None) if arguments.shards.is_empty() => {}
         (None, _) => {
             return Err(Error::new(
-                "shards and `--openapi` are of one project; choose it with `--root`",
+                "shards and `--openapi` apply to a single project; choose one with `--root`",
             ));
         }
     }
@@ -111,7 +111,10 @@ impl Content {
             if result.subject == Subject::Cases {
                 self.cases.push(result);
             } else {
-                output::warning(format_args!("the run has {}, which is no runbook now", result.id));
+                output::warning(format_args!(
+                    "the run has {}, which is no longer a runbook of the project",
+                    result.id
+                ));
             }
         }
         Ok(())

@@ -50,11 +50,11 @@ impl<'a> Target<'a> {
                 || serves_all && text::slug(wanted.as_str()) == wanted.as_str())
         {
             let place = if project.registry.is_some() {
-                "role of roles.json"
+                "role in roles.json"
             } else {
-                "account of `harness.signIn`"
+                "account in `harness.signIn`"
             };
-            return Err(Error::new(format!("--as {wanted}: that is no {place}")));
+            return Err(Error::new(format!("--as {wanted}: there is no such {place}")));
         }
         accounts.retain(|account| account.as_str() != EVERY_ACCOUNT);
         let is_powerful = |account: &&Role| {

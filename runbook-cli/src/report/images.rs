@@ -29,7 +29,7 @@ impl<'a> Images<'a> {
                 } @else if let Some(source) = self.embedded(reference) {
                     img src=(source) alt=(caption);
                 } @else {
-                    p { code { (reference) } " is no image of up to 8 MiB in the project" }
+                    p { code { (reference) } " is not an image of up to 8 MiB in the project" }
                 }
             }
         }

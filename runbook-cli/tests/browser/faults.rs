@@ -138,7 +138,7 @@ fn nothing_is_absent_from_a_broken_page() {
         "is blank",
         "had an error: Uncaught ReferenceError",
         "had an error: /down returned 500",
-        "is the one to sign in",
+        "is the sign-in page",
     ]
     .map(why);
     let expected: Vec<_> =
@@ -165,7 +165,7 @@ fn a_bare_denial_needs_a_refusal() {
         })
         .collect();
     let expected =
-        ["passed", "passed", "passed", "failed: expected 401, 403 or the page to sign in, got 200"];
+        ["passed", "passed", "passed", "failed: expected 401, 403 or the sign-in page, got 200"];
     assert_cells(&mut command(&project("roles: [anonymous]", &steps, json!({})), &shop), &expected);
 }
 

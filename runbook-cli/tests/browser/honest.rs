@@ -108,7 +108,7 @@ fn a_text_is_shown_if_a_person_can_read_it() {
             shown,
             "passed",
         ],
-        [undone, r#"Click "Go"."#, shown, "failed: a reply took it back"],
+        [undone, r#"Click "Go"."#, shown, "failed: this held at first, but changed"],
     ]);
 }
 

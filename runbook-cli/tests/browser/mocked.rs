@@ -44,7 +44,7 @@ fn fixtures_answer_and_the_live_api_is_never_reached() {
 
     assert_cells(
         command(&folder, &shop).env("API_URL", &live.url),
-        &["blocked: the app runs already"; 8],
+        &["blocked: the app is already running"; 8],
     );
     assert_eq!(shop.lines(), [""; 0]);
     assert_cells(command(&folder, &shop).env("API_URL", &mock), &steps.each_ref().map(|row| row.2));

@@ -114,7 +114,7 @@ fn the_mouse_keys_files_and_dialogs() {
             "<button>Drop</button>",
             r#"Click "Drop" and dismiss the confirmation."#,
             r#""Drop" appears."#,
-            "failed: the browser asked for no",
+            "failed: the page opened no confirmation",
         ],
         [
             export,

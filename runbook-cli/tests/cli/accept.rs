@@ -160,7 +160,7 @@ fn access_an_error_of_the_server_a_name_and_a_phrase_are_never_accepted() {
         (partial(r#"{ "salary": null }"#), 200, all(), "says what that role may not see"),
         (with(r#"{ "items": [] }"#), 200, all(), "may be a leak"),
         (with(r#"{ "salary": "[REDACTED]" }"#), 200, all(), "may be a leak"),
-        (with(r#"{ "role": "viewer" }"#), 200, json!({ "role": "admin" }), "may be more access"),
+        (with(r#"{ "role": "viewer" }"#), 200, json!({ "role": "admin" }), "may mean more access"),
         (with(r#"{ "id": "a" }"#), 200, json!({ "id": "pg://a:hunter2x@db" }), "holds a secret"),
         (with(r#"{ "errors": ["forbidden"] }"#), 200, all(), "a refusal may have become a success"),
         (with(r#"{ "salary": 9 }"#), 200, json!({ "salary": 10 }), "for other roles it has not"),

@@ -39,7 +39,10 @@ fn a_name_that_was_meant_to_have_a_value_never_captures() {
             "TENANT_ID",
             "blocked: Preconditions: GET /: `<TENANT_ID>` has no value, and a name in capitals",
         ),
-        ("ordr id", "blocked: Preconditions: GET /: `<ordr id>` is too close to `<order id>`"),
+        (
+            "ordr id",
+            "blocked: Preconditions: GET /: `<ordr id>` has no value, and looks like a misspelling",
+        ),
         ("order id 2", "passed"),
         ("URL of it", "passed"),
     ];

@@ -23,7 +23,7 @@ fn text_is_a_check_a_note_or_a_block() {
         ("Requirement: a mail goes out.", "", "blocked"),
         ("Requirement: SHOP-1", "", "passed"),
         ("- roles: admin", "", "blocked"),
-        ("- admin: deny. 403.", "", "blocked: this is not quite a role line"),
+        ("- admin: deny. 403.", "", "blocked: this looks like a role line, but is malformed"),
         ("Note: slow.\n- The stock goes down.", "", "blocked"),
         (
             "Note: slow.\nRead-back: `GET /0` returns 404.",
@@ -54,7 +54,7 @@ fn a_heading_cannot_cut_text_off_from_its_checks() {
         format!("## Steps\n\n- admin: denied.\n\n{first}"),
         format!("## Set-up\n\n{}## Steps\n\n{first}", setup_bullet("Seed:", "POST /seed", "")),
     ] {
-        assert_cells(&run(&stray, &mock), &["blocked: this belongs to no step"]);
+        assert_cells(&run(&stray, &mock), &["blocked: this text is outside any step"]);
     }
     assert_cells(
         &run(
@@ -125,7 +125,10 @@ fn a_request_is_never_sent_as_something_else() {
     for (body, cell) in [
         (step("S01", "GET /\n\nIf-Match: x", "200."), "blocked: this looks like a header"),
         (step("S01", "GET /\n\nDELETE /a", "200."), "blocked: this looks like a second request"),
-        (step("S01", "GET http://127.0.0.1:1/", "200."), "blocked: a target starts with `/`"),
+        (
+            step("S01", "GET http://127.0.0.1:1/", "200."),
+            "blocked: the request's path must start with `/`",
+        ),
         (step("S01 As: viewer", "GET /", "200."), "blocked: S01 runs as admin, but `As:`"),
         (
             after(&setup_bullet("Seed it, as admin:", "POST /seed", "")),

@@ -175,11 +175,15 @@ fn a_404_is_a_denial_only_of_what_exists() {
 fn a_refusal_must_not_hold_the_record() {
     let record = r#"{"name":"Ann","salary":9}"#;
     let rows = [
-        (record, r#"{"error":"no","name":"Ann","salary":9}"#, "failed: the refusal also holds"),
+        (
+            record,
+            r#"{"error":"no","name":"Ann","salary":9}"#,
+            "failed: the refusal contains the data",
+        ),
         (
             record,
             r#"{"error":"no","tried":[{"name":"Ann","salary":9}]}"#,
-            "failed: the refusal also holds",
+            "failed: the refusal contains the data",
         ),
         (record, r#"{"name":"Forbidden","salary":9}"#, "passed"),
         (r#"{"name":"<string>"}"#, r#"{"name":"Forbidden"}"#, "passed"),

@@ -60,11 +60,11 @@ fn a_body_is_read_as_it_declares() {
                 zstd(&brotli(&gzip(text))),
                 "passed",
             ),
-            ("Content-Encoding: br", brotli(text)[..5].into(), "failed: the body is not whole br"),
+            ("Content-Encoding: br", brotli(text)[..5].into(), "failed: the body is not valid br"),
             (
                 "Content-Encoding: zstd",
                 zstd(text)[..11].into(),
-                "failed: the body is not whole zstd",
+                "failed: the body is not valid zstd",
             ),
             ("Content-Type: text/csv;Charset=\"ISO-8859-1\"", latin.clone(), "passed"),
             ("Content-Type: text/csv; charset=utf-16le", utf16("José"), "passed"),

@@ -72,8 +72,8 @@ fn an_invented_type_captures_nothing() {
     let twice = |name| block(&format!(r#"{{"a": "<{name}>", "b": "<{name}>"}}"#));
     let body = r#"{"a":"","b":""}"#;
     assert_rows(&[
-        (twice("non-empty string"), body, "blocked: `<non-empty string>` is no type"),
-        (twice("positive integer"), body, "blocked: `<positive integer>` is no type"),
+        (twice("non-empty string"), body, "blocked: `<non-empty string>` is not a type"),
+        (twice("positive integer"), body, "blocked: `<positive integer>` is not a type"),
         (twice("order number"), body, "passed"),
     ]);
     let mock = Mock::new(|_| reply(200, r#"{"email":"ann"}"#));
@@ -93,8 +93,12 @@ fn a_refusal_may_repeat_what_was_asked_for() {
     let rows = [
         (r#"{"id": 7}"#, r#"{"detail":{"id":7}}"#, "passed"),
         (r#"{"id": 7, "name": "Ann"}"#, r#"{"sent":{"id":7,"name":"Ann"}}"#, "passed"),
-        (r#"{"id": 7, "pay": 9}"#, r#"{"id":7,"pay":9}"#, "failed: the refusal also holds"),
-        (r#"{"id": 7, "pay": "<number>"}"#, r#"{"id":7,"pay":9}"#, "failed: the refusal also"),
+        (r#"{"id": 7, "pay": 9}"#, r#"{"id":7,"pay":9}"#, "failed: the refusal contains the data"),
+        (
+            r#"{"id": 7, "pay": "<number>"}"#,
+            r#"{"id":7,"pay":9}"#,
+            "failed: the refusal contains the data",
+        ),
     ];
     for (common, refusal, state) in rows {
         let mock =

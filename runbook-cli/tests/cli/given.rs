@@ -56,7 +56,7 @@ fn nothing_in_it_is_passed_over() {
         (given("A team. Wait 2 seconds.", "POST /teams", ""), "nothing checks this"),
         (given("A team, after `PUT /mall`:", "POST /teams", ""), "nothing sends this request"),
         (given("A team, made as viewer:", "POST /teams", ""), "not clear which account"),
-        (given("A team. Note: `id` is `4`.", "POST /teams", ""), "stands inside a note"),
+        (given("A team. Note: `id` is `4`.", "POST /teams", ""), "is inside a note"),
         (given("A team:", "POST /teams", "{}"), "{}"),
         (given("A team:", "POST /teams", r#"{ "id": "<team>" }"#), "nothing reads it again"),
         (format!("Given: A bell rings.\n{}", given("A team:", "POST /teams", "")), "A bell rings."),

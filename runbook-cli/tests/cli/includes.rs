@@ -73,9 +73,9 @@ fn a_bad_include_makes_the_runbook_invalid() {
             "shop.md includes itself",
         ),
         ("Include `_shared/shop.md`.", "", "has no bullets"),
-        ("Include `_shared/shop.md`.", "- A.\n\n## Cleanup\n\n- B.", "has no sections"),
-        ("Include _shared/shop.md.", "- A.", "not quite an `Include`"),
-        ("Include `_shared/shop.md` and `_shared/0.md`.", "- A.", "not quite an `Include`"),
+        ("Include `_shared/shop.md`.", "- A.\n\n## Cleanup\n\n- B.", "cannot have sections"),
+        ("Include _shared/shop.md.", "- A.", "looks like an `Include`"),
+        ("Include `_shared/shop.md` and `_shared/0.md`.", "- A.", "looks like an `Include`"),
         ("Include `_shared/0.md`.", "", "deeper than the limit of 8"),
         ("Include `_shared/5.md`.", "", "more than the limit of 100 files"),
     ] {
@@ -99,7 +99,7 @@ fn a_symlink_does_not_lead_out() {
     folder.write("private.md", "- A.");
     std::os::unix::fs::symlink(folder.path("private.md"), folder.path("docs/runbooks/_out.md"))
         .unwrap();
-    runbook(&folder, &["check"]).exited(1).shows("is no file in docs/runbooks");
+    runbook(&folder, &["check"]).exited(1).shows("is not a file in docs/runbooks");
 }
 
 #[test]

@@ -114,7 +114,9 @@ fn ids_globs_and_paths_take_each_runbook_once() {
 fn a_key_with_a_second_slash_is_refused() {
     let folder = Folder::project();
     folder.edit("docs/runbooks/roles.json", "shop/owned", "shop/owned/mine");
-    runbook(&folder, &["check"]).exited(2).shows("\"shop/owned/mine\", which is no permission key");
+    runbook(&folder, &["check"])
+        .exited(2)
+        .shows("\"shop/owned/mine\", which is not a permission key");
 }
 
 #[test]

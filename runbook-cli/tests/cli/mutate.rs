@@ -70,7 +70,7 @@ fn a_partial_role_must_refuse_the_full_reply() {
         let expected = format!("200.\n\n- viewer: partial. {line}");
         mutate("roles: [admin, viewer]", &expected, &[]).0.exited(0).all()
     };
-    let gap = "the reply of an allowed role (as viewer)";
+    let gap = "the response of an allowed role (as viewer)";
     assert!(run("`id` is 7.").contains(gap));
     assert!(!run("`total` does not exist.").contains(gap));
 }

@@ -13,7 +13,7 @@ fn a_name_is_never_a_wildcard() {
         (
             block(r#"["<UUID>", "<UUID>"]"#),
             "[1,1]",
-            "blocked: `<UUID>` is too close to a type to be captured; did you mean `<uuid>`?",
+            "blocked: `<UUID>` looks like a misspelled type, so it is not captured; did you mean `<uuid>`?",
         ),
         (block(r#"["<intger>", "<intger>"]"#), "[1,1]", "blocked"),
         (block(r#"{"url": "/a/<key>", "key": "<key>"}"#), r#"{"url":"/a/7","key":7}"#, "passed"),
@@ -26,7 +26,7 @@ fn a_name_is_never_a_wildcard() {
         (
             block(r#"["<key>", "<key>"]"#),
             "[1,1]",
-            "blocked: `<key>` is captured by S04, which is no parent of this step",
+            "blocked: `<key>` is captured by S04, which is not a parent of this step",
         ),
         (
             block(r#"["<role>", "<case>"]"#),
@@ -144,7 +144,7 @@ fn values_come_from_the_dotenv_file_the_config_and_the_command_line() {
     ] {
         run_in(folder.write(".env.local", line), &mock, &["--var", "d=1", "--var", "unused=1"])
             .succeeded()
-            .shows("no runbook has `<unused>`");
+            .shows("no runbook uses `<unused>`");
         assert_eq!(
             serde_json::from_slice::<serde_json::Value>(&mock.seen().pop().unwrap().body).unwrap()
                 [0],
@@ -230,7 +230,7 @@ fn a_name_is_captured_from_xml_and_a_tag_can_be_written_as_text() {
     );
     for (claim, why) in [
         ("The text between `<n>` and `</n>` is `1`.", r#"expected \"1\", got \"2\""#),
-        ("The text between `<m>` and `</m>` is `1`.", "the body has none"),
+        ("The text between `<m>` and `</m>` is `1`.", "not found in the body"),
         ("The body does not contain `/a/7`.", "expected it not to contain"),
         ("The body does not contain `/a/<typo>`.", "`<typo>` has no value"),
         ("`n` has 1 item.", "not JSON"),

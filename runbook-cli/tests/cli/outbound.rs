@@ -358,7 +358,7 @@ fn a_sentence_that_could_not_be_checked_is_refused() {
         (sends(&format!("{CHARGE} 0 times.")), "nothing checks this claim: 0 times"),
         (sends(&format!("{CHARGE}. The response arrives within 1 second.")), "follows this call"),
         (sends(&format!("{CHARGE}. There is no `sid` cookie.")), "The `Cookie` header contains"),
-        (sends(&format!("Note: it is new. {CHARGE}.")), "stands inside a note"),
+        (sends(&format!("Note: it is new. {CHARGE}.")), "is inside a note"),
         (sends("payments answers `POST /charges` with 200."), "nothing checks this claim"),
         (with_bullet("payments answers `GET /` with 200 when it is up."), "a bullet of its own"),
         (with_bullet("mail answers `GET /` with 200."), "there is no upstream \"mail\""),

@@ -220,8 +220,8 @@ fn an_endless_stream_is_read_only_as_far_as_the_step_needs() {
             "passed",
             "passed",
             "failed: [1].data: expected 2",
-            "failed: no whole reply",
-            "blocked: this must lead into",
+            "failed: no complete response",
+            "blocked: this must be followed by",
         ],
     );
 }

@@ -146,7 +146,7 @@ fn shards_merge_and_a_missing_one_leaves_cells_pending() {
         .succeeded();
     runbook(&folder, &[&["record"], &paths[..]].concat())
         .exited(2)
-        .shows("the shards ran different texts of shop.flow");
+        .shows("the shards ran different versions of shop.flow");
     assert!(folder.files(".runbooks/junit").is_empty());
 }
 

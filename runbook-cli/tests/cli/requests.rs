@@ -73,8 +73,8 @@ fn lines_continue_a_target_or_a_form_and_comments_are_not_sent() {
         "passed",
         "passed",
         "blocked: this would become part of the path",
-        "blocked: the target has a query already",
-        "blocked: a comment cannot stand among the headers",
+        "blocked: the URL has a query already",
+        "blocked: a comment is not allowed among the headers",
     ];
     assert_cells(&run(&text, &mock), &expected);
     assert_eq!(mock.lines(), ["GET /a?q=a%20b&who=admin", "POST /b"]);
@@ -100,8 +100,11 @@ fn times_count_from_the_start_of_the_step_and_never_capture() {
         ("GET /?at=<now + 4000000000 years>", ""),
     ]);
     let (before, output) = (Utc::now() - TimeDelta::milliseconds(1), run(&text, &mock));
-    let no_time =
-        ["blocked: `<today + 2 hours>` is no time", "blocked: `<now + 2 f", "blocked: `<now + 4"];
+    let no_time = [
+        "blocked: `<today + 2 hours>` is not a valid time",
+        "blocked: `<now + 2 f",
+        "blocked: `<now + 4",
+    ];
     assert_cells(&output, &[&["passed", "failed"][..], &no_time].concat());
     let sent: Vec<String> = serde_json::from_slice(&mock.seen()[0].body).unwrap();
     let [now, later] = [0, 1].map(|n| sent[n].parse::<DateTime<Utc>>().unwrap());
@@ -187,7 +190,7 @@ fn credentials_go_to_a_named_service_and_to_no_other_origin() {
         "passed",
         "passed",
         "failed: `<away>` is",
-        "blocked: `<away>` is no service",
+        "blocked: `<away>` is not a configured service",
         "blocked: the variable MAIL_URL is not set",
     ];
     assert_cells(&run_in(&folder, &app, &["--json"]), &expected);

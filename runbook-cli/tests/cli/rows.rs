@@ -79,7 +79,7 @@ fn a_child_does_not_get_the_capture_of_one_row() {
         &format!("200.\n\n{}", block(r#"{ "id": "<id>" }"#)),
     );
     let output = run(&(parent + &step("S02 Parents: S01", "GET /<id>", "200.")), &mock);
-    assert_cells(&output, &["passed", "blocked: `<id>` has another value in each row of S01"]);
+    assert_cells(&output, &["passed", "blocked: `<id>` has a different value in each row of S01"]);
 }
 
 #[test]
@@ -103,14 +103,14 @@ fn a_table_that_would_prove_less_than_it_says_is_refused() {
         ("| n | role |\n|---|---|\n| 1 | 2 |", "200.", "`<role>` is built in"),
         ("| n | |\n|---|---|\n| 1 | 2 |", "200.", "has no name"),
         ("| n |\n|---|\n| `a|b` |", "200.", "this row has 2"),
-        ("| n |\n|---|\n| 1 |\nA bell rings.", "200.", "no row of the table"),
+        ("| n |\n|---|\n| 1 |\nA bell rings.", "200.", "not a row of the table"),
         ("| n |\n|---|\n| 1 |\n\n| 2 |", "200.", "nothing checks this claim"),
         (
             "| n |\n|---|\n| 1 |\n\nFor each row:\n\n| n |\n|---|\n| 2 |",
             "200.",
             "has a table already",
         ),
-        ("| n |\n|---|\n| 200 |\n| fine |", "<n>.", "this is no status"),
+        ("| n |\n|---|\n| 200 |\n| fine |", "<n>.", "this is not an HTTP status"),
         ("| n |\n|---|\n| <other> |", "200.", "`<other>` has no value"),
         ("| n | Note |\n|---|---|\n| 1 | `id` is `2` |", "200.", "inside a note"),
         (given, "200.", "cannot read the column `n`"),
@@ -122,5 +122,5 @@ fn a_table_that_would_prove_less_than_it_says_is_refused() {
     let shop = setup_bullet("A shop:", "POST /shops", r#"{ "id": "<n>" }"#);
     let steps = rows("| n |\n|---|\n| 2 |", "GET /<n>", "200.");
     let output = run(&format!("## Preconditions\n\n{shop}## Steps\n\n{steps}"), &mock);
-    assert_cells(&output, &["blocked: `<n>` has a meaning already"]);
+    assert_cells(&output, &["blocked: `<n>` is defined already"]);
 }

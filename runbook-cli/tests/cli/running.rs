@@ -101,7 +101,7 @@ fn junit_overwrites_no_other_file() {
     let before = folder.read(path);
     run_in(&folder, &Mock::new(|_| reply(200, "")), &["--junit", path])
         .exited(2)
-        .shows("this is no JUnit file");
+        .shows("this is not a JUnit file");
     assert_eq!(folder.read(path), before);
 }
 

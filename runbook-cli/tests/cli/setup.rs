@@ -31,10 +31,10 @@ fn prose_that_reads_as_a_request_or_a_check_is_not_passed_over() {
         ),
         (
             step("S01", "GET /", "200. Note: it is plain text.\nThe body contains `NOPE`."),
-            "stands inside a note",
+            "is inside a note",
         ),
-        (step("S01", "GET /", "200. Note: The body contains `NOPE`."), "stands inside a note"),
-        (step("S01", "GET /books?by={{author}}", "200."), "would be sent as it stands"),
+        (step("S01", "GET /", "200. Note: The body contains `NOPE`."), "is inside a note"),
+        (step("S01", "GET /books?by={{author}}", "200."), "would be sent literally"),
     ];
     for (body, why) in cases {
         run(&body, &mock).exited(1).shows(why);

@@ -172,7 +172,10 @@ fn a_config_that_would_sign_in_wrongly_stops_the_run() {
             "does not send `<token>`",
         ),
         (json!({ "login": "POST /in", "send": { "A": "<token>" } }), "which has no value"),
-        (json!({ "login": "POST /in", "token": "t", "tokenHeader": "T" }), "cannot stand beside"),
+        (
+            json!({ "login": "POST /in", "token": "t", "tokenHeader": "T" }),
+            "cannot be used together with",
+        ),
         (json!({ "login": "POST <id>/token" }), "does not say where"),
         (json!({ "signUp": { "request": "POST /users" } }), "but no `login`"),
     ] {

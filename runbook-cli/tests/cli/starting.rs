@@ -123,7 +123,7 @@ fn a_new_runbook_is_valid_but_cannot_pass() {
     );
     crate::run_in(&folder, &mock, &[]).exited(1).shows("3 blocked");
     runbook(&folder, &["new", "shop.flow"]).exited(2).shows("exists already");
-    runbook(&folder, &["new", "../Shop"]).exited(2).shows("is no id");
+    runbook(&folder, &["new", "../Shop"]).exited(2).shows("is not a runbook id");
 }
 
 #[test]
@@ -142,7 +142,7 @@ fn init_takes_over_a_folder_with_a_test_file_that_builds() {
     assert!(krate.read("docs/runbooks/runbooks.config.json").ends_with(&config[1..]));
     let test = |filter: &str| krate.cargo(&["test", "--test", "runbooks", "--", filter]).run();
     test("shop").succeeded().shows("1 passed");
-    test("docs/runbooks/shop/bell.md").exited(101).shows("is no runbook of this test target");
+    test("docs/runbooks/shop/bell.md").exited(101).shows("is not a runbook of this test target");
 
     let moved = Mock::new(|_| reply(200, ""));
     runbook(&krate, &["init", "--base-url", &moved.url]).succeeded();

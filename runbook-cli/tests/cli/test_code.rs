@@ -49,9 +49,12 @@ fn a_problem_in_rust_is_shown_at_its_line() {
 #[test]
 fn a_runbook_that_no_test_takes_is_named() {
     let output = runbook(&with_tests("runbooks!(\"*\", \"!shop.bell\");"), &["check"]);
-    output.succeeded().shows("no test takes shop.bell").hides("takes shop.plain");
+    output.succeeded().shows("no test target includes shop.bell").hides("includes shop.plain");
     let output = runbook(&with_tests(""), &["check"]);
-    output.succeeded().hides("no test takes").shows("1 of them cannot run without functions");
+    output
+        .succeeded()
+        .hides("no test target includes")
+        .shows("1 of them cannot run without functions");
 }
 
 #[test]

@@ -76,21 +76,17 @@ fn unchanged_works_on_a_role_line_and_with_further_checks() {
 fn a_phrase_that_would_do_nothing_is_refused() {
     assert_rows(&[
         ("Wait 1 second.", "{}", "blocked: nothing follows this wait"),
-        ("Within 1 second, `a` is `1`.", "{}", "blocked: nothing here can be tried again"),
+        ("Within 1 second, `a` is `1`.", "{}", "blocked: there is nothing here to retry"),
         ("Within 1 second, a bell rings.", "{}", "blocked: nothing checks this claim"),
         ("Read-back: `POST /0` is unchanged.", "{}", "blocked: only a `GET`"),
-        ("Note: Wait 1 second.", "{}", "blocked: this wait stands inside a note"),
+        ("Note: Wait 1 second.", "{}", "blocked: this wait is inside a note"),
         (
             "Note: Within 1 second, Read-back: `GET /0` is unchanged.",
             "{}",
-            "blocked: this check stands inside a note",
+            "blocked: this check is inside a note",
         ),
-        ("Note: Include `_shared/a.md`.", "{}", "blocked: this `Include` stands inside a note"),
-        (
-            "Note: editor, viewer: denied. 403.",
-            "{}",
-            "blocked: this role line stands inside a note",
-        ),
+        ("Note: Include `_shared/a.md`.", "{}", "blocked: this `Include` is inside a note"),
+        ("Note: editor, viewer: denied. 403.", "{}", "blocked: this role line is inside a note"),
         ("Note: clients wait 2 seconds for this.", "{}", "passed"),
     ]);
     let body = format!(

@@ -214,7 +214,7 @@ fn filters_hold_in_each_round_and_failed_only_in_the_first() {
     run_in(&folder, &mock, &[]).succeeded();
     let watch = watching(&folder, &mock, &["shop.a", "--failed"]);
     watch.save("docs/runbooks/shop/_files/c", "2");
-    watch.wait_for("leave that out");
+    watch.wait_for("the changed runbook is excluded");
     watch.save("docs/runbooks/shop/a.md", text("a", &get("/a2")));
     watch.wait_for("passed: 1 cell");
     assert_eq!(mock.lines()[4..], ["GET /a2"]);

@@ -35,10 +35,10 @@ fn a_reply_counts_only_when_it_is_whole_and_within_the_limits() {
         .collect();
     let expected = [
         "passed",
-        "failed: the body is not whole gzip",
+        "failed: the body is not valid gzip",
         "failed: the body is larger than the limit of 64 MiB",
-        "failed: the reply is broken",
-        "failed: the reply is broken",
+        "failed: the response is broken",
+        "failed: the response is broken",
         "failed: the body is not UTF-8",
         "failed: the body is not JSON: nested deeper than the limit of 128",
         "failed: status: expected 200, got 302",
@@ -54,7 +54,7 @@ fn a_silent_server_fails_and_a_missing_one_blocks() {
     let silent = Mock::new(|_| reply(200, "").after(30_000));
     assert_cells(
         &run_in(&folder, &silent, &["--json", "--timeout", "0.2"]),
-        &["failed: no whole reply within 200ms"],
+        &["failed: no complete response within 200ms"],
     );
     let closed =
         format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());

@@ -77,5 +77,5 @@ fn one_report_has_the_newest_run_of_each_project() {
         assert!(page.contains(text), "{text}");
     }
     assert!(!page.contains("not in this run"));
-    runbook(&root, &["report", "crates/one"]).exited(2).shows("choose it with `--root`");
+    runbook(&root, &["report", "crates/one"]).exited(2).shows("choose one with `--root`");
 }

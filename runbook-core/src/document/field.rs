@@ -231,7 +231,8 @@ impl<'a> Field<'a> {
             self.wrong_type(match self.document.dialect {
                 Dialect::Json => "must be a string",
                 Dialect::Yaml => {
-                    "must be a text; quote one that holds `: ` or starts with a bracket"
+                    "must be a string; put it in quotes if it contains `: ` or starts with a \
+                     bracket"
                 }
             });
         }

@@ -90,8 +90,10 @@ impl<'s> Document<'s> {
     pub fn json(source: &'s Source) -> Result<Self, Diagnostic> {
         let parsed = json::Node::parse(source.content()).map_err(|error| {
             let at = source.span(source.content()).start + error.offset;
-            Diagnostic::new(Span::new(at, at + 1), format!("not JSON: {}", error.message))
-                .help("JSON has straight double quotes, no comments and no comma before a bracket")
+            Diagnostic::new(Span::new(at, at + 1), format!("not JSON: {}", error.message)).help(
+                "JSON needs straight double quotes, and allows no comments and no trailing \
+                     commas",
+            )
         })?;
         let root = from_json(parsed, source);
         let opening = Span::new(root.span.start, root.span.start + 1);

@@ -179,7 +179,7 @@ fn services(field: &Field<'_>) -> BTreeMap<String, Value> {
     let mut services = BTreeMap::new();
     for entry in field.entries() {
         if !is_kebab_case(entry.key()) {
-            entry.problem("must be named in small letters, digits and `-`");
+            entry.problem("must be named in lowercase letters, digits and `-`");
         }
         services.extend(value(&entry).map(|url| (entry.key().to_owned(), url)));
     }
@@ -231,7 +231,7 @@ fn command_words(field: &Field<'_>) -> Vec<String> {
         return line.split_whitespace().map(String::from).collect();
     }
     if field.is_list() && field.items().is_empty() {
-        field.problem("must hold the program, then its arguments");
+        field.problem("must list the program, then its arguments, as in [\"npm\", \"start\"]");
     }
     field.strings()
 }

@@ -188,7 +188,7 @@ fn account(entry: &Field<'_>, registry: Option<&Registry>) -> (Role, Account) {
     let role = Role::new(entry.key());
     if let Some(registry) = registry {
         if role.is_anonymous() {
-            entry.problem("cannot be: anonymous never signs in");
+            entry.problem("is not allowed, since anonymous never signs in; remove it");
         } else if !registry.roles().contains(&role) {
             entry
                 .problem_with_help("is not a role of roles.json", suggest(&role, registry.roles()));
@@ -219,7 +219,9 @@ impl Upstream {
             return None;
         }
         if stack == Stack::Backend {
-            field.problem("is for a ui, which the backend stack does not have");
+            field.problem(
+                "is only for ui runbooks; remove it, or set `stack` to frontend or fullstack",
+            );
         }
         let mode = field.get("mode").keyword().unwrap_or(UpstreamMode::Live);
         let url_env = match mode {

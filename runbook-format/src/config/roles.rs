@@ -67,7 +67,8 @@ impl PermissionKey {
             return Some(Self::new(capability, Some(feature)));
         }
         let help = "write `<capability>/<feature>` or `<capability>/*`, with one `/`";
-        field.problem_with_help(format_args!("has \"{text}\", which is no permission key"), help);
+        field
+            .problem_with_help(format_args!("has \"{text}\", which is not a permission key"), help);
         None
     }
 
@@ -93,6 +94,7 @@ impl Registry {
     }
 
     /// Every context, in the file's order.
+    #[cfg(feature = "command")]
     pub(crate) fn contexts(&self) -> &[Context] {
         &self.contexts
     }
@@ -196,7 +198,8 @@ impl Registry {
             if let Some(other) = self.contexts.iter().find(|other| other.keys.iter().any(overlaps))
             {
                 item.problem(format_args!(
-                    "has {key}, which the context {} reaches too",
+                    "has {key}, which overlaps the context {}; a permission can belong to only \
+                     one context",
                     other.name
                 ));
             }
@@ -206,7 +209,10 @@ impl Registry {
         for entry in cases.entries() {
             let case = Case::new(name_of(&entry));
             if let Some(other) = self.contexts.iter().find(|other| other.cases.contains(&case)) {
-                entry.problem(format_args!("is also a case of the context {}", other.name));
+                entry.problem(format_args!(
+                    "is also a case of the context {}; rename one of the two",
+                    other.name
+                ));
             }
             context.cases.push(case);
         }
@@ -226,7 +232,7 @@ impl Registry {
             if role.key() == "anonymous" {
                 item.problem("must be empty: anonymous inherits nothing");
             } else if parent.is_none() {
-                let message = format!("has \"{name}\", which is no role");
+                let message = format!("has \"{name}\", which is not a role");
                 item.problem_with_help(message, suggest(&name, &self.roles));
             }
             parents.extend(parent);
@@ -238,7 +244,7 @@ impl Registry {
         let entries = role.get("permissions").entries();
         for origin in role.get("origins").entries() {
             if !entries.iter().any(|entry| entry.key() == origin.key()) {
-                origin.problem("has no entry in `permissions`");
+                origin.problem("has no entry in `permissions`; add one, or remove this");
             }
         }
         entries.iter().filter_map(|entry| self.grant(entry, known)).collect()
@@ -250,7 +256,10 @@ impl Registry {
             return Some((key, Grant::Always(actions(entry, known))));
         }
         let Some(context) = self.context_of(&key) else {
-            entry.problem("lists actions by case, but belongs to no context");
+            entry.problem(
+                "lists actions by case, but belongs to no context; add it to one under \
+                 `contexts`, or write a single list of actions",
+            );
             return None;
         };
         let mut by_case = BTreeMap::new();
@@ -272,7 +281,7 @@ fn actions(list: &Field<'_>, known: &[String]) -> Actions {
         let Some(action) = item.string() else { continue };
         if !known.contains(&action) {
             let help = format!("{}; `actions` adds more", suggest(&action, known).replace('?', ""));
-            item.problem_with_help(format_args!("has \"{action}\", which is no action"), help);
+            item.problem_with_help(format_args!("has \"{action}\", which is not an action"), help);
         }
         actions.insert(action);
     }

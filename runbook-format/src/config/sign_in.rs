@@ -155,7 +155,7 @@ pub(super) fn read(field: &Field<'_>, services: &[&str]) -> Option<SignIn> {
     let has = |key| field.get(key).is_set();
     let required = |key| field.require(key).string();
     if Role::new(field.key()).is_anonymous() {
-        field.problem("cannot be: anonymous never signs in");
+        field.problem("is not allowed, since anonymous never signs in; remove it");
         None
     } else if has("login") {
         login(field, services).map(|login| SignIn::Login(Box::new(login)))
@@ -198,7 +198,7 @@ fn header_name(field: &Field<'_>) -> Option<HeaderName> {
 fn parse_header_name(text: &str, field: &Field<'_>) -> Option<HeaderName> {
     let name = text.trim().parse();
     if name.is_err() {
-        field.problem("is not a header's name");
+        field.problem("is not a valid header name");
     }
     name.ok()
 }
@@ -243,7 +243,7 @@ fn token_source(login: &Field<'_>) -> Option<TokenSource> {
     let header = login.get("tokenHeader");
     if header.is_set() {
         if login.get("token").is_set() {
-            header.problem("cannot stand beside `token`");
+            header.problem("cannot be used together with `token`; keep one of the two");
         }
         return header_name(&header).map(TokenSource::Header);
     }
@@ -262,7 +262,7 @@ fn send(login: &Field<'_>, token: Option<&TokenSource>) -> Vec<(HeaderName, Temp
         };
     }
     if header.is_set() {
-        header.problem("cannot stand beside `send`");
+        header.problem("cannot be used together with `send`; keep one of the two");
     }
     let headers = headers(&send);
     let sends_token = headers.iter().any(|(_, value)| value.names().any(|name| name == "token"));
@@ -271,7 +271,7 @@ fn send(login: &Field<'_>, token: Option<&TokenSource>) -> Vec<(HeaderName, Temp
         let help = r#"it replaces the default header, so add "Authorization": "Bearer <token>""#;
         send.problem_with_help("does not send `<token>`", help);
     } else if token.is_none() && sends_token {
-        let help = "say where the reply has it, with `token` or `tokenHeader`";
+        let help = "say where the login's response has the token, with `token` or `tokenHeader`";
         send.problem_with_help("sends `<token>`, which has no value", help);
     }
     headers
@@ -327,7 +327,7 @@ fn body(request: &Field<'_>) -> Option<LoginBody> {
         return json.json().map(LoginBody::Json);
     }
     if json.is_set() {
-        form.problem("cannot stand beside `json`");
+        form.problem("cannot be used together with `json`; keep one of the two");
         return None;
     }
     Some(LoginBody::Form(pairs(&form)))

@@ -19,17 +19,21 @@ pub(super) fn read(field: &Field<'_>) -> BTreeMap<String, NamedUpstream> {
     let mut upstreams = BTreeMap::<String, NamedUpstream>::new();
     for entry in field.entries() {
         if !is_kebab_case(entry.key()) {
-            entry.problem("must be named in small letters, digits and `-`");
+            entry.problem("must be named in lowercase letters, digits and `-`");
         }
         entry.only(&["urlEnv", "port"]);
         let (variable, port) = (entry.get("urlEnv"), entry.get("port"));
         let upstream = NamedUpstream { url_env: variable.string(), port: port_number(&port) };
         for (name, other) in &upstreams {
             if upstream.port.is_some() && upstream.port == other.port {
-                port.problem(format_args!("is also the port of {name}"));
+                port.problem(format_args!(
+                    "is also the port of {name}; give each upstream its own"
+                ));
             }
             if upstream.url_env.is_some() && upstream.url_env == other.url_env {
-                variable.problem(format_args!("is also the variable of {name}"));
+                variable.problem(format_args!(
+                    "is also the variable of {name}; give each upstream its own"
+                ));
             }
         }
         upstreams.insert(entry.key().to_owned(), upstream);

@@ -18,7 +18,9 @@ use crate::words::suggest;
 use crate::{Case, Error, Plan, Project, Runbook, RunbookFile, yaml_scalar};
 
 fn registry_of(project: &Project) -> Result<&Registry, Error> {
-    project.registry.as_ref().ok_or_else(|| Error::new("cases need role tracking (roles.enabled)"))
+    project.registry.as_ref().ok_or_else(|| {
+        Error::new("cases need role tracking (roles.enabled); turn it on in the config")
+    })
 }
 
 fn context_with<'r>(registry: &'r Registry, case: &Case) -> Option<&'r Context> {

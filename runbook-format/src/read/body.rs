@@ -106,8 +106,9 @@ pub(super) fn read_included(file: &Source, found: &Findings) -> (Vec<Bullet>, Op
         if let Element::Heading { level, line } = element {
             let title = line.trimmed()[*level..].trim();
             if Section::named(title) != Section::Unknown || StepId::strip(bare(title)).is_some() {
-                let help = "all of its bullets go where the `Include` stands; give each section a file of its own, with no such heading";
-                found.problem(line.span(), "an included file has no sections and no steps", help);
+                let help = "all of its bullets are inserted at the `Include`; give each section a file \
+                     of its own, with no such heading";
+                found.problem(line.span(), "an included file cannot have sections or steps", help);
                 break;
             }
         }
@@ -127,14 +128,14 @@ fn step_heading(
             start.strip_prefix(['S', 's']).and_then(|r| r.strip_prefix(|c: char| c.is_numeric()));
         if rest.is_some_and(|rest| rest.starts_with(['.', ':'])) {
             let help = "a step's id is `S` and two or more digits, as in `### S01. <title>`";
-            found.problem(line.span(), "this heading is not quite a step's", help);
+            found.problem(line.span(), "this looks like a step's heading, but is malformed", help);
         }
         return None;
     };
     if rest.starts_with(char::is_alphanumeric) {
         found.problem(
             line.span(),
-            "this heading is not quite a step's",
+            "this looks like a step's heading, but is malformed",
             format!("write `### {id}. <title>`"),
         );
         return None;

@@ -156,7 +156,7 @@ fn included_path(bullet: &Bullet) -> Option<Result<Spanned<String>, Diagnostic>>
         && more.iter().all(|part| matches!(part, Part::Prose(text) if is_note(text.as_str())));
     Some(match path {
         Some(path) if only_notes => Ok(Spanned::new(path.to_owned(), text.span_of(path))),
-        _ => Err(Diagnostic::new(text.span(), "this is not quite an `Include`").help(
+        _ => Err(Diagnostic::new(text.span(), "this looks like an `Include`, but is malformed").help(
             "give each file a bullet with nothing else but a `Note:`, as in \"- Include `_shared/shop.md`.\"",
         )),
     })

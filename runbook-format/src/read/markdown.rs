@@ -128,7 +128,7 @@ pub(super) fn scan<'s>(source: &'s Source, from: usize, found: &Findings) -> Vec
     if let Some(start) = comment {
         found.problem(
             Span::new(start, start + 4),
-            "this comment never ends",
+            "this comment is never closed",
             "close it with `-->`",
         );
     }
@@ -180,7 +180,7 @@ fn block<'s>(
     }
     found.problem(
         block.fence,
-        "this code block never ends",
+        "this code block is never closed",
         format!("close it with a line of {marks}"),
     );
     block

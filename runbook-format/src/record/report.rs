@@ -164,7 +164,11 @@ impl Report {
             text("cleanup").is_some_and(|word| word.eq_ignore_ascii_case("failed"));
         let is_partial = text("partial").is_some_and(|flag| !flag.eq_ignore_ascii_case("false"));
         if is_bad && !cleanup_failed && !rows.iter().any(|row| row.state.is_bad()) {
-            return Err(refuse(problem("result", "no row of the table gives this result")));
+            return Err(refuse(problem(
+                "result",
+                "`result` says that the run did not pass, but no row of the table failed or was \
+                 blocked",
+            )));
         }
         Ok(Self {
             name: name.to_owned(),
@@ -361,11 +365,11 @@ fn read_table(source: &Source, body: &str) -> Result<Vec<Row>, Diagnostic> {
         };
         let refuse = |message: String| Diagnostic::new(source.span(line.trim()), message);
         let Some((step, _)) = value("Step").and_then(StepId::strip) else {
-            return Err(refuse("this row names no step".into()));
+            return Err(refuse("this row has no step id, such as S01, in its Step column".into()));
         };
         let word = value("State").unwrap_or_default();
         let state =
-            word.parse().map_err(|help| refuse(format!("\"{word}\" is no state")).help(help))?;
+            word.parse().map_err(|help| refuse(format!("\"{word}\" is not a state")).help(help))?;
         let pass = PassKey {
             role: value("Role").map(Role::new),
             case: value("Case").map(Case::new),

@@ -34,7 +34,8 @@ pub(super) fn refuse(
         && first.starts_with(char::is_uppercase)
         && header_line(first, span_of(first)).is_ok()
     {
-        let message = "this looks like a header, but stands after an empty line";
+        let message =
+            "this looks like a header, but comes after the empty line that starts the body";
         return refuse(first, message, "a block holds one request");
     }
     // The app would answer 400 for the syntax, whatever the step is meant to prove.

@@ -33,11 +33,11 @@ impl RequestLine {
         if !written.starts_with('/') && target.as_name().is_none() {
             let help =
                 "the base URL goes in front of it; set that in the config or RUNBOOKS_BASE_URL";
-            return refuse("a target starts with `/`, or is one `<name>`", help);
+            return refuse("the request's path must start with `/`, or be a single `<name>`", help);
         }
         if written.contains("{{") {
             return refuse(
-                "`{{…}}` would be sent as it stands",
+                "`{{…}}` is not a placeholder, and would be sent literally",
                 "write a name as `<name>`, and a plain `{` as %7B",
             );
         }
@@ -78,7 +78,7 @@ pub(super) fn continue_target(
     span: Span,
 ) -> Result<(), Diagnostic> {
     let (message, help) = match (request_line.contains('?'), line.starts_with('?')) {
-        (true, true) => ("the target has a query already", "start this line with `&`"),
+        (true, true) => ("the URL has a query already", "start this line with `&`"),
         (false, false) => ("this would become part of the path", "start the query with `?`"),
         _ => {
             *request_line = [without_version(request_line), line].concat();
@@ -94,14 +94,15 @@ pub(super) fn header_line(
 ) -> Result<(HeaderName, Spanned<Template>), Diagnostic> {
     // `#` may be part of a header's name, so `#Accept: …` would be sent.
     if line.starts_with('#') {
-        return Err(Diagnostic::new(span, "a comment cannot stand among the headers")
+        return Err(Diagnostic::new(span, "a comment is not allowed among the headers")
             .help("move it above the request line"));
     }
     let parts =
         line.split_once(':').and_then(|(name, value)| Some((name.trim().parse().ok()?, value)));
     match parts {
         Some((name, _)) if name == header::CONTENT_LENGTH || name == header::TRANSFER_ENCODING => {
-            Err(Diagnostic::new(span, "this header follows from the body").help("remove it"))
+            Err(Diagnostic::new(span, "this header is set automatically from the body")
+                .help("remove it"))
         }
         Some((name, value)) => {
             refuse_shell_variables(value, span)?;

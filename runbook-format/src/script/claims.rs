@@ -139,19 +139,25 @@ impl Remarks {
                 || source.contains(&format!("<{name}>"))
             {
                 let help = format!("write a name as `<{name}>`, and a plain `{{` as \\u007b");
-                self.fault(span, format!("`{{{name}}}` would be taken as it stands"), &help);
+                self.fault(
+                    span,
+                    format!("`{{{name}}}` is not a placeholder, and would be read literally"),
+                    &help,
+                );
             }
         }
     }
 
     /// For a `Wait` that is the last of its claims.
     pub(super) fn idle_wait(&mut self, span: Span) {
-        let help = "here a wait comes before a `Read-back:` or a function's claim; to wait before the request, put it above `Expected:`";
+        let help = "under `Expected:`, a wait must be followed by a `Read-back:` or a claim that a \
+             function checks; to wait before the request, put it above `Expected:`";
         self.fault(span, "nothing follows this wait", help);
     }
 
     pub(super) fn unsent_block(&mut self, block: &Block) {
-        let help = "a step sends one block marked `http`, which also holds the body";
+        let help = "a step sends a single block, marked `http`; put the request body in that block, \
+             after an empty line";
         self.fault(block.fence, "nothing sends this block", help);
     }
 

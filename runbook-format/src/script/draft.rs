@@ -92,10 +92,13 @@ impl ResponseDraft {
                 Some(body) => apply(&modifier.value, body),
                 // The block is not JSON, which is a fault already.
                 None if self.has_block => Ok(()),
-                None => Err("this speaks of a `json` block, but there is none".into()),
+                None => {
+                    Err("this sentence is about a `json` block, but the response has none".into())
+                }
             };
             if let Err(message) = applied {
-                let help = "a phrase speaks of the nearest response above it";
+                let help = "a phrase applies to the nearest response above it; move the phrase, or \
+                     correct that response's `json` block";
                 faults.push(Diagnostic::new(modifier.span, message).help(help).into());
             } else if let Some(body) = &self.checks.body
                 && let Err(problem) = refuse_too_loose(modifier, body)

@@ -88,19 +88,23 @@ impl Fault {
             to_cover = rest.trim();
         }
         if !says_something(to_cover) {
-            let help = "`Within` leads into a `Read-back:` or a function's claim; to send the step's request again, write \"Repeat the request for up to 5 seconds.\"";
-            return Diagnostic::new(span, "nothing here can be tried again").help(help).into();
+            let help = "`Within` must be followed by a `Read-back:` or a claim that a function checks; \
+                 to send the step's request again, write \"Repeat the request for up to 5 \
+                 seconds.\"";
+            return Diagnostic::new(span, "there is nothing here to retry").help(help).into();
         }
         let help = if flow::strip(claim, flow::for_each_row).is_some() {
-            "`For each row:` and its table stand above `Request:`, in an api step".into()
+            "put `For each row:` and its table above `Request:`, in an api step".into()
         } else if flow::strip(claim, |cursor| flow::include(cursor).map(drop)).is_some() {
-            "`Include` is a bullet of Preconditions or Cleanup".into()
+            "`Include` works only as a bullet of Preconditions or Cleanup; move it there".into()
         } else if zone == Zone::Before && Request::from_line(bare(claim), span).is_ok() {
             "put the request in a block marked `http`".into()
         } else if zone == Zone::Before && strip_any_case(claim, "expect").is_some() {
             "the label is `Expected:` alone, as in `Expected: 200.`".into()
         } else if zone != Zone::Before && is_further_status(claim) {
-            "the statuses of one step are of one class, as in `200, 201 or 204`; give each outcome a step or a role line".into()
+            "the statuses of one step must be of the same class, as in `200, 201 or 204`; give \
+             each outcome a step or a role line"
+                .into()
         } else if role_line(claim).is_some() {
             format!(
                 "a role line is a bullet under `Expected:`, as in `- {claim}`, and needs `roles.enabled` in the config"
@@ -127,7 +131,9 @@ impl Fault {
     pub(super) fn caption(claim: &str, span: Span, zone: Zone) -> Self {
         let mut fault = Self::unchecked(claim, span, zone, Surface::Api);
         fault.diagnostic.help = Some(
-            "only `with`, `with exactly` and `with this body` lead into a block; reword this as a built-in phrase, start it with `Note:`, or check it with a function".into(),
+            "only `with`, `with exactly` and `with this body` can introduce a block; reword this \
+             as a built-in phrase, start it with `Note:`, or check it with a function"
+                .into(),
         );
         fault
     }
@@ -153,12 +159,13 @@ impl Fault {
             "write one bullet for each role, as `- {role}: denied. {status}.`; the outcomes are allowed, denied, partial and, for ui, hidden and read-only"
         );
         let problem =
-            Diagnostic::new(self.diagnostic.span, "this is not quite a role line").help(help);
+            Diagnostic::new(self.diagnostic.span, "this looks like a role line, but is malformed")
+                .help(help);
         runbook.front.roles.contains(&role).then(|| problem.into())
     }
 
     pub(super) fn stray(span: Span) -> Self {
-        Diagnostic::new(span, "this belongs to no step, so nothing would check it")
+        Diagnostic::new(span, "this text is outside any step, so nothing would check it")
             .help("a step runs from `### S01. <title>` to the next heading")
             .into()
     }

@@ -28,8 +28,9 @@ pub(super) fn refuse(runbook: &Runbook, scripts: &mut [StepScript]) -> Vec<PassF
 
 fn never_runs(step: &Step) -> Fault {
     let message =
-        format!("{} runs in no pass: a parent shuts out each role that it is for", step.id.value);
-    let help = "to check what a denial left as it was, put a read-back on the denied role's line; or change `Parents:`";
+        format!("{} never runs: each of its roles is denied in a parent step", step.id.value);
+    let help = "to check that a denied request changed nothing, put a read-back on the denied role's \
+         line; or change `Parents:`";
     Diagnostic::new(step.id.span, message).help(help).into()
 }
 
@@ -60,7 +61,7 @@ fn refuse_common_text(step: &Step, reach: &StepReach, script: &mut StepScript) {
     let first_claim = first_claim(&api.expected.common);
     let first_fault = script.role_remarks.common.faults.first().map(|fault| fault.diagnostic.span);
     if let Some(span) = first_claim.or(first_fault) {
-        let message = format!("no cell checks this, since {} lets no role in", step.id.value);
+        let message = format!("this is never checked, since {} allows no role", step.id.value);
         let help = "only `allowed` and `partial` get the text under `Expected:`; indent it under a role line, or add a role that is allowed";
         script.remarks.fault(span, message, help);
     }
@@ -84,13 +85,12 @@ fn refuse_plain_partial(step: &Step, script: &mut StepScript) {
         };
         let remarks = &mut script.role_remarks.lines[index];
         if !differs && remarks.faults.is_empty() {
-            let message = format!(
-                "this line checks nothing that tells {} from a role that gets everything",
-                line.role.value
-            );
+            let message =
+                format!("this line would also pass if {} got the full response", line.role.value);
             let has_block = line.parts.iter().any(|part| matches!(part, Part::Block(_)));
             let help = if has_block && matches!(script.kind, StepKind::Api(_)) {
-                "what a block leaves out is not checked; name it, as in `\"salary\": \"<absent>\"`, or lead in with `with exactly`"
+                "what a block leaves out is not checked; name it, as in `\"salary\": \
+                 \"<absent>\"`, or introduce the block with `with exactly`"
             } else {
                 "say what is left out, as in \"The body has no `salary` key.\", or write `allowed`"
             };

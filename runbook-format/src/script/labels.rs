@@ -36,7 +36,8 @@ pub(super) fn faults(runbook: &Runbook, step: &Step, api: Option<&ApiStep>) -> V
         if let (Some(named), Some(request)) = (named, api.and_then(|api| api.request.as_ref()))
             && !named.fits(request)
         {
-            let message = format!("`Endpoint:` names another request than {} sends", step.id.value);
+            let message =
+                format!("`Endpoint:` does not match the request that {} sends", step.id.value);
             let help = format!(
                 "the step sends `{} {}`; correct the one or the other",
                 request.method, request.target.value
@@ -151,7 +152,11 @@ fn refusal_of_no_account(runbook: &Runbook, step: &Step, api: &ApiStep) -> Optio
         && api.before.iter().all(|it| matches!(it, Preparation::Wait(_)))
         && api.request.as_ref()?.headers.iter().all(|(_, value)| value.value.as_text().is_some());
     is_unsigned.then(|| {
-        let message = format!("{} has no `As:`, so this is not the 403 of {listed}", step.id.value);
+        let message = format!(
+            "{} has no `As:`, so it is sent without credentials, and its 403 says nothing about \
+             {listed}",
+            step.id.value
+        );
         Diagnostic::new(status.span, message)
             .help(format!("write `As: {listed}`, or `As: anonymous`"))
     })

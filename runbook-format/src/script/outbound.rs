@@ -95,7 +95,8 @@ impl CallClaim {
         }
         // A request sets no cookie, so "there is no such cookie" would always hold.
         for phrase in self.checks.phrases.iter().filter(|it| it.value.is_about_a_cookie()) {
-            let message = "this speaks of a cookie that a reply sets, but it follows a call";
+            let message = "this is about a cookie that a response sets, but it follows a call to an \
+                 upstream";
             let help = "move it above the call; for what the call carries, write \"The `Cookie` header contains `sid=`\"";
             remarks.fault(phrase.span, message, help);
         }

@@ -28,7 +28,7 @@ impl PagePhrase {
             read_claims(&[Part::Prose(prose)], Zone::Before, &mut QuoteFinder::new(&no_code));
         match remarks.faults.into_iter().next() {
             Some(Fault { remedy: Some(Remedy::Covers(rest)), .. }) => {
-                return Err(format!("this is no built-in phrase: {rest}"));
+                return Err(format!("this is not a built-in phrase: {rest}"));
             }
             Some(fault) => return Err(fault.diagnostic.message),
             None => {}
@@ -36,7 +36,8 @@ impl PagePhrase {
         let phrases = claims.into_iter().map(|claim| match claim {
             UiClaim::Action(action) => Ok(Self::Action(action.value)),
             UiClaim::Check(check) => Ok(Self::Check(check.value)),
-            _ => Err("a page can only act and check".to_owned()),
+            _ => Err("only actions and checks can run on a page; write this phrase in the runbook"
+                .to_owned()),
         });
         phrases.collect()
     }

@@ -85,7 +85,8 @@ pub(super) fn read<C: Collector>(parts: &[Part], quotes: &mut QuoteFinder<'_>, c
     let mut is_first = true;
     for part in parts.clone() {
         if let Part::Block(Block { caption: Some(span), .. }) = part {
-            let help = "only the language follows the fence; put a claim on a line of its own";
+            let help = "only the language may follow the opening backticks; put a claim on a line of \
+                 its own";
             collector.remarks().fault(*span, "nothing checks these words", help);
         }
     }
@@ -171,7 +172,7 @@ pub(super) fn refuse_in_note(
     upstreams: &[String],
 ) -> Result<(), Diagnostic> {
     let Some(found) = find_check(text, note, surface, upstreams) else { return Ok(()) };
-    let message = format!("this {} stands inside a note, where it would not run", found.kind);
+    let message = format!("this {} is inside a note, where it would not run", found.kind);
     let help = "a note runs to the end of its paragraph; put an empty line before this, or reword it if it only comments";
     Err(Diagnostic::new(text.span_at(found.range), message).help(help))
 }

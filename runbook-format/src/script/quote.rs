@@ -51,13 +51,17 @@ impl Quote {
         let names: Vec<&str> = quote.parameters().collect();
         if let Some(again) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
             return Err(format!(
-                "`{{{}}}` stands twice; give each value its own name",
+                "`{{{}}}` appears twice; give each value its own name",
                 names[again]
             ));
         }
         let is_word = |words: &str| says_something(words) && words.contains(char::is_alphanumeric);
         if !quote.words().any(is_word) {
-            return Err("this quotes no word, so it would stand for any sentence".into());
+            return Err(
+                "this quote has no fixed word, so it would match any sentence; quote the words \
+                 around the values too"
+                    .into(),
+            );
         }
         Ok(quote)
     }

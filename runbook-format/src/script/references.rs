@@ -91,5 +91,5 @@ fn unknown_service(name: &str, span: Span, runbook: &Runbook) -> Option<Fault> {
             "give `harness.services.{name}` its base URL in the config, or start the target with `/`"
         ),
     };
-    Some(Diagnostic::new(span, format!("`<{name}>` is no service")).help(help).into())
+    Some(Diagnostic::new(span, format!("`<{name}>` is not a configured service")).help(help).into())
 }

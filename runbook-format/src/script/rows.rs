@@ -148,7 +148,7 @@ impl Rows {
         let cells = || self.rows.iter().map(|row| &row.cells[column]);
         for cell in cells().filter(|cell| cell.status.is_none()) {
             let help = format!("`<{name}>` stands for the expected status; write one such as 422");
-            remarks.fault(cell.span, "this is no status", &help);
+            remarks.fault(cell.span, "this is not an HTTP status", &help);
         }
         let statuses = || cells().filter_map(|cell| cell.status);
         let success = statuses().find(|status| status.all(|it| it.is_success()));

@@ -114,7 +114,8 @@ impl StepScript {
                 let message = format!(
                     "this runs once, before all rows, so it cannot read the column `{name}`"
                 );
-                let help = "choose another name; a function's claim runs for each row if it stands after every `Given:`, in a paragraph of its own";
+                let help = "choose another name; a function's claim runs for each row if it comes after \
+                     every `Given:`, in a paragraph of its own";
                 faults.fault(given.span(), message, help);
             }
         }

@@ -25,12 +25,15 @@ impl<'t> Table<'t> {
                 Some(Err(Diagnostic::new(text.span_of(line), message).help(help)))
             };
             if !line.contains('|') {
-                return refuse("this is no row of the table".into(), "put an empty line before it");
+                return refuse(
+                    "this is not a row of the table".into(),
+                    "put an empty line before it",
+                );
             }
             let (row, wanted) = (cells(line), table.head.len());
             if row.len() != wanted {
                 let message =
-                    format!("this row has {} cells, and the head has {wanted}", row.len());
+                    format!("this row has {} cells, but the header has {wanted}", row.len());
                 return refuse(
                     message,
                     "give it a cell for each column; write a `|` in a value as `\\|`, also in backticks",

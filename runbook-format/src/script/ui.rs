@@ -100,7 +100,10 @@ impl UiStep {
         if let Some(page) = &script.page {
             step_remarks.mentions.extend(page.value.names().map(String::from));
             if !page.value.to_string().starts_with('/') {
-                let problem = Diagnostic::new(page.span, "a page is a path, which starts with `/`");
+                let problem = Diagnostic::new(
+                    page.span,
+                    "`Page:` takes a path that starts with `/`, as in `Page: /invoices`",
+                );
                 step_remarks.faults.push(problem.into());
             }
             let route = page.value.with_names_as("_");
@@ -117,7 +120,7 @@ impl UiStep {
             if let UiClaim::Check(check) = claim
                 && matches!(check.value, UiCheck::Sends { .. } | UiCheck::SendsNo(_))
             {
-                let message = "only the mock of a mocked runbook sees what is sent";
+                let message = "what the page sends can be checked only in a mocked runbook";
                 let help = "set `upstream: mocked`, or check what the page shows";
                 remarks.fault(check.span, message, help);
             }

@@ -126,7 +126,10 @@ impl Runbook {
         let span = self.front.spans.status.unwrap_or(self.front.spans.open);
         if self.front.status == Status::Placeholder {
             let help = "write its steps, and set `status: draft`";
-            Some(Diagnostic::new(span, "a placeholder is never run").help(help))
+            Some(
+                Diagnostic::new(span, "a runbook with `status: placeholder` is never run")
+                    .help(help),
+            )
         } else if self.steps.is_empty() {
             let help = "add `### S01. <what it proves>` under `## Steps`";
             Some(Diagnostic::new(span, "the runbook has no steps").help(help))

@@ -50,7 +50,7 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         (&bomb, "aliases expand past"),
         (&"- ".repeat(200), "nested deeper"),
         ("a: &a [*a]", "inside its own anchor"),
-        ("paths:\n  /a: { $ref: '#/paths/~1a' }", "api.yaml:2: its references go in a circle"),
+        ("paths:\n  /a: { $ref: '#/paths/~1a' }", "api.yaml:2: its references form a cycle"),
         ("", "no operation"),
     ] {
         let error = load(&[("api.yaml", text)]).err().unwrap().to_string();

@@ -82,6 +82,6 @@ impl Grounds {
         let asked = BTreeSet::from_iter(now.earlier.iter().map(|(asked, _)| asked));
         let has_changed =
             self.earlier.iter().any(|call| asked.contains(&call.0) && !now.earlier.contains(call));
-        has_changed.then(|| "a call before this turn gives another output now".to_owned())
+        has_changed.then(|| "a call before this turn gives a different output now".to_owned())
     }
 }

@@ -129,5 +129,7 @@ pub(super) fn restore(
         }
     }
     let places = needs.places.join(" and ");
-    Err(format!("the output repeats the secret of {places}, which is unset or another now"))
+    Err(format!(
+        "the output repeats the secret of {places}, which is now unset or has a different value"
+    ))
 }

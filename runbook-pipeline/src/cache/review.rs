@@ -103,7 +103,7 @@ async fn compare(
         Comparison::Same
     };
     if store.starts_from(name) && !is_fresh {
-        return changed("is to be recorded anew");
+        return changed("must be recorded again");
     }
 
     node.mark_replayed(&call.telemetry, call.recording());
@@ -116,7 +116,7 @@ async fn compare(
     node.state().file = Some(file.name.clone());
     let recording = match store.read(&file)? {
         Some(recording) if recording.outcome() == expected.outcome => recording,
-        _ => return changed("has another recording now, or none"),
+        _ => return changed("has a different recording now, or none"),
     };
     if let Some(why) = recording.grounds.why_stale(&Default::default()) {
         return Ok(Comparison::Changed(why));

@@ -10,8 +10,9 @@ use crate::{Data, Error, ErrorKind, Result};
 
 pub(crate) fn json_of(value: &impl Serialize, what: &str) -> Result<Json, Error> {
     let json = finite::check(value).map_err(|why| why.to_string());
-    json.and_then(|()| Json::of(value).map_err(|why| why.message))
-        .map_err(|why| ErrorKind::Usage.because(format_args!("the {what} has no JSON form: {why}")))
+    json.and_then(|()| Json::of(value).map_err(|why| why.message)).map_err(|why| {
+        ErrorKind::Usage.because(format_args!("the {what} cannot be serialized as JSON: {why}"))
+    })
 }
 
 /// `None` if the type has changed since: it no longer takes this JSON, or would write another.

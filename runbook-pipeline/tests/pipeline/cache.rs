@@ -93,7 +93,7 @@ async fn a_turn_needs_a_unit_and_a_label_of_its_own_that_is_a_file_name() {
         }
         Ok(())
     });
-    assert_shows(unit.run(vec!["../up".into()]).await.unwrap_err(), "a turn's label has");
+    assert_shows(unit.run(vec!["../up".into()]).await.unwrap_err(), "a turn's label must have");
     assert_shows(unit.run(vec!["a".into(), "a".into()]).await.unwrap_err(), "used already");
     let bare = Pipeline::new("bare", async |(): (), cx: &Ctx| {
         Ok(cx.cached("a", (), async |_| Ok(())).await?)
@@ -208,11 +208,11 @@ async fn a_value_that_json_cannot_hold_is_refused_and_not_replayed_as_another() 
         unit!("root", async |number: Option<f64>, _cx: &Ctx| Ok(vec![number.map(f64::sqrt)]));
     assert_shows(
         error_of(&folder.record(&root, Some(-1.0)).await),
-        "the output has no JSON form: it holds NaN",
+        "the output cannot be serialized as JSON: it holds NaN",
     );
     assert_shows(
         error_of(&folder.record(&root, Some(f64::INFINITY)).await),
-        "the input has no JSON form: it holds inf",
+        "the input cannot be serialized as JSON: it holds inf",
     );
     assert!(folder.files().is_empty());
 }

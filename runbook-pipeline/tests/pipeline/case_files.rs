@@ -28,13 +28,13 @@ async fn a_file_passes_at_its_rate_and_its_failures_replay_too() {
         assert_shows(&run.trajectory, "✕ line 2");
         run.output.unwrap();
     }
-    assert_shows(error_of(&judge(&folder, CASES, 0.8, Cache::Replay).await), "and 80.0% must");
+    assert_shows(error_of(&judge(&folder, CASES, 0.8, Cache::Replay).await), "but 80.0% must pass");
 }
 
 #[tokio::test]
 async fn a_mistake_in_the_file_is_named_by_its_line_whatever_the_rate() {
     let mistakes = [
-        (r#"{"input": 1, "expect": 3}"#, "cases.jsonl:6: a case has no key \"expect\""),
+        (r#"{"input": 1, "expect": 3}"#, "cases.jsonl:6: \"expect\" is not a key of a case"),
         (r#"{"input": "x"}"#, "cases.jsonl:6: `input` does not fit"),
         (r#"{"name": "one", "input": 1}"#, "cases.jsonl:6: an earlier case"),
         ("{", "cases.jsonl:6: "),

@@ -84,5 +84,5 @@ async fn an_outlier_is_a_run_that_is_unlike_the_others_or_fails() {
 
     let in_ci = Pipeline::of(unsteady(answers)).cache(Cache::Replay);
     assert_shows(in_ci.stability((), 2).await.unwrap_err(), "stability makes real calls");
-    assert_shows(in_ci.stability((), 1).await.unwrap_err(), "two runs or more");
+    assert_shows(in_ci.stability((), 1).await.unwrap_err(), "at least two runs");
 }

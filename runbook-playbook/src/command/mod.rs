@@ -82,7 +82,7 @@ impl Command {
                 if is_filled(program)
                     || is_shell(program) && shell.first().is_some_and(is_filled) =>
             {
-                Some("takes its program from an argument")
+                Some("takes its program from an argument; write the program's name itself")
             }
             _ if shell[..script_end].iter().any(is_filled) => Some(
                 "puts an argument into a shell's script; pass it after the script, and read \"$1\"",
@@ -107,7 +107,7 @@ impl Command {
                             )
                         });
                         let value = value
-                            .ok_or_else(|| format!("it needs a text or a number for `{name}`"))?
+                            .ok_or_else(|| format!("it needs a string or a number for `{name}`"))?
                             .text();
                         // An empty one would make `/srv/{folder}` the whole of `/srv`.
                         if value.is_empty() {
@@ -130,7 +130,7 @@ impl Command {
         let input = match &self.input_name {
             Some(name) => {
                 let value = arguments.node().get(name);
-                value.ok_or_else(|| format!("it needs a text for `{name}`"))?.text().into_owned()
+                value.ok_or_else(|| format!("it needs a string for `{name}`"))?.text().into_owned()
             }
             None => self.input.clone(),
         };

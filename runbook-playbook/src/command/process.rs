@@ -89,8 +89,8 @@ impl Filled {
                 Err(format!("{program} did not end within {:?}, and was killed", self.timeout).into())
             }),
             () = wants_a_terminal(id) => Err(format!(
-                "{program} wants a terminal, as to ask for a password, and was killed; \
-                 give it what it needs in a file or the environment"
+                "{program} wants a terminal, perhaps to ask for a password, and was killed; give \
+                 it what it needs in a file or the environment"
             ).into()),
         };
         let status = match ended {
@@ -111,7 +111,7 @@ impl Filled {
             return Err(format!("{program} ended with {status}: {said}").into());
         }
         let stdout = String::from_utf8(stdout)
-            .map_err(|_| format!("{program} printed what is not UTF-8"))?;
+            .map_err(|_| format!("{program} printed output that is not UTF-8"))?;
         Ok(Finished { stdout, stderr: String::from_utf8_lossy(&stderr).into_owned() })
     }
 }

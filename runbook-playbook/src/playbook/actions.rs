@@ -29,14 +29,16 @@ pub(super) fn read_tools(
             continue;
         };
         if tools.iter().any(|earlier| earlier.name == name) {
-            fields.get("name").problem(format_args!("is `{name}` for an earlier tool too"));
+            fields.get("name").problem(format_args!(
+                "is `{name}` for an earlier tool too; give each tool its own name"
+            ));
         }
         if prohibited.iter().any(|action| is_same_action(action, &name)) {
             fields.get("name").problem("is one of the prohibited actions");
         }
         if !reading.contains(&class) && !writing.contains(&class) {
             let help = suggest(&class, reading.iter().chain(writing).map(String::as_str));
-            fields.get("class").problem_with_help("is no class of `tool_access`", help);
+            fields.get("class").problem_with_help("is not a class that `tool_access` lists", help);
         }
         let access = if reading.contains(&class) { Access::Read } else { Access::Write };
         tools.push(DeclaredTool { name, class, access, command, gives_secret });
@@ -60,7 +62,9 @@ fn read_command(fields: &Field<'_>) -> Command {
     if let Some(input) = as_written(&fields.get("stdin")) {
         let is_argument = |name: &&str| command.names().contains(name) || *name == TARGET;
         if fields.get("stdin_from").is_set() {
-            fields.get("stdin").problem("cannot stand beside `stdin_from`");
+            fields
+                .get("stdin")
+                .problem("cannot be used together with `stdin_from`; keep one of the two");
         } else if let Some(name) = names_in(&input).into_iter().find(is_argument) {
             let help = "pass it as an argument, such as psql's `--set=name={name}` for `:'name'`";
             let why = format!("is never filled in, so it would keep `{{{name}}}`");
@@ -106,7 +110,7 @@ pub(super) fn read_action(
     let Some(name) = &step.tool else { return };
     let Some(tool) = tools.iter().find(|tool| tool.name == *name) else {
         let help = suggest(name, tools.iter().map(|tool| tool.name.as_str()));
-        return fields.get("tool").problem_with_help("is none of the playbook's `tools`", help);
+        return fields.get("tool").problem_with_help("is not one of the playbook's `tools`", help);
     };
     if access.is_some_and(|access| access != tool.access) {
         fields.get("tool").problem(format_args!(
@@ -114,7 +118,9 @@ pub(super) fn read_action(
             tool.access
         ));
     } else if !step.tool_class.is_empty() && step.tool_class != tool.class {
-        fields.get("tool_class").problem(format_args!("must be the tool's, `{}`", tool.class));
+        fields
+            .get("tool_class")
+            .problem(format_args!("must match the tool's class, `{}`", tool.class));
     }
     step.tool_class.clone_from(&tool.class);
 
@@ -144,7 +150,7 @@ pub(super) fn check(all: &[(&Step, &Field<'_>)], graph: &Graph) {
                         let help =
                             suggest(name, steps().map(|it| it.step_id.as_str()).chain([TARGET]));
                         field.problem_with_help(
-                            format_args!("has `{{{name}}}`, which is no step"),
+                            format_args!("has `{{{name}}}`, which is not a step"),
                             help,
                         );
                     }

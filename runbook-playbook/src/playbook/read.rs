@@ -172,7 +172,7 @@ fn domain(
     let (prefix, name) = id?.value.split_once('.').unwrap_or_default();
     let id_field = top.get("playbook_id");
     if !is_words(prefix, '_') || !is_words(&name.replace('-', "_"), '_') {
-        id_field.problem("must be `domain.name` in small letters, such as `security.lock_storage`");
+        id_field.problem("must be `domain.name` in lowercase, such as `security.lock_storage`");
     } else if let Some(domain) = &domain
         && is_known
         && prefix != domain
@@ -229,7 +229,7 @@ fn tool_classes(field: Field<'_>, safety_class: Option<SafetyClass>) -> [Vec<Str
     if writing.get("requires_human_approval").bool() == Some(false) {
         writing
             .get("requires_human_approval")
-            .problem("is always true: every write needs an approval");
+            .problem("must be true: every write needs an approval");
     }
     let [reading, writing] = [reading, writing].map(|tools| {
         let locations = tools.get("execution_locations");
@@ -243,9 +243,9 @@ fn tool_classes(field: Field<'_>, safety_class: Option<SafetyClass>) -> [Vec<Str
     });
     for class in &writing {
         let why = if safety_class == Some(SafetyClass::Advisory) {
-            "an advisory playbook has no tools that write".to_owned()
+            "an advisory playbook cannot have tools that write".to_owned()
         } else if reading.iter().any(|other| other.value.eq_ignore_ascii_case(&class.value)) {
-            format!("the class `{}` cannot both only read and write", class.value)
+            format!("the class `{}` cannot be listed both as read-only and as writing", class.value)
         } else {
             continue;
         };
@@ -277,7 +277,7 @@ fn blast_radius(
         }
     }
     if safety_class == Some(SafetyClass::Remediation) && reversible == Some(false) {
-        let why = "is false, so the safety class is `destructive`, not `remediation`";
+        let why = "is false, so the safety class must be `destructive`, not `remediation`";
         radius.get("reversible").problem(why);
     }
     if !is_advisory && !has_rollback && rollback == Some(true) {

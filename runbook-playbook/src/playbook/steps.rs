@@ -65,10 +65,10 @@ pub(super) fn read<'a>(field: &'a Field<'a>, rules: &StepRules<'_>) -> (Vec<Step
         steps.all.iter().enumerate().filter(|(_, entry)| !entry.step.step_id.is_empty())
     {
         if *steps.index_of.entry(entry.step.step_id.clone()).or_insert(index) != index {
-            entry
-                .fields
-                .get("step_id")
-                .problem(format_args!("is `{}` for an earlier step too", entry.step.step_id));
+            entry.fields.get("step_id").problem(format_args!(
+                "is `{}` for an earlier step too; give each step its own id",
+                entry.step.step_id
+            ));
         }
     }
     for name in rules.reviewed.names() {
@@ -200,12 +200,13 @@ impl Steps<'_> {
             let Some(rollback) = field.name().and_then(|name| self.find(&name)) else { continue };
             let is_first = named_rollbacks.insert(rollback);
             if entry.step.is_rollback || entry.access == Some(Access::Read) {
-                field.problem("belongs on a write step that is no rollback itself");
+                field.problem("is allowed only on a write step that is not itself a rollback");
             } else if !self.all[rollback].step.is_rollback {
                 field.problem("must name a step with `is_rollback: true`");
             } else if !is_first {
                 field.problem(
-                    "is another step's already; give each write its own, which may share its code",
+                    "is already the rollback of another step; give each write its own rollback \
+                     step, which may share its code",
                 );
             } else if let Some(graph) = graph {
                 let has_ended = |&parent: &usize| {
@@ -234,7 +235,7 @@ impl Steps<'_> {
                     .problem("is true, but no `rollback_step` names this step");
             }
             if entry.step.on_failure != OnFailure::Abort {
-                fields.get("on_failure").problem("is always `abort` for a rollback");
+                fields.get("on_failure").problem("must be `abort` for a rollback");
             }
             if entry.access == Some(Access::Read) {
                 fields.get("type").problem("must be `write` for a rollback");
@@ -264,8 +265,10 @@ impl Steps<'_> {
         } else if let Some(graph) = graph
             && !(0..self.all.len()).any(|index| self.runs_before_approval(index, graph))
         {
-            self.field
-                .problem("needs a read step that depends on no write, to take the before-state");
+            self.field.problem(
+                "needs a read step that depends on no write, to record the state before the \
+                     change",
+            );
         }
     }
 }

@@ -32,7 +32,7 @@ impl Rollback {
         let remaining = run.remaining_writes();
         let here = std::env::current_dir()?.display().to_string();
         if header.playbook_id != playbook.playbook_id {
-            return refuse(&format!("it is one of {}", header.playbook_id));
+            return refuse(&format!("it is a run of another playbook, {}", header.playbook_id));
         } else if let Some(original) = &header.undoes {
             return refuse(&format!("it is a rollback itself; name the run {original}"));
         } else if run.outcome == Outcome::Succeeded {

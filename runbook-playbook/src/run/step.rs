@@ -52,12 +52,15 @@ impl Read {
             .playbook
             .step_index(step_id)
             .and_then(|index| self.seen.steps.get(&index));
-        output_of(step_id, result.ok_or("is no step that this one depends on"))
+        output_of(
+            step_id,
+            result.ok_or("is not a step that this one depends on; add it to `depends_on`"),
+        )
     }
 
     /// What a context builder gave.
     pub fn context<T: DeserializeOwned>(&self, name: &str) -> Result<T, Error> {
-        output_of(name, self.seen.contexts.get(name).ok_or("is no context that has been built"))
+        output_of(name, self.seen.contexts.get(name).ok_or("is not a context that has been built"))
     }
 
     /// Calls a read tool. A read step has those of its class, and other code has all.
@@ -91,7 +94,7 @@ impl Read {
             )
         })?;
         if tool.access != access {
-            return Err(format!("`{name}` is a {} tool, and no {access} tool", tool.access));
+            return Err(format!("`{name}` is a {} tool, not a {access} tool", tool.access));
         }
         if playbook.prohibits(&tool.class) {
             return Err(format!("`{}` is a prohibited action", tool.class));

@@ -51,7 +51,7 @@ async fn a_value_cannot_become_an_option_a_program_or_a_script() {
     assert_shows(with(&["echo", "/srv/{value}"], "").await.unwrap_err(), "`value` is empty");
     assert_shows(
         with(&["echo", "{valeu}"], "x").await.unwrap_err(),
-        "needs a text or a number for `valeu`",
+        "needs a string or a number for `valeu`",
     );
     assert_shows(
         with(&["{value}"], "true").await.unwrap_err(),

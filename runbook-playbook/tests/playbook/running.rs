@@ -118,7 +118,10 @@ async fn an_approver_that_breaks_or_names_no_one_has_not_approved() {
         refusal(book.plan(["22"]).await.unwrap().approve(&Broken).await),
         "not approved: the chat is down",
     );
-    assert_shows(refusal(run(&book, &["22"], &Says(Decision::approve(" "))).await), "names no one");
+    assert_shows(
+        refusal(run(&book, &["22"], &Says(Decision::approve(" "))).await),
+        "does not say who approved",
+    );
     assert_eq!(host.writes(), "");
 }
 
@@ -160,7 +163,7 @@ async fn a_context_comes_first_reaches_no_write_tool_and_must_succeed() {
     let sly = builder(&folder)
         .context("security.sly", async |step: &Read| Ok(step.read::<()>("shut", "22").await?));
     let evidence = evidence_of(run(&host.book(sly), &["22"], &yes()).await);
-    assert_shows(evidence.summary(), "`shut` is a write tool, and no read tool");
+    assert_shows(evidence.summary(), "`shut` is a write tool, not a read tool");
     assert!(evidence.approval.is_none() && evidence.calls.is_empty() && host.writes().is_empty());
 }
 

@@ -34,7 +34,7 @@ impl AppProcess {
         let line = app.command.join(" ");
         if accepts_connections(base).await {
             return Err(Error::blocked(format!(
-                "something already listens at {}, where `{line}` should",
+                "something already listens at {}, so `{line}` was not started",
                 base.as_str()
             ))
             .help("stop it, or set RUNBOOKS_BASE_URL to test it as it is"));

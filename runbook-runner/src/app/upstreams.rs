@@ -48,7 +48,8 @@ pub(super) async fn for_running_app(project: &Project, variables: &Variables) ->
         let how_to_tell = match url_env.as_deref().zip(*port) {
             Some((variable, port)) => require_mock_in(variable, port, variables).err(),
             None => Some(format!(
-                "the app runs already, so give `harness.upstreams.{name}` a `port` and a `urlEnv`"
+                "the app is already running, so give `harness.upstreams.{name}` a `port` and a \
+                 `urlEnv`"
             )),
         };
         let port = port.filter(|_| how_to_tell.is_none());

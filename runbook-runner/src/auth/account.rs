@@ -86,7 +86,7 @@ impl Account {
         let jar = lock(&self.jar);
         if !jar.has_ever_had(name) {
             return Err(Error::blocked(format!(
-                "`send` reads the cookie `{name}`, which no reply has set"
+                "`send` reads the cookie `{name}`, which no response has set"
             ))
             .help("check its name, or name a page that sets it in the login's `page`"));
         }

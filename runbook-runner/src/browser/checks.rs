@@ -109,7 +109,7 @@ impl PassPage {
         let asked_for = self.step_route().and_then(|route| self.address(route).ok());
         let asked_for_login = asked_for.is_some_and(|url| self.is_login(url.as_str()));
         if outcome != Outcome::Denied && !asked_for_login && self.is_login(&page.url) {
-            return Some("is the one to sign in".into());
+            return Some("is the sign-in page".into());
         }
         None
     }

@@ -31,7 +31,8 @@ async fn launch(environment: &Environment) -> Result<Browser> {
         environment.settings.browser.as_ref().or(configured).map(|name| {
             if name.contains('/') { project.root.join(name) } else { PathBuf::from(name) }
         });
-    let help = "`harness.browser.program` in the config, or RUNBOOKS_BROWSER, names another";
+    let help =
+        "to use another browser, set `harness.browser.program` in the config, or RUNBOOKS_BROWSER";
     Browser::launch(program.as_deref()).await.map_err(|error| Error::blocked(error).help(help))
 }
 

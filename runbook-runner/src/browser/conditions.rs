@@ -18,7 +18,7 @@ pub(super) fn address(route: &Template, base: &BaseUrl, values: &dyn Values) -> 
         None => (&*route, None),
     };
     if !path.starts_with('/') {
-        return Err(Error::blocked(format!("{route} is no path: it must start with `/`")));
+        return Err(Error::blocked(format!("{route} is not a path: it must start with `/`")));
     }
     let mut url = base.fill(&Template::new(path), values)?;
     if let Some(fragment) = fragment {

@@ -38,7 +38,7 @@ async fn difference(
         Some("jpg" | "jpeg") => "image/jpeg",
         Some("webp") => "image/webp",
         Some("svg") => "image/svg+xml",
-        _ => return Err("it is no PNG, JPEG, WebP or SVG file".into()),
+        _ => return Err("it is not a PNG, JPEG, WebP or SVG file".into()),
     };
     let design = Attachment::in_folder(&context.runbook, Path::new(""), file).read();
     let design = design.map_err(|error| error.to_string())?;

@@ -55,7 +55,7 @@ impl Responder for Mutex<MockState> {
         }
         let mut reply = hyper::Response::default();
         if fill_reply(&fixture, &mut reply).is_none() {
-            state.unanswered.push(format!("{line}, as {} has a header that is none", fixture.file));
+            state.unanswered.push(format!("{line}, as {} has an invalid header", fixture.file));
         }
         Answer::Reply(reply)
     }

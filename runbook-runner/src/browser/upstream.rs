@@ -132,7 +132,7 @@ fn port(environment: &Environment) -> Result<u16> {
     }
     if !app.is_ui_our_command() {
         require_mock_in(variable, port, &environment.variables).map_err(|help| {
-            Error::blocked("the app runs already, and may be calling the live API").help(help)
+            Error::blocked("the app is already running, and may be calling the live API").help(help)
         })?;
     }
     Ok(port)

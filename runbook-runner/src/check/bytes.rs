@@ -68,7 +68,7 @@ pub(super) fn decide(
         return true;
     }
     if is_binary() {
-        let shown = format!("{} that are no text", size(source.reply));
+        let shown = format!("{} that are not text", size(source.reply));
         matcher.report(|| {
             mismatch(span, MismatchKind::Predicate { relation })
                 .expected(operand)

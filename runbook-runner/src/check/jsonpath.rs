@@ -35,7 +35,7 @@ impl<'a> Tree<'a> {
         for path in paths {
             let query = JsonPath::parse(path).map_err(|error| {
                 Unreadable::Expression(format!(
-                    "with its names filled in, this is no JSONPath: {error}"
+                    "with its names filled in, this is not a valid JSONPath: {error}"
                 ))
             })?;
             if path.contains('?') {

@@ -175,14 +175,15 @@ impl Mismatch {
                 "{path}: got {actual}, and the step does not say yet what it expects; `runbook accept` fills that in"
             ),
             MismatchKind::RepeatedKey => {
-                format!("{path}: the reply has this key twice, so clients may read either value")
+                format!("{path}: the response has this key twice, so clients may read either value")
             }
             MismatchKind::TwoReadings => format!(
-                "{path}: the reply has this as one key and as nested keys; say which with a JSONPath, as in `$['a.b']`"
+                "{path}: the response has this as one key and as nested keys; say which with a \
+                 JSONPath, as in `$['a.b']`"
             ),
             MismatchKind::NotFound => match &path.part {
-                ReplyPart::Cookie(name) => format!("this reply sets no `{name}` cookie"),
-                ReplyPart::Link(name) => format!("the reply has no `{name}` link"),
+                ReplyPart::Cookie(name) => format!("this response sets no `{name}` cookie"),
+                ReplyPart::Link(name) => format!("the response has no `{name}` link"),
                 _ => format!("{path} selects nothing"),
             },
             MismatchKind::Statement => format!("{path}: expected it {expected}, got {actual}"),
@@ -217,7 +218,7 @@ impl Mismatch {
                 format!("{path}: no item in this order matches {expected}")
             }
             MismatchKind::NoItems => format!("{path}: expected an array with items"),
-            MismatchKind::NoStretch => format!("{path}: the body has none"),
+            MismatchKind::NoStretch => format!("{path}: not found in the body"),
             MismatchKind::AmbiguousCapture { name, items } => format!(
                 "{items} items fit, with different values for `<{name}>`; add a key that tells them apart"
             ),

@@ -235,7 +235,7 @@ impl Test<'_, '_> {
             }
             (_, Some(bound)) => self.wrong_type(bound.kind()),
             (_, None) => self.report_statement(format!(
-                "to be compared with `{written}`, which is no number, date or time"
+                "to be compared with `{written}`, which is not a number, a date or a time"
             )),
         }
     }

@@ -12,7 +12,7 @@ impl Regexes {
         if !self.compiled.contains_key(pattern) {
             // The error would repeat the pattern, in which a secret is escaped past masking.
             let regex = regex::Regex::new(pattern)
-                .map_err(|_| "with its names filled in, this is no regular expression")?;
+                .map_err(|_| "with its names filled in, this is not a valid regular expression")?;
             self.compiled.insert(pattern.to_owned(), regex);
         }
         Ok(self.compiled[pattern].is_match(text))

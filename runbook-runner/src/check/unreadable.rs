@@ -76,16 +76,20 @@ impl fmt::Display for Unreadable {
             Self::UndeclaredUtf16 => {
                 f.write_str("the body looks like UTF-16, but does not declare that charset")
             }
-            Self::BodyNotText => {
-                f.write_str("the body is not text, so a search cannot show what it leaves out")
-            }
+            Self::BodyNotText => f.write_str(
+                "the body is not text, so a search cannot prove that something is absent \
+                     from it",
+            ),
             Self::EmptyBody => f.write_str("the body is empty, so it is not JSON"),
             Self::NotJson(error) => write!(f, "the body is not JSON: {error}"),
             Self::LineNotJson(line, error) => {
                 write!(f, "line {line} of the body is not JSON: {error}")
             }
+            Self::NoEventStream(other) if other.is_empty() => {
+                f.write_str("expected the content type `text/event-stream`, but there is none")
+            }
             Self::NoEventStream(other) => {
-                write!(f, "the body is no `text/event-stream`, but `{other}`")
+                write!(f, "expected the content type `text/event-stream`, got `{other}`")
             }
             Self::NotMarkup(why) => write!(f, "an XPath needs XML or HTML, but {why}"),
             Self::BrokenLinkHeader => {

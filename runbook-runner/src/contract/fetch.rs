@@ -21,8 +21,8 @@ pub(super) async fn from_app(client: &Client, base: &BaseUrl, path: &str) -> Res
             (url, response) = (from_root, second);
         }
     }
-    let help =
-        "the document is fetched without credentials; if the app does not serve it so, name a file";
+    let help = "the document is fetched without credentials; if the app needs them, save the document \
+         and set `harness.openapi` to that file";
     let text = text_of(&url, &response).map_err(|error| error.help(help))?;
     let mut loader = Loader::new(url, path, text)?;
     while let Some(url) = loader.next_wanted()? {

@@ -119,9 +119,9 @@ impl Client {
         work: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T> {
         let Ok(result) = tokio::time::timeout(left, work).await else {
-            let help = "`harness.timeoutSeconds` in the config sets the limit";
+            let help = "to wait longer, raise `harness.timeoutSeconds` in the config";
             return Err(
-                Error::failed(format!("no whole reply within {:?}", self.timeout)).help(help)
+                Error::failed(format!("no complete response within {:?}", self.timeout)).help(help)
             );
         };
         result.map_err(|error| self.explain(request, &error))
@@ -153,17 +153,18 @@ impl Client {
         // In TLS 1.3 this comes only after the handshake, so it is no error of connecting.
         if REFUSED_CERTIFICATE.iter().any(|alert| is_alert(alert)) {
             return Error::blocked(format!("the server refuses the client's certificate: {cause}"))
-                .help("`harness.clientCertificate` in the config names the one to show");
+                .help(
+                    "set `harness.clientCertificate` in the config to a certificate that the \
+                     server accepts",
+                );
         }
         if is_alert("noapplicationprotocol") {
-            return Error::blocked(
-                "the server does not speak the version of HTTP that is asked for",
-            )
-            .help("check `harness.httpVersion` in the config");
+            return Error::blocked("the server does not support the requested HTTP version")
+                .help("check `harness.httpVersion` in the config");
         }
         if !error.is_connect() {
             self.reached.store(true, Ordering::Relaxed);
-            return Error::failed(format!("the reply is broken: {cause}"));
+            return Error::failed(format!("the response is broken: {cause}"));
         }
         self.refused.store(true, Ordering::Relaxed);
         let message =
@@ -173,8 +174,10 @@ impl Client {
             Error::failed(message)
                 .help(format!("{peer} answered earlier in this run, so it may have crashed"))
         } else if cause.to_lowercase().contains("certificate") {
-            Error::blocked(message)
-                .help("`harness.caFile` in the config names the authorities to trust")
+            Error::blocked(message).help(
+                "to trust a private certificate authority, set `harness.caFile` in the \
+                     config to its PEM file",
+            )
         } else if self.peer == Peer::Service {
             Error::blocked(message).help("start that service, or correct its URL in the config")
         } else {

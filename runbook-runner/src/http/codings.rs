@@ -42,8 +42,9 @@ pub(super) fn decode(headers: &HeaderMap, mut body: Vec<u8>) -> Result<Decoded> 
             Err(why) => return Ok(Decoded { body, still_coded: Some(why) }),
         };
         let mut decoded = Vec::new();
-        decoder(&body, &mut decoded)
-            .map_err(|error| Error::failed(format!("the body is not whole {coding}: {error}")))?;
+        decoder(&body, &mut decoded).map_err(|error| {
+            Error::failed(format!("the body is not valid {coding}, or is truncated: {error}"))
+        })?;
         check_size(decoded.len())?;
         body = decoded;
     }

@@ -16,7 +16,7 @@ pub(super) fn fill(text: &str, values: &dyn Values) -> Result<(Vec<u8>, String)>
         let Some((field, value)) = line.split_once('=') else {
             let help = "write `name=value` or `name=@file` on each line, or give the content type a boundary";
             return Err(
-                Error::blocked(format!("\"{line}\" is no field of a multipart body")).help(help)
+                Error::blocked(format!("\"{line}\" is not a field of a multipart body")).help(help)
             );
         };
         let name = escape_in_disposition(field.trim());

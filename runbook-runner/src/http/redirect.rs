@@ -60,7 +60,8 @@ fn destination(location: &str, from: &Url) -> Result<Url> {
     let Some(mut url) = from.join(location).ok().filter(|url| has_same_origin(url, from)) else {
         let origin = from.origin().ascii_serialization();
         return Err(Error::failed(format!("the redirect to {location} leaves {origin}")).help(
-            "credentials would go along; remove `Follow redirects.`, and check the `Location` header",
+            "following it would send the credentials to another origin; remove `Follow \
+             redirects.`, and check the `Location` header",
         ));
     };
     url.set_fragment(None);

@@ -62,7 +62,7 @@ impl Request {
     /// Sets a header, in place of any of that name.
     pub fn set_header(&mut self, name: &str, value: impl ToString) -> Result {
         let parsed: HeaderName =
-            name.parse().map_err(|_| format!("\"{name}\" is not a header's name"))?;
+            name.parse().map_err(|_| format!("\"{name}\" is not a valid header name"))?;
         self.headers.insert(parsed, header_value(name, &value.to_string())?);
         Ok(())
     }

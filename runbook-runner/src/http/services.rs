@@ -62,7 +62,7 @@ impl Services {
     pub(crate) fn base_url(&self, name: &str) -> Result<&BaseUrl> {
         match self.by_name.get(name) {
             Some(base) => base.as_ref().map_err(Error::clone),
-            None => Err(Error::blocked(format!("`<{name}>` is no service"))
+            None => Err(Error::blocked(format!("`<{name}>` is not a configured service"))
                 .help(format!("give `harness.services.{name}` its base URL in the config"))),
         }
     }

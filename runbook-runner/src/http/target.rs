@@ -132,7 +132,7 @@ impl BaseUrl {
 
     fn foreign(&self, name: &str, link: &str) -> Error {
         let origin = self.0.origin().ascii_serialization();
-        Error::failed(format!("`<{name}>` is \"{link}\", which is no URL of {origin}"))
+        Error::failed(format!("`<{name}>` is \"{link}\", which is not a URL on {origin}"))
     }
 
     /// A link that the settings or a function gave: a full URL of the app's origin, or a path.
@@ -167,8 +167,6 @@ fn parse_unchanged(base: &str, target: &str) -> Result<Url> {
     } else {
         return Url::parse(&[base, target].concat()).map_err(Error::blocked);
     };
-    Err(Error::blocked(format!(
-        "the target {target} has {what}, which would not be sent as it stands"
-    ))
-    .help(help))
+    Err(Error::blocked(format!("the target {target} has {what}, which cannot be sent as written"))
+        .help(help))
 }

@@ -82,7 +82,8 @@ impl Invocation {
         }
         if settings.mutate && settings.nextest.is_some() {
             return Err(Error::new(
-                "RUNBOOKS_MUTATE gives one list for a run, so it needs `cargo test`",
+                "RUNBOOKS_MUTATE needs all tests in one process; use `cargo test` in place of \
+                 nextest",
             ));
         }
         Self::with_runner(Runner::new(project, harness, settings)?, work, cancel)

@@ -137,7 +137,7 @@ async fn read_body(body: Incoming) -> Result<Bytes, String> {
         Err(error) if error.is::<LengthLimitError>() => {
             Err(format!("its body is over the limit of {} MiB", MAX_BODY_BYTES >> 20))
         }
-        Err(_) => Err("its body broke off".into()),
+        Err(_) => Err("its body was truncated".into()),
     }
 }
 

@@ -192,7 +192,7 @@ impl fmt::Display for Change {
             Self::MissingKey => "a missing key",
             Self::LostItem => "a lost item",
             Self::Reordered => "another order",
-            Self::FullReply => "the reply of an allowed role",
+            Self::FullReply => "the response of an allowed role",
         })
     }
 }

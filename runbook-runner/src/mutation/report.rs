@@ -113,7 +113,7 @@ impl fmt::Display for MutationReport {
                 writeln!(f, "  {change}{roles}: {}", paths.join(", "))?;
             }
             if of_reply.iter().any(|survivor| survivor.has_function) {
-                writeln!(f, "  A function also gets this reply, and was not asked.")?;
+                writeln!(f, "  A function also gets this response, and was not asked.")?;
             }
             writeln!(f)?;
         }
@@ -124,7 +124,9 @@ impl fmt::Display for MutationReport {
                 self.tried - self.survivors.len(),
                 self.tried
             ),
-            None => f.write_str("no score: no step that passed got a reply that could be changed"),
+            None => {
+                f.write_str("no score: no step that passed got a response that could be changed")
+            }
         }
     }
 }

@@ -119,12 +119,14 @@ fn is_free(name: &str, names: &PassNames) -> bool {
 fn refuse_mistakes(name: &str, names: &PassNames) -> Result {
     let context = &names.context;
     if let Some(meant) = nearest_type(name, context) {
-        let message =
-            format!("`<{name}>` is too close to a type to be captured; did you mean `<{meant}>`?");
+        let message = format!(
+            "`<{name}>` looks like a misspelled type, so it is not captured; did you mean \
+                 `<{meant}>`?"
+        );
         return Err(Error::blocked(message).help("spell the type exactly, or choose another name"));
     }
     if name.split([' ', '-', '_']).all(|word| is_among(word, TYPE_WORDS)) && name.len() > 3 {
-        let message = format!("`<{name}>` is no type, and as a name it would match anything");
+        let message = format!("`<{name}>` is not a type, and as a name it would match anything");
         return Err(Error::blocked(message).help(format!(
             "write one of <{}>, or add the type with `#[placeholder]`",
             Type::WORDS.join(">, <")
@@ -137,13 +139,13 @@ fn refuse_mistakes(name: &str, names: &PassNames) -> Result {
         let message = format!("`<{name}>` has no value, and a name in capitals never captures one");
         let file = &context.environment.project.config.secrets_file;
         let help = format!(
-            "set {name} in {file} or in `harness.values`; to capture, write the name in small letters"
+            "set {name} in {file} or in `harness.values`; to capture, write the name in lowercase"
         );
         return Err(Error::blocked(message).help(help));
     }
     if let Some(meant) = names.likely_meant(name) {
         let message =
-            format!("`<{name}>` is too close to `<{meant}>`, which has a value, to capture one");
+            format!("`<{name}>` has no value, and looks like a misspelling of `<{meant}>`");
         return Err(Error::blocked(message).help(format!(
             "write `<{meant}>` to compare with it, or choose a name that differs more"
         )));

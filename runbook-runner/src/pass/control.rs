@@ -124,8 +124,8 @@ impl<'a> Control<'a> {
         self.pass.transcript.go_back_to(&before);
         let stranger = match stranger {
             Some(other) if other == status => "so did made-up credentials".into(),
-            Some(other) => format!("made-up credentials got {other}, which says nothing"),
-            None => "made-up credentials got no reply".into(),
+            Some(other) => format!("made-up credentials got {other}, which is inconclusive"),
+            None => "made-up credentials got no response".into(),
         };
         let message = format!(
             "{role} got {status}, and {stranger}, so nothing shows that {role} is signed in"

@@ -27,7 +27,9 @@ impl Gateway {
     ) -> Result<Response> {
         let forbidden = self.context.forbidden_url();
         if forbidden.is_some_and(|live| is_below(request.url.as_str(), &live)) {
-            return Err(Error::blocked("a mocked runbook sends nothing to `upstream.baseUrl`"));
+            return Err(Error::blocked(
+                "a mocked runbook may not send requests to `upstream.baseUrl`",
+            ));
         }
         let environment = &self.context.environment;
         let cookie = |name: &str, request: &Request| {

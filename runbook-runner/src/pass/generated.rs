@@ -28,7 +28,7 @@ impl GeneratedValues {
 
     /// `None` if `name` is none of these.
     pub(super) fn get(&self, name: &str) -> Option<Result<String>> {
-        let no_time = |help| Error::blocked(format!("`<{name}>` is no time")).help(help);
+        let no_time = |help| Error::blocked(format!("`<{name}>` is not a valid time")).help(help);
         Some(match Generated::parse(name)? {
             Ok(Generated::Uuid(purpose)) => {
                 let mut uuids = lock(&self.uuids);

@@ -254,7 +254,7 @@ impl PassNames {
             let id = &runbook.steps[captor].id.value;
             let script = &self.context.script.steps[captor];
             if script.rows().is_some() && !script.is_captured_by_given(name) {
-                return error(format!("`<{name}>` has another value in each row of {id}")).help(
+                return error(format!("`<{name}>` has a different value in each row of {id}")).help(
                     "only that row and Cleanup see it; check it in a read-back there, or choose another name",
                 );
             }
@@ -264,7 +264,7 @@ impl PassNames {
                 ));
             }
             return error(format!(
-                "`<{name}>` is captured by {id}, which is no parent of this step"
+                "`<{name}>` is captured by {id}, which is not a parent of this step"
             ))
             .help(format!("add {id} to `Parents:`, or choose another name"));
         }

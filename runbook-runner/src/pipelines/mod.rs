@@ -67,7 +67,8 @@ impl PipelineCase {
             let (owner, name) = (as_listed(case.owner()), as_listed(case.name()));
             if name.is_empty() || !names.insert((owner.clone(), name.clone())) {
                 let why = format!(
-                    "each case of `{owner}` needs a name of its own, and \"{name}\" is none"
+                    "each case of `{owner}` needs a name of its own, but \"{name}\" is empty or \
+                     used twice"
                 );
                 return Err(runbook_format::Error::new(why));
             }

@@ -277,7 +277,10 @@ async fn let_in(
         }
         _ if intrusion.forgery.is_some() => Verdict::Moot,
         _ => {
-            let place = (format!("{got}, and nothing says whether it may"), written.target.span);
+            let place = (
+                format!("{got}, and no runbook or permission says whether that is allowed"),
+                written.target.span,
+            );
             Verdict::Unstated(Box::new(attempt.discovery(*kind, sent, place, paste)))
         }
     })

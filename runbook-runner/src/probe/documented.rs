@@ -204,7 +204,7 @@ async fn judge(
     // A run holds the reply against the document too.
     let expected = if sent.response.is_success() { "2xx." } else { "4xx." };
     let paste = attempt.paste(LastingStep::new(
-        "Odd input gets a documented reply",
+        "Odd input gets a documented response",
         written,
         expected.into(),
     ));

@@ -117,9 +117,13 @@ impl Store {
                 // An empty line, or one that was cut short. Its process then has no end.
                 Err(error) if error.is_eof() => {}
                 Err(error) if !is_newer(line) => {
-                    return Err(refuse(format!("these are not results: {error}")));
+                    return Err(refuse(format!("this is not a file of results: {error}")));
                 }
-                _ => return Err(refuse("a newer version of Runbook wrote this".into())),
+                _ => {
+                    return Err(refuse(
+                        "a newer version of Runbook wrote this; upgrade to read it".into(),
+                    ));
+                }
             }
         }
         for (name, line) in open {

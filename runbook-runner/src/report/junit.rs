@@ -31,7 +31,9 @@ pub(crate) fn check_replaceable(path: &Path) -> io::Result<()> {
     if start.trim().is_empty() || start.contains("<testsuite") {
         return Ok(());
     }
-    Err(files::at(path)(io::Error::other("this is no JUnit file, so it is not overwritten")))
+    Err(files::at(path)(io::Error::other(
+        "this is not a JUnit file, so it is not overwritten; choose another path",
+    )))
 }
 
 /// Writes one file, with a suite for each runbook. `gaps` say why the results are not all that the

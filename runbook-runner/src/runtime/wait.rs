@@ -57,8 +57,10 @@ impl Wait {
     }
 
     pub(crate) fn timed_out(&self) -> Error {
-        Error::failed(format!("the function did not end within {:?}", self.limit))
-            .help("a function has twice the time of a request, which `harness.timeoutSeconds` sets")
+        Error::failed(format!("the function did not end within {:?}", self.limit)).help(
+            "a function may take twice as long as a request; to allow more, raise \
+                 `harness.timeoutSeconds` in the config",
+        )
     }
 }
 

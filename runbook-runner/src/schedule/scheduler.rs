@@ -62,7 +62,7 @@ pub(super) async fn run<T: Task>(
         } else if let Some(ended) = running.join_next().await {
             let result = ended.map_err(|error| {
                 runbook_format::Error::new(format!(
-                    "a pass ended in a fault of the harness: {error}"
+                    "a pass ended with an internal error, which is a bug in Runbook: {error}"
                 ))
             })?;
             on_progress(Progress::Finished(result));

@@ -33,7 +33,9 @@ impl Run {
     /// this is the only way to hand something on.
     pub fn bind(&self, name: &str, value: impl Serialize) -> Result {
         if is_built_in(name) {
-            return Err(Error::blocked(format!("cannot bind `<{name}>`: that name is built in")));
+            return Err(Error::blocked(format!(
+                "cannot bind `<{name}>`: that name is built in; choose another"
+            )));
         }
         self.values.borrow_mut().push((name.to_owned(), Json::of(value)?));
         Ok(())

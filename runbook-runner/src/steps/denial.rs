@@ -77,7 +77,7 @@ pub(super) async fn refuse_leak(
     let mut places = vec![body];
     while let Some(place) = places.pop() {
         if code.checker(pass).fits(&checks, place).await? {
-            return Err(Error::failed("the refusal also holds what a role that is allowed gets")
+            return Err(Error::failed("the refusal contains the data that an allowed role gets")
                 .help("the app refuses the request, but sends the data all the same")
                 .at(span));
         }
@@ -132,7 +132,9 @@ pub(super) async fn require_controls(
     if *status == 404 && !other_role_finds_it && !pass.history.has_seen_exist(&request.url) {
         let path = request.url.path();
         let help = if is_own_data {
-            "each role has a pass of its own, in which no other role's step runs; make it in Preconditions, under `As admin,`".into()
+            "each role runs on its own, without the steps of other roles; create the record in \
+             Preconditions, in a bullet that starts with `As admin,`"
+                .into()
         } else {
             format!(
                 "add a role that is allowed, or have one read it: `GET {path}` in Preconditions, or in a read-back on this line"

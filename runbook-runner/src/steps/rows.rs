@@ -93,7 +93,7 @@ fn refuse_taken_names(table: &Rows, pass: &PassState) -> Result {
         let name = &column.value;
         if pass.names.is_bound(name) || pass.context.custom_type(name).is_some() {
             let error = Error::blocked(format!(
-                "`<{name}>` has a meaning already, which this column would hide"
+                "`<{name}>` is defined already, which this column would hide"
             ));
             return Err(error.help("give the column another name").at(column.span));
         }

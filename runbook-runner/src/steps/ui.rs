@@ -138,7 +138,7 @@ impl UiCell<'_> {
         }
         let page = self.page.check_status().await?;
         Err(Error::failed(format!(
-            "expected 401, 403 or the page to sign in, got {} at {}",
+            "expected 401, 403 or the sign-in page, got {} at {}",
             page.status, page.url
         )))
     }

@@ -76,7 +76,7 @@ impl Call {
         if self.block.as_ref().is_none_or(Block::was_used) {
             return Ok(());
         }
-        Err(Error::failed("the function held nothing against this claim's `json` block")
+        Err(Error::failed("the function compared nothing with this claim's `json` block")
             .help("it must call `block.check(…)`; a loop over no rows never does"))
     }
 

@@ -60,7 +60,8 @@ impl Pass {
         if let Some(claim) = self.claims_before().first().filter(|_| has_request && !done.has_sent)
         {
             let message = "this claim's function did not run, since the `#[step]` function never calls `pass.send()`";
-            let help = "send the request with it; or, if the `#[step]` function sees to this itself, start the text with `Note:`";
+            let help = "send the request with it; or, if the `#[step]` function checks this itself, \
+                 start the text with `Note:`";
             return Err(Error::blocked(message).help(help).at(claim.span()));
         }
         if let Some(expected) = self.expectation().filter(|_| !done.has_checked) {

@@ -119,7 +119,7 @@ impl Harness {
     ///
     /// If the value has no JSON form.
     pub fn value(mut self, name: &str, value: impl Serialize) -> Self {
-        let value = Json::of(value).expect("the value has no JSON form");
+        let value = Json::of(value).expect("the value cannot be serialized as JSON");
         self.overrides.values.push((name.to_owned(), value));
         self
     }
@@ -134,7 +134,7 @@ impl Harness {
         match (&launch.mock_url, &self.start, &self.start_mocked) {
             (None, Some(start), _) | (Some(_), _, Some(start)) => start(launch).await,
             (None, None, _) => Err(Error::blocked("the harness has no `app` function")),
-            (Some(_), _, None) => Err(Error::blocked("nothing tells it where the mock is")
+            (Some(_), _, None) => Err(Error::blocked("the app is not told the mock's URL")
                 .help("give the harness a `mocked` function")),
         }
     }

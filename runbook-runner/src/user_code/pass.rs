@@ -178,7 +178,7 @@ impl Pass {
             // An account signs in when it first sends, which may be too late for its names.
             if !self.signing_in.is_empty() && names.has_captured_other(name, &value) {
                 return Err(Error::blocked(
-                    "a reply gave it another value before this account signed in, so it was \
+                    "a response gave it another value before this account signed in, so it was \
                      compared with nothing; send a request as the account in Preconditions, or \
                      choose another name",
                 ));
@@ -226,13 +226,16 @@ impl Pass {
 
     /// The response to the step's request, for a claim under `Expected:`.
     pub fn response(&self) -> Result<&Response> {
-        let help = "only a `#[covers]` function for a claim under `Expected:` has one";
+        let help =
+            "only a `#[covers]` function for a claim under `Expected:` can call `pass.response()`";
         self.response.as_ref().ok_or_else(|| Error::blocked("there is no response yet").help(help))
     }
 
     /// The step's request, which a claim above `Expected:` may change before it is sent.
     pub fn request_mut(&mut self) -> Result<&mut Request> {
-        let help = "only a `#[covers]` function for a claim above `Expected:` can change it; the claim must follow each `Given:` block and, in a step with rows, stand on no `Given:` line";
+        let help = "only a `#[covers]` function for a claim above `Expected:` can change it; the claim \
+             must follow each `Given:` block and, in a step with rows, must not be on a `Given:` \
+             line";
         if matches!(self.request, StepRequest::AsWritten) {
             // The name that is missing may be one that the sign-in function binds.
             if self.state().step_request().is_err() {

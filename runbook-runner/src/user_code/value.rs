@@ -59,7 +59,7 @@ macro_rules! parsed {
     ($($type:ty),*) => {$(
         impl FromValue<'_> for $type {
             fn from_value(text: &str, _: &Json) -> Result<Self> {
-                text.parse().map_err(|_| Error::failed(format!("\"{text}\" is no {}", stringify!($type))))
+                text.parse().map_err(|_| Error::failed(format!("\"{text}\" cannot be read as {}", stringify!($type))))
             }
         }
     )*};

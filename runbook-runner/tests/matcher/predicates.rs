@@ -65,8 +65,8 @@ fn order_is_exact_and_times_are_instants() {
         ("`a` is within 1 hour of `2026-01-01`.", r#"{"a":"2025-12-31 23:00:00"}"#, "passed"),
         ("`a` is within 1 hour of `2026-01-01`.", r#"{"a":"2026-01-01T01:00:01Z"}"#, "failed"),
         ("`a` is within 1 hour of `5`.", "{}", "blocked"),
-        ("`a` is between `9` and `1`.", "{}", "blocked: nothing is between"),
-        ("`a` is at least `many`.", "{}", "blocked: `many` is no number"),
+        ("`a` is between `9` and `1`.", "{}", "blocked: no value can be between"),
+        ("`a` is at least `many`.", "{}", "blocked: `many` is not a number"),
     ]);
 }
 
@@ -82,12 +82,12 @@ fn regular_expressions() {
         (
             "`a` matches `(x`.",
             "{}",
-            "blocked: `(x` is no usable regular expression: unclosed group",
+            "blocked: `(x` is not a usable regular expression: unclosed group",
         ),
         (
             "`a` matches `\\d*`.",
             "{}",
-            "blocked: `\\d*` is no usable regular expression: it matches any",
+            "blocked: `\\d*` is not a usable regular expression: it matches any",
         ),
         ("`a` does not match `/^x/`.", "{}", "blocked: these slashes"),
         ("`a` matches `(a{1000}){1000}`.", "{}", "blocked"),
@@ -149,7 +149,7 @@ fn lists() {
             r#"["admin"]"#,
             "failed: [0]: expected an object",
         ),
-        ("No item of the list is `{role: admin}`.", "[]", "blocked: this is nearly JSON"),
+        ("No item of the list is `{role: admin}`.", "[]", "blocked: this looks like JSON"),
         ("No item of the list is `9`.", r#"["9"]"#, "failed"),
         (r#"No item of the list is `{"id": 9}`."#, r#"[{"id":"9"}]"#, "failed"),
         (

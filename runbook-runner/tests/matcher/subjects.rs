@@ -28,7 +28,7 @@ fn a_dotted_path_reaches_a_key_with_a_dot() {
         (
             "`a.b.c` is 1.",
             r#"{"a.b":{"c":1},"a":{"b.c":1}}"#,
-            "failed: a.b: the reply has this as one key",
+            "failed: a.b: the response has this as one key",
         ),
         ("`id` is `<id>`. `by.<id>` is 1.", r#"{"id":"x.y","by":{"x.y":1}}"#, "passed"),
         ("`$ref` is 1.", r#"{"$ref":1}"#, "passed"),
@@ -50,13 +50,13 @@ mod paths {
             (
                 "`$..a` does not exist.",
                 r#"{"b":{"a":1},"b":{}}"#,
-                "failed: b: the reply has this key twice",
+                "failed: b: the response has this key twice",
             ),
             ("`$.*` is at most 2.", r#"{"a":1,"b":3}"#, "failed: b: expected it to be at most"),
             ("`$[?@.n <9 && @.n >1].n` is 2.", r#"[{"n":2},{"n":9}]"#, "passed"),
             ("The list of `$[?@ > 1]` has 2 items.", "[1,2,3]", "passed"),
             ("The list of `$[?@ > 3]` is sorted.", "[1,2,3]", "failed"),
-            ("`$.a.0` is 1.", "{}", "blocked: `$.a.0` is no usable JSONPath"),
+            ("`$.a.0` is 1.", "{}", "blocked: `$.a.0` is not a usable JSONPath"),
         ]);
     }
 
@@ -88,7 +88,7 @@ mod paths {
                 "failed: this XPath cannot be applied: it visits",
             ),
             ("`//a[1]/following-sibling::a` has 4999 items.", xml, &wide, "passed"),
-            ("`//a[` exists.", xml, soap, "blocked: `//a[` is no usable XPath"),
+            ("`//a[` exists.", xml, soap, "blocked: `//a[` is not a usable XPath"),
         ]);
     }
 
@@ -140,9 +140,9 @@ fn cookies_and_links() {
             "The `a` cookie exists.",
             "Set-Cookie: a=; Max-Age=-1",
             "",
-            "failed: this reply sets no `a` cookie",
+            "failed: this response sets no `a` cookie",
         ),
-        ("The `a` cookie does not have `Secure`.", "", "", "failed: this reply sets no"),
+        ("The `a` cookie does not have `Secure`.", "", "", "failed: this response sets no"),
         ("The `a` cookie does not have `Secur`.", "", "", "blocked"),
         ("The `a` cookie has 1 character.", "Set-Cookie: a=z", "", "passed"),
         ("There is no `a=z` cookie.", "Set-Cookie: a=z", "", "blocked"),
@@ -171,7 +171,7 @@ fn cookies_and_links() {
         ("The `next` link is `/c`.", "Link: <http://other.test/c>; rel=next", "", "failed"),
         ("The `next` link is not `?page=2`.", "Link: <?page=2>; rel=next", "", "blocked"),
         ("There is no `next` link.", "Link: /b; rel=next", "", "failed: the `link` header is not"),
-        ("The `Vary` header has 2 items.", "Vary: a, b", "", "blocked: this speaks of an array"),
+        ("The `Vary` header has 2 items.", "Vary: a, b", "", "blocked: this check is for an array"),
     ]);
 }
 
@@ -220,7 +220,7 @@ fn bytes_lines_and_events() {
             &first,
             "",
             r#"[{"id":"4","data":{"n":1}}]"#,
-            "failed: the body is no `text/event-stream`",
+            "failed: expected the content type `text/event-stream`, but there is none",
         ),
     ]);
 }

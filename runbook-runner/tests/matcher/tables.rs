@@ -24,7 +24,7 @@ fn values_compare_exactly_and_every_difference_is_named() {
         (block(r#"{"a": null}"#), "{}", "failed: a: expected null, but the key is missing"),
         (block(r#"{"a": "<object>"}"#), r#"{"a":[]}"#, "failed: a: expected <object>, got []"),
         (block("[1]"), "[1,2]", "failed: the body: expected 1 item, got 2"),
-        (block(r#"{"a": 1}"#), r#"{"a":2,"a":1}"#, "failed: a: the reply has this key twice"),
+        (block(r#"{"a": 1}"#), r#"{"a":2,"a":1}"#, "failed: a: the response has this key twice"),
         (block(r#"{"é": "\u00e9"}"#), "\u{feff}{\"\\u00e9\":\"é\"}", "passed"),
         (block("[]"), "{} x", "failed: the body is not JSON"),
         (block("[]"), "", "failed: the body is empty"),
@@ -177,7 +177,7 @@ fn text_that_json_has_escaped_is_not_missing() {
 #[test]
 fn a_key_that_the_reply_has_twice_fails_what_reads_it() {
     let body = r#"{"user":{"role":"admin","\u0072ole":"viewer","id":1}}"#;
-    let twice = "failed: user.role: the reply has this key twice";
+    let twice = "failed: user.role: the response has this key twice";
     assert_rows(&[
         ("`user.role` is `viewer`.".into(), body, twice),
         ("`user.role` differs from `x`.".into(), body, twice),

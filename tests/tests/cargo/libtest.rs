@@ -344,7 +344,7 @@ fn a_path_selects_its_runbook() {
     test(&Folder::empty(), &shop(""), &["docs/runbooks/shop/isolatde.md"])
         .run()
         .exited(101)
-        .shows("is no runbook of this test target");
+        .shows("is not a runbook of this test target");
 }
 
 #[cfg(target_os = "linux")]

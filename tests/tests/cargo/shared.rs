@@ -173,7 +173,7 @@ fn a_block_has_its_names_filled_in() {
 fn a_block_fails_at_its_line_or_if_nothing_was_held_against_it() {
     let (output, _) = run("shop.rows", r#"[{"id":5,"sku":"x","n":2}]"#);
     output.exited(101).shows(r#"sku: expected <sku>, got "x""#).shows("rows.md:22:");
-    run("shop.rows", "[]").0.exited(101).shows("held nothing against");
+    run("shop.rows", "[]").0.exited(101).shows("compared nothing with");
 }
 
 #[test]

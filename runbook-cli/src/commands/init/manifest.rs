@@ -81,7 +81,9 @@ pub(super) fn dependency(source: Option<&str>, https: bool) -> Result<InlineTabl
     } else if source.starts_with(|c: char| c.is_ascii_digit()) {
         dependency.insert("version", source.into());
     } else {
-        return Err(Error::new(format!("--harness: {source} is no folder, git URL or version")));
+        return Err(Error::new(format!(
+            "--harness: {source} is not a folder, a git URL or a version"
+        )));
     }
     if https {
         dependency.insert("features", toml_edit::Array::from_iter(["tls-aws-lc"]).into());

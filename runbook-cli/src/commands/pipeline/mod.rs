@@ -89,7 +89,9 @@ fn show(global: &Global, run: &PipelineRun, filter: Option<&str>) -> Result {
     let is_wanted = |case: &&CaseRun| filter.is_none_or(|text| case.name.contains(text));
     let cases: Vec<_> = run.cases.iter().filter(is_wanted).collect();
     if cases.is_empty() {
-        return Err(Error::new("no case of that run has this in its name"));
+        return Err(Error::new(
+            "no case of that run has this text in its name; leave out the filter to see all cases",
+        ));
     }
     if global.json {
         output::json(&json!({ "time": run.time, "cases": cases }));

@@ -24,14 +24,16 @@ pub(super) fn run(global: &Global, folder: &Path, id: &str) -> Result<Exit, Erro
         id.split_once('.').filter(|(domain, name)| is_name(domain) && is_name(name))
     else {
         return Err(Error::Refused(
-            "an id is `domain.name` in small letters, such as `operations.lock_file`".into(),
+            "an id is `domain.name` in lowercase, such as `operations.lock_file`".into(),
         ));
     };
     let (agent, file) = (folder.join("agent.yaml"), folder.join(format!("playbooks/{id}.yaml")));
     let old = if agent.exists() { Some(files::read(&agent)?) } else { None };
     let is_owned = old.is_some() && Agent::load(&agent)?.playbooks().any(|it| it.playbook_id == id);
     if is_owned || file.exists() {
-        return Err(Error::Refused(format!("the playbook `{id}` exists already")));
+        return Err(Error::Refused(format!(
+            "the playbook `{id}` exists already; choose another id"
+        )));
     }
     let new = match &old {
         None => {

@@ -105,7 +105,7 @@ fn print_summary(conclusion: &Conclusion, took: Duration) {
         parts.push("Cleanup failed".into());
     }
     if parts.is_empty() {
-        parts.push("this shard has none".into());
+        parts.push("nothing falls in this shard".into());
     }
     let (result, seconds) = (conclusion.result(), took.as_secs_f64());
     let (style, cells) = (style_of(result.as_str()), count(states.values().sum(), "cell"));

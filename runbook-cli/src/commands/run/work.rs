@@ -31,7 +31,7 @@ pub(super) fn asked_for(project: &Project, options: &Options, settings: &Setting
     for (name, _) in &settings.values {
         let written = format!("<{name}>");
         if !runbooks.valid.iter().any(|loaded| loaded.runbook.source.contains(&written)) {
-            output::warning(format_args!("--var: no runbook has `{written}`"));
+            output::warning(format_args!("--var: no runbook uses `{written}`; check its spelling"));
         }
     }
 

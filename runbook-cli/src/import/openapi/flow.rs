@@ -105,9 +105,9 @@ impl<'a, 'd> Flow<'a, 'd> {
             .split(' ')
             .any(|word| HARMFUL_WORDS.split(' ').any(|it| it == word));
         if !is_ours && route.method() == "DELETE" {
-            return Err("it would delete data that no step has made".into());
+            return Err("it would delete data that no step has created".into());
         } else if !is_ours && is_harmful && (kind != Kind::Read || route.key.ends_with("out")) {
-            return Err("it may end a session or harm data that no step has made".into());
+            return Err("it may end a session or harm data that no step has created".into());
         }
         let purpose = match route.method() {
             _ if kind == Kind::Change && route.parameters().all(|(name, _)| is_id_key(name)) => {
@@ -118,7 +118,7 @@ impl<'a, 'd> Flow<'a, 'd> {
                 Purpose::ChangeAccount
             }
             "PUT" | "PATCH" if !is_ours => {
-                return Err("it would change data that no step has made".into());
+                return Err("it would change data that no step has created".into());
             }
             _ => Purpose::New,
         };

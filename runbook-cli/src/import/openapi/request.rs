@@ -287,7 +287,7 @@ fn refuse_fixed_id(create: &Http, key: &str) -> Attempt<()> {
     match all.any(|leaf| leaf.key == key && leaf.path.len() <= 2 && !leaf.node.raw().contains('<'))
     {
         true => Err(format!(
-            "it needs a record whose {} the request chooses, and that could name one which exists",
+            "it needs a record whose {} the client chooses, so it could overwrite an existing one",
             code_span(key)
         )),
         false => Ok(()),

@@ -115,7 +115,7 @@ impl Options {
 
     fn set(&mut self, option: &str, value: String) -> Result<(), String> {
         match option {
-            "X" | "request" => self.method = Some(method(&value).ok_or("the word after -X is no method")?),
+            "X" | "request" => self.method = Some(method(&value).ok_or("the word after -X is not an HTTP method")?),
             "url" if self.url.is_some() => return Err("the command has two URLs; give each a command, and put an option's value in quotes".into()),
             "url" => self.url = Some(value),
             "H" | "header" => {

@@ -77,7 +77,7 @@ pub(super) fn read(text: &str, name: &str) -> Result<Vec<Exchange>, String> {
             }
             _ => "a value has the wrong type".into(),
         };
-        format!("{name}:{}:{}: this is no HAR file: {what}", error.line(), error.column())
+        format!("{name}:{}:{}: this is not a HAR file: {what}", error.line(), error.column())
     })?;
     let mut entries = har.log.entries;
     entries.sort_by_cached_key(|entry| {

@@ -138,7 +138,10 @@ fn notes(writer: &Writer<'_>, steps: &[(&Exchange, Http)], project: &Project) ->
     }
     for capture in writer.sources.captures.iter().filter(|capture| capture.is_a_guess) {
         let (step, name) = (capture.step + 1, &capture.name);
-        notes.push(format!("the recording lacks the reply of S{step:02}, so the key that gives `<{name}>` is a guess"));
+        notes.push(format!(
+            "the recording lacks the response of S{step:02}, so the key that gives `<{name}>` is \
+             a guess"
+        ));
     }
     let is_signed = |exchange: &Exchange| {
         ["authorization", "cookie"].iter().any(|name| header(&exchange.headers, name).is_some())
@@ -183,7 +186,9 @@ fn to_the_app<'e>(
     for other in
         weights.keys().filter(|other| **other != origin && !other.contains(curl::BASE_URL_HOST))
     {
-        imported.left_out.push((other.clone(), "it is another origin than the app's".into()));
+        imported
+            .left_out
+            .push((other.clone(), "it goes to a different origin than the app's".into()));
     }
     let mut kept: Vec<(&Exchange, &str)> = Vec::new();
     for exchange in all {

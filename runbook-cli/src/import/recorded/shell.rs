@@ -147,6 +147,6 @@ impl WordSplitter<'_> {
         u32::from_str_radix(&hex, 16)
             .ok()
             .and_then(char::from_u32)
-            .ok_or("an escape in $'…' is no character")
+            .ok_or("an escape in $'…' is not a valid character")
     }
 }

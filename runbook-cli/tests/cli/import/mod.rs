@@ -16,17 +16,17 @@ fn broken_huge_or_odd_input_gets_a_clear_error_and_writes_nothing() {
     let many = format!(r#"{{ "log": {{ "entries": [{}] }} }}"#, vec![entry; 1001].join(","));
     let deep = format!(r#"{{ "openapi": "3.0.0", "paths": {}"#, "[".repeat(100_000));
     for (text, why) in [
-        ("", "no OpenAPI document, HAR file or curl command"),
+        ("", "not an OpenAPI document, a HAR file or a curl command"),
         ("openapi: 3.0.0\npaths:\n  - [", "input:3"),
         ("openapi: 3.0.0\npaths: {}", "no operation under `paths`"),
         (
             "openapi: 3.0.0\npaths: { /a: { delete: {} } }",
-            "would delete data that no step has made",
+            "would delete data that no step has created",
         ),
         (&deep, "input:1"),
         (r#"{ "log": { "entries": [] } }"#, "no request that can be a step"),
         ("{ \"log\": {\n\"entries\": \"hunter2-secret\" } }", "input:2:"),
-        (r#"{ "log": { "entries": ["#, "no HAR file: EOF"),
+        (r#"{ "log": { "entries": ["#, "not a HAR file: EOF"),
         (&many, "1001 requests"),
         ("\ncurl 'http://127.0.0.1:1/a", "input:2: a quote is never closed"),
         ("curl --negotiate http://127.0.0.1:1/a", "`negotiate` of curl is not known"),
@@ -47,7 +47,7 @@ fn broken_huge_or_odd_input_gets_a_clear_error_and_writes_nothing() {
     runbook(&folder, &["import", "huge.har"]).exited(2).shows("64 MiB");
     runbook(&folder, &["import", "curl 127.0.0.1:1/a", "--as", "nobody"])
         .exited(2)
-        .shows("no role of roles.json");
+        .shows("no such role in roles.json");
 }
 
 #[test]

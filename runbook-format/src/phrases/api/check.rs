@@ -107,9 +107,9 @@ impl Check {
         {
             return Err(Diagnostic::new(
                 span,
-                "this speaks of an array or an object, but its subject is text",
+                "this check is for an array or an object, but its subject is text",
             )
-            .help("of a text, say what it `is`, `contains` or `matches`"));
+            .help("for text, say what it `is`, `contains` or `matches`"));
         }
         let others = match predicate {
             Predicate::DiffersFrom(other) => std::slice::from_ref(other),
@@ -119,18 +119,23 @@ impl Check {
         if matches!(query, Query::Link(_)) && !others.iter().all(Other::may_be_a_link) {
             return Err(Diagnostic::new(
                 span,
-                "a link is resolved, so it always differs from this",
+                "a link is compared as a full URL or an absolute path, so this check could never \
+                 fail",
             )
             .help("write its path from the `/` on, or \"does not contain\""));
         }
         match predicate {
             Predicate::Is(pattern) => pattern.refuse_empty_objects(),
             Predicate::Exists(()) | Predicate::DoesNotExist(()) if is_about_items => {
-                Err(Diagnostic::new(span, "an item always exists")
+                Err(Diagnostic::new(span, "an item always exists, so this check proves nothing")
                     .help("say that the list `is empty`, or `is not empty`"))
             }
             Predicate::Exists(()) | Predicate::DoesNotExist(()) if query.is_computed() => {
-                Err(Diagnostic::new(span, "an XPath function always gives a value").help(
+                Err(Diagnostic::new(
+                    span,
+                    "an XPath function always gives a value, so this check proves nothing",
+                )
+                .help(
                     "say that the nodes exist, as in \"`//line` exists\", or what the value `is`",
                 ))
             }
@@ -154,7 +159,8 @@ impl Checks {
         if let Some(Spanned { value: count, span }) = self.first_events()
             && !matches!(self.body.as_ref().map(|it| &it.kind), Some(PatternKind::Array(it)) if it.items.len() == count)
         {
-            let message = format!("this must lead into a `json` block with an array of {count}");
+            let message =
+                format!("this must be followed by a `json` block with an array of length {count}");
             mistakes.push(
                 Diagnostic::new(span, message)
                     .help(r#"write each as { "event": "message", "data": … }"#),

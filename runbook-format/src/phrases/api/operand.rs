@@ -175,8 +175,9 @@ impl Operand for Bound {
         if self.0.as_text().is_none() || self.value().is_some() {
             return Ok(());
         }
-        Err(Diagnostic::new(span, format!("`{}` is no number, date or time", self.0)).help(
-            "write one as `9.5`, `<now>` or an ISO 8601 date; to compare with another value of the reply, capture that as a `<name>`",
+        Err(Diagnostic::new(span, format!("`{}` is not a number, a date or a time", self.0)).help(
+            "write one as `9.5`, `<now>` or an ISO 8601 date; to compare with another value of \
+             the response, capture that as a `<name>`",
         ))
     }
 }
@@ -205,7 +206,7 @@ impl Operand for Range {
         self.low.check(span).and(self.high.check(span))?;
         match self.low.value().zip(self.high.value()) {
             Some((low, high)) if low.partial_cmp(&high).is_none_or(|order| order.is_gt()) => {
-                Err(Diagnostic::new(span, "nothing is between these two")
+                Err(Diagnostic::new(span, "no value can be between these two bounds")
                     .help("write two numbers or two times, the lower one first"))
             }
             _ => Ok(()),

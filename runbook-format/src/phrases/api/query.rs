@@ -245,11 +245,11 @@ impl Query {
             Self::ListOf(query) => query.check(span),
             // No reply has such a cookie or relation, so its absence would always hold.
             Self::Cookie(name, _) if name.is_empty() || name.contains(['=', ';', ' ', '"']) => {
-                Err(Diagnostic::new(span, format!("`{name}` is no name of a cookie"))
+                Err(Diagnostic::new(span, format!("`{name}` is not a valid cookie name"))
                     .help("write the name alone, as in \"The `sid` cookie\""))
             }
             Self::Link(name) if name.is_empty() || name.contains(['=', ' ', '"']) => {
-                Err(Diagnostic::new(span, format!("`{name}` is no relation"))
+                Err(Diagnostic::new(span, format!("`{name}` is not a link relation"))
                     .help("write the relation alone, as in \"The `next` link\""))
             }
             _ => Ok(()),

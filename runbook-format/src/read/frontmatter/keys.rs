@@ -47,7 +47,11 @@ impl<'a> FrontmatterReader<'a> {
     pub(super) fn check_keys(&self) {
         if !self.source.content().starts_with("---") {
             let message = "the runbooks plugin will not find a frontmatter below the first line";
-            self.found.warn(self.front.spans.open, message, "remove what stands before `---`");
+            self.found.warn(
+                self.front.spans.open,
+                message,
+                "remove everything before the first `---`",
+            );
         }
         for entry in self.top.entries().iter().filter(|entry| !KEYS.contains(&entry.key())) {
             let (written, span) = (entry.key(), entry.key_span());
@@ -75,7 +79,7 @@ impl<'a> FrontmatterReader<'a> {
         let (id, open) = (self.id, self.front.spans.open);
         let path = &self.source.path[self.project.config.runbooks_folder.len()..];
         let help =
-            "a runbook stands at <capability>/<flow>.md, with only a-z, 0-9 and `-` in both names";
+            "a runbook's path is <capability>/<flow>.md, with only a-z, 0-9 and `-` in both names";
         if path.matches('/').count() != 2 {
             return self.found.problem(open, "the file is more than one folder deep", help);
         }
@@ -240,7 +244,7 @@ impl<'a> FrontmatterReader<'a> {
     pub(super) fn strings(&self, map: &Field<'_>, key: &str) -> Vec<String> {
         let list = map.get(key);
         if list.as_text().is_some_and(|text| text.contains(',')) {
-            let help = "a list stands in brackets: [a, b]";
+            let help = "write a list in brackets: [a, b]";
             self.found.warn(list.span(), format!("{key} holds one item"), help);
         }
         let items = list.items();

@@ -98,7 +98,7 @@ fn proof(cell: Cell, field: &Field<'_>, runs: &[Field<'_>]) -> Option<Proof> {
         [state, key, flag] if flag.eq_ignore_ascii_case("outdated") => (state, key, true),
         _ => {
             let help = "write `<state> <run key>`, and at most `outdated` after it";
-            return refuse("which is no cell", help);
+            return refuse("which is not a recorded result", help);
         }
     };
     let Some(run) = runs.iter().position(|run| run.key().eq_ignore_ascii_case(key)) else {
@@ -107,6 +107,6 @@ fn proof(cell: Cell, field: &Field<'_>, runs: &[Field<'_>]) -> Option<Proof> {
     };
     match state.parse() {
         Ok(state) => Some(Proof { cell, state, run, outdated }),
-        Err(help) => refuse(&format!("but {state} is no state"), &help),
+        Err(help) => refuse(&format!("but {state} is not a state"), &help),
     }
 }

@@ -83,7 +83,8 @@ impl<'a> FrontmatterReader<'a> {
                 }
             }
             None => {
-                let help = "name there the variable from which the app reads the API's URL";
+                let help =
+                    "set it to the environment variable from which the app reads the API's URL";
                 self.found.problem(
                     span,
                     "a mocked runbook needs `upstream.urlEnv` in the config",

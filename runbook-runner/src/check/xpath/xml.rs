@@ -37,7 +37,7 @@ fn read(reader: &mut NsReader<&[u8]>) -> Result<Tree> {
                 continue;
             }
             Event::Eof if tree.depth() == 0 && has_root => return Ok(tree),
-            Event::Eof => return Err("the document is cut short".into()),
+            Event::Eof => return Err("the document is truncated".into()),
             Event::Text(text) => text.xml10_content()?.into_owned(),
             Event::CData(text) => text.xml10_content()?.into_owned(),
             Event::GeneralRef(entity) => unescape(&format!("&{};", entity.decode()?))?.into_owned(),

@@ -156,7 +156,10 @@ impl<'a> Watch<'a> {
         if !work::is_empty(&work) {
             self.round(&project, work)?;
         } else if !saved.is_empty() {
-            output::note("nothing was run: the ids, the filters or its `status` leave that out");
+            output::note(
+                "nothing was run: the changed runbook is excluded by the ids, the filters or its \
+                 `status`",
+            );
         }
         self.due.clear();
         Ok(true)

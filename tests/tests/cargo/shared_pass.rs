@@ -35,6 +35,8 @@ fn reported(folder: &Folder) -> Vec<Value> {
         for list in ["cells", "failedAncestors"] {
             for cell in result[list].as_array_mut().into_iter().flatten() {
                 cell["seconds"].take();
+                // Each pass draws its own.
+                cell.pointer_mut("/observation/names/unique").map(Value::take);
                 let detail = cell["detail"].as_str().unwrap_or_default();
                 cell["detail"] =
                     detail.lines().filter(|row| !row.starts_with("response")).collect();

@@ -13,7 +13,8 @@ use super::evidence::{Evidence, Seen};
 use super::guard::BY_HAND;
 use super::leaks;
 use super::matching::{changed_secret, differences};
-use super::{Attempt, Proposal, place};
+use super::place;
+use super::proposal::{Attempt, Proposal};
 use crate::describe::{self, Beside, Sample, Trust};
 
 /// Looking for each item of a block among those of a reply asks the matcher this often at most.

@@ -11,7 +11,7 @@ use runbook_runner::results::ObservedBody;
 use super::evidence::{Evidence, Seen, who};
 use super::guard::is_denial;
 use super::place::{self, Exception};
-use super::{Attempt, Proposal};
+use super::proposal::{Attempt, Proposal};
 use crate::describe::Beside;
 
 /// The replies that have one status and the same keys.

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use runbook_format::{Outcome, PassKey};
 
-use super::Attempt;
 use super::evidence::{Evidence, Seen, who};
+use super::proposal::Attempt;
 
 pub(super) const BY_HAND: &str = "if that is meant, edit the step by hand";
 

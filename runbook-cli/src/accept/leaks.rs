@@ -3,7 +3,7 @@
 use runbook_format::pattern::{Pattern, PatternKind, Type};
 use runbook_format::varying::last_word;
 
-use super::Attempt;
+use super::proposal::Attempt;
 
 /// A value under such a key says who someone is, or what they may do.
 const ACCESS_WORDS: &str = "role roles permission permissions scope scopes admin superuser staff tenant \

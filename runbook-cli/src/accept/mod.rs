@@ -7,38 +7,18 @@ mod guard;
 mod leaks;
 mod matching;
 mod place;
+mod proposal;
 mod repair;
 mod verify;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use evidence::{Evidence, Seen};
-use runbook_format::edit::Edit;
+use proposal::Attempt;
+pub(crate) use proposal::{Proposal, Review};
 use runbook_format::script::{Code, Script};
 use runbook_format::{Plan, Project, Runbook};
 use runbook_runner::results::RunbookResult;
-
-/// The change of one step.
-pub(crate) struct Proposal {
-    /// The step's index.
-    pub(crate) step: usize,
-    pub(crate) edits: Vec<Edit>,
-    /// What a reviewer should look at.
-    pub(crate) cautions: Vec<String>,
-}
-
-/// What can be accepted of one runbook, and what cannot.
-#[derive(Default)]
-pub(crate) struct Review {
-    pub(crate) proposals: Vec<Proposal>,
-    /// Why each other step that failed stays as it is, by its index.
-    pub(crate) refusals: BTreeMap<usize, String>,
-    /// How many cells sent nothing, and so may need a change too.
-    pub(crate) unseen: usize,
-}
-
-/// A proposal, or why there is none.
-type Attempt<T = Proposal> = Result<T, String>;
 
 /// `result` must be of the runbook's text as it is now. `has_writers` says whether any runbook of
 /// the project writes, and so may change what another reads.

@@ -7,10 +7,11 @@ use runbook_format::Outcome;
 use runbook_format::edit::Edit;
 use runbook_runner::results::ObservedBody;
 
+use super::block;
 use super::evidence::{Evidence, Seen};
 use super::guard::{BY_HAND, is_denial};
 use super::place::{self, Exception};
-use super::{Attempt, Proposal, block};
+use super::proposal::{Attempt, Proposal};
 use crate::describe::{Beside, Trust};
 
 type Groups<'a> = BTreeMap<Span, Vec<&'a Seen<'a>>>;

@@ -7,7 +7,7 @@ use runbook_format::{Plan, Project, Runbook};
 use super::evidence::{Evidence, all_checks, position};
 use super::guard::BY_HAND;
 use super::matching::differences;
-use super::{Attempt, Proposal, Review};
+use super::proposal::{Attempt, Proposal, Review};
 
 pub(super) fn drop_what_would_not_pass(
     project: &Project,

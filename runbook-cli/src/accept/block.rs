@@ -13,7 +13,8 @@ use super::evidence::{Evidence, Seen};
 use super::guard::BY_HAND;
 use super::leaks;
 use super::matching::{changed_secret, differences};
-use super::{Attempt, Proposal, place};
+use super::place;
+use super::proposal::{Attempt, Proposal};
 use crate::describe::{self, Beside, Sample, Trust};
 
 /// Looking for each item of a block among those of a reply asks the matcher this often at most.
@@ -27,9 +28,9 @@ struct Repair<'a> {
     proposal: &'a mut Proposal,
 }
 
-/// One place of the block.
+/// One value of the `json` block.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct BlockValue<'a> {
     pattern: &'a Pattern,
     /// Its text.
     written: Node<'a>,
@@ -95,7 +96,7 @@ pub(super) fn repair(
     };
     let is_refusal = first.cell.outcome == Outcome::Denied && first.status() >= 400;
     let mut repair = Repair { evidence, block, is_refusal, proposal };
-    let place = Place { pattern, written, key: "", owner };
+    let place = BlockValue { pattern, written, key: "", owner };
     repair.value(place, &samples).map_err(|why| format!("{}, {why}; {BY_HAND}", first.who()))
 }
 
@@ -120,7 +121,7 @@ impl Repair<'_> {
         self.evidence.describer_with(Trust::Stated).describe(key, samples, Beside::default())
     }
 
-    fn value(&mut self, mut place: Place<'_>, samples: &[Sample<'_>]) -> Attempt<()> {
+    fn value(&mut self, mut place: BlockValue<'_>, samples: &[Sample<'_>]) -> Attempt<()> {
         if fits(place.pattern, samples) {
             return Ok(());
         }
@@ -139,7 +140,7 @@ impl Repair<'_> {
         }
     }
 
-    fn refuse_access(&self, place: Place<'_>) -> Attempt<()> {
+    fn refuse_access(&self, place: BlockValue<'_>) -> Attempt<()> {
         match place.owner {
             Owner::AllRoles => Ok(()),
             Owner::OneRole(_) => Err(format!(
@@ -149,7 +150,7 @@ impl Repair<'_> {
         }
     }
 
-    fn replace(&mut self, place: Place<'_>, new: &Json) -> Attempt<()> {
+    fn replace(&mut self, place: BlockValue<'_>, new: &Json) -> Attempt<()> {
         let (pattern, label, text) = (place.pattern, label(place.key), new.to_string());
         leaks::refuse(place.key, pattern, &text).map_err(|why| format!("{label} {why}"))?;
         if pattern.to_string() == "null" && !leaks::is_nothing(&text) {
@@ -174,7 +175,7 @@ impl Repair<'_> {
 
     fn object(
         &mut self,
-        place: Place<'_>,
+        place: BlockValue<'_>,
         object: &ObjectPattern,
         samples: &[Sample<'_>],
     ) -> Attempt<()> {
@@ -202,7 +203,7 @@ impl Repair<'_> {
                 _ => None,
             });
             let (member, values) =
-                (Place { pattern, written: *written_value, key, owner }, values_of(key));
+                (BlockValue { pattern, written: *written_value, key, owner }, values_of(key));
             if values.len() == samples.len() || pattern.allows_absence() {
                 self.value(member, &values)?;
             } else if !values.is_empty() {
@@ -213,7 +214,7 @@ impl Repair<'_> {
             } else {
                 // For a role to get less is no leak.
                 self.replace(
-                    Place { owner: Owner::AllRoles, ..member },
+                    BlockValue { owner: Owner::AllRoles, ..member },
                     &Json::name(Type::Absent),
                 )?;
             }
@@ -221,7 +222,7 @@ impl Repair<'_> {
         if object.other_keys || unlisted.is_empty() {
             return Ok(());
         }
-        self.refuse_access(Place { key: &unlisted[0], ..place })?;
+        self.refuse_access(BlockValue { key: &unlisted[0], ..place })?;
         let mut added = Vec::new();
         for key in &unlisted {
             let values = values_of(key);
@@ -266,7 +267,7 @@ impl Repair<'_> {
 
     fn array(
         &mut self,
-        place: Place<'_>,
+        place: BlockValue<'_>,
         array: &ArrayPattern,
         samples: &[Sample<'_>],
     ) -> Attempt<()> {
@@ -276,12 +277,12 @@ impl Repair<'_> {
             let items: Vec<_> =
                 describe::items(sample.node).into_iter().map(|item| sample.with(item)).collect();
             lists.push(paired(array, items).ok_or_else(|| {
-                format!("no item of {label} is near enough to the one in the block")
+                format!("no item of {label} is similar enough to the one in the `json` block")
             })?);
         }
         let length = lists[0].len();
         if lists.iter().any(|list| list.len() != length) {
-            return Err(format!("{label} has another length for each role"));
+            return Err(format!("{label} has a different length for each role"));
         }
         let column = |index: usize| lists.iter().map(|list| list[index]).collect::<Vec<_>>();
         for (index, (pattern, written)) in array.items.iter().zip(&written).enumerate().take(length)
@@ -290,7 +291,7 @@ impl Repair<'_> {
                 PatternKind::Array(common) => common.items.get(index),
                 _ => None,
             });
-            self.value(Place { pattern, written: *written, owner, ..place }, &column(index))?;
+            self.value(BlockValue { pattern, written: *written, owner, ..place }, &column(index))?;
         }
         if length < written.len() {
             if let Some(name) = array.items[length..].iter().flat_map(Pattern::names).next() {
@@ -299,8 +300,10 @@ impl Repair<'_> {
                 ));
             }
             if length == 0 {
-                return self
-                    .replace(Place { owner: Owner::AllRoles, ..place }, &Json::Array(Vec::new()));
+                return self.replace(
+                    BlockValue { owner: Owner::AllRoles, ..place },
+                    &Json::Array(Vec::new()),
+                );
             }
             let (kept, last) =
                 (self.span(written[length - 1]), self.span(written[written.len() - 1]));
@@ -310,7 +313,7 @@ impl Repair<'_> {
             // An empty list is how many APIs refuse, and cases are about whose records a role sees.
             if written.is_empty() || !self.evidence.runbook.front.cases.is_empty() {
                 return Err(format!(
-                    "{label} has items that it was not to have, which may be a leak"
+                    "{label} has items that the runbook does not expect, which may be a leak"
                 ));
             }
             self.proposal

@@ -7,10 +7,11 @@ use runbook_format::Outcome;
 use runbook_format::edit::Edit;
 use runbook_runner::results::ObservedBody;
 
+use super::block;
 use super::evidence::{Evidence, Seen};
 use super::guard::{BY_HAND, is_denial};
 use super::place::{self, Exception};
-use super::{Attempt, Proposal, block};
+use super::proposal::{Attempt, Proposal};
 use crate::describe::{Beside, Trust};
 
 type Groups<'a> = BTreeMap<Span, Vec<&'a Seen<'a>>>;
@@ -47,7 +48,8 @@ pub(super) fn repair(evidence: &Evidence<'_>, proposal: &mut Proposal) -> Attemp
 fn only_for(replies: &[&Seen<'_>]) -> String {
     let (who, difference) = (replies[0].who(), replies[0].first_difference());
     format!(
-        "{who}, the reply has changed ({difference}), and for other roles it has not, or they did not run; {BY_HAND}"
+        "{who}, the response has changed ({difference}), and for other roles it has not, or they \
+         did not run; {BY_HAND}"
     )
 }
 

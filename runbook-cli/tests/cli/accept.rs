@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use runbook_tests::{Folder, Mock, Session, reply, step, token};
+use runbook_tests::{Folder, Mock, reply, step, token};
 use serde_json::{Value, json};
 
 use crate::{PROGRAM, block, run_in, runbook};
@@ -160,7 +160,7 @@ fn access_an_error_of_the_server_a_name_and_a_phrase_are_never_accepted() {
         (partial(r#"{ "salary": null }"#), 200, all(), "says what that role may not see"),
         (with(r#"{ "items": [] }"#), 200, all(), "may be a leak"),
         (with(r#"{ "salary": "[REDACTED]" }"#), 200, all(), "may be a leak"),
-        (with(r#"{ "role": "viewer" }"#), 200, json!({ "role": "admin" }), "may be more access"),
+        (with(r#"{ "role": "viewer" }"#), 200, json!({ "role": "admin" }), "may mean more access"),
         (with(r#"{ "id": "a" }"#), 200, json!({ "id": "pg://a:hunter2x@db" }), "holds a secret"),
         (with(r#"{ "errors": ["forbidden"] }"#), 200, all(), "a refusal may have become a success"),
         (with(r#"{ "salary": 9 }"#), 200, json!({ "salary": 10 }), "for other roles it has not"),
@@ -226,6 +226,7 @@ fn the_status_of_a_read_back_is_changed_within_its_sentence() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_terminal_asks_about_each_change() {
     let mock = app(|_, _| (201, Value::Null));
@@ -235,7 +236,7 @@ fn a_terminal_asks_about_each_change() {
     run_in(&folder, &mock, &[]).exited(1);
     let mut command = folder.command(PROGRAM);
     command.arg("accept");
-    let mut session = Session::open(command, "");
+    let mut session = runbook_tests::Session::open(command, "");
     for answer in ["what\n", "n\n", "y\n", "q\n"] {
         session.wait_for("[q]uit: ").type_in(answer);
     }

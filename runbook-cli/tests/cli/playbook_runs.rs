@@ -1,4 +1,5 @@
 //! Playbooks of YAML alone, at a terminal.
+#![cfg(unix)]
 
 use std::process::Command;
 
@@ -77,6 +78,7 @@ impl Package {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_new_playbook_runs_as_it_is_and_joins_any_list_of_its_agent() {
     let folder = Folder::empty();
@@ -220,13 +222,13 @@ fn validate_names_each_mistake_in_tools_and_arguments() {
         ("tool: cat", "tool: kat", "choose from cat, put"),
         ("type: read, tool: cat", "type: read, tool: put", "is a write tool"),
         ("{ path: b }", "{ file: b }", "needs `path`"),
-        ("{old_b}", "{old_c}", "which is no step"),
+        ("{old_b}", "{old_c}", "which is not a step"),
         ("{old_b}", "{second}", "the approver must see each command"),
         ("{ path: b }", "{ path: \"{old_a}\" }", "add `old_a` to `depends_on`"),
         ("[cat, --, \"{path}\"]", "[sh, -c, \"cat {path}\"]", "into a shell's script"),
         ("[cat, --, \"{path}\"]", "cat a", "must be a list"),
         ("stdin_from: text", "stdin: \"{path}\"", "is never filled in"),
-        ("class: file_read, c", "class: other, c", "is no class of `tool_access`"),
+        ("class: file_read, c", "class: other, c", "is not a class that `tool_access` lists"),
         (", rollback_step: undo_first", "", "give `first` a `rollback_step`"),
         ("on_failure: rollback", "runbook_writes: true", "needs a write step in `depends_on`"),
     ] {

@@ -17,10 +17,10 @@ pub const WAIVED: &str = "runbook.waived";
 pub const PASS_BLOCKED: &str = "runbook.pass-blocked";
 
 /// The test case whose `<error>` stands for all that no `<failure>` shows. It has no step id.
-pub const RUN_IS_COMPLETE: &str = "the run is complete";
+const RUN_IS_COMPLETE: &str = "the run is complete";
 
 /// Refuses a file that holds something else, as after a forgotten value in `--junit *.md`.
-pub fn check_replaceable(path: &Path) -> io::Result<()> {
+pub(crate) fn check_replaceable(path: &Path) -> io::Result<()> {
     let mut start = Vec::new();
     if path.is_file() {
         File::open(path)
@@ -31,7 +31,9 @@ pub fn check_replaceable(path: &Path) -> io::Result<()> {
     if start.trim().is_empty() || start.contains("<testsuite") {
         return Ok(());
     }
-    Err(files::at(path)(io::Error::other("this is no JUnit file, so it is not overwritten")))
+    Err(files::at(path)(io::Error::other(
+        "this is not a JUnit file, so it is not overwritten; choose another path",
+    )))
 }
 
 /// Writes one file, with a suite for each runbook. `gaps` say why the results are not all that the

@@ -101,7 +101,7 @@ fn check_project(member: &Member, tests: &TestCode, mut report: impl FnMut(Entry
         let text = std::fs::read_to_string(file)?;
         let source = Source::new(&path, text.trim_start_matches('\u{feff}'));
         let (warnings, blockers) = (Vec::new(), Vec::new());
- report(Entry { id: path, source, problems, warnings, blockers, kind: Kind::TestFile });
+        report(Entry { id: path, source, problems, warnings, blockers, kind: Kind::TestFile });
     }
     Ok(())
 }

@@ -239,3 +239,11 @@ fn a_name_is_captured_from_xml_and_a_tag_can_be_written_as_text() {
         run(&step("S01", "GET /", &format!("200. {claim}")), &mock).exited(1).shows(why);
     }
 }
+
+#[test]
+fn a_step_that_uses_a_name_without_its_parent_is_named() {
+    let mock = Mock::new(|_| reply(200, r#"{"id":1}"#));
+    let steps = step("S01", "POST /orders", "200. `id` is `<order>`.")
+        + &step("S02", "GET /orders/<order>", "200.");
+    run(&steps, &mock).exited(1).shows("write `Parents: S01` under the heading of S02");
+}

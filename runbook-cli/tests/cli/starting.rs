@@ -137,7 +137,10 @@ fn init_takes_over_a_folder_with_a_test_file_that_builds() {
         "",
         &step("S01", "GET /", "200. A bell rings."),
     );
-    runbook(&krate, &["check"]).succeeded().shows("1 of them cannot run without functions");
+    runbook(&krate, &["check"])
+        .succeeded()
+        .shows("A bell rings.")
+        .shows("1 of them cannot run without functions");
     runbook(&krate, &["init", "--base-url", &mock.url]).succeeded().shows("leaves out shop.bell");
     assert!(krate.read("docs/runbooks/runbooks.config.json").ends_with(&config[1..]));
     let test = |filter: &str| krate.cargo(&["test", "--test", "runbooks", "--", filter]).run();

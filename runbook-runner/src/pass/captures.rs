@@ -163,12 +163,15 @@ fn require_reader(name: &str, names: &PassNames) -> Result {
         return Ok(());
     }
     if let Some(cell) = context.cell().filter(|_| !context.is_isolated)
-        && let Some(&user) = context.script.names.mentioned_by(name).iter().find(|&&it| it > cell.step)
+        && let Some(&user) =
+            context.script.names.mentioned_by(name).iter().find(|&&it| it > cell.step)
         && !context.script.names.captured_by(name).contains(&user)
     {
         let [own, user] = [cell.step, user].map(|step| &context.runbook.steps[step].id.value);
-        let message = format!("{user} uses `<{name}>`, but does not depend on {own}, which captures it");
-        return Err(Error::blocked(message).help(format!("write `Parents: {own}` under the heading of {user}")));
+        let message =
+            format!("{user} uses `<{name}>`, but does not depend on {own}, which captures it");
+        return Err(Error::blocked(message)
+            .help(format!("write `Parents: {own}` under the heading of {user}")));
     }
     let message =
         format!("`<{name}>` has no value, and nothing reads it again, so it would match anything");

@@ -258,6 +258,7 @@ fn markdown_for_a_finding_captures_what_a_phrase_did() {
     folder.edit(file, "## Cleanup", step);
     let report = probe(&folder, &Wiki::start("writer-deletes").mock, &["--json"]).exited(1).json();
     paste(&folder, items(&report, "findings"));
-    assert!(folder.read(file).contains("\"slug\": \"<minutes0"), "{report:#}");
+    let pasted = folder.read("docs/runbooks/wiki/edit-page-s08.md");
+    assert!(pasted.contains("\"slug\": \"<minutes>"), "{pasted}");
     run_in(&folder, &Wiki::start("").mock, &[]).succeeded();
 }

@@ -34,7 +34,7 @@ pub(super) const SENTENCES: &[(Entry, Parser)] = &[
         |cursor| sentences::every_item(cursor).map(ApiPhrase::Check),
     ),
     (
-        Entry::new(Absence, "No item of `lines` has a `price` key.", "In each item itself. There must be one."),
+        Entry::new(Absence, "No item of `lines` has a `price` key.", "Only each item's own keys count. The list must not be empty."),
         |cursor| sentences::no_item_has_key(cursor).map(ApiPhrase::Check),
     ),
     (
@@ -55,7 +55,7 @@ pub(super) const SENTENCES: &[(Entry, Parser)] = &[
         |cursor| sentences::cookie_attribute(cursor).map(ApiPhrase::Check),
     ),
     (
-        Entry::new(Headers, "The `sid` cookie is cleared.", "The reply sets it, and it has expired.").guesses("deleted expired removed unset"),
+        Entry::new(Headers, "The `sid` cookie is cleared.", "The response sets the cookie with an expiry in the past.").guesses("deleted expired removed unset"),
         |cursor| sentences::cookie_is_cleared(cursor).map(ApiPhrase::Check),
     ),
     (
@@ -77,18 +77,18 @@ pub(super) const SENTENCES: &[(Entry, Parser)] = &[
         |cursor| sentences::first_events(cursor).map(ApiPhrase::Check),
     ),
     (
-        Entry::new(Bodies, "The body is:", "Before a code block, whose line ends do not matter, or a `json` block, which then allows no other keys.")
+        Entry::new(Bodies, "The body is:", "Put a code block after it, which is compared as text with any line endings. After it, a `json` block allows no extra keys.")
             .block(r#"[{ "n": 1 }, { "n": 2 }]"#),
         |cursor| LeadIn::read(cursor).map(ApiPhrase::LeadIn),
     ),
     (
-        Entry::new(Blocks, "The order of `lines` does not matter.", "No item matches twice. With no path, it is for each array that stands in no other.")
+        Entry::new(Blocks, "The order of `lines` does not matter.", "Each item of the block needs an item of its own in the response. With no path, this applies to the outermost arrays.")
             .block(r#"{ "lines": [{ "item": "cake" }, { "item": "tea" }] }"#)
             .guesses("any unordered"),
         |cursor| any_order(cursor).map(ApiPhrase::Modifier),
     ),
     (
-        Entry::new(Blocks, "`lines` may hold other items.", "Those listed keep their order. Also `The list may …`, if the block has one. Never for `[]`.")
+        Entry::new(Blocks, "`lines` may hold other items.", "The items in the block must still come in that order. `The list may …` works if the block has only one array. `[]` always means an empty array.")
             .block(r#"{ "lines": [{ "item": "cake" }] }"#)
             .guesses("others further additional"),
         |cursor| other_items(cursor).map(ApiPhrase::Modifier),

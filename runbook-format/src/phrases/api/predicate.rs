@@ -92,7 +92,7 @@ predicates! {
         "A [regular expression](https://docs.rs/regex/latest/regex/#syntax), anywhere in the string.",
         guesses "regex regexp pattern format like looks";
     ["has"] HasCharacters(Count) ["characters", "character"] => Text, "`status` has 4 characters.",
-        "Code points. Also `at least` and `at most`.", guesses "chars letters long";
+        "Counted in Unicode code points. Also `at least` and `at most`.", guesses "chars letters long";
 
     ["is greater than or equal to", "is at least"] AtLeast(Bound) => Ordering, "`total` is at least `12.5`.", "",
         guesses ">= minimum min";
@@ -105,7 +105,7 @@ predicates! {
     ["is between"] Between(Range) => Ordering, "`total` is between `10` and `20`.", "Both ends count.",
         guesses "range from";
     ["is within"] Within(Window) => Ordering, "`placed` is within 5 seconds of `2026-10-16T14:32:00Z`.",
-        "Either way. Also `ms`, `minutes`, `hours` and `days`, and `<now>`.", guesses "about near close recent now around";
+        "Before or after. Also `ms`, `minutes`, `hours` and `days`, and `<now>`.", guesses "about near close recent now around";
 
     ["has"] HasItems(Count) ["items", "item"] => Lists, "`lines` has at least 2 items.",
         "Also `has 2 items`, `has at most 2 items` and `has no items`.",
@@ -120,7 +120,7 @@ predicates! {
         "Also ``is `<absent>` ``. The parent of a dotted path must exist.",
         guesses "absent missing undefined omitted left out hidden removed";
     ["does not contain"] DoesNotContain(Template) => Absence, "`lines` does not contain `coffee`.",
-        "Not as an item, inside one, or behind escapes. An object matches as a `json` block would, at any depth.",
+        "The value is no item, is not inside an item, and is not there in escaped form. An object matches as a `json` block would, at any depth.",
         guesses "include excludes without lacks mention leak";
     ["does not match"] DoesNotMatch(Expression) => Absence, "`status` does not match `^(new|void)$`.", "";
     ["has no"] HasNoKey(KeyName) => Absence, "The body has no `card` key.",

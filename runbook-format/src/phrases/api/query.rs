@@ -114,13 +114,13 @@ pub(super) const SUBJECTS: &[(Entry, Reader)] = &[
         Entry::new(
             Subjects,
             "The `ETag` header is `\"v1\"`.",
-            "Its whole value. Repeats are joined by `, `.",
+            "The header's whole value. If it is sent several times, the values are joined by `, `.",
         )
         .guesses("headers content type location"),
         |cursor| cursor.words("the").and_then(|()| cursor.header()).map(Query::Header),
     ),
     (
-        Entry::new(Subjects, "The `theme` cookie is `dark`.", "Its value, as this reply sets it."),
+        Entry::new(Subjects, "The `theme` cookie is `dark`.", "The value that this response sets."),
         |cursor| Some(Query::Cookie(named(cursor, "cookie")?, Escapes::Read)),
     ),
     (
@@ -136,7 +136,7 @@ pub(super) const SUBJECTS: &[(Entry, Reader)] = &[
         Entry::new(
             Subjects,
             "The body contains `paid`.",
-            "Its text. For a predicate of arrays or objects, its JSON.",
+            "The body as text, or as JSON if the check is about arrays or objects.",
         )
         .guesses("response includes says mentions"),
         |cursor| cursor.words("the body").map(|()| Query::Body),
@@ -145,7 +145,7 @@ pub(super) const SUBJECTS: &[(Entry, Reader)] = &[
         Entry::new(
             Subjects,
             "The text between `\"status\": \"` and `\"` is `paid`.",
-            "Each such stretch of the body. There must be one.",
+            "Every piece of the body between the two texts. There must be at least one.",
         ),
         |cursor| {
             cursor.words("the text between")?;
@@ -173,7 +173,7 @@ pub(super) const SUBJECTS: &[(Entry, Reader)] = &[
         Entry::new(
             Subjects,
             "`lines.0.item` is `tea`.",
-            "A dotted path into JSON. `*` stands for each item of an array, which must have one.",
+            "A dotted path into JSON. `*` means every item of an array, and the array must not be empty.",
         ),
         |cursor| {
             cursor.words("the");

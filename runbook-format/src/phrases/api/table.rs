@@ -9,7 +9,7 @@ const BEFORE: &[Entry] = &[
     Entry::new(
         Before,
         "Follow redirects.",
-        "The checks then speak of [the last reply](requests.md#redirects).",
+        "The checks then apply to [the last response](requests.md#redirects).",
     )
     .guesses("redirect"),
     Entry::new(

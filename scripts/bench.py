@@ -37,12 +37,12 @@ import bench_features
 from bench_common import HEAD, ROLES, RUNBOOK, TOKEN_END, WORKSPACE, Server, measure, project, serve, test_program
 
 
-def requests(hurl: str | None) -> None:
+def requests(runbook: str, hurl: str | None) -> None:
     for flows, steps, latency, jobs, runs in [(1, 1, 0, 0, 21), (200, 10, 0, 16, 9), (2000, 10, 0, 16, 3), (200, 10, 0.02, 200, 7), (200, 10, 0.02, 0, 1)]:
         Server.latency = latency
         label, flags = f"{flows * steps} requests, {latency * 1000:.0f} ms, {jobs or 'default'} jobs", ["--jobs", str(jobs)] * bool(jobs)
         with project(flows, steps) as root:
-            measure(f"{label}: runbook run", [RUNBOOK, "run", "--junit", "junit.xml", *flags], root, runs, flows * steps)
+            measure(f"{label}: runbook run", [runbook, "run", "--junit", "junit.xml", *flags], root, runs, flows * steps)
             measure(f"{label}: cargo test, debug", [test_program(root), f"--test-threads={jobs or 32}"], root, runs, flows * steps)
             if hurl:
                 arguments = ["--test", "--variable", f"base={os.environ['RUNBOOKS_BASE_URL']}", "--report-junit", "junit.xml"]
@@ -50,17 +50,17 @@ def requests(hurl: str | None) -> None:
     Server.latency = 0
 
 
-def check() -> None:
+def check(runbook: str) -> None:
     for flows in (200, 2000):
         with project(flows, roles=True) as root:
-            measure(f"runbook check, {flows} runbooks", [RUNBOOK, "check"], root, 15)
+            measure(f"runbook check, {flows} runbooks", [runbook, "check"], root, 15)
 
 
-def scale() -> None:
+def scale(runbook: str) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     for flows in (200, 1000, 2000):
         with project(flows, roles=True) as root:
-            measure(f"{flows * 50} cells, 1024 files: runbook run", [RUNBOOK, "run"], root, 3, flows * 50)
+            measure(f"{flows * 50} cells, 1024 files: runbook run", [runbook, "run"], root, 3, flows * 50)
             measure(f"{flows * 50} cells, 1024 files: cargo test, debug", [test_program(root)], root, 1, flows * 50)
 
 
@@ -200,17 +200,18 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["requests", "check", "scale", "build", "watch", "features"])
     parser.add_argument("--hurl", metavar="PATH", help="also measure this Hurl")
     parser.add_argument("--openapi", metavar="FILE", type=Path, action="append", default=[], help="a document for the part `openapi`")
-    parser.add_argument("--runbook", metavar="PATH", help="the command for the parts `openapi`, `watch` and `features`, in place of a release build")
+    parser.add_argument("--runbook", metavar="PATH", help="the command to measure, in place of a release build")
     parser.add_argument("--only", metavar="WORD", default="", help="for the part `features`: only those with this word")
     arguments = parser.parse_args()
-    if not arguments.runbook or not set(arguments.parts) <= {"openapi", "watch", "features"}:
+    runbook = os.path.abspath(arguments.runbook or RUNBOOK)
+    if not arguments.runbook:
         subprocess.run(["cargo", "build", "-q", "--release", "-p", "runbook-cli"], cwd=WORKSPACE, check=True)
     os.environ.update(RUNBOOKS_BASE_URL=serve(), CARGO_TARGET_DIR=str(WORKSPACE / "target/bench"))
     os.environ.update({f"{role.upper()}_TOKEN": role + TOKEN_END for role in ROLES})
-    parts: dict[str, Callable[[], None]] = {"requests": lambda: requests(arguments.hurl), "check": check, "scale": scale, "build": build}
-    parts["openapi"] = lambda: openapi(arguments.openapi, os.path.abspath(arguments.runbook or RUNBOOK))
-    parts["watch"] = lambda: watch(os.path.abspath(arguments.runbook or RUNBOOK))
-    parts["features"] = lambda: bench_features.run(os.path.abspath(arguments.runbook or RUNBOOK), arguments.only)
+    parts: dict[str, Callable[[], None]] = {"requests": lambda: requests(runbook, arguments.hurl), "check": lambda: check(runbook), "scale": lambda: scale(runbook), "build": build}
+    parts["openapi"] = lambda: openapi(arguments.openapi, runbook)
+    parts["watch"] = lambda: watch(runbook)
+    parts["features"] = lambda: bench_features.run(runbook, arguments.only)
     for part in arguments.parts:
         parts[part]()
 

@@ -75,6 +75,8 @@ impl ProbeSession {
         for remark in probed.reports.iter().flat_map(|report| report.remarks()) {
             to_stderr(remark);
         }
+        let sent: usize = probed.reports.iter().map(|report| report.probes).sum();
+        to_stderr(format_args!("probes: {sent} ran; .runbooks/probes lists what they tried"));
         for warning in &probed.warnings {
             to_stderr(format_args!("warning: {warning}"));
         }

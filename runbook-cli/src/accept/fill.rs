@@ -131,6 +131,8 @@ fn groups<'a>(evidence: &'a Evidence<'a>) -> Vec<Group<'a>> {
             status / 100,
             is_denial(*status),
             *status == 401,
+            // If no role gets in, a 404 says that there is nothing, and is no denial.
+            *status == 403,
             usize::MAX - paths.len(),
             usize::MAX - replies.len(),
         )

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use runbook_format::record::Mode;
 use runbook_format::{Error, Project, RunResult, RunbookId};
 use runbook_runner::record::{JunitFolder, record};
+use runbook_runner::report::junit;
 use runbook_runner::results::{RunbookResult, Subject};
 use serde_json::json;
 
@@ -22,9 +23,16 @@ pub(crate) struct Arguments {
     /// Keep the old state of each cell that no shard has, instead of making it pending
     #[arg(long, requires = "shards")]
     merge: bool,
+    /// Also write the results of all runbooks into this one JUnit file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
+    // A refusal must not leave the file of an earlier run.
+    if let Some(file) = arguments.junit.as_ref().filter(|file| file.is_file()) {
+        std::fs::remove_file(file).map_err(runbook_core::files::at(file))?;
+    }
     let recorded = global.project().and_then(|project| record_run(global, &project, &arguments));
     // A run here has seen to its own JUnit files. For shards, what stands here is of an earlier one.
     if recorded.is_err()
@@ -70,7 +78,16 @@ fn record_run(global: &Global, project: &Project, arguments: &Arguments) -> Resu
     let (folder, cases) = (JunitFolder::new(&project.root), RunbookResult::merge(cases));
     let invalid = missing.iter().filter(|result| result.problems.is_some());
     folder.remove_orphans(project)?;
-    folder.write(results.iter().chain(invalid).chain(cases.values()), gaps)?;
+    let all: Vec<_> = results.iter().chain(invalid).chain(cases.values()).collect();
+    folder.write(all.iter().copied(), gaps)?;
+    if let Some(file) = &arguments.junit {
+        let mut all_gaps: Vec<_> = all.iter().flat_map(|result| gaps(&result.id)).collect();
+        for result in missing.iter().filter(|result| result.problems.is_none()) {
+            all_gaps.push(format!("{}: no shard has a cell of it", result.id));
+        }
+        std::fs::create_dir_all(file.parent().unwrap_or(file))?;
+        junit::write(file, &all, &all_gaps)?;
+    }
     for result in &missing {
         let is_invalid = result.problems.is_some();
         let why = if is_invalid { "the run could not read" } else { "no shard has a cell of" };

@@ -1,5 +1,7 @@
 //! Turns the words of a document or a recording into ids, names, titles and URLs.
 
+use std::collections::HashSet;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use runbook_core::spelling::near_miss;
 use runbook_format::pattern::is_built_in;
@@ -60,13 +62,14 @@ pub(super) fn first_free(wanted: &str, separator: &str, is_free: impl Fn(&str) -
 }
 
 /// `wanted`, or a longer name if a run would take that for a typo of one that is `taken`.
-pub(super) fn free_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str> + Clone) -> String {
+pub(super) fn free_name<'a>(wanted: &str, taken: impl Iterator<Item = &'a str>) -> String {
     let mut name = wanted.to_owned();
-    if taken.clone().any(|other| other == name) {
-        return first_free(wanted, " ", |name| taken.clone().all(|other| other != name));
+    let taken: HashSet<_> = taken.collect();
+    if taken.contains(wanted) {
+        return first_free(wanted, " ", |name| !taken.contains(name));
     }
     while is_built_in(&name)
-        || taken.clone().any(|other| {
+        || taken.iter().any(|&other| {
             other == name
                 || near_miss(&name, [other]).is_some()
                 || near_miss(other, [&*name]).is_some()

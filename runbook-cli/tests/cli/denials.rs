@@ -164,6 +164,7 @@ fn a_404_is_a_denial_only_of_what_exists() {
         (denied("/orders/7", read), "passed"),
         (denied("/ordrs/7", read), "blocked: nothing shows that /ordrs/7 exists"),
         (step("S01", "GET /orders/7", "200.\n\n- viewer: denied. 404."), "passed"),
+        (step("S01", "GET /ordrs/7", "403.\n\n- viewer: denied. 404."), "blocked: nothing shows"),
     ];
     for (body, start) in rows {
         let cell = viewer_gets(json!({}), &token("viewer"), &body, &mock);

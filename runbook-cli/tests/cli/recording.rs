@@ -122,12 +122,15 @@ fn shards_merge_and_a_missing_one_leaves_cells_pending() {
         copy
     });
     let paths = shards.each_ref().map(|shard| shard.root().to_str().unwrap());
-    runbook(&folder, &[&["record"], &paths[..]].concat())
-        .succeeded()
-        .shows("shop.flow: passed, now active");
+    let record =
+        |paths: &[&str]| runbook(&folder, &[&["record", "--junit", "all.xml"], paths].concat());
+    record(&paths).succeeded().shows("shop.flow: passed, now active");
     assert_eq!(folder.read(".runbooks/junit/shop.flow.xml").matches("<testcase").count(), 6);
 
-    let output = runbook(&folder, &[&["record"], &paths[1..]].concat());
+    assert_eq!(folder.read("all.xml").matches("<testcase").count(), 7);
+
+    let output = record(&paths[1..]);
+    assert!(folder.read("all.xml").contains("in no shard"));
     output.exited(1).shows("shop.flow: incomplete").shows("shop.small: incomplete");
     assert!(!folder.read("docs/runbooks/shop/small.md").contains("passed"));
     runbook(&folder, &["check"]).succeeded();
@@ -144,9 +147,8 @@ fn shards_merge_and_a_missing_one_leaves_cells_pending() {
 
     run_in(shards[0].edit(FILE, "title: A flow", "title: Another"), &mock, &["--shard", "1/3"])
         .succeeded();
-    runbook(&folder, &[&["record"], &paths[..]].concat())
-        .exited(2)
-        .shows("the shards ran different versions of shop.flow");
+    record(&paths).exited(2).shows("the shards ran different versions of shop.flow");
+    assert!(!folder.path("all.xml").exists());
     assert!(folder.files(".runbooks/junit").is_empty());
 }
 

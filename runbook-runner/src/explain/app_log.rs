@@ -23,8 +23,16 @@ pub(super) fn excerpt(lines: &[String], secrets: &Secrets) -> String {
     for &index in &shown {
         secrets.find_in_text(&lines[index]);
     }
-    let mut texts: Vec<_> =
-        shown.iter().map(|&index| secrets.excerpt(&lines[index], SHOWN_BYTES)).collect();
+    let mut texts = Vec::new();
+    for index in shown {
+        let text = secrets.excerpt(&lines[index], SHOWN_BYTES);
+        // One event may fill many lines, as a logged SQL statement does.
+        if text.contains('\n') && !speaks_of_trouble(&text) {
+            texts.push(text.split_whitespace().collect::<Vec<_>>().join(" "));
+        } else {
+            texts.push(text);
+        }
+    }
     if left_out > 0 {
         texts.push(format!("({left_out} other lines are left out)"));
     }

@@ -128,7 +128,14 @@ pub(super) async fn require_controls(
     // Each pass has its own `<unique>`, so what another role finds there says nothing of this one.
     let is_own_data =
         !code.module.code.has_preconditions && pass.was_kept_from_making(&request.url);
-    let other_role_finds_it = reach.lets_someone_in && !is_own_data;
+    // Under `Expected: 403`, a role with no line of its own finds nothing either.
+    let common = step.expected.common().checks.status.and_then(|status| status.value.only());
+    let refuses_all = common.is_some_and(|status| matches!(status.as_u16(), 401 | 403))
+        && pass.context.runbook.steps[cell.step]
+            .role_lines
+            .iter()
+            .all(|it| it.outcome.value.closes_branch());
+    let other_role_finds_it = reach.lets_someone_in && !refuses_all && !is_own_data;
     if *status == 404 && !other_role_finds_it && !pass.history.has_seen_exist(&request.url) {
         let path = request.url.path();
         let help = if is_own_data {

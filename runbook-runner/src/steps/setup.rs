@@ -57,7 +57,12 @@ pub(super) async fn send(
         {
             return Ok(());
         }
-        checker.check(&checks, &response).await
+        let checked = checker.check(&checks, &response).await;
+        if matches!(status, 401 | 403) && setup.account.is_none() {
+            let help = "this was sent as the role under test; to send it as another, start with `As admin,`";
+            return checked.map_err(|error| error.help(help));
+        }
+        checked
     };
     let span = setup.request.target.span;
     let result = exchange.await.map_err(|error| error.within(line).at(span));

@@ -63,7 +63,7 @@ impl Progress {
             if let Some(seen) =
                 cell.observation.as_ref().filter(|it| it.is_unstated && it.status < 500)
             {
-                say!("  {}: got {}, and expects `?`", cell.test, seen.status);
+                say!("  {}: got {}; the step still says `Expected: ?`", cell.test, seen.status);
             } else if cell.state == State::Blocked
                 && !self.causes.insert((id.clone(), cell.seen.clone()))
             {

@@ -197,7 +197,10 @@ impl<'a> Sampler<'a> {
             }
             "email" => vec![Template::new(&email)],
             "" if word == "email" => vec![Template::new(&email)],
-            "" | "password" if is_secret_name(key) || outline.format() == "password" => {
+            // A bare `key` names its record, and so must differ between two of them.
+            "" | "password"
+                if is_secret_name(key) && key != "key" || outline.format() == "password" =>
+            {
                 vec![Template::new("Pw1-<unique>")]
             }
             "" if example.is_some_and(|it| outline.accepts(it)) && !identifies(key) => return None,

@@ -350,3 +350,10 @@ fn after_any_change_of_a_reply_it_passes_and_no_other_byte_differs() {
     });
     outcome.unwrap();
 }
+
+#[test]
+fn a_404_is_no_denial_where_no_role_gets_in() {
+    let mock = app(|who, _| (if who == "admin" { 404 } else { 403 }, Value::Null));
+    let text = accepted(&shop("", &step("S01", "GET /orders/7", "?")), &mock);
+    assert!(text.contains("Expected: 404.") && !text.contains("denied. 404"), "{text}");
+}

@@ -329,3 +329,10 @@ fn a_403_with_no_account_is_not_taken_for_that_of_a_listed_one() {
         assert_cells(&run_in(&folder, &Mock::new(|_| reply(403, "")), &["--json"]), &[start]);
     }
 }
+
+#[test]
+fn preconditions_that_are_refused_say_how_to_pick_the_account() {
+    let bullet = crate::setup_bullet("An order exists:", "POST /orders", "");
+    let body = format!("## Preconditions\n\n{bullet}## Steps\n\n{}", step("S01", "GET /", "200."));
+    crate::run(&body, &Mock::new(|_| reply(403, ""))).exited(1).shows("start with `As admin,`");
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use runbook_format::record::Mode;
 use runbook_format::{Error, Project, RunResult, RunbookId};
-use runbook_runner::record::{JunitFolder, record};
+use runbook_runner::record::{JunitFolder, record, remove_junit};
 use runbook_runner::report::junit;
 use runbook_runner::results::{RunbookResult, Subject};
 use serde_json::json;
@@ -30,8 +30,8 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     // A refusal must not leave the file of an earlier run.
-    if let Some(file) = arguments.junit.as_ref().filter(|file| file.is_file()) {
-        std::fs::remove_file(file).map_err(runbook_core::files::at(file))?;
+    if let Some(file) = &arguments.junit {
+        remove_junit(file)?;
     }
     let recorded = global.project().and_then(|project| record_run(global, &project, &arguments));
     // A run here has seen to its own JUnit files. For shards, what stands here is of an earlier one.

@@ -367,3 +367,11 @@ fn reports_list_the_prose_that_nothing_runs() {
     let listed = "<h3>Assumed</h3><ul><li>Preconditions: The shop is &lt;b&gt;open&lt;/b&gt;.</li><li>Cleanup: It expires.</li></ul>";
     assert!(folder.read(".runbooks/report.html").contains(listed));
 }
+
+#[test]
+fn record_does_not_replace_a_file_that_is_no_junit() {
+    let (folder, mock) = shop(1);
+    run_in(folder.write("notes.md", "Mine."), &mock, &[]).succeeded();
+    runbook(&folder, &["record", "--junit", "notes.md"]).exited(2).shows("notes.md");
+    assert_eq!(folder.read("notes.md"), "Mine.");
+}

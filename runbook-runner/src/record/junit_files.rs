@@ -83,7 +83,7 @@ pub fn remove_combined(root: &Path, settings: &Settings) -> io::Result<()> {
 }
 
 /// Removes a JUnit file whose path the user chose.
-pub(super) fn remove_junit(path: &Path) -> io::Result<()> {
+pub fn remove_junit(path: &Path) -> io::Result<()> {
     junit::check_replaceable(path)?;
     match fs::symlink_metadata(path) {
         // Emptying serves for a file that is mounted by itself.

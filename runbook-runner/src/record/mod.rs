@@ -10,7 +10,7 @@ mod run_folder;
 mod start;
 mod store;
 
-pub use junit_files::{JunitFolder, remove_combined};
+pub use junit_files::{JunitFolder, remove_combined, remove_junit};
 pub use last_run::{Recorded, record};
 pub use not_passed::NotPassed;
 pub(crate) use publish::publish;

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use runbook_core::diagnostic::{Diagnostic, Source, Span};
-use runbook_format::script::{Code, Script};
 use runbook_format::{Checked, Chosen, Misplaced, RunbookId};
 use serde_json::json;
 
+use super::blockers_of;
 use crate::cargo;
 use crate::exit::{Exit, Result};
 use crate::global::Global;
@@ -118,8 +118,8 @@ fn runbook_entry(member: &Member, checked: Checked, tests: &TestCode) -> Entry {
             if matches!(standing, Standing::NotTaken) {
                 warnings.push(not_taken(&runbook.id));
             }
-            for fault in Script::new(&runbook, &Code::default()).faults(|_| false) {
-                blockers.push(fault.diagnostic.clone());
+            blockers = blockers_of(&runbook);
+            if !blockers.is_empty() {
                 kind = Kind::NeedsCode;
             }
         }

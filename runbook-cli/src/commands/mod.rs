@@ -22,6 +22,7 @@ pub(crate) mod run;
 pub(crate) mod scaffold;
 pub(crate) mod status;
 
+use runbook_core::diagnostic::Diagnostic;
 use runbook_format::script::{Code, Script};
 use runbook_format::{Cell, Checked, Project, Runbook};
 use serde_json::{Value, json};
@@ -57,7 +58,8 @@ fn status_of(checked: &Checked) -> &'static str {
     if checked.problems.is_empty() { checked.runbook.front.status.as_str() } else { "invalid" }
 }
 
-/// Whether a part of the runbook cannot be checked without functions or rewording.
-fn needs_code(runbook: &Runbook) -> bool {
-    !Script::new(runbook, &Code::default()).faults(|_| false).is_empty()
+/// The parts of the runbook that cannot be checked without functions or rewording.
+fn blockers_of(runbook: &Runbook) -> Vec<Diagnostic> {
+    let script = Script::new(runbook, &Code::default());
+    script.faults(|_| false).into_iter().map(|fault| fault.diagnostic.clone()).collect()
 }

@@ -8,7 +8,7 @@ use runbook_format::{Error, Project, RunbookFile, Surface};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
 use super::framework::Framework;
-use crate::commands::needs_code;
+use crate::commands::blockers_of;
 use crate::exit::Result;
 use crate::output;
 
@@ -60,7 +60,7 @@ fn why_left_out(project: &Project, file: &RunbookFile) -> Option<String> {
         Some("has no steps".into())
     } else if runbook.front.surface == Surface::Ui {
         Some("needs the feature `ui` of runbook-harness".into())
-    } else if needs_code(runbook) {
+    } else if !blockers_of(runbook).is_empty() {
         Some(format!("needs the module that `runbook scaffold {id}` prints"))
     } else {
         None

@@ -18,6 +18,8 @@ pub(crate) struct Analysis {
     pub(crate) turn_code: Option<Digest>,
     /// What may name a file that is read at run time, if any is.
     pub(crate) paths: Option<Vec<String>>,
+    /// What may name an environment variable that is read at run time.
+    pub(crate) variables: Vec<String>,
     /// The types that lose a field in JSON, each with that field.
     pub(crate) skipped: Vec<(String, String)>,
     /// The variables that the runner captures.
@@ -73,6 +75,7 @@ pub(crate) fn analyse(file: &Path, line: usize, column: usize) -> Option<Analysi
         code: reach.digest(),
         turn_code: (turns.is_whole && turns.count > 0).then(|| reach.part(&turns.starts).digest()),
         paths: reach.paths(),
+        variables: reach.variables(),
         skipped: skipped.map(|(name, field)| (name.into(), field.into())).collect(),
         captures,
     })

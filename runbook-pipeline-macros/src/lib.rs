@@ -38,15 +38,16 @@ pub fn locate(input: TokenStream) -> TokenStream {
         format!("{}:{}", span.line(), span.column()),
     ]);
     let analysis = analysis::analyse(&file, span.line(), span.column());
-    let Analysis { code, turn_code, paths, skipped, captures } =
+    let Analysis { code, turn_code, paths, variables, skipped, captures } =
         analysis.unwrap_or_else(|| of_whole_target(&file, file_digest, &runner));
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let function = enclosing::function(&text, &first_token(runner));
 
     let turn_code = turn_code.map(|digest| digest.to_string());
     let paths = paths.map_or("None".into(), |paths| format!("Some(&{paths:?})"));
-    let facts =
-        format!(r#"{stem:?} ["{code}", {turn_code:?}, "{file_digest}", {paths}, &{skipped:?}]"#);
+    let facts = format!(
+        r#"{stem:?} ["{code}", {turn_code:?}, "{file_digest}", {paths}, &{variables:?}, &{skipped:?}]"#
+    );
     let mut arguments = Vec::from_iter(facts.parse::<TokenStream>().unwrap_or_default());
     let mut captured = Vec::new();
     for (path, Capture { is_chosen, is_typed }) in captures {
@@ -89,6 +90,7 @@ fn of_whole_target(file: &std::path::Path, file_digest: Digest, runner: &TokenTr
         code: Digest::of([file_digest.to_string(), reach.digest().to_string()]),
         turn_code: None,
         paths: reach.paths(),
+        variables: reach.variables(),
         skipped: Vec::new(),
         // Its variables have no names here. The unit drops this if its runner turns out to hold none.
         captures: [(CAPTURES.into(), Capture { is_chosen: !files.is_empty(), is_typed: false })]

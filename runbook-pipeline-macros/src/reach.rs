@@ -77,6 +77,19 @@ impl<'t> Reach<'t> {
         reads.then(|| self.strings.iter().copied().filter(is_path).map(String::from).collect())
     }
 
+    /// The strings that may name an environment variable which the code reads as it runs.
+    pub(crate) fn variables(&self) -> Vec<String> {
+        let has = |word| self.words.contains(word);
+        if !(has("env") && (has("var") || has("var_os"))) {
+            return Vec::new();
+        }
+        let is_name = |text: &&str| {
+            text.starts_with(|c: char| c.is_ascii_uppercase())
+                && text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+        };
+        self.strings.iter().copied().filter(is_name).map(String::from).collect()
+    }
+
     /// Whether an item is reached although no path names it.
     fn implies(&self, index: usize) -> bool {
         let item = &self.items.all[index];

@@ -1,5 +1,7 @@
 //! Cases, ready to run as tests.
 
+use std::sync::Arc;
+
 use futures_util::future::BoxFuture;
 
 use crate::catalog::FoundUnit;
@@ -116,6 +118,10 @@ impl Suite {
         // A unit that is listed with another config has these cases already.
         found_cases.retain(|case| !self.cases.iter().any(|listed| listed.is_written_as(case)));
         self.cases.extend(found_cases);
+        let tested = Arc::new(self.cases.iter().map(|case| case.definition.location).collect());
+        for case in &mut self.cases {
+            case.settings.tested = Some(Arc::clone(&tested));
+        }
         self.cases.sort_by(|a, b| a.owner().cmp(b.owner()));
         self.cases
     }

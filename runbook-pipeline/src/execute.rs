@@ -69,6 +69,20 @@ impl CallScope {
         result
     }
 
+    /// A reader takes each case for a test, but only those of units that are found or listed run.
+    fn refuse_untested_cases<I, O, C>(&self, unit: &Unit<I, O, C>) -> Result<(), Error> {
+        let Some(tested) = &self.run.tested else { return Ok(()) };
+        let files = unit.case_files.iter().map(|file| file.location);
+        let mut cases = unit.cases.iter().map(|case| case.location).chain(files);
+        match cases.find(|location| !tested.contains(location)) {
+            None => Ok(()),
+            Some(location) => Err(ErrorKind::Usage.because(format_args!(
+                "no test runs its case at {location}\n\
+                 help: list the unit, as it is built here, with `Pipeline::unit`"
+            ))),
+        }
+    }
+
     /// Puts `checks` into the trajectory, and fails if one of them has.
     fn note_checks(&self, checks: Vec<Check>) -> Result<(), Error> {
         let mut failed = Vec::new();
@@ -226,6 +240,7 @@ pub(crate) fn run<I: Data, O: Data, C: Config>(
             }
             let entry =
                 CacheEntry::new::<I, O>(&scope.run.cache, &scope.node, policy, None, json, None);
+            scope.refuse_untested_cases(unit)?;
             unit.check_input(&input)?;
             entry.check_traceable()?;
             let cx = Ctx { scope: scope.clone(), config: unit.config.clone() };

@@ -11,7 +11,7 @@ use crate::cache::{CacheContext, FreshKeys, RecordingStore};
 use crate::catalog::{Catalog, FoundUnit, unknown_name};
 use crate::erased::ErasedUnit;
 use crate::execute::catch_panic;
-use crate::scope::{CallScope, RunState};
+use crate::scope::{CallScope, RunState, TestedCases};
 use crate::trajectory::CallNode;
 use crate::{Cache, Call, CancellationToken, Error, ErrorKind, Part, Result, Status};
 
@@ -33,7 +33,12 @@ pub struct Host {
 impl Host {
     /// Where relative paths start.
     pub(crate) fn base_folder(&self) -> PathBuf {
-        self.base.clone().or_else(|| variable("CARGO_MANIFEST_DIR")).unwrap_or_default()
+        self.package().unwrap_or_default()
+    }
+
+    /// `None` in a program that neither Cargo nor the harness has started.
+    fn package(&self) -> Option<PathBuf> {
+        self.base.clone().or_else(|| variable("CARGO_MANIFEST_DIR"))
     }
 }
 
@@ -62,6 +67,8 @@ pub(crate) struct RunSettings {
     /// Whether the turns behind a failure stay recorded, as they must for a pass rate.
     pub(crate) keeps_failures: bool,
     pub(crate) listed: Vec<ErasedUnit>,
+    /// Under the harness: where the cases that are tests were written.
+    pub(crate) tested: Option<Arc<TestedCases>>,
     pub(crate) before: Vec<Arc<Hook>>,
     pub(crate) after: Vec<Arc<Hook>>,
 }
@@ -71,11 +78,17 @@ impl RunSettings {
         Self { before: Vec::new(), after: Vec::new(), ..self.clone() }
     }
 
+    fn named_folder(&self) -> Option<PathBuf> {
+        self.folder.clone().or_else(|| variable("RUNBOOKS_RECORDINGS"))
+    }
+
     /// The mode that the code has set, or else the environment.
-    pub(crate) fn cache(&self) -> Result<Cache, Error> {
+    pub(crate) fn cache(&self, host: &Host) -> Result<Cache, Error> {
+        // A program in production must neither store its users' data nor give them old answers.
+        let has_a_place = self.named_folder().is_some() || host.package().is_some();
         let cache = match &self.cache {
             Some(cache) => cache.clone(),
-            None => Cache::from_environment()?,
+            None => Cache::from_environment(if has_a_place { Cache::Record } else { Cache::Off })?,
         };
         if let Cache::From(unit) = &cache
             && !FoundUnit::exists(unit)
@@ -95,7 +108,7 @@ impl RunSettings {
         call: impl FnOnce(CallScope) -> BoxFuture<'c, Result<O, Error>>,
     ) -> Run<O> {
         let deadline = host.deadline.take().unwrap_or(Box::pin(std::future::pending()));
-        let cache = self.cache();
+        let cache = self.cache(&host);
         let run = self.start_state(host, cache.clone().unwrap_or(Cache::Replay));
         let scope = CallScope { run, node: CallNode::root(name, part) };
 
@@ -133,12 +146,11 @@ impl RunSettings {
             (Cache::From(_), None) => FreshKeys::of_process(),
             _ => FreshKeys::default(),
         };
-        let folder = self.folder.clone().or_else(|| variable("RUNBOOKS_RECORDINGS"));
         let catalog = Arc::new(Catalog::new(self.listed.clone()));
         Arc::new(RunState {
             cache: CacheContext {
                 store: RecordingStore::new(
-                    base.join(folder.unwrap_or("recordings".into())),
+                    base.join(self.named_folder().unwrap_or("recordings".into())),
                     cache,
                     fresh,
                 ),
@@ -149,6 +161,7 @@ impl RunSettings {
                 secrets: host.secrets,
             },
             by_name: catalog,
+            tested: self.tested.clone(),
             cancellation: host.cancellation,
             fatal: Mutex::default(),
         })

@@ -1,5 +1,7 @@
 //! What the calls of a run share, and one call's position among them.
 
+use std::collections::HashSet;
+use std::panic::Location;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
@@ -11,10 +13,15 @@ use crate::cache::CacheContext;
 use crate::trajectory::CallNode;
 use crate::{CancellationToken, Error, Part};
 
+/// Where the cases that are tests were written.
+pub(crate) type TestedCases = HashSet<&'static Location<'static>>;
+
 /// What all the calls of a run share.
 pub(crate) struct RunState {
     pub(crate) cache: CacheContext,
     pub(crate) by_name: Arc<dyn CallByName>,
+    /// Known only under the harness.
+    pub(crate) tested: Option<Arc<TestedCases>>,
     pub(crate) cancellation: CancellationToken,
     /// The first error that no caller may handle.
     pub(crate) fatal: Mutex<Option<Error>>,

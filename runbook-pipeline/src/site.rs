@@ -16,6 +16,8 @@ pub struct Site {
     pub(crate) file_digest: &'static str,
     /// The strings of its code that may name a file which it reads. `None` if it reads none.
     pub(crate) paths: Option<&'static [&'static str]>,
+    /// The strings of its code that may name an environment variable which it reads.
+    pub(crate) variables: &'static [&'static str],
     /// The program's types that lose a field in JSON, each with that field.
     skipped: &'static [(&'static str, &'static str)],
 }
@@ -28,13 +30,14 @@ impl Site {
         turn_code: Option<&'static str>,
         file_digest: &'static str,
         paths: Option<&'static [&'static str]>,
+        variables: &'static [&'static str],
         skipped: &'static [(&'static str, &'static str)],
     ) -> Self {
         assert!(
             is_file_name(name),
             "a name must have 1 to 64 letters, digits, `-`, `_` and inner `.`"
         );
-        Self { name, code, turn_code, file_digest, paths, skipped }
+        Self { name, code, turn_code, file_digest, paths, variables, skipped }
     }
 
     /// The digest of its code and of the files that this reads, as they are now.

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
+use crate::run::Host;
 use crate::{Cache, Config, Data, Error, ErrorKind, Pipeline, Run, Unit};
 
 /// The same input, run several times. `Display` gives a line for each run.
@@ -60,7 +61,7 @@ impl<I: Data + Clone, O: Data, C: Config> Pipeline<I, O, C> {
         if runs < 2 {
             return Err(ErrorKind::Usage.because("stability needs at least two runs"));
         }
-        if self.settings.cache()? == Cache::Replay {
+        if self.settings.cache(&Host::default())? == Cache::Replay {
             let why = "this run may only replay, and stability makes real calls\nhelp: set RUNBOOKS_CACHE=off";
             return Err(ErrorKind::Recording.because(why));
         }

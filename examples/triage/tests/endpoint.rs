@@ -71,3 +71,13 @@ fn in_ci_a_missing_recording_fails_and_makes_no_call() {
         .shows("must be record, replay, off or");
     assert_eq!(mock.lines().len(), 2);
 }
+
+#[test]
+fn outside_cargo_nothing_is_stored_unless_a_folder_is_named() {
+    let (folder, mock) = (Folder::empty(), endpoint());
+    for _ in 0..2 {
+        triage(&folder, &mock, &[("RUNBOOKS_RECORDINGS", ""), ("CARGO_MANIFEST_DIR", "")])
+            .succeeded();
+    }
+    assert_eq!((mock.lines().len(), folder.files("")), (4, Vec::new()));
+}

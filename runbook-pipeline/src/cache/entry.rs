@@ -255,7 +255,7 @@ impl<'s> CacheEntry<'s> {
             }
             Replay::Output => {}
         }
-        if let Some(why) = recording.grounds.why_stale(&self.grounds) {
+        if let Some(why) = recording.grounds.why_stale(&self.grounds, &self.context.store.cache) {
             return nothing(&why);
         }
         let output = match self.restored_output(recording) {

@@ -9,6 +9,8 @@ use runbook_core::secrets::Secrets;
 use runbook_core::stored::{Digest, canonical, map_text};
 use serde::{Deserialize, Serialize};
 
+use super::mode::Cache;
+use super::variables::{digest_of_variable, may_decide_output};
 use crate::Status;
 use crate::identity::UnitInfo;
 use crate::json::in_any_order;
@@ -21,6 +23,9 @@ pub(super) struct Grounds {
     /// The files that its input, its config or a captured text names, if its code reads files.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) files: BTreeMap<String, Digest>,
+    /// The environment variables that its code names, each with its value if it had one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    variables: BTreeMap<String, Option<Digest>>,
     /// For a turn that reads more than its input: each earlier call of its unit, and what that gave.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     earlier: BTreeSet<(Digest, Digest)>,
@@ -52,6 +57,11 @@ impl Grounds {
                 }
             }
         }
+        for &name in unit.site.iter().flat_map(|site| site.variables) {
+            if may_decide_output(name, secrets) && !unit.irrelevant.iter().any(|it| it == name) {
+                grounds.variables.insert(name.to_owned(), digest_of_variable(name));
+            }
+        }
         for call in caller.iter().flat_map(|caller| caller.children()) {
             // A call that always runs, such as a clock, would keep the turn from ever replaying.
             let is_volatile = call.has_volatile_call();
@@ -72,10 +82,19 @@ impl Grounds {
     }
 
     /// Why a recording with these grounds is stale. A file that is absent, as in CI, shows no change.
-    pub(super) fn why_stale(&self, now: &Self) -> Option<String> {
+    pub(super) fn why_stale(&self, now: &Self, cache: &Cache) -> Option<String> {
         for (path, digest) in &self.files {
             if digest_of_file(Path::new(path)).is_some_and(|current| current != *digest) {
                 return Some(format!("{path} has changed since this call was recorded"));
+            }
+        }
+        for (name, recorded) in &self.variables {
+            let current = digest_of_variable(name);
+            // CI replays what was recorded without the settings of the machine that recorded it.
+            if current != *recorded && (current.is_some() || *cache != Cache::Replay) {
+                return Some(format!(
+                    "the variable {name} has changed since this call was recorded"
+                ));
             }
         }
         // Calls that run beside a turn end in any order, so only those that both runs have count.

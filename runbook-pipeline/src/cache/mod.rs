@@ -13,6 +13,7 @@ mod recording;
 mod review;
 mod samples;
 mod store;
+mod variables;
 
 pub(crate) use context::{CacheContext, CurrentUnits};
 pub(crate) use entry::CacheEntry;

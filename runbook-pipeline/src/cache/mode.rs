@@ -5,25 +5,27 @@ use crate::{Error, ErrorKind};
 /// How a run uses recordings. Unless the code sets it, `RUNBOOKS_CACHE` does, with the words below.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Cache {
-    /// `record`, the default: replays what is recorded, and records the rest.
+    /// `record`, the default under Cargo, or if a folder is named: replays what is recorded, and records the rest.
     Record,
     /// `replay`, the default where `CI` is set: a missing recording fails, and makes no call.
     Replay,
-    /// `off`: everything runs, and nothing is read or written.
+    /// `off`, the default otherwise: everything runs, and nothing is read or written.
     Off,
     /// `from:<unit>`: records anew that unit, what holds it, and each call that starts after it.
     From(String),
 }
 
 impl Cache {
-    pub(crate) fn from_environment() -> Result<Self, Error> {
+    /// `default` is for where neither `RUNBOOKS_CACHE` nor `CI` is set.
+    pub(crate) fn from_environment(default: Self) -> Result<Self, Error> {
         let variable = |name| std::env::var(name).unwrap_or_default().trim().to_owned();
         let is_ci = !matches!(&*variable("CI").to_lowercase(), "" | "0" | "false" | "no");
         let text = variable("RUNBOOKS_CACHE");
         let (word, unit) = text.split_once(':').unwrap_or((&text, ""));
         match (&*word.trim().to_lowercase(), unit.trim()) {
             ("", "") if is_ci => Ok(Self::Replay),
-            ("" | "record", "") => Ok(Self::Record),
+            ("", "") => Ok(default),
+            ("record", "") => Ok(Self::Record),
             ("replay", "") => Ok(Self::Replay),
             ("off", "") => Ok(Self::Off),
             ("from", unit) => Ok(Self::From(unit.to_owned())),

@@ -118,7 +118,7 @@ async fn compare(
         Some(recording) if recording.outcome() == expected.outcome => recording,
         _ => return changed("has a different recording now, or none"),
     };
-    if let Some(why) = recording.grounds.why_stale(&Default::default()) {
+    if let Some(why) = recording.grounds.why_stale(&Default::default(), &context.store.cache) {
         return Ok(Comparison::Changed(why));
     }
     node.state().input = Some(recording.input.0);

@@ -115,6 +115,7 @@ fn an_edit_reruns_the_units_that_reach_it_and_the_command_shows_what_changed() {
     pipeline(&krate, &["show", "--case", "one"]).succeeded().shows("✓ included (derive, replayed");
     pipeline(&krate, &["prune"]).succeeded().shows("9 unused recordings, and 7 in use");
     pipeline(&krate, &["prune", "--delete"]).succeeded().shows("Deleted 9");
+    assert_eq!(krate.files(".runbooks/pruned").len(), 9);
     test(&krate, "1").succeeded();
     pipeline(&krate, &["prune"]).succeeded().shows("0 unused");
 
@@ -184,4 +185,48 @@ fn recordings_of_version_1_replay_until_what_they_depend_on_is_edited() {
     krate.edit("src/agent.rs", "Name the topic", "Tell the topic");
     test(&krate, "").exited(101).shows("the model was asked").shows("parse (parse, replayed");
     assert_eq!(texts(), before);
+}
+
+const FROM_THE_ENVIRONMENT: &str = r#"use runbook_pipeline::prelude::*;
+fn greet() -> Unit<u8, String> {
+    unit!("greet", async |_: u8, _cx: &Ctx| {
+        eprint!("<ran>");
+        let _ = (std::env::var("SHOP_API_KEY"), std::env::var("SHOP_URL"));
+        Ok(std::env::var("GREETING").unwrap_or_default())
+    })
+}
+pub fn demo() -> Pipeline<u8, String> {
+    Pipeline::new("demo", async |n: u8, cx: &Ctx| Ok(cx.call(&greet(), n).await?)).case("one", 1)
+}
+"#;
+
+#[test]
+fn a_variable_that_the_code_names_is_compared_and_a_case_that_no_test_runs_is_refused() {
+    let krate = Crate::first_pipeline("variable-pipeline");
+    krate.write("src/lib.rs", FROM_THE_ENVIRONMENT);
+    let with = |variables: &[(&str, &str)]| {
+        krate
+            .cargo(&["test", "--test", "cases"])
+            .env("CI", "")
+            .envs(variables.iter().copied())
+            .run()
+    };
+    with(&[("GREETING", "hi")]).succeeded().shows("<ran>");
+    with(&[("GREETING", "hi"), ("SHOP_API_KEY", "k3y-91af07c2"), ("SHOP_URL", "there")])
+        .succeeded()
+        .hides("<ran>");
+    with(&[("CI", "1")]).succeeded().hides("<ran>");
+    with(&[("CI", "1"), ("GREETING", "ho")]).exited(101).shows("the variable GREETING has changed");
+    with(&[("GREETING", "ho")]).succeeded().shows("<ran>");
+    with(&[]).succeeded().shows("<ran>");
+
+    krate.edit("src/lib.rs", "&greet()", "&tested()");
+    krate.edit(
+        "src/lib.rs",
+        "pub fn demo",
+        "fn tested() -> Unit<u8, String> { greet().case(\"two\", 2) }\npub fn demo",
+    );
+    with(&[]).exited(101).shows("no test runs its case at src/lib.rs:9");
+    krate.edit("src/lib.rs", r#".case("one", 1)"#, r#".case("one", 1).unit(tested())"#);
+    with(&[]).succeeded().shows("pipeline::greet::two");
 }

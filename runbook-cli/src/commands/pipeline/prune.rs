@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use runbook_core::files;
-use runbook_format::Error;
+use runbook_format::{Error, Project};
 use runbook_pipeline::Call;
 use runbook_runner::settings::variable;
 use serde_json::json;
@@ -15,12 +15,15 @@ use crate::exit::{Exit, Result};
 use crate::global::Global;
 use crate::output::{self, count};
 
+/// In `.runbooks`.
+const PRUNED: &str = "pruned";
+
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// The folder of the recordings [default: RUNBOOKS_RECORDINGS, or recordings]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
-    /// Delete them
+    /// Delete them, and keep copies in .runbooks/pruned
     #[arg(long)]
     delete: bool,
     /// Go on although an earlier run had a case that the newest lacks
@@ -41,8 +44,7 @@ pub(super) fn run(global: &Global, runs: &Runs, arguments: &Arguments) -> Result
         )));
     }
     for name in unused.iter().filter(|_| arguments.delete) {
-        let path = folder.join(name);
-        fs::remove_file(&path).map_err(files::at(&path))?;
+        put_aside(&folder.join(name), &Project::scratch_in(&runs.root)?.join(PRUNED).join(name))?;
     }
     if global.json {
         output::json(&json!({ "unused": unused, "kept": kept.len(), "deleted": arguments.delete }));
@@ -53,11 +55,18 @@ pub(super) fn run(global: &Global, runs: &Runs, arguments: &Arguments) -> Result
     }
     let (number, kept) = (count(unused.len(), "unused recording"), kept.len());
     if arguments.delete {
-        say!("Deleted {number}, and kept {kept}.");
+        say!("Deleted {number}, and kept {kept}. Copies are in .runbooks/{PRUNED}.");
     } else {
         say!("{number}, and {kept} in use. `--delete` deletes those that are listed.");
     }
     Ok(Exit::Success)
+}
+
+/// A program may use a recording that no test does, and it may have cost money.
+fn put_aside(recording: &Path, copy: &Path) -> Result<()> {
+    fs::create_dir_all(copy.parent().unwrap_or(copy)).map_err(files::at(copy))?;
+    fs::copy(recording, copy).map_err(files::at(copy))?;
+    Ok(fs::remove_file(recording).map_err(files::at(recording))?)
 }
 
 /// Only a whole run that passed shows all that is needed.

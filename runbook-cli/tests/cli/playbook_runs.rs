@@ -236,3 +236,40 @@ fn validate_names_each_mistake_in_tools_and_arguments() {
         package.command(&["validate"]).run().exited(1).shows(why).shows("data.edit.yaml:");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_whose_journal_is_full_stops_and_can_be_rolled_back_later() {
+    let package = Package::new();
+    // The first write's output does not fit under the limit, and then nothing more does.
+    let noisy = "[sh, -c, 'cat > a; seq 100000']";
+    package.folder.edit(
+        FILE,
+        "steps:",
+        &format!(
+            "  - {{ name: noisy, class: file_write, command: {noisy}, stdin_from: text }}\nsteps:"
+        ),
+    );
+    package.folder.edit(
+        FILE,
+        "tool: put, arguments: { path: \"{target}\", text: new }",
+        "tool: noisy, arguments: { text: new }",
+    );
+    let mut limited = package.folder.command("sh");
+    limited.args([
+        "-c",
+        r#"trap '' XFSZ; ulimit -f 200; exec "$@""#,
+        "sh",
+        PROGRAM,
+        "playbook",
+        "run",
+        ID,
+        "a",
+    ]);
+    limited.env("RUNBOOKS_BASE_URL", &package.app.url);
+    let code = Session::start(limited, "").type_in("yes\n").ends("runbook playbook rollback 20");
+    assert_eq!((code, package.files()), (Some(2), ["new".into(), OLD[1].into()]));
+    let mut session = Session::start(package.command(&["rollback", "last"]), "");
+    assert_eq!(session.type_in("yes\n").ends("data.edit rolled back"), Some(0));
+    assert_eq!(package.files(), OLD);
+}

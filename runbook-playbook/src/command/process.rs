@@ -97,6 +97,11 @@ impl Filled {
             Ok(status) => status,
             Err(error) => {
                 // A rollback must not race with what is left of it.
+                if let Some(id) = child.id().filter(|_| cfg!(windows)) {
+                    // There the watchdog does nothing.
+                    let mut kill_tree = tokio::process::Command::new("taskkill");
+                    let _ = kill_tree.args(["/T", "/F", "/PID", &id.to_string()]).output().await;
+                }
                 let _ = child.kill().await;
                 tokio::task::spawn_blocking(|| drop(watchdog)).await?;
                 return Err(error);

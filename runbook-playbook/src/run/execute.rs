@@ -71,7 +71,11 @@ impl Plan {
         };
         let after = Schedule::observe(run, handlers, Phase::After).await.results;
         run.journal.write(Event::AfterState { state: run.state(&after) }).map_err(|error| {
-            let what = "the run stopped there, with no rollback; the journal names each write that may have happened";
+            let what = format!(
+                "the run stopped there, since it makes no write that it cannot record\n\
+                 help: once the journal can be written, undo the run with `runbook playbook rollback {}`",
+                run.id
+            );
             io::Error::new(error.kind(), format!("{error}; {what}"))
         })?;
 

@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use crate::programs;
 use crate::{Error, Result};
 
-const FLAGS: [&str; 19] = [
+const FLAGS: [&str; 20] = [
     "--headless",
     "--remote-debugging-port=0",
     "--no-first-run",
@@ -33,10 +33,12 @@ const FLAGS: [&str; 19] = [
     "--disable-sync",
     "--disable-quic",
     "--disable-crash-reporter",
-    "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,SpareRendererForSitePerProcess,RenderDocument,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,LocalNetworkAccessChecks",
+    "--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,PasswordLeakDetection,NetworkTimeServiceQuerying,SpareRendererForSitePerProcess,IsolateSandboxedIframes,OriginKeyedProcessesByDefault,RenderDocument,PaintHolding,WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,LocalNetworkAccessChecks",
     // chromiumoxide waits for every frame, and a lazy one might never load. The rest is a mouse,
     // which pages would not find on a machine that has none.
     "--blink-settings=lazyLoadEnabled=false,primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+    // A frame in a process of its own would be out of the driver's reach.
+    "--disable-site-isolation-trials",
     // This cache would keep a process for each page that was left.
     "--disable-back-forward-cache",
     // Many pages run at once, and none is in front.

@@ -46,6 +46,8 @@ struct Look {
     why: Option<String>,
     /// Whether an absence fails because the thing is there, and not because its region is missing.
     is_present: bool,
+    /// The absences whose region shows a frame of another origin.
+    for_foreign_frames: Vec<Value>,
     seen: HashMap<String, String>,
     is_busy: bool,
     is_quiet: bool,
@@ -65,20 +67,22 @@ impl Page {
             watch.script.take()
         };
         self.events.log().sightings.clear();
-        let start = |wanted: Value| format!("window === top && {HANDLE}?.startLookout?.({wanted})");
+        let start = |wanted: &Value| format!("!frameElement && {HANDLE}?.startLookout?.({wanted})");
         if let Some(script) = earlier {
             self.send(RemoveScriptToEvaluateOnNewDocumentParams::new(script)).await?;
-            self.evaluate(&start(json!([]))).await?.ok();
+            self.evaluate(&start(&json!([]))).await?.ok();
         }
         if absences.is_empty() {
             return Ok(());
         }
-        let script = start(absences.iter().map(|it| json!([self.watch_key(it), it])).collect());
+        let wanted = absences.iter().map(|it| json!([self.watch_key(it), it])).collect();
+        let script = start(&wanted);
         let added = self.send(AddScriptToEvaluateOnNewDocumentParams::new(&script)).await?;
         lock(&self.watch).script = Some(added.identifier);
         if from == WatchFrom::Now {
             // It fails only if the page is leaving, and then the next one has the script.
             self.evaluate(&script).await?.ok();
+            self.ask_foreign_frames::<Value>("startLookout", &json!([wanted])).await?;
         }
         Ok(())
     }
@@ -101,7 +105,7 @@ impl Page {
             let is_late = start.elapsed() >= wait;
             let script_age = if hold == Hold::PastReplies { READ_TIME } else { LONGEST_WATCH };
             let loads_script = self.events.log().network.loads_script(script_age);
-            let look: Look = self.ask_now("look", json!([conditions, is_late])).await?;
+            let look = self.look(conditions, is_late).await?;
             self.check_bounds()?;
             let is_busy = (look.is_busy || loads_script) && start.elapsed() < LONGEST_WATCH;
             let is_quiet = (look.is_quiet && !loads_script) || start.elapsed() >= LONGEST_WATCH;
@@ -140,6 +144,16 @@ impl Page {
             }
             pause(start).await;
         }
+    }
+
+    async fn look(&self, conditions: &[Condition], explains: bool) -> Result<Look> {
+        let mut look: Look = self.ask_now("look", json!([conditions, explains])).await?;
+        if !look.for_foreign_frames.is_empty() {
+            let absences = json!([look.for_foreign_frames]);
+            look.why = self.ask_foreign_frames("presence", &absences).await?.pop();
+            look.is_present = look.why.is_some();
+        }
+        Ok(look)
     }
 
     fn refuse_sightings(&self, conditions: &[Condition], look: &Look) -> Result {

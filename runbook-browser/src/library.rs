@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-/// Sets the library up in a document. Its parts share one scope, and each uses those before it.
+/// Sets the library up in a document that its parent cannot read: the top one, or a frame of another
+/// origin. Its parts share one scope, and each uses those before it.
 pub(crate) const INSTALL: &str = concat!(
     include_str!("js/watch.js"),
-    "if (window === top) (() => {",
+    "if (!frameElement) (() => {",
     include_str!("js/tree.js"),
     include_str!("js/sight.js"),
     include_str!("js/text.js"),
@@ -17,6 +18,7 @@ pub(crate) const INSTALL: &str = concat!(
     include_str!("js/actions.js"),
     include_str!("js/sign-in.js"),
     include_str!("js/snapshot.js"),
+    include_str!("js/cover.js"),
     include_str!("js/ask.js"),
     "})();"
 );

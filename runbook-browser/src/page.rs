@@ -17,7 +17,7 @@ use chromiumoxide::cdp::browser_protocol::page::{
 use chromiumoxide::cdp::browser_protocol::target::{
     CreateBrowserContextParams, CreateTargetParams, SetAutoAttachParams,
 };
-use chromiumoxide::cdp::js_protocol::runtime::EvaluateParams;
+use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -343,7 +343,17 @@ impl Page {
         &self,
         expression: &str,
     ) -> Result<std::result::Result<Value, String>> {
+        self.evaluate_in(None, expression).await
+    }
+
+    /// The same in a frame's `context_id`, or with none in the top document.
+    pub(crate) async fn evaluate_in(
+        &self,
+        context_id: Option<ExecutionContextId>,
+        expression: &str,
+    ) -> Result<std::result::Result<Value, String>> {
         let command = EvaluateParams {
+            context_id,
             await_promise: Some(true),
             return_by_value: Some(true),
             ..EvaluateParams::new(expression)

@@ -3,12 +3,12 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use chromiumoxide::cdp::browser_protocol::page::CaptureScreenshotParams;
+use runbook_core::secrets::Secrets;
 use serde_json::{Value, json};
 
 use crate::events::Purpose;
 use crate::{Error, Page, Result};
 
-const COVER: &str = include_str!("js/cover.js");
 const DIFFERENCE: &str = include_str!("js/difference.js");
 
 /// A page as it was at some moment, less its frames and canvases. It costs far less than a screenshot.
@@ -32,17 +32,16 @@ pub struct Difference {
 pub struct Easel(Page);
 
 impl Page {
-    /// The viewport as a PNG. The texts and fields that `is_secret` picks are left blank in it.
-    pub async fn screenshot(&self, is_secret: impl Fn(&str) -> bool) -> Result<Vec<u8>> {
-        let cover = async |job: Value| self.eval::<Vec<String>>(&format!("({COVER})({job})")).await;
-        let texts = cover(json!("list")).await?;
-        let secret: Vec<_> = texts.into_iter().filter(|text| is_secret(text)).collect();
+    /// The viewport as a PNG. The texts and fields that hold any part of a secret are left blank in it.
+    pub async fn screenshot(&self, secrets: &Secrets) -> Result<Vec<u8>> {
+        let texts = self.ask_all_frames::<Vec<String>>("texts", &json!([])).await?.concat();
+        let secret = secrets.pieces_with_secrets(&texts);
         if !secret.is_empty() {
-            cover(json!(secret)).await?;
+            self.ask_all_frames::<Value>("cover", &json!([secret])).await?;
         }
         let shot = self.send(CaptureScreenshotParams::default()).await;
         if !secret.is_empty() {
-            cover(json!("uncover")).await?;
+            self.ask_all_frames::<Value>("uncover", &json!([])).await?;
         }
         decode(shot?.data.as_ref())
     }
@@ -60,17 +59,13 @@ impl Page {
 
 impl Easel {
     /// The snapshot as a PNG, as [`Page::screenshot`] gives it.
-    pub async fn draw(
-        &self,
-        snapshot: &Snapshot,
-        is_secret: impl Fn(&str) -> bool,
-    ) -> Result<Vec<u8>> {
+    pub async fn draw(&self, snapshot: &Snapshot, secrets: &Secrets) -> Result<Vec<u8>> {
         if snapshot.copy.is_empty() || !snapshot.url.starts_with("http") {
             return Err(Error::Page("there is no copy of this page".into()));
         }
         self.0.open(&snapshot.url).await?;
         self.0.ask_now::<Value>("restore", json!([snapshot.copy])).await?;
-        self.0.screenshot(is_secret).await
+        self.0.screenshot(secrets).await
     }
 
     /// Compares a PNG with an image of the media type `kind`, which is scaled to its width.

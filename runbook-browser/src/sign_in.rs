@@ -1,9 +1,10 @@
 //! Signing in with a page's form, and the proof that it worked.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use chromiumoxide::cdp::browser_protocol::storage::GetCookiesParams;
+use runbook_core::secrets::is_secret_name;
 use runbook_core::text::is_below;
 use serde::Deserialize;
 use serde_json::json;
@@ -17,6 +18,31 @@ const NO_SESSION: [&str; 13] = [
     "locale", "last", "theme",
 ];
 
+/// What shows that a sign-in has worked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SessionSign {
+    /// Something that a visitor who was turned away does not get.
+    Sure,
+    /// The form is gone and something new is stored, as may also be on an error page.
+    OnlyStored,
+}
+
+/// A sign-in form that has been sent.
+pub struct SentForm<'a> {
+    page: &'a Page,
+    login_url: String,
+    stored_before: BTreeSet<Stored>,
+    sent_at: Instant,
+}
+
+/// A cookie, or an entry of the page's storage.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Stored {
+    name: String,
+    value: String,
+    is_cookie: bool,
+}
+
 /// What the page says once the form is gone.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,10 +51,75 @@ struct Landing {
     offers_sign_out: bool,
 }
 
+impl Stored {
+    /// A framework may give anyone a cookie, but a script stores a token only if it got one.
+    fn is_token(&self) -> bool {
+        !self.is_cookie && (is_secret_name(&self.name) || self.value.contains("eyJ"))
+    }
+}
+
+impl SentForm<'_> {
+    /// An error page has no form either, so the app must also show that it let us in.
+    pub async fn session_sign(&self) -> Result<SessionSign> {
+        let page = self.page;
+        loop {
+            let landing: Landing = page.ask("landing", json!([])).await?;
+            if landing.offers_sign_out {
+                return Ok(SessionSign::Sure);
+            }
+            page.check_accepted(self.sent_at)?;
+            if let Some(words) = landing.refusal {
+                return Err(Error::Page(format!("the page or its address says \"{words}\"")));
+            }
+            let stored = page.stored().await?;
+            if !stored.is_subset(&self.stored_before) {
+                let is_sure = stored.difference(&self.stored_before).any(Stored::is_token)
+                    || page.ask_now("isClosedToVisitors", json!([])).await?;
+                return Ok(if is_sure { SessionSign::Sure } else { SessionSign::OnlyStored });
+            }
+            if self.sent_at.elapsed() >= page.timeout() {
+                // An app may keep the visitor's cookie for the session.
+                if !stored.is_empty() && self.is_known_to_sign_in_page().await? {
+                    return Ok(SessionSign::Sure);
+                }
+                let why = "the form is gone, but nothing shows a session: no new cookie, nothing \
+                           new in the page's storage, and no way to sign out";
+                return Err(Error::Page(why.into()));
+            }
+            pause(self.sent_at).await;
+        }
+    }
+
+    /// Whether the form is gone by `limit` after the page's requests have been answered.
+    pub async fn goes_within(&self, limit: Duration) -> Result<bool> {
+        self.page.state().await?;
+        let start = Instant::now();
+        while self.page.ask_now("asksForPassword", json!([])).await? {
+            if start.elapsed() >= limit {
+                return Ok(false);
+            }
+            pause(start).await;
+        }
+        Ok(true)
+    }
+
+    /// Opens the sign-in page again, and says whether it has stopped asking for a password.
+    pub async fn is_known_to_sign_in_page(&self) -> Result<bool> {
+        self.page.open(&self.login_url).await?;
+        let landing = self.page.ask::<Landing>("landing", json!([])).await;
+        Ok(landing.is_ok_and(|landing| landing.refusal.is_none()))
+    }
+
+    /// How long ago it was sent.
+    pub fn elapsed(&self) -> Duration {
+        self.sent_at.elapsed()
+    }
+}
+
 impl Page {
     /// Fills in and sends the sign-in form that is open. It may ask for the password on a second
-    /// screen. An error page has no form either, so the app must also show that it let us in.
-    pub async fn sign_in(&self, user: &str, password: &str) -> Result {
+    /// screen.
+    pub async fn send_sign_in(&self, user: &str, password: &str) -> Result<SentForm<'_>> {
         let login_url = self.state_now().await?.url;
         let has_password: bool = self.ask("login", json!(["user"])).await?;
         self.type_text(user).await?;
@@ -37,27 +128,10 @@ impl Page {
         }
         self.ask::<bool>("login", json!(["password"])).await?;
         self.type_text(password).await?;
-        let before = self.stored().await?;
+        let stored_before = self.stored().await?;
         let sent_at = Instant::now();
         self.submit().await?;
-        loop {
-            let landing: Landing = self.ask("landing", json!([])).await?;
-            if landing.offers_sign_out {
-                return Ok(());
-            }
-            self.check_accepted(sent_at)?;
-            if let Some(words) = landing.refusal {
-                return Err(Error::Page(format!("the page or its address says \"{words}\"")));
-            }
-            let stored = self.stored().await?;
-            if !stored.is_subset(&before) {
-                return Ok(());
-            }
-            if sent_at.elapsed() >= self.timeout() {
-                return self.check_form_is_gone(&login_url, !stored.is_empty()).await;
-            }
-            pause(sent_at).await;
-        }
+        Ok(SentForm { page: self, login_url, stored_before, sent_at })
     }
 
     async fn submit(&self) -> Result {
@@ -89,31 +163,21 @@ impl Page {
         }
     }
 
-    /// An app may keep the visitor's cookie for the session. Then its sign-in page must know us.
-    async fn check_form_is_gone(&self, login_url: &str, has_session: bool) -> Result {
-        if has_session {
-            self.open(login_url).await?;
-            if self.ask::<Landing>("landing", json!([])).await.is_ok_and(|it| it.refusal.is_none())
-            {
-                return Ok(());
-            }
+    /// What could hold a session.
+    async fn stored(&self) -> Result<BTreeSet<Stored>> {
+        let mut all = BTreeSet::new();
+        for (name, value) in self.ask_now::<Vec<(String, String)>>("stored", json!([])).await? {
+            all.insert(Stored { name, value, is_cookie: false });
         }
-        let why = "the form is gone, but nothing shows a session: no new cookie, nothing new in \
-                   the page's storage, and no way to sign out";
-        Err(Error::Page(why.into()))
-    }
-
-    /// The names and values of the cookies and the storage that could hold a session.
-    async fn stored(&self) -> Result<BTreeSet<(String, String)>> {
-        let mut entries: BTreeSet<(String, String)> = self.ask_now("stored", json!([])).await?;
         let ask = GetCookiesParams { browser_context_id: Some(self.context.clone()) };
         let cookies = self.browser.call(self.patience(), self.browser.inner().execute(ask)).await?;
-        let cookies = cookies.map_err(|error| Error::Browser(error.to_string()))?.result.cookies;
-        entries.extend(cookies.into_iter().map(|cookie| (cookie.name, cookie.value)));
-        entries.retain(|(name, value)| {
-            let name = name.to_ascii_lowercase();
-            !value.is_empty() && !NO_SESSION.iter().any(|part| name.contains(part))
+        for cookie in cookies.map_err(|error| Error::Browser(error.to_string()))?.result.cookies {
+            all.insert(Stored { name: cookie.name, value: cookie.value, is_cookie: true });
+        }
+        all.retain(|stored| {
+            let name = stored.name.to_ascii_lowercase();
+            !stored.value.is_empty() && !NO_SESSION.iter().any(|part| name.contains(part))
         });
-        Ok(entries)
+        Ok(all)
     }
 }

@@ -76,7 +76,7 @@ pub(crate) fn print_json(coverage: &Coverage) {
     }));
 }
 
-pub(crate) fn print_table(coverage: &Coverage) {
+pub(crate) fn print_table(coverage: &Coverage, standard: Standard) {
     let no_evidence = Evidence::default();
     let mut heads = vec!["OPERATION"];
     heads.extend(coverage.roles.iter().map(Role::as_str));
@@ -89,8 +89,12 @@ pub(crate) fn print_table(coverage: &Coverage) {
         rows.push(row);
     }
     output::table(&heads, &rows);
+    let verb = match standard {
+        Standard::Stated => "have a step that says",
+        Standard::Recorded => "are proven",
+    };
     say!(
-        "\n{:.1}% of {} by {} are proven allowed or denied",
+        "\n{:.1}% of {} by {} {verb} allowed or denied",
         coverage.shown_percent(),
         count(coverage.operations.len(), "operation"),
         count(coverage.roles.len(), "role")

@@ -88,7 +88,7 @@ enum Command {
     Probe(probe::Arguments),
     /// Run once, and list the changes to a response that no check would notice
     Mutate(mutate::Arguments),
-    /// Show which operations of an API are proven allowed or denied for each role
+    /// Show which operations of an API the runbooks test for each role
     Coverage(coverage::Arguments),
     /// Show what changed in who may do what since a git revision, as Markdown for a pull request
     Diff(commands::diff::Arguments),

@@ -1,12 +1,12 @@
 //! The stored results of a run, from this project or from shards.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, FixedOffset};
 use runbook_core::files;
-use runbook_format::{Error, Project};
+use runbook_format::{Error, Project, RunbookId};
 use runbook_runner::record::{Store, StoredRun};
 use runbook_runner::results::RunbookResult;
 
@@ -15,6 +15,14 @@ use crate::exit::Result;
 /// Oldest first. With no shards, those of the project's newest run, if there is one. Refuses a run
 /// that did not reach its end.
 pub(crate) fn read(project: &Project, shards: &[PathBuf]) -> Result<Vec<RunbookResult>> {
+    Ok(read_with_suite(project, shards)?.0)
+}
+
+/// Also gives the runbooks that nextest's test binaries had, whether or not they ran.
+pub(crate) fn read_with_suite(
+    project: &Project,
+    shards: &[PathBuf],
+) -> Result<(Vec<RunbookResult>, BTreeSet<RunbookId>)> {
     let mut runs = Vec::new();
     if shards.is_empty()
         && let Some(newest) = Store::runs(&project.root).into_iter().next()
@@ -32,16 +40,17 @@ pub(crate) fn read(project: &Project, shards: &[PathBuf]) -> Result<Vec<RunbookR
         }
         runs.extend(by_folder.into_values());
     }
-    let mut parts = Vec::new();
+    let (mut parts, mut suite) = (Vec::new(), BTreeSet::new());
     for RunFile { path, run } in runs {
         if let Some(why) = run.why_unfinished() {
             let path = path.strip_prefix(&project.root).unwrap_or(&path).display();
             return Err(Error::new(format!("{path}: {why}; run it again")));
         }
         parts.extend(run.results);
+        suite.extend(run.suite);
     }
     parts.sort_by_key(|result| parse_time(&result.time));
-    Ok(parts)
+    Ok((parts, suite))
 }
 
 struct RunFile {

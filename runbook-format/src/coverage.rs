@@ -117,7 +117,7 @@ impl Coverage {
         }
     }
 
-    /// The share of operation and role pairs that are proven allowed or denied, from 0 to 100.
+    /// The share of operation and role pairs that count as allowed or denied, from 0 to 100.
     pub fn percent(&self) -> f64 {
         let of_roles = |by_role: &BTreeMap<Role, Evidence>| {
             self.roles

@@ -152,6 +152,32 @@ impl Expression {
         Some(filled)
     }
 
+    /// For each `.key` of a JSONPath that has more after it: the path up to that key, and the key.
+    pub fn inner_keys(&self) -> Vec<(Self, &str)> {
+        let (text, mut keys) = (&self.written, Vec::new());
+        let (mut depth, mut quote, mut is_escaped) = (0, None, false);
+        for (at, character) in text.char_indices() {
+            match (quote, character) {
+                (Some(open), _) if character == open && !is_escaped => quote = None,
+                (Some(_), _) => {}
+                (None, '\'' | '"') => quote = Some(character),
+                (None, '[') => depth += 1,
+                (None, ']') => depth -= 1,
+                // After `..`, a key may be at any depth.
+                (None, '.') if depth == 0 && !text[..at].ends_with('.') => {
+                    let rest = &text[at + 1..];
+                    let key = &rest[..rest.find(['.', '[']).unwrap_or_default()];
+                    if !matches!(key, "" | "*") {
+                        keys.push((Self::new(self.language, &text[..at]), key));
+                    }
+                }
+                _ => {}
+            }
+            is_escaped = character == '\\' && !is_escaped;
+        }
+        keys
+    }
+
     fn literal(&self, value: &Json) -> String {
         match self.language {
             Language::JsonPath => value.node().compact(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use libtest_mimic::{ColorSetting, FormatSetting, Trial};
 use runbook_core::lock;
-use runbook_format::{Error, Project};
+use runbook_format::{Error, Project, RunbookId};
 use runbook_runner::probe::Probing;
 use runbook_runner::record::{NotPassed, mark_refused};
 use runbook_runner::settings::{Only, Rerun};
@@ -132,17 +132,17 @@ impl Loaded {
     fn keep_set_up(self) -> Result<ExitCode, Error> {
         let cells = self.tests.cells.iter().filter(|cell| !cell.is_ignored).count();
         let tests = self.tests.probed.as_ref().map_or(cells, Vec::len);
-        let runner =
-            runbook_runner::Runner::new(self.project, self.harness, Settings::from_env()?)?;
+        let (project, settings) = (self.project, Settings::from_env()?);
+        let runner = runbook_runner::Runner::new(project.clone(), self.harness, settings.clone())?;
         let cancel = Cancel::new();
         let on_signal = cancel.clone();
         runbook_runner::signals::watch(move |_| on_signal.cancel())?;
         let failures = runner.keep_set_up(tests, &cancel)?;
         if failures.is_empty() {
-            Ok(ExitCode::SUCCESS)
-        } else {
-            Err(Error::new(failures.join("\n")))
+            return Ok(ExitCode::SUCCESS);
         }
+        runbook_runner::record::publish_late_failures(&project, &settings, &failures)?;
+        Err(Error::new(failures.join("\n")))
     }
 
     fn probe(self, target: &Target) -> Result<ExitCode, Error> {
@@ -186,6 +186,9 @@ impl Loaded {
             work.pipelines.push(case.group.clone());
         }
         work.pipelines.dedup();
+        if settings.nextest.is_some() && settings.only.is_none() {
+            work.suite = registry::embedded().into_keys().map(RunbookId::new).collect();
+        }
         let cancel = Cancel::new();
         let invocation = Invocation::new(project, harness, settings, work, &cancel)?;
         for warning in invocation.warnings() {

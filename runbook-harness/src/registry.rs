@@ -98,20 +98,28 @@ impl Target {
     }
 }
 
+/// A runbook's file, and what builds its functions.
+type Embedded = (&'static File, fn() -> Module);
+
+/// The runbooks that the binary was built with, by id.
+pub(crate) fn embedded() -> BTreeMap<&'static str, Embedded> {
+    let mut embedded = BTreeMap::new();
+    for (id, file) in inventory::iter::<Glob>.into_iter().flat_map(|glob| glob.files) {
+        embedded.insert(*id, (file, Module::default as fn() -> Module));
+    }
+    for registration in inventory::iter::<Registration> {
+        embedded.insert(registration.id, (&registration.file, registration.module));
+    }
+    embedded
+}
+
 /// The runbooks that are `wanted`, in the order that they run.
 pub(crate) fn load(
     project: &Project,
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Arc<LoadedRunbook>>, Error> {
     let globs: Vec<&Glob> = inventory::iter::<Glob>.into_iter().collect();
-    let mut embedded = BTreeMap::new();
-    for (id, file) in globs.iter().flat_map(|glob| glob.files) {
-        embedded.insert(*id, (file, Module::default as fn() -> Module));
-    }
-    for registration in inventory::iter::<Registration> {
-        embedded.insert(registration.id, (&registration.file, registration.module));
-    }
-
+    let embedded = embedded();
     let shared = inventory::iter::<Shared>.into_iter().next();
     let shared = shared.map(|shared| (shared.module)()).unwrap_or_default();
 

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use runbook_core::files;
 use runbook_core::secrets::Secrets;
-use runbook_format::config::Account;
 use runbook_format::{Project, is_variable_name};
 
 use crate::dotenv::{self, Entry};
@@ -62,20 +61,12 @@ impl Variables {
         })
     }
 
-    /// Whether the account was left out. One with a line that we cannot read was meant to run, so
-    /// its cells must be blocked and not skipped.
-    pub(crate) fn leave_out(&self, account: &Account) -> bool {
-        for name in [&account.email_env, &account.password_env].into_iter().flatten() {
-            let has_problem = self.in_file.get(name).is_some_and(|entry| entry.problem.is_some());
-            if has_problem && variable(name).is_none() {
-                return false;
-            }
-        }
-        self.of_account(account).is_err()
-    }
-
     /// The user name and the password with which an account signs in to the ui.
-    pub(crate) fn of_account(&self, account: &Account) -> Result<[String; 2]> {
+    #[cfg(feature = "ui")]
+    pub(crate) fn of_account(
+        &self,
+        account: &runbook_format::config::Account,
+    ) -> Result<[String; 2]> {
         let names = account.email_env.as_ref().zip(account.password_env.as_ref());
         let (user, password) = names
             .ok_or_else(|| Error::blocked("its account needs `emailEnv` and `passwordEnv`"))?;

@@ -229,3 +229,28 @@ fn accept_fills_in_what_cargo_test_and_nextest_have_seen() {
         test().succeeded();
     }
 }
+
+#[test]
+fn a_runbook_that_never_started_is_not_taken_to_have_passed() {
+    let (krate, program) = (shop("nextest-not-started"), command_program());
+    for id in ["shop.flow", "shop.second"] {
+        krate.runbook(id, "roles: [admin]", &step("S01", "GET /", "200."));
+    }
+    let run = |status, arguments: &[&str]| {
+        let mock = Mock::new(move |_| reply(status, ""));
+        let mut command = krate.cargo(&["nextest", "run", "-j", "1"]);
+        command.args(arguments).env("RUNBOOKS_BASE_URL", &mock.url).run()
+    };
+    run(200, &[]).succeeded();
+    krate.command(&program).args(["record", ".runbooks"]).run().succeeded();
+    run(500, &[]).exited(100).shows("1/2 tests run");
+    assert_eq!(krate.files(".runbooks/junit"), ["shop.flow.xml"]);
+
+    // The second partition is lost.
+    run(200, &["--partition", "count:1/2"]).succeeded();
+    let record =
+        |more: &[&str]| krate.command(&program).args(["record", ".runbooks"]).args(more).run();
+    record(&[]).exited(1).shows("no shard has a cell of shop.second");
+    assert!(krate.read(".runbooks/junit/shop.second.xml").contains("<error"));
+    record(&["--merge"]).succeeded();
+}

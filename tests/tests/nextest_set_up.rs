@@ -3,7 +3,7 @@
 
 use std::process::{Command, Stdio};
 
-use runbook_tests::{Crate, Output, Run, wait_until};
+use runbook_tests::{Crate, Output, Run, command_program, wait_until};
 
 fn nextest(krate: &Crate, fault: &str, arguments: &[&str]) -> Command {
     let mut command = krate.cargo(&["nextest", "run", "--test-threads", "3"]);
@@ -39,6 +39,13 @@ fn the_set_up_runs_once_and_is_always_torn_down() {
         wait_until(|| count(&krate, "run down") > 0);
         assert_all_is_torn_down(&krate);
     }
+
+    // If it fails then, only the run's files can say so.
+    nextest(&krate, "run down", &["flow-2"]).run().succeeded();
+    wait_until(|| krate.read(".runbooks/set-up.log").contains("run down broke"));
+    let junit = &krate.files(".runbooks/junit")[0];
+    assert!(krate.read(&format!(".runbooks/junit/{junit}")).contains("<error"));
+    krate.command(command_program()).arg("record").run().exited(1).shows("run down broke");
 
     let mut command = nextest(&krate, "hang", &[]);
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -65,6 +65,7 @@ const QUESTIONS = {
     return {
       why: why?.message,
       isPresent: why instanceof Present,
+      forForeignFrames: why ? [] : conditions.flatMap(forForeignFrames),
       seen: lookout.seen,
       isBusy: isBusy(),
       isQuiet: wasQuiet && isQuiet(),
@@ -95,4 +96,13 @@ async function ask(name, parts, waitsForRequests) {
   }
 }
 
-Object.assign(watched, { ask, startLookout, isWriting: () => openRequests().some((request) => request.isWrite && followsAction(request)) });
+/** These answer at once, so they also work in a page that is still loading, or that may run no script. @type {Record<string, (...parts: any[]) => unknown>} */
+const AT_ONCE = { ...COVER, startLookout, presence: (/** @type {Condition[]} */ absences) => absences.map(presenceOf).find(Boolean) };
+
+/** @type {(name: string, parts: unknown[]) => unknown} */
+function askAtOnce(name, parts) {
+  forget();
+  return document.documentElement ? wellFormed(AT_ONCE[name](...parts) ?? null) : null;
+}
+
+Object.assign(watched, { ask, askAtOnce, startLookout, isWriting: () => openRequests().some((request) => request.isWrite && followsAction(request)) });

@@ -1,30 +1,24 @@
-/**
- * Lists the texts of the page, makes some of them transparent, or undoes that. It does so through an
- * animation, which changes no node that the page's own scripts could be watching.
- * @param {"list" | "uncover" | string[]} job
- * @returns {string[]}
- */
-(job) => {
-  const covers = Symbol.for("covers");
-  /** @type {(root: Document | ShadowRoot) => Element[]} */
-  const below = (root) => [...root.querySelectorAll("*")].flatMap((child) => {
-    const inner = child.shadowRoot ?? child.contentDocument;
-    return inner ? [child, ...below(inner)] : child;
-  });
-  /** @type {(element: Element) => string} */
-  const textOf = (element) =>
-    element.matches("input:not([type=password]), textarea")
-      ? element.value
-      : [...element.childNodes].map((node) => (node.nodeType === Node.TEXT_NODE ? node.data : "")).join("");
-  const shown = () => below(document).filter((element) => element.checkVisibility() && textOf(element).trim());
+// Leaves texts blank for a screenshot. It does so through animations, which change no node that the
+// page's own scripts could be watching.
 
-  if (job === "list") return [...new Set(shown().map((element) => textOf(element).toWellFormed()))];
-  if (job === "uncover") {
-    window[covers]?.forEach((cover) => cover.cancel());
-    return [];
-  }
-  const blank = { color: "transparent", webkitTextFillColor: "transparent", textShadow: "none", background: "gray" };
-  const secret = shown().filter((element) => job.includes(textOf(element).toWellFormed()));
-  window[covers] = secret.map((element) => element.animate([blank, blank], { duration: Infinity }));
-  return [];
+/** The pieces of text on the page, in order, each with the element that draws it. @type {() => { holder: Element, text: string }[]} */
+function textPieces() {
+  const { elements, texts } = nodesIn(pageRoot());
+  const fields = elements.filter((element) => element.matches("input:not([type=password]), textarea"));
+  const pieces = [...texts.map((node) => ({ holder: parentOf(node), text: node.data })), ...fields.map((field) => ({ holder: field, text: field.value }))];
+  return pieces.filter(({ holder, text }) => holder && text.trim() && styleOf(holder).display !== "none").map(({ holder, text }) => ({ holder, text: text.trim().toWellFormed() }));
 }
+
+/** @type {Animation[]} */
+let covers = [];
+
+/** @type {Record<string, (...parts: any[]) => unknown>} */
+const COVER = {
+  texts: () => textPieces().map((piece) => piece.text),
+  cover(/** @type {string[]} */ texts) {
+    const blank = { color: "transparent", webkitTextFillColor: "transparent", textShadow: "none", background: "gray" };
+    const secret = new Set(texts);
+    covers = textPieces().filter((piece) => secret.has(piece.text)).map((piece) => piece.holder.animate([blank, blank], { duration: Infinity }));
+  },
+  uncover: () => covers.forEach((cover) => cover.cancel()),
+};

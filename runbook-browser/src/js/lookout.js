@@ -18,6 +18,8 @@ function lookOut() {
 /** Looks before each frame that follows a change, and also by the clock, for styles, shadow roots and frames. @type {(wanted: [string, Condition][]) => void} */
 function startLookout(wanted) {
   lookout.stop();
+  // A frame of another origin cannot tell in which region of the page it is.
+  if (window !== top) wanted = wanted.filter(([, absence]) => !scopesOf(absence).length);
   Object.assign(lookout, { wanted, seen: {} });
   if (!wanted.length) return;
   let isParsed = document.readyState === "complete", isDue = false, restUntil = 0;

@@ -46,6 +46,20 @@ const SIGN_IN = {
     }
     return entries;
   },
+  asksForPassword: () => passwordFields().length > 0,
+  /** Whether the server gives this page to us, and sends someone with no cookies away or to the form. */
+  async isClosedToVisitors() {
+    const isShut = async (/** @type {RequestCredentials} */ credentials) => {
+      const response = await watched.fetch(location.href, { credentials, redirect: "manual", cache: "no-store", headers: { accept: "text/html" }, signal: AbortSignal.timeout(3000) });
+      if (response.type === "opaqueredirect" || [401, 403].includes(response.status)) return true;
+      return response.ok ? /type=["']?password/i.test(await response.text()) : undefined;
+    };
+    try {
+      return (await isShut("omit")) === true && (await isShut("same-origin")) === false;
+    } catch {
+      return false;
+    }
+  },
   /** What the page says once the form is gone. */
   landing() {
     need(!passwordFields().length, () => "the page still asks for a password");

@@ -4,14 +4,14 @@
 /** @typedef {{ html: string, attributes: string[][], styles: string[], adopted: string[], fields: [string, boolean][], scrolls: [number, number, number][], modals: number[] }} Snapshot */
 
 /** The document, and each shadow root in it. @type {(elements: Element[]) => (Document | ShadowRoot)[]} */
-const rootsAmong = (elements) => [document, ...elements.flatMap((element) => element.shadowRoot ?? [])];
+const rootsAmong = (elements) => [document, ...elements.flatMap((element) => shadowOf(element) ?? [])];
 
 /** In the order of the markup, which a copy keeps. @type {(root: Document | ShadowRoot, all?: Element[]) => Element[]} */
 function markupOrder(root, all = []) {
   const elements = root.querySelectorAll("*");
   for (let at = 0; at < elements.length; at++) {
     all.push(elements[at]);
-    if (elements[at].shadowRoot) markupOrder(elements[at].shadowRoot, all);
+    if (shadowOf(elements[at])) markupOrder(shadowOf(elements[at]), all);
   }
   return all;
 }
@@ -31,7 +31,7 @@ function snapshot(isFirst) {
   const all = markupOrder(document), roots = rootsAmong(all), top = document.documentElement;
   const each = (/** @type {string} */ selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
   const text = JSON.stringify({
-    html: top.getHTML({ shadowRoots: roots.slice(1) }),
+    html: top.getHTML({ shadowRoots: roots.slice(1) }).replaceAll('<template shadowrootmode="closed"', '<template shadowrootmode="open"'),
     attributes: [...top.attributes].map(({ name, value }) => [name, value]),
     // Rules that a script has added are in no markup.
     styles: each("style").map((style) => (style.sheet && !style.textContent ? rulesOf(style.sheet) : "")),

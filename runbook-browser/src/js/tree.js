@@ -41,6 +41,8 @@ const isElement = (node) => node.nodeType === 1;
 const isText = (node) => node.nodeType === 3;
 /** @type {(element: Element) => CSSStyleDeclaration} */
 const styleOf = remembered((element) => getComputedStyle(element));
+/** @type {(element: Element) => ShadowRoot | undefined} */
+const shadowOf = (element) => element.shadowRoot ?? watched.shadows.get(element);
 /** @type {() => Element} */
 const pageRoot = () => document.body ?? document.documentElement;
 
@@ -51,7 +53,7 @@ function eachChild(element, visit) {
   if (name === "iframe") return void (element.contentDocument?.body && visit(element.contentDocument.body));
   const slotted = name === "slot" ? element.assignedNodes() : undefined;
   if (slotted?.length) return slotted.forEach(visit);
-  for (let child = (element.shadowRoot ?? element).firstChild; child; child = child.nextSibling) visit(child);
+  for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) visit(child);
 }
 
 /** @type {(element: Element) => Node[]} */

@@ -5,6 +5,8 @@
  * @typedef {{ since: number, isPoll: boolean, isMessage: boolean, isWrite: boolean, document: Document }} Pending
  * @typedef {object} Watched Times are those of `now`.
  * @property {() => number} now
+ * @property {typeof fetch} fetch The browser's own, whose requests are not noted.
+ * @property {WeakMap<Element, ShadowRoot>} shadows The shadow root of each host, even a closed one.
  * @property {Set<Pending>} pending
  * @property {{ message: string, status?: number }[]} errors
  * @property {Map<string, number>} answered How often each request has been answered since the last Action.
@@ -22,10 +24,19 @@
   if (window[KEY]) return;
   /** @type {Watched} */
   const state = (frameElement && parent[KEY]) || {
-    now: performance.now.bind(performance), pending: new Set(), errors: [], answered: new Map(), polls: new Set(),
+    now: performance.now.bind(performance), fetch: window.fetch.bind(window), shadows: new WeakMap(),
+    pending: new Set(), errors: [], answered: new Map(), polls: new Set(),
     actedAt: 0, settledAt: 0, askedAt: 0, repliedAt: 0, heardAt: 0, wasRefused: false,
   };
   Object.defineProperty(window, KEY, { value: state });
+
+  // A person sees into a closed shadow root, so the checks must too.
+  const attachShadow = Element.prototype.attachShadow;
+  Element.prototype.attachShadow = function (/** @type {ShadowRootInit} */ options) {
+    const root = attachShadow.call(this, options);
+    state.shadows.set(this, root);
+    return root;
+  };
 
   /** What follows an Action this closely is its effect, even if the page also polls for it. */
   const EFFECT_MS = 250;

@@ -194,9 +194,12 @@ impl Summary {
     fn print(&self) {
         let (runbooks, warnings) =
             (count(self.runbooks, "runbook"), count(self.warnings, "warning"));
-        say!("{runbooks}: {} invalid, {warnings}", self.invalid);
-        if self.build_errors > 0 {
-            say!("{} would fail the build of the tests", count(self.build_errors, "problem"));
+        let build =
+            format!("{} would fail the build of the tests", count(self.build_errors, "problem"));
+        match (self.invalid, self.build_errors) {
+            (invalid, 0) => say!("{runbooks}: {invalid} invalid, {warnings}"),
+            (0, _) => say!("{runbooks}: {build}, {warnings}"),
+            (invalid, _) => say!("{runbooks}: {invalid} invalid, {build}, {warnings}"),
         }
         if let Some(first) = self.need_code.first() {
             let arguments = match first.rsplit_once(':') {

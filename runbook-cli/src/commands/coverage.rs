@@ -1,4 +1,4 @@
-//! `coverage`: which operations of an API are proven for each role.
+//! `coverage`: which operations of an API the runbooks test for each role.
 
 use std::path::PathBuf;
 
@@ -13,7 +13,7 @@ pub(crate) struct Arguments {
     /// The API's OpenAPI document, in JSON or YAML [default: `harness.openapi`]
     #[arg(long, value_name = "FILE")]
     openapi: Option<PathBuf>,
-    /// Exit with 1 if fewer of the operation and role pairs are proven allowed or denied
+    /// Exit with 1 if fewer of the operation and role pairs are allowed or denied
     #[arg(long, value_name = "PERCENT", value_parser = parse_percent)]
     fail_under: Option<f64>,
     /// Count only the cells that last_run has as passed, and not outdated
@@ -45,7 +45,7 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
     if global.json {
         coverage_grid::print_json(&coverage);
     } else {
-        coverage_grid::print_table(&coverage);
+        coverage_grid::print_table(&coverage, standard);
     }
     if let Some(least) = arguments.fail_under
         && coverage.percent() < least

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use runbook_format::record::Mode;
-use runbook_format::{Error, Project, RunResult, RunbookId};
+use runbook_format::{Error, Plan, Project, RunResult, RunbookId};
 use runbook_runner::record::{JunitFolder, record, remove_junit};
 use runbook_runner::report::junit;
 use runbook_runner::results::{RunbookResult, Subject};
@@ -45,9 +45,9 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
 }
 
 fn record_run(global: &Global, project: &Project, arguments: &Arguments) -> Result {
-    let (parts, cases): (Vec<_>, Vec<_>) = runs::read(project, &arguments.shards)?
-        .into_iter()
-        .partition(|part| part.subject == Subject::Runbook);
+    let (parts, suite) = runs::read_with_suite(project, &arguments.shards)?;
+    let (parts, cases): (Vec<_>, Vec<_>) =
+        parts.into_iter().partition(|part| part.subject == Subject::Runbook);
     if parts.is_empty() {
         return Err(Error::new(
             "there is no run of a runbook in .runbooks/runs to record; start one with `runbook \
@@ -63,28 +63,31 @@ fn record_run(global: &Global, project: &Project, arguments: &Arguments) -> Resu
     let is_recorded = |result: &RunbookResult| {
         !result.cells.is_empty() || mode == Mode::Replace && result.problems.is_none()
     };
-    let (mut results, missing): (Vec<_>, Vec<_>) =
-        RunbookResult::merge(parts).into_values().partition(is_recorded);
+    let merged = RunbookResult::merge(parts);
+    let mut lost = Vec::new();
+    if mode == Mode::Replace {
+        lost = with_tests(project, suite.iter().filter(|id| !merged.contains_key(id)).collect())?;
+    }
+    let (mut results, mut missing): (Vec<_>, Vec<_>) = merged.into_values().partition(is_recorded);
+    missing.extend(lost);
     let recorded = record(project, &mut results, mode)?;
     let incomplete: HashSet<_> =
         recorded.iter().filter(|one| one.is_incomplete).map(|one| &one.id).collect();
     let gaps = |id: &RunbookId| {
         if incomplete.contains(id) {
             vec![format!("{id}: some cells are in no shard")]
+        } else if missing.iter().any(|result| result.id == *id && result.problems.is_none()) {
+            vec![format!("{id}: no shard has a cell of it")]
         } else {
             Vec::new()
         }
     };
     let (folder, cases) = (JunitFolder::new(&project.root), RunbookResult::merge(cases));
-    let invalid = missing.iter().filter(|result| result.problems.is_some());
     folder.remove_orphans(project)?;
-    let all: Vec<_> = results.iter().chain(invalid).chain(cases.values()).collect();
+    let all: Vec<_> = results.iter().chain(&missing).chain(cases.values()).collect();
     folder.write(all.iter().copied(), gaps)?;
     if let Some(file) = &arguments.junit {
-        let mut all_gaps: Vec<_> = all.iter().flat_map(|result| gaps(&result.id)).collect();
-        for result in missing.iter().filter(|result| result.problems.is_none()) {
-            all_gaps.push(format!("{}: no shard has a cell of it", result.id));
-        }
+        let all_gaps: Vec<_> = all.iter().flat_map(|result| gaps(&result.id)).collect();
         std::fs::create_dir_all(file.parent().unwrap_or(file))?;
         junit::write(file, &all, &all_gaps)?;
     }
@@ -112,6 +115,18 @@ fn record_run(global: &Global, project: &Project, arguments: &Arguments) -> Resu
             && cleanup_failures.is_empty()
             && recorded.iter().all(|one| one.result == RunResult::Passed),
     ))
+}
+
+/// An empty result for each of the runbooks `ids` of which nextest would start a test.
+fn with_tests(project: &Project, ids: HashSet<&RunbookId>) -> Result<Vec<RunbookResult>> {
+    let mut results = Vec::new();
+    for file in project.files()?.iter().filter(|file| ids.contains(&file.id)) {
+        let Ok(runbook) = project.read(file).valid() else { continue };
+        if Plan::new(project, &runbook).cells().any(|(pass, cell)| pass.has_test(cell)) {
+            results.push(RunbookResult::new(&runbook));
+        }
+    }
+    Ok(results)
 }
 
 fn refuse_different_texts(parts: &[RunbookResult]) -> Result<()> {

@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
     /// The file to write [default: .runbooks/report.html]
     #[arg(long, short, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Add the coverage grid of this OpenAPI document
+    /// Add the coverage grid of this OpenAPI document [default: the file in `harness.openapi`]
     #[arg(long, value_name = "FILE")]
     openapi: Option<PathBuf>,
 }
@@ -46,7 +46,14 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
         (Some(project), Some(file)) => {
             content.coverage = Some(coverage_grid::empty(project, Some(file))?);
         }
-        (Some(_), None) => {}
+        // A report is also written when the app is down, so it asks the app for no document.
+        (Some(project), None) => {
+            let named = project.config.harness.openapi.as_ref();
+            let file = named.map(|it| project.root.join(&it.document)).filter(|it| it.is_file());
+            if let Some(file) = file {
+                content.coverage = Some(coverage_grid::empty(project, Some(&file))?);
+            }
+        }
         (None, None) if arguments.shards.is_empty() => {}
         (None, _) => {
             return Err(Error::new(

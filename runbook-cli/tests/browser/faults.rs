@@ -180,13 +180,25 @@ fn a_role_that_cannot_sign_in_proves_nothing() {
     folder.write(".env.local", "ADMIN=admin\nPASSWORD=not-the-one\n");
     assert_cells(
         &mut command(&folder, &shop),
-        &["blocked: admin cannot sign in: the page still asks for a password", "no-account"],
-    )
-    .shows("nothing is proven for viewer: the variable VIEWER is not set");
+        &[
+            "blocked: admin cannot sign in: the page still asks for a password",
+            "blocked: viewer cannot sign in: the variable VIEWER is not set",
+        ],
+    );
+    let path = "docs/runbooks/runbooks.config.json";
+    let mut config: serde_json::Value = serde_json::from_str(&folder.read(path)).unwrap();
+    config["accounts"].as_object_mut().unwrap().remove("viewer");
+    folder.write(path, config.to_string());
+    command(&folder, &shop)
+        .args(["--role", "viewer"])
+        .run()
+        .exited(2)
+        .shows("no selected role has an account");
     assert_cells(
         &mut command(&folder, &Mock::new(|_| reply(404, ""))),
         &["blocked: admin cannot sign in: /login came with status 404", "no-account"],
-    );
+    )
+    .shows("nothing is proven for viewer: `accounts` in the config does not list it");
 }
 
 #[test]

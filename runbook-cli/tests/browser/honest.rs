@@ -1,9 +1,9 @@
 //! Absences and sign-ins that could pass without being true.
 
 use runbook_tests::{Mock, Seen, reply};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{assert_cases, assert_cells, command, html, project, step};
+use crate::{PASSWORD, assert_cases, assert_cells, command, html, project, site, step};
 
 #[test]
 fn an_absence_is_loose_and_lasts_the_whole_step() {
@@ -131,7 +131,12 @@ fn a_sign_in_needs_more_than_a_form_that_is_gone() {
             html(200, "Wrong password").header("Set-Cookie: sid=2"),
             "blocked: admin cannot sign in: the page or its address says",
         ),
-        (html(200, "Hello").header("Set-Cookie: sid=2"), "passed"),
+        (
+            html(200, "Mot de passe faux").header("Set-Cookie: sid=2"),
+            "blocked: admin cannot sign in: the form is gone and a session has begun, but the same happens to a made-up user",
+        ),
+        (html(200, "Hello <a href=/>Log out</a>"), "passed"),
+        (html(200, "Hello <script>localStorage.token = 'a1'</script>"), "passed"),
     ];
     let steps = step("S01", "/", &[], r#"the page shows "Orders"."#);
     for (answer, expected) in outcomes {
@@ -149,4 +154,114 @@ fn a_sign_in_needs_more_than_a_form_that_is_gone() {
             &[expected],
         );
     }
+}
+
+/// It turns a wrong password away in French, with a 200 and a new session. `home` is for the signed in.
+fn french_site(home: &'static str) -> Mock {
+    Mock::new(move |seen: &Seen| {
+        let is_in = seen.header("cookie") == Some("sid=in");
+        match seen.line.as_str() {
+            "GET /login" => html(
+                200,
+                "<form method=post><input name=n><input name=p type=password><button>Go</button></form>",
+            ),
+            "POST /login" if seen.text().ends_with(PASSWORD) => {
+                reply(303, "").header(&format!("Location: {home}")).header("Set-Cookie: sid=in")
+            }
+            "POST /login" => html(200, "Mot de passe faux").header("Set-Cookie: sid=out"),
+            "GET /compte" if !is_in => reply(302, "").header("Location: /login"),
+            _ => html(200, if is_in { "Commandes de admin" } else { "Commandes" }),
+        }
+    })
+}
+
+#[test]
+fn a_refusal_in_any_language_is_told_from_a_sign_in() {
+    let steps = step("S01", "/", &[], r#"the page shows "Commandes"."#);
+    let run = |shop: &Mock, password: &str, browser: Value, expected: &str| {
+        let folder =
+            project("roles: [admin]", &steps, json!({ "harness": { "browser": browser } }));
+        assert_cells(command(&folder, shop).env("PASSWORD", password), &[expected]);
+    };
+    let (plain, blocked) = (json!({ "timeoutSeconds": 1 }), "blocked: admin cannot sign in");
+
+    let shop = french_site("/compte");
+    run(&shop, PASSWORD, plain.clone(), "passed");
+    assert!(!shop.seen().iter().any(|seen| seen.text().contains("nobody")));
+    run(&shop, "not-the-one", plain.clone(), blocked);
+
+    // A public first page tells no one apart, so the config must.
+    let shop = french_site("/");
+    run(&shop, PASSWORD, plain, blocked);
+    let told = json!({ "timeoutSeconds": 1, "signedInText": "de admin" });
+    run(&shop, PASSWORD, told.clone(), "passed");
+    run(&shop, "not-the-one", told, blocked);
+}
+
+#[test]
+fn an_absence_looks_into_closed_shadow_roots_and_frames_of_other_origins() {
+    let (no_secret, is_shown) =
+        (r#"the page does not show "Salary"."#, "failed: \"Salary\" is shown");
+    assert_cases(&[
+        [
+            "Staff <p id=h></p><script>h.attachShadow({ mode: 'closed' }).innerHTML = 'Salary'</script>",
+            "",
+            no_secret,
+            is_shown,
+        ],
+        ["Staff <iframe sandbox srcdoc='Salary'></iframe>", "", no_secret, is_shown],
+        ["Staff <iframe sandbox srcdoc='Names'></iframe>", "", no_secret, "passed"],
+        ["Staff <iframe hidden sandbox srcdoc='Salary'></iframe>", "", no_secret, "passed"],
+        [
+            "<ul><li>Staff</ul><iframe sandbox srcdoc='Salary'></iframe>",
+            "",
+            r#"the list does not show "Salary"."#,
+            "passed",
+        ],
+    ]);
+
+    let other = Mock::new(|seen| match seen.line.as_str() {
+        "GET /briefly" => {
+            html(200, "<p id=p>Salary</p><script>setTimeout(() => p.remove(), 300)</script>")
+        }
+        _ => html(200, "<button>Delete</button>"),
+    });
+    let origin = other.url.replace("127.0.0.1", "localhost");
+    let browser = json!({ "harness": { "browser": { "timeoutSeconds": 1, "origins": [origin] } } });
+    let shop =
+        site(move |path, _| html(200, &format!("Staff <iframe src={origin}{path}></iframe>")));
+    let steps = step("S01", "/", &[], r#""Delete" does not appear."#)
+        + &step("S02", "/", &[], no_secret)
+        + &step("S03", "/briefly", &[r#"Wait until "Staff" appears."#], no_secret);
+    assert_cells(
+        &mut command(&project("roles: [anonymous]", &steps, browser), &shop),
+        &["failed: \"Delete\" appears", "passed", is_shown],
+    );
+}
+
+#[test]
+fn a_picture_is_the_same_whatever_the_secret_on_the_page() {
+    let picture = |secret: &'static str, shown: &'static str| {
+        let (start, end) = shown.split_at(5);
+        let page = format!(
+            "<body style='font: 16px monospace'><b>{start}</b><i>{end}</i> <p id=h></p>\
+             <iframe sandbox srcdoc='<tt>{shown}</tt>'></iframe>\
+             <script>h.attachShadow({{ mode: 'closed' }}).innerHTML = '<b>{shown}</b>'</script>"
+        );
+        let shop = site(move |_, _| html(200, &page));
+        let steps = step("S01", "/", &[], r#"the heading is "Keys"."#);
+        let browser = json!({ "harness": { "browser": { "timeoutSeconds": 1 } } });
+        let folder = project("roles: [anonymous]", &steps, browser);
+        folder.write(".env.local", format!("API_KEY={secret}"));
+        assert_cells(&mut command(&folder, &shop), &["failed"]);
+        let evidence = ".runbooks/evidence/shop.flow";
+        let files = folder.files(evidence);
+        std::fs::read(
+            folder.path(&format!("{evidence}/{}", files.iter().min_by_key(|it| it.len()).unwrap())),
+        )
+        .unwrap()
+    };
+    let (one, other) = ("k3y-91af07c2", "zq7-55e1b0dd");
+    assert!(picture(one, one) == picture(other, other));
+    assert!(picture(one, one) != picture(one, other));
 }

@@ -36,7 +36,7 @@ GET /orders/{id}        never    allowed  never
 DELETE /orders/{id}     never    never    never
 GET /reports/{day}.csv  never    tried    never
 
-26.6% of 5 operations by 3 roles are proven allowed or denied
+26.6% of 5 operations by 3 roles have a step that says allowed or denied
 ";
     assert_eq!(
         coverage(&["--fail-under", "26"])

@@ -36,19 +36,3 @@ fn a_value_that_the_app_would_expand_is_not_sent() {
         .hides("zq7");
     assert!(mock.seen().is_empty());
 }
-
-#[test]
-fn a_ui_account_with_such_a_value_is_not_left_out() {
-    let (folder, mock) = (project(b"SHOP_USER=ann\n"), Mock::new(|_| reply(200, "")));
-    let path = "docs/runbooks/runbooks.config.json";
-    let mut config: serde_json::Value = serde_json::from_str(&folder.read(path)).unwrap();
-    config["accounts"] =
-        json!({ "admin": { "emailEnv": "SHOP_USER", "passwordEnv": "SHOP_PASS" } });
-    folder
-        .write(path, config.to_string())
-        .runbook("shop.flow", "roles: [admin]", "### S01. Step\n\nExpected: A bell rings.")
-        .edit("docs/runbooks/shop/flow.md", "surface: api", "surface: ui");
-    run_in(&folder, &mock, &[]).exited(2).shows("no selected role has an account");
-    folder.write(".env.local", "SHOP_USER=ann\nSHOP_PASS=${OTHER}\n");
-    run_in(&folder, &mock, &["--json"]).exited(1).shows("blocked").hides("no-account");
-}

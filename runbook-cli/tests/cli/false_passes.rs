@@ -148,3 +148,20 @@ fn a_readme_among_the_runbooks_is_told_how_to_hide() {
     folder.write("docs/runbooks/shop/README.md", "# About\n");
     runbook(&folder, &["check"]).exited(1).shows("`_README.md`");
 }
+
+#[test]
+fn an_absence_at_a_jsonpath_does_not_hold_because_of_a_misspelt_key() {
+    let body = r#"{"users":[{"auth":{"hash":"x"}},{"name":"a.b"}]}"#;
+    assert_rows(&[
+        (
+            "`$.usres[*].auth.hash` does not exist.",
+            body,
+            "failed: the body has no key `usres` but has \"users\"",
+        ),
+        ("`$.users[*].auht.hash` is `<absent>`.", body, "failed: users[0] has no key `auht`"),
+        ("`$.users[?@.name == 'a.b'].auth.hash` does not exist.", body, "passed"),
+        ("`$.users[*].auth.salt` does not exist.", body, "passed"),
+        ("`$.error.code` does not exist.", body, "passed"),
+        ("`$.user` does not exist.", body, "passed"),
+    ]);
+}

@@ -81,7 +81,7 @@ fn a_section_that_nothing_carries_out_warns_and_a_failed_cleanup_keeps_a_draft()
     );
     run(&format!("{get}## Cleanup\n\nDelete the books."), &mock)
         .succeeded()
-        .shows("nothing does what Cleanup says");
+        .shows("Cleanup has only prose");
     run(&format!("{get}## Cleanup\n\nNothing to undo."), &mock).succeeded().hides("nothing does");
     let folder = Folder::project();
     folder.runbook(
@@ -112,4 +112,21 @@ fn a_login_that_gets_404_is_not_taken_for_a_record_that_is_gone() {
     );
     run_in(&folder, &mock, &[]).exited(1).shows("Cleanup: DELETE /seed: builder cannot sign in");
     assert_eq!(mock.lines(), ["POST /seed", "POST /login"]);
+}
+
+#[test]
+fn a_role_that_preconditions_refuse_gets_no_second_error_from_cleanup() {
+    let body = format!(
+        "## Preconditions\n\n{}## Steps\n\n{}## Cleanup\n\n{}",
+        setup_bullet("A shop:", "PUT /shops/s-<unique>", ""),
+        step("S01", "GET /shops", "200."),
+        setup_bullet("Remove it:", "DELETE /shops/s-<unique>", ""),
+    );
+    let folder = Folder::project();
+    folder.runbook("shop.flow", "roles: [admin]", &body);
+    let refusing = Mock::new(|_| reply(403, ""));
+    run_in(&folder, &refusing, &[]).exited(1).shows("Preconditions: PUT").hides("Cleanup");
+    let keeping =
+        Mock::new(|seen| reply(if seen.line.starts_with("DELETE") { 403 } else { 200 }, ""));
+    run_in(&folder, &keeping, &[]).exited(1).shows("Cleanup: DELETE");
 }

@@ -171,3 +171,21 @@ fn init_writes_no_password_into_the_config() {
         .hides("hunter2");
     assert!(!folder.read("docs/runbooks/runbooks.config.json").contains("hunter2"));
 }
+
+#[test]
+fn init_in_process_fits_the_version_of_axum() {
+    for (entry, call) in [
+        (r#""0.6.20""#, "axum::Server::from_tcp"),
+        (r#"{ version = "^0.3" }"#, "axum::Server::from_tcp"),
+        (r#""0.10""#, "axum::serve"),
+        ("{ workspace = true }", "axum::serve"),
+    ] {
+        let folder = Folder::empty();
+        folder.write(
+            "Cargo.toml",
+            format!("[package]\nname = \"a\"\n[dependencies]\naxum = {entry}\n"),
+        );
+        runbook(&folder, &["init", "--in-process", "axum"]).succeeded();
+        assert!(folder.read("tests/runbooks.rs").contains(call), "{entry}");
+    }
+}

@@ -1,7 +1,7 @@
 //! Replaces known secrets in a text, however they are encoded there.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ops::Bound;
+use std::ops::{Bound, Range};
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
@@ -72,6 +72,20 @@ pub(super) fn excerpt(secrets: &BTreeSet<String>, fragment: Fragment<'_>, limit:
         masked += &format!("… ({} bytes in all)", fragment.bytes_in_all);
     }
     masked
+}
+
+/// Where `text` has secrets, in order. Of two that overlap, only the first counts.
+pub(super) fn places(secrets: &BTreeSet<String>, text: &str) -> Vec<Range<usize>> {
+    let may_start = first_bytes(secrets);
+    let mut places: Vec<Range<usize>> = Vec::new();
+    for (at, _) in text.char_indices() {
+        if may_start[usize::from(text.as_bytes()[at])]
+            && places.last().is_none_or(|last| last.end <= at)
+        {
+            places.extend(longest_secret(secrets, text, at, usize::MAX).map(|end| at..end));
+        }
+    }
+    places
 }
 
 /// The bytes with which a secret can start, escaped or not. Most of a text has none of them.

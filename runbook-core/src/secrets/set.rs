@@ -80,6 +80,22 @@ impl Secrets {
         masking::excerpt(&lock(&self.0), fragment, limit)
     }
 
+    /// Those of the `pieces` of one text that hold a secret, or a part of one that spans several.
+    pub fn pieces_with_secrets<'t>(&self, pieces: &'t [String]) -> Vec<&'t str> {
+        let in_whole = masking::places(&lock(&self.0), &pieces.concat());
+        let (mut found, mut start) = (Vec::new(), 0);
+        for piece in pieces {
+            let end = start + piece.len();
+            let next = in_whole.get(in_whole.partition_point(|place| place.end <= start));
+            // A short secret must be a whole word, which it may be only in its own piece.
+            if next.is_some_and(|place| place.start < end) || self.mask(piece) != *piece {
+                found.push(piece.as_str());
+            }
+            start = end;
+        }
+        found
+    }
+
     /// [`Secrets::find_in_text`] and then [`Secrets::mask`], for a new text such as an error's.
     pub fn find_and_mask(&self, text: &str) -> String {
         self.find_in_text(text);

@@ -67,6 +67,8 @@ pub struct BrowserSettings {
     pub timeout: Option<Duration>,
     /// Further origins that the browser may go to, such as that of a sign-in service.
     pub origins: Vec<String>,
+    /// A text that the page shows only after a sign-in has worked.
+    pub signed_in_text: Option<String>,
 }
 
 /// An entry of `harness.values` or `harness.services`.
@@ -191,11 +193,12 @@ fn timeout(field: &Field<'_>) -> Option<Duration> {
 }
 
 fn browser(field: &Field<'_>) -> BrowserSettings {
-    field.only(&["program", "timeoutSeconds", "origins"]);
+    field.only(&["program", "timeoutSeconds", "origins", "signedInText"]);
     BrowserSettings {
         program: field.get("program").string(),
         timeout: timeout(field),
         origins: field.get("origins").strings(),
+        signed_in_text: field.get("signedInText").string(),
     }
 }
 

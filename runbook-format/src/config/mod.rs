@@ -19,6 +19,7 @@ pub use probes::{AcceptedFinding, ProbeKind};
 pub use roles::{Context, PermissionKey, Registry};
 use runbook_core::diagnostic::Source;
 use runbook_core::document::Field;
+use runbook_core::spelling::near_miss;
 pub use sign_in::{
     Basic, EVERY_ACCOUNT, Login, LoginBody, SignIn, SignInBase, SignInRequest, SignInTarget,
     SignUp, TokenSource,
@@ -127,6 +128,7 @@ impl Config {
         if version.json().is_some_and(|number| number != 1) {
             version.problem("must be 1");
         }
+        refuse_slips(top);
         let stack = stack(top);
         let (paths, app) = (top.get("paths"), top.get("app"));
         let runbooks_folder = runbooks_folder(&paths.get("runbooks"));
@@ -146,6 +148,29 @@ impl Config {
             has_design: top.get("design").is_set(),
             stale_days: top.get("staleDays").positive().unwrap_or(30),
             harness: Settings::read(&top.get("harness")),
+        }
+    }
+}
+
+/// Other tools keep keys of their own here, so unknown ones are allowed. But these slips would turn a
+/// check off, and leave the run green.
+fn refuse_slips(top: &Field<'_>) {
+    const OF_HARNESS: [&str; 4] = ["openapi", "whoami", "upstreams", "signIn"];
+    for key in OF_HARNESS {
+        let misplaced = top.get(key);
+        if misplaced.is_set() {
+            misplaced.problem_with_help("would be ignored here", "move it under `harness`");
+        }
+    }
+    let roles = top.get("roles");
+    for (map, keys) in [(top, &["harness", "roles", "accounts"][..]), (&roles, &["enabled"])] {
+        let missing = || keys.iter().copied().filter(|key| !map.get(key).is_set());
+        for unknown in map.unknown_entries(keys) {
+            if let Some(meant) = near_miss(unknown.key(), missing())
+                && !meant.eq_ignore_ascii_case(unknown.key())
+            {
+                unknown.problem_with_help("would be ignored", format!("did you mean `{meant}`?"));
+            }
         }
     }
 }

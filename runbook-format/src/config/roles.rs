@@ -94,8 +94,7 @@ impl Registry {
     }
 
     /// Every context, in the file's order.
-    #[cfg(feature = "command")]
-    pub(crate) fn contexts(&self) -> &[Context] {
+    pub fn contexts(&self) -> &[Context] {
         &self.contexts
     }
 

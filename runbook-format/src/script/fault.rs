@@ -117,7 +117,7 @@ impl Fault {
             let example = nearest(claim).filter(|_| surface == Surface::Api);
             let example = example.map(|it| format!(", such as \"{it}\"")).unwrap_or_default();
             format!(
-                "reword it as a built-in phrase{example}, start it with `Note:` (or quote it in `notes = […]`), or check it with a function"
+                "reword it as a built-in phrase{example}, start it with `Note:`, or check it with a Rust function"
             )
         };
         Self {

@@ -1,12 +1,25 @@
-//! The hidden fields of a login page.
+//! The fields of a login page.
 
 use runbook_core::escapes::decode_entities;
 
 /// A token in a form is plain enough that this needs no HTML parser.
 pub(super) fn input_value(page: &str, name: &str) -> Option<String> {
+    attribute(input(page, name)?, "value=").map(decode_entities)
+}
+
+/// Whether `page` has an input for each of the `fields`, and one of these takes a password.
+pub(super) fn is_the_form(page: &str, fields: &[(String, String)]) -> bool {
+    let mut has_password = false;
+    for (name, _) in fields {
+        let Some(input) = input(page, name) else { return false };
+        has_password |= attribute(input, "type=") == Some("password");
+    }
+    has_password
+}
+
+fn input<'t>(page: &'t str, name: &str) -> Option<&'t str> {
     let mut inputs = page.split("<input").skip(1).filter_map(|rest| rest.split('>').next());
-    let input = inputs.find(|tag| attribute(tag, "name=") == Some(name))?;
-    attribute(input, "value=").map(decode_entities)
+    inputs.find(|tag| attribute(tag, "name=") == Some(name))
 }
 
 fn attribute<'t>(tag: &'t str, key: &str) -> Option<&'t str> {

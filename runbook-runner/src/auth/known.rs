@@ -35,6 +35,8 @@ pub(crate) struct Session {
     pub(crate) credentials: Credentials,
     /// Each `Set-Cookie`, with the URL that it came from. Every pass keeps a jar of its own.
     pub(crate) cookies: Vec<(Url, String)>,
+    /// Whether the login's reply shows that the account is signed in.
+    pub(crate) is_proven: bool,
 }
 
 #[derive(Default)]

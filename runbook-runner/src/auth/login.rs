@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use reqwest::header::SET_COOKIE;
 use runbook_core::json::{Node, Path};
 use runbook_core::secrets::is_secret_name;
-use runbook_format::config::{Login, TokenSource};
+use runbook_format::config::{Login, LoginBody, TokenSource};
 use runbook_format::template::{Piece, Template};
 
 use super::credentials::{Header, Part};
+use super::form_input::is_the_form;
 use super::request::RequestFiller;
 use super::{Account, Credentials};
 use crate::{Response, Result};
@@ -31,6 +33,9 @@ impl LoginReply<'_> {
         }
         if self.leads_back() {
             return Err("leads back to its form".into());
+        }
+        if self.shows_form_again() {
+            return Err("shows its form again".into());
         }
         // The cookies of the page, or of the sign-up, are no sign that the login worked.
         let has_others = login.request.page.is_some() || login.sign_up.is_some();
@@ -101,6 +106,23 @@ impl LoginReply<'_> {
 
     fn value_at(&self, path: &str) -> Option<Node<'_>> {
         Path::dotted(path).first(self.response.node().ok()?)
+    }
+
+    /// Whether the app has surely let the account in. A cookie that the config does not name may be a
+    /// message that the login failed, and one that the page has set is a visitor's too.
+    pub(crate) fn proves_a_session(&self) -> bool {
+        let sets = |name: &String| {
+            let cookies = self.response.headers().get_all(SET_COOKIE);
+            cookies.iter().any(|it| it.as_bytes().starts_with(format!("{name}=").as_bytes()))
+        };
+        self.login.token.is_some() || self.login.cookie.as_ref().is_some_and(sets)
+    }
+
+    fn shows_form_again(&self) -> bool {
+        match (&self.login.request.body, self.response.text()) {
+            (Some(LoginBody::Form(fields)), Ok(page)) => is_the_form(page, fields),
+            _ => false,
+        }
     }
 
     /// Whether the reply redirects to the login, or to its page.

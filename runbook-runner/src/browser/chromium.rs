@@ -1,24 +1,29 @@
 //! The one browser of a runner.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use runbook_browser::Browser;
-use tokio::sync::OnceCell;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::environment::Environment;
 use crate::{Error, Result};
 
 /// Starts with the first pass that needs it.
 #[derive(Default)]
-pub(crate) struct Chromium(OnceCell<Result<Browser>>);
+pub(crate) struct Chromium {
+    browser: OnceCell<Result<Browser>>,
+    /// For each `loginPath` that was tried: whether a made-up user seems to be signed in too.
+    pub(super) admits_strangers: Mutex<HashMap<String, bool>>,
+}
 
 impl Chromium {
     pub(super) async fn get(&self, environment: &Environment) -> Result<&Browser> {
-        self.0.get_or_init(|| launch(environment)).await.as_ref().map_err(Error::clone)
+        self.browser.get_or_init(|| launch(environment)).await.as_ref().map_err(Error::clone)
     }
 
     pub(crate) fn stop(&self) {
-        if let Some(Ok(browser)) = self.0.get() {
+        if let Some(Ok(browser)) = self.browser.get() {
             browser.stop();
         }
     }

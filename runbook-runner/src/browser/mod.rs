@@ -8,6 +8,7 @@ mod design;
 mod fixture_replies;
 mod page;
 mod screenshot;
+mod sign_in;
 mod tabs;
 mod tracer;
 mod upstream;

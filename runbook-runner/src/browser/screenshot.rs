@@ -23,8 +23,3 @@ pub(super) fn save(context: &PassContext, suffix: &str, image: &[u8]) -> io::Res
         .map_err(files::at(&path))?;
     Ok(file)
 }
-
-/// Whether a text must be left blank in a picture.
-pub(super) fn is_secret(context: &PassContext, text: &str) -> bool {
-    context.environment.secrets.mask(text) != text
-}

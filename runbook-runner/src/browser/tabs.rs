@@ -1,4 +1,4 @@
-//! The tabs that a pass has in the browser, each signed in.
+//! The tabs that a pass has in the browser.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -30,13 +30,13 @@ pub(super) struct Tab {
     pub(super) page: Page,
     /// The steps that have acted on it, or failed, since it was last opened.
     pub(super) changed_by: Mutex<Vec<usize>>,
-    signed_in: OnceCell<Result>,
+    pub(super) signed_in: OnceCell<Result>,
 }
 
 /// One pass's part of the browser.
 pub(crate) struct PassBrowser {
     pub(crate) pass: Arc<PassState>,
-    chromium: Arc<Chromium>,
+    pub(super) chromium: Arc<Chromium>,
     tabs: tokio::sync::Mutex<BTreeMap<TabOwner, Arc<Tab>>>,
     /// The tab that was asked for last, which is the one that a failure shows.
     front: Mutex<Option<Arc<Tab>>>,
@@ -79,13 +79,10 @@ impl PassBrowser {
         context.environment.app.ui_url.as_ref().map_or_else(|| context.base_url(), Ok)
     }
 
-    pub(super) async fn tab(&self, owner: TabOwner) -> Result<Arc<Tab>> {
-        let tab = self.find_or_open(&owner).await?;
+    /// It may have yet to sign in.
+    pub(super) async fn bring_to_front(&self, owner: &TabOwner) -> Result<Arc<Tab>> {
+        let tab = self.find_or_open(owner).await?;
         *lock(&self.front) = Some(tab.clone());
-        let (TabOwner::Steps(role) | TabOwner::Helper(role)) = &owner;
-        let sign_in =
-            async || self.sign_in(&tab.page, role).await.map_err(|error| error.in_sign_in_of(role));
-        tab.signed_in.get_or_init(sign_in).await.clone()?;
         Ok(tab)
     }
 
@@ -94,11 +91,15 @@ impl PassBrowser {
         if let Some(tab) = tabs.get(owner) {
             return Ok(tab.clone());
         }
-        let browser = self.chromium.get(&self.pass.context.environment).await?;
-        let page = Page::new(browser, self.options(owner)?).await.map_err(browser_error)?;
+        let page = self.new_page(owner).await?;
         let tab = Arc::new(Tab { page, changed_by: Mutex::default(), signed_in: OnceCell::new() });
         tabs.insert(owner.clone(), tab.clone());
         Ok(tab)
+    }
+
+    pub(super) async fn new_page(&self, owner: &TabOwner) -> Result<Page> {
+        let browser = self.chromium.get(&self.pass.context.environment).await?;
+        Page::new(browser, self.options(owner)?).await.map_err(browser_error)
     }
 
     fn options(&self, owner: &TabOwner) -> Result<PageOptions> {
@@ -119,27 +120,6 @@ impl PassBrowser {
         })
     }
 
-    async fn sign_in(&self, page: &Page, role: &Role) -> Result {
-        if role.is_anonymous() {
-            return Ok(());
-        }
-        let environment = &self.pass.context.environment;
-        let Some(account) = environment.project.config.accounts.get(role) else {
-            return Err(Error::blocked("`accounts` in the config does not list it"));
-        };
-        let [user, password] = environment.variables.of_account(account)?;
-        environment.secrets.add(&password);
-        let url = self.base_url()?.join(account.login_path.as_deref().unwrap_or("/"))?;
-        self.open(page, url.as_str()).await?;
-        let status = page.state_now().await.map_or(200, |state| state.status);
-        let signed_in = page.sign_in(&user, &password).await.map_err(browser_error);
-        // A form may come with a 401, so the status only explains a failure.
-        signed_in.map_err(|error| match status {
-            200..400 => error,
-            _ => error.within(format_args!("{} came with status {status}", url.path())),
-        })
-    }
-
     pub(super) async fn open(&self, page: &Page, url: &str) -> Result {
         let start = &self.pass.context.environment.project.config.ui_start;
         page.open(url).await.map_err(|error| match error {
@@ -157,7 +137,7 @@ impl PassBrowser {
         let url = tab.page.eval("location.href").await.unwrap_or_default();
         let console = tab.page.take_console();
         let mut screen = Screen { url, console, screenshot: None, design: None };
-        if let Ok(image) = tab.page.screenshot(|text| screenshot::is_secret(context, text)).await {
+        if let Ok(image) = tab.page.screenshot(&context.environment.secrets).await {
             match screenshot::save(context, "", &image) {
                 Ok(file) => screen.screenshot = Some(file),
                 Err(error) => transcript.log(format!("no screenshot: {error}")),

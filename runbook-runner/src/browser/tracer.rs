@@ -75,7 +75,7 @@ impl<'a> Tracer<'a> {
 
     async fn draw(&mut self) {
         let (context, mut end) = (&self.pass.context, self.sentences.len().saturating_sub(1));
-        let is_secret = |text: &str| screenshot::is_secret(context, text);
+        let secrets = &context.environment.secrets;
         // If the page is still as in the last copy, that needs no drawing.
         let mut is_current =
             !self.snapshots.is_empty() && matches!(self.page.snapshot(false).await, Ok(None));
@@ -86,8 +86,8 @@ impl<'a> Tracer<'a> {
                 easel = Some(opened);
             }
             let image = match &easel {
-                Some(easel) => easel.draw(snapshot, is_secret).await,
-                None => self.page.screenshot(is_secret).await,
+                Some(easel) => easel.draw(snapshot, secrets).await,
+                None => self.page.screenshot(secrets).await,
             };
             let suffix = format!("-{}", first + 1);
             let file = image.ok().and_then(|image| screenshot::save(context, &suffix, &image).ok());

@@ -1,7 +1,9 @@
 //! "Does not exist", which must not hold just because its path is mistyped.
 
 use runbook_core::diagnostic::Span;
-use runbook_core::json::{Child, Path, Segment};
+use runbook_core::json::{Child, Json, Path, Segment, Shape};
+use runbook_core::spelling::near_miss;
+use runbook_format::expression::Expression;
 use runbook_format::phrases::api::Query;
 
 use super::matcher::Matcher;
@@ -18,18 +20,56 @@ pub(super) fn rule_out(
     let result = match query {
         Query::Path(path) => query::fill_path(matcher, path, span)
             .and_then(|path| rule_out_key(matcher, source, path, span)),
+        Query::JsonPath(path) => rule_out_values(matcher, source, query, span)
+            .and_then(|()| refuse_misspelt_key(matcher, source, path, span)),
         Query::ListOf(query) => return rule_out(matcher, source, query, span),
-        _ => query::find(matcher, source, query, Purpose::ToRuleOut, span).map(|values| {
-            for found in values {
-                matcher.report(|| {
-                    Mismatch::new(span, found.path, MismatchKind::Unwanted).actual(found.value)
-                });
-            }
-        }),
+        _ => rule_out_values(matcher, source, query, span),
     };
     if let Err(missing) = result {
         missing.report(matcher, span);
     }
+}
+
+fn rule_out_values(
+    matcher: &mut Matcher<'_>,
+    source: &Source<'_, '_>,
+    query: &Query,
+    span: Span,
+) -> Result<(), Missing> {
+    for found in query::find(matcher, source, query, Purpose::ToRuleOut, span)? {
+        matcher
+            .report(|| Mismatch::new(span, found.path, MismatchKind::Unwanted).actual(found.value));
+    }
+    Ok(())
+}
+
+/// A JSONPath may end at a key that is missing, as `$.error.code` does. But `$.usres[*].hash` would
+/// then never look at `users`.
+fn refuse_misspelt_key(
+    matcher: &mut Matcher<'_>,
+    source: &Source<'_, '_>,
+    path: &Expression,
+    span: Span,
+) -> Result<(), Missing> {
+    for (parent, key) in path.inner_keys() {
+        let parents =
+            query::find(matcher, source, &Query::JsonPath(parent), Purpose::ToTest, span)?;
+        let (mut near, mut has_key) = (None, false);
+        for parent in parents {
+            let Shape::Object(members) = parent.value.node().shape() else { continue };
+            let keys: Vec<_> = members.iter().map(|(key, _)| key.text()).collect();
+            has_key |= keys.iter().any(|other| other == key);
+            if near.is_none() {
+                let meant = near_miss(key, keys.iter().map(|other| &**other));
+                near = meant.map(|meant| (parent.path, Json::from(meant)));
+            }
+        }
+        if let Some((at, meant)) = near.filter(|_| !has_key) {
+            let mismatch = Mismatch::new(span, at, MismatchKind::MisspeltKey);
+            matcher.report(|| mismatch.expected(key).actual(meant));
+        }
+    }
+    Ok(())
 }
 
 fn rule_out_key(

@@ -62,6 +62,9 @@ pub enum MismatchKind {
     NoStretch,
     /// A JSONPath or an XPath selects nothing, or the reply has no such cookie or link.
     NotFound,
+    /// A JSONPath that is to select nothing goes through a key that is nearly one of the reply's.
+    /// `expected` is the path's key, and `actual` the reply's.
+    MisspeltKey,
     /// A statement does not hold. `expected` completes "expected it …".
     Statement,
     /// Several items fit, and would give the name different values.
@@ -180,6 +183,10 @@ impl Mismatch {
             MismatchKind::TwoReadings => format!(
                 "{path}: the response has this as one key and as nested keys; say which with a \
                  JSONPath, as in `$['a.b']`"
+            ),
+            MismatchKind::MisspeltKey => format!(
+                "{path} has no key `{expected}` but has {actual}, so the rest of the path was not checked; \
+                 correct the spelling or, if it is meant, end the path at `{expected}`"
             ),
             MismatchKind::NotFound => match &path.part {
                 ReplyPart::Cookie(name) => format!("this response sets no `{name}` cookie"),

@@ -40,6 +40,8 @@ pub struct Work {
     pub pipelines: Vec<RunbookId>,
     /// The names of the tests that are no cells. They tell a retry from another test.
     pub other_tests: Vec<String>,
+    /// Under nextest: all the runbooks of the test binary.
+    pub suite: Vec<RunbookId>,
 }
 
 /// What becomes of the app and the browser after a run.
@@ -59,7 +61,9 @@ impl Work {
             let id = &job.loaded.runbook.id;
             cells.extend(job.selected.iter().map(|cell| (id, job.index, cell.step)));
         }
-        mark_start(project, settings, ids, (cells, &self.other_tests))
+        let mut started = mark_start(project, settings, ids, (cells, &self.other_tests))?;
+        started.suite.clone_from(&self.suite);
+        Ok(started)
     }
 }
 

@@ -81,7 +81,7 @@ impl SharedTest {
         // A pass that is claimed and not stored has ended its process, as by nextest's timeout.
         // It would do that to each of its tests in turn.
         if (is_wanted || self.is_last()) && self.folder.claim().unwrap_or(false) {
-            return self.run_whole(runner, cancel, lock, on_event, warnings);
+            return self.run_whole(runner, cancel, lock, on_event);
         }
         Ok(None)
     }
@@ -90,15 +90,11 @@ impl SharedTest {
         self.whole.last().is_some_and(|last| last.step == self.step)
     }
 
-    /// A failed Cleanup may be due to any step, even one that the filter leaves out. So such a
-    /// run stands only for the last test, and each other one finds out for itself.
-    fn can_use(&self, pass: &StoredPass) -> bool {
-        pass.cleanup_failures.is_empty() || self.is_last()
-    }
-
-    fn take(&self, stored: StoredPass, warnings: &mut Vec<String>) -> Option<PassResult> {
-        if !self.can_use(&stored) {
-            return None;
+    fn take(&self, mut stored: StoredPass, warnings: &mut Vec<String>) -> Option<PassResult> {
+        // A failed Cleanup fails the test that ran the pass, which no filter has left out. It also
+        // fails the last test, since only a retry of that one runs all the steps again.
+        if !self.is_last() {
+            stored.cleanup_failures.clear();
         }
         let result = self.own_part(&stored, |step| self.folder.cell(step))?;
         if result.cells.iter().any(|cell| cell.state.is_bad()) {
@@ -116,7 +112,6 @@ impl SharedTest {
         cancel: &Cancel,
         lock: Lock,
         on_event: &mut dyn FnMut(Event),
-        warnings: &mut Vec<String>,
     ) -> Result<Option<PassResult>, Error> {
         let mut ended = None;
         let selection = Selection::of_separate_cells(&self.job, self.whole.clone());
@@ -133,17 +128,11 @@ impl SharedTest {
         let ran_by = self.job.loaded.test_name(self.job.plan(), self.step);
         let pass = StoredPass { ran_by, bad_steps, cleanup_failures };
 
-        let is_stored = !cancel.is_cancelled()
-            && self.folder.store(&pass, cells.iter().map(|(&step, cell)| (step, cell))).is_ok();
-        drop(lock);
-        if is_stored && !self.can_use(&pass) {
-            for failure in &pass.cleanup_failures {
-                warnings.push(format!(
-                    "Cleanup failed after the whole pass, so this test ran again alone: {failure}"
-                ));
-            }
-            return Ok(None);
+        if !cancel.is_cancelled() {
+            // Without it, each other test runs alone.
+            let _ = self.folder.store(&pass, cells.iter().map(|(&step, cell)| (step, cell)));
         }
+        drop(lock);
         Ok(self.own_part(&pass, |step| cells.get(&step).cloned()))
     }
 

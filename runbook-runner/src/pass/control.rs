@@ -66,6 +66,27 @@ impl<'a> Control<'a> {
         Ok(())
     }
 
+    /// The same, for an account whose request was not refused.
+    pub(crate) async fn require_unlike_a_visitor(&self) -> Result {
+        let knowledge = self.pass.accounts.known().of(self.role);
+        let mut knowledge = knowledge.lock().await;
+        if knowledge.is_signed_in {
+            return Ok(());
+        }
+        let (role, before) = (self.role, self.pass.transcript.bookmark());
+        if let Some(whoami) = self.whoami() {
+            self.ask_whoami(whoami, &mut knowledge).await?;
+        } else if !self.has_a_read_of_its_own(&mut knowledge).await {
+            let message = format!(
+                "anonymous gets in here too, and nothing shows that {role} is signed in, so its response may be a visitor's"
+            );
+            return Err(Error::blocked(message).help(HELP));
+        }
+        knowledge.is_signed_in = true;
+        self.pass.transcript.go_back_to(&before);
+        Ok(())
+    }
+
     /// For a denial with a 2xx status, where the body has told the account from a stranger.
     pub(crate) async fn note_signed_in(&self) {
         self.pass.accounts.known().of(self.role).lock().await.is_signed_in = true;
@@ -115,13 +136,9 @@ impl<'a> Control<'a> {
             Some(other) if other != status && is_refusal(other) => return Ok(()),
             _ => {}
         }
-        let before = self.pass.transcript.bookmark();
-        for read in self.pass.history.allowed_reads(role) {
-            if self.tells_them_apart(read, knowledge).await {
-                return Ok(());
-            }
+        if self.has_a_read_of_its_own(knowledge).await {
+            return Ok(());
         }
-        self.pass.transcript.go_back_to(&before);
         let stranger = match stranger {
             Some(other) if other == status => "so did made-up credentials".into(),
             Some(other) => format!("made-up credentials got {other}, which is inconclusive"),
@@ -133,7 +150,18 @@ impl<'a> Control<'a> {
         Err(Error::blocked(message).help(HELP))
     }
 
-    /// Whether a stranger is refused a `GET` that the account was allowed.
+    /// Whether a stranger is refused any `GET` that the account was allowed.
+    async fn has_a_read_of_its_own(&self, knowledge: &mut Knowledge) -> bool {
+        let before = self.pass.transcript.bookmark();
+        for read in self.pass.history.allowed_reads(self.role) {
+            if self.tells_them_apart(read, knowledge).await {
+                return true;
+            }
+        }
+        self.pass.transcript.go_back_to(&before);
+        false
+    }
+
     async fn tells_them_apart(&self, read: Request, knowledge: &mut Knowledge) -> bool {
         match self.as_stranger(&read, knowledge).await {
             // The record may be gone by now, for everyone.

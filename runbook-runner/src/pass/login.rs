@@ -44,7 +44,7 @@ impl LoginFlow<'_> {
                 for (from, set_cookie) in &session.cookies {
                     self.account.keep_cookie(set_cookie, from);
                 }
-                self.note_login();
+                self.note_login(session);
                 return Ok(session.credentials.clone());
             }
             _ => {}
@@ -82,13 +82,13 @@ impl LoginFlow<'_> {
             reply.token(self.account).map_err(|why| self.failed(request, &response, &why))?;
         self.transcript.go_back_to(&before);
         session.credentials = reply.credentials(token.as_deref(), &filler)?;
-        self.note_login();
+        session.is_proven = reply.proves_a_session();
+        self.note_login(&session);
         Ok(session)
     }
 
-    fn note_login(&self) {
-        // A cookie that the config does not name may be a message that the login failed.
-        if self.login.token.is_some() || self.login.cookie.is_some() {
+    fn note_login(&self, session: &Session) {
+        if session.is_proven {
             self.account.note_login();
         }
     }

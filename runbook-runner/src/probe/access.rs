@@ -258,7 +258,10 @@ async fn let_in(
         .filter(|_| *kind == ProbeKind::UntestedRole && plan.key.role == attempt.probe.role);
     let title = match intrusion.forgery {
         Some(_) => "Bad credentials are refused".into(),
-        None => format!("It is refused for {role}"),
+        None => {
+            let path = route::path(written).replace('<', "{").replace('>', "}");
+            format!("{} {path} is refused for {role}", written.method)
+        }
     };
     let paste: Vec<Paste> = match own_cell {
         // A run fails on it already.

@@ -112,6 +112,11 @@ impl<'a> Rules<'a> {
         status.is_some_and(|status| status.value.allows(201))
     }
 
+    /// Whether the project has roles, but tells no role's own records from those of others.
+    pub(super) fn says_nothing_of_owners(&self) -> bool {
+        self.registry.is_some_and(|registry| registry.contexts().is_empty())
+    }
+
     /// Whether the path names a record that the runbook's cases are about.
     pub(super) fn case_counts(&self, request: &Request) -> bool {
         let captures = |of_a_case: bool| -> Vec<&str> {

@@ -28,6 +28,14 @@ pub(super) struct End<'a> {
     pub(super) ended: &'a str,
 }
 
+/// Written once for each test binary under nextest, where a process knows only its own test. It shows
+/// which runbooks a lost partition has taken with it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Suite {
+    pub(super) version: u32,
+    pub(super) binary: Vec<RunbookId>,
+}
+
 impl Start {
     /// Whether the process may have had results for `id`.
     pub(super) fn concerns(&self, id: &RunbookId) -> bool {

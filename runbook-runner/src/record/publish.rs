@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use runbook_format::{Error, RunbookId};
+use runbook_format::{Error, Project, RunbookId};
 
 use super::combined::CombinedJunit;
 use super::junit_files::JunitFolder;
-use super::start::{Started, package_in};
-use crate::results::RunbookResult;
+use super::start::{Started, mark_start, package_in};
+use super::store::Store;
+use crate::results::{RunbookResult, Subject};
 use crate::{LoadedRunbook, Settings};
 
 /// Stores this process's results and its end, and writes JUnit from those of the whole run. Gives
 /// the results that the run's other processes had stored for the same runbooks.
 pub(crate) fn publish(
-    Started { store, mark }: &Started,
+    Started { store, mark, suite }: &Started,
     settings: &Settings,
     runbooks: &[Arc<LoadedRunbook>],
     results: &mut [RunbookResult],
@@ -37,6 +38,9 @@ pub(crate) fn publish(
         } else {
             unfinished.push(other);
         }
+    }
+    if !suite.iter().all(|id| stored.suite.contains(id)) {
+        store.append_suite(suite)?;
     }
     store.append_end(results, &ended)?;
 
@@ -73,4 +77,22 @@ pub(crate) fn publish(
     }
     written?;
     Ok(stored.results)
+}
+
+/// Adds the failures of a teardown that came after the run's last test. They count as the last
+/// runbook's, so its JUnit gets an `<error>`, and it is not recorded as passed.
+pub fn publish_late_failures(
+    project: &Project,
+    settings: &Settings,
+    failures: &[String],
+) -> Result<(), Error> {
+    let stored = Store::new(&project.root, settings).earlier(|_| true)?;
+    let Some(last) = stored.results.into_iter().rfind(|it| it.subject == Subject::Runbook) else {
+        return Ok(());
+    };
+    let started = mark_start(project, settings, vec![last.id.clone()], "teardown")?;
+    let (cells, failed_ancestors) = Default::default();
+    let late =
+        RunbookResult { cells, failed_ancestors, cleanup_failures: failures.to_vec(), ..last };
+    publish(&started, settings, &[], &mut [late]).map(drop)
 }

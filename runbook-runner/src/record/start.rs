@@ -19,6 +19,8 @@ use crate::unique::unique_text;
 pub(crate) struct Started {
     pub(super) store: Store,
     pub(super) mark: Start,
+    /// Under nextest: all the runbooks of the test binary.
+    pub(crate) suite: Vec<RunbookId>,
 }
 
 /// Marks the start of a process that is to run the `tests` of `ids`.
@@ -68,10 +70,13 @@ fn mark(
     };
     // Each part is tried, since a full disk that takes no mark still lets a file be removed.
     let lock = store.lock();
+    let is_first_process = !store.exists();
     NotPassed::remove_runs(&store.root, &store.expired_runs());
     let marked = store.append_start(&mark);
     let folder = JunitFolder::new(&store.root);
     let cleared = match &mark.ids {
+        // Nextest does not say which tests are to follow, and may stop before it has started them.
+        Some(_) if settings.nextest.is_some() && is_first_process => folder.remove_all(),
         Some(ids) => folder.remove(ids),
         None => folder.remove_all(),
     };
@@ -84,5 +89,5 @@ fn mark(
             help: make .runbooks in the project's root a folder that can be written; the rest may be read-only"
         ))
     })?;
-    Ok(Started { store, mark })
+    Ok(Started { store, mark, suite: Vec::new() })
 }

@@ -1,15 +1,17 @@
 //! `.runbooks/runs/<run>.jsonl`: the results of one run, to which each of its processes adds.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use runbook_core::files::{self, Lock};
-use runbook_format::{Error, Project};
+use runbook_format::{Error, Project, RunbookId};
 use serde::Serialize;
 
-use super::marks::{End, Start};
+use super::cargo::cargo_invocation;
+use super::marks::{End, Start, Suite};
 use super::run_folder::newest_first;
 use crate::Settings;
 use crate::results::{RunbookResult, VERSION};
@@ -34,6 +36,8 @@ pub struct StoredRun {
     pub results: Vec<RunbookResult>,
     /// The processes that have not ended, oldest first.
     pub(super) unfinished: Vec<Start>,
+    /// Under nextest: the runbooks of its test binaries, whether or not any of their tests started.
+    pub suite: BTreeSet<RunbookId>,
     last_start: Option<String>,
 }
 
@@ -103,6 +107,12 @@ impl Store {
                     open.retain(|(started, _)| *started != name);
                     continue;
                 }
+                Some(Line::Suite) => {
+                    // A line that was cut short is of a process that has no end.
+                    let suite = serde_json::from_str::<Suite>(line);
+                    run.suite.extend(suite.into_iter().flat_map(|suite| suite.binary));
+                    continue;
+                }
                 Some(Line::Results(id)) if !wanted(id) => continue,
                 _ => {}
             }
@@ -145,6 +155,10 @@ impl Store {
 
     pub(super) fn append_start(&self, start: &Start) -> io::Result<()> {
         self.append(|file| write_line(file, start))
+    }
+
+    pub(super) fn append_suite(&self, ids: &[RunbookId]) -> io::Result<()> {
+        self.append(|file| write_line(file, &Suite { version: VERSION, binary: ids.to_vec() }))
     }
 
     /// Adds the results of a process, and then the end of each process that they stand for.
@@ -191,6 +205,7 @@ enum Line<'l> {
     End(&'l str),
     /// With the id of the runbook.
     Results(&'l str),
+    Suite,
 }
 
 impl<'l> Line<'l> {
@@ -200,6 +215,7 @@ impl<'l> Line<'l> {
         let name_after = |key: &str| rest.get(key.len()..key.len() + UNIQUE_LENGTH);
         match rest.as_bytes() {
             [b's', ..] => Some(Self::Start(name_after("started\":\"")?)),
+            [b'b', ..] => Some(Self::Suite),
             [b'e', ..] => Some(Self::End(name_after("ended\":\"")?)),
             _ => Some(Self::Results(rest.strip_prefix("id\":\"")?.split_once('"')?.0)),
         }
@@ -209,20 +225,4 @@ impl<'l> Line<'l> {
 fn is_newer(line: &str) -> bool {
     let value = serde_json::from_str::<serde_json::Value>(line).unwrap_or_default();
     value["version"].as_u64().is_some_and(|version| version > VERSION.into())
-}
-
-/// Cargo gives its test binaries no id in common. Its process and the moment that it started are
-/// one, where `/proc` tells them.
-#[cfg(target_os = "linux")]
-fn cargo_invocation() -> Option<String> {
-    let parent = std::os::unix::process::parent_id();
-    let stat = fs::read_to_string(format!("/proc/{parent}/stat")).ok()?;
-    let started = stat.split_once(" (cargo) ")?.1.split(' ').nth(19)?;
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
-    Some(format!("cargo-{}-{parent}-{started}", boot.get(..8)?))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn cargo_invocation() -> Option<String> {
-    None
 }

@@ -1,9 +1,11 @@
 //! A runbook's steps by its passes, with the state of each cell.
 
+use std::collections::HashMap;
+
 use runbook_format::syntax::Step;
 use runbook_format::{Plan, Runbook, State};
 
-use crate::results::RunbookResult;
+use crate::results::{CellResult, RunbookResult};
 
 /// Wider grids are cut into several.
 const WIDTH: usize = 120;
@@ -11,14 +13,13 @@ const TITLE_CHARACTERS: usize = 44;
 
 /// The steps by the passes that ran, with each cell's state. A line break stands before each line.
 pub fn grid(runbook: &Runbook, plan: &Plan, result: &RunbookResult) -> String {
-    let states = result.states();
+    let cells: HashMap<_, _> = result.cells.iter().map(|cell| (cell.cell(), word(cell))).collect();
     let titles = column(String::new(), runbook.steps.iter().map(title));
     let mut text = String::new();
     let mut lines = titles.clone();
     for pass in &plan.passes {
-        let state_of = |step| states.get(&pass.cell_key(runbook, step)).copied();
-        let words: Vec<_> =
-            (0..runbook.steps.len()).map(|step| state_of(step).map_or("", word)).collect();
+        let word_at = |step| cells.get(&pass.cell_key(runbook, step)).copied().unwrap_or("");
+        let words: Vec<_> = (0..runbook.steps.len()).map(word_at).collect();
         if words.iter().all(|word| word.is_empty()) {
             continue;
         }
@@ -35,14 +36,15 @@ pub fn grid(runbook: &Runbook, plan: &Plan, result: &RunbookResult) -> String {
     text
 }
 
-fn word(state: State) -> &'static str {
-    match state {
+fn word(cell: &CellResult) -> &'static str {
+    match cell.state {
         State::Passed => "ok",
+        State::Failed if cell.unstated_status().is_some() => "?",
         State::Failed => "FAILED",
         State::Blocked => "BLOCKED",
         State::BlockedByParent => "by parent",
         State::NotApplicable => "n/a",
-        State::Waived | State::NoAccount => state.as_str(),
+        State::Waived | State::NoAccount => cell.state.as_str(),
     }
 }
 

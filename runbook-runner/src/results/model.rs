@@ -128,6 +128,12 @@ pub struct CellResult {
 }
 
 impl CellResult {
+    /// The status that it got, if all that is wrong is that its step says `Expected: ?`.
+    pub fn unstated_status(&self) -> Option<u16> {
+        let seen = self.observation.as_ref()?;
+        (seen.is_unstated && seen.status < 500).then_some(seen.status)
+    }
+
     /// A result with only its state.
     pub fn new(step: &Step, pass: &PassKey, state: State) -> Self {
         let PassKey { role, case, viewport } = pass.clone();

@@ -8,7 +8,6 @@ use runbook_format::script::Script;
 use runbook_format::{Checked, Error, Plan, PlannedPass, Project, Runbook, Surface, UpstreamMode};
 
 use crate::Module;
-use crate::variables::Variables;
 
 /// A valid runbook, ready to run.
 pub struct LoadedRunbook {
@@ -31,15 +30,7 @@ impl LoadedRunbook {
         }
         let mut scheduling = project.config.harness.scheduling(&runbook.id);
         scheduling.isolated |= module.isolated;
-        let mut plan = Plan::new(project, &runbook);
-        if runbook.front.surface == Surface::Ui {
-            let variables = Variables::load(project)?;
-            for pass in &mut plan.passes {
-                let account =
-                    pass.key.role.as_ref().and_then(|role| project.config.accounts.get(role));
-                pass.no_account |= account.is_some_and(|account| variables.leave_out(account));
-            }
-        }
+        let plan = Plan::new(project, &runbook);
         Ok(Self {
             runbook: Arc::new(runbook),
             plan,

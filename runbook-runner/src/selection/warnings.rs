@@ -30,7 +30,7 @@ pub(crate) fn warnings_before_run(
         warnings
             .push(format!("{id} is in review ({}), so its text may be wrong", reasons.join(", ")));
     }
-    warnings.extend(roles_with_no_account(loaded, environment));
+    warnings.extend(roles_with_no_account(loaded));
     // A function may do what the prose says, and may bind any name.
     if loaded.module.has_functions() {
         return warnings;
@@ -39,7 +39,7 @@ pub(crate) fn warnings_before_run(
         [("Preconditions", &runbook.preconditions), ("Cleanup", &runbook.cleanup)]
     {
         if !has_blocks(bullets) && says_something(bullets) {
-            warnings.push(format!("{id}: nothing does what {name} says; give it an `http` block or a function, or start it with `Note:`"));
+            warnings.push(format!("{id}: {name} has only prose, so Runbook sends nothing for it; add an `http` block or a function, or start the prose with `Note:`"));
         }
     }
     let sign_ins = environment.project.config.harness.sign_in.values();
@@ -52,19 +52,11 @@ pub(crate) fn warnings_before_run(
     warnings
 }
 
-fn roles_with_no_account(loaded: &LoadedRunbook, environment: &Environment) -> Vec<String> {
+fn roles_with_no_account(loaded: &LoadedRunbook) -> Vec<String> {
     let left_out = loaded.plan.passes.iter().filter(|pass| pass.no_account);
     let roles: BTreeSet<_> = left_out.filter_map(|pass| pass.key.role.as_ref()).collect();
-    let mut warnings = Vec::new();
-    for role in roles {
-        let account = environment.project.config.accounts.get(role);
-        let why = match account.map(|account| environment.variables.of_account(account)) {
-            Some(Err(why)) => why.to_string(),
-            _ => "`accounts` in the config does not list it".into(),
-        };
-        warnings.push(format!("{}: nothing is proven for {role}: {why}", loaded.runbook.id));
-    }
-    warnings
+    let (id, why) = (&loaded.runbook.id, "`accounts` in the config does not list it");
+    roles.iter().map(|role| format!("{id}: nothing is proven for {role}: {why}")).collect()
 }
 
 fn cleanup_never_sent(loaded: &LoadedRunbook, environment: &Environment) -> Vec<String> {

@@ -5,7 +5,7 @@ use runbook_format::script::{ApiStep, FollowUp, Preparation};
 use runbook_format::{Outcome, PlannedCell};
 
 use super::outbound::Outbound;
-use super::{call_claims, denial};
+use super::{call_claims, denial, visitor};
 use crate::pass::{PassState, Refusal, UserThread};
 use crate::user_code::{StepRequest, UserCode};
 use crate::{Error, Request, Result};
@@ -31,6 +31,7 @@ pub(super) async fn run(
     }
 
     let denied = (cell.outcome == Outcome::Denied).then(|| request.clone());
+    let lesser = visitor::may_be_one(cell, pass).then(|| request.clone());
     let answer = code.checker(pass).exchange(request, &expected.checks).await;
     let answer = answer.map_err(|error| error.at(line))?;
     let response = answer.response;
@@ -75,6 +76,10 @@ pub(super) async fn run(
         let span = expected.checks.status.map_or(line, |status| status.span);
         let controlled = Box::pin(denial::require_controls(step, cell, refusal, pass, code)).await;
         controlled.map_err(|error| error.at(span))?;
+    }
+    if let Some(request) = lesser {
+        let control = visitor::rule_out(step, cell, (request, &response), pass, code);
+        Box::pin(control).await.map_err(|error| error.at(line))?;
     }
     Ok(())
 }

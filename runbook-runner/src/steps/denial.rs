@@ -6,14 +6,11 @@ use runbook_format::phrases::api::Checks;
 use runbook_format::script::{ApiStep, Fault};
 use runbook_format::{Outcome, PlannedCell};
 
-use super::echo;
+use super::{echo, visitor};
 use crate::error::refuse_faults;
 use crate::pass::{Control, PassState, Refusal, UserThread};
 use crate::user_code::UserCode;
 use crate::{Error, Request, Response, Result};
-
-/// A refusal is small. In a larger body, only the top is held against the common block.
-const SEARCHED_BYTES: usize = 1 << 20;
 
 /// Whether [`before_request`] has anything to do.
 pub(super) fn needs_a_look(step: &ApiStep, pass: &PassState) -> bool {
@@ -51,6 +48,7 @@ fn expects_a_refusal(pass: &PassState) -> bool {
         let step = pass.context.script.steps[cell.step].as_api();
         let status = step.and_then(|step| step.expected.of(cell).checks.status);
         cell.outcome == Outcome::Denied
+            || visitor::may_be_one(cell, pass)
             || status.is_some_and(|status| status.value.allows(401) || status.value.allows(403))
     })
 }
@@ -81,11 +79,7 @@ pub(super) async fn refuse_leak(
                 .help("the app refuses the request, but sends the data all the same")
                 .at(span));
         }
-        if body.raw().len() <= SEARCHED_BYTES {
-            places.extend(
-                children(place).into_iter().filter(|child| child.raw().starts_with(['{', '['])),
-            );
-        }
+        places.extend(children(place).into_iter().filter(|child| child.is_container()));
     }
     Ok(())
 }

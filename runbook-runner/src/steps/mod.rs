@@ -12,5 +12,6 @@ mod rows;
 mod setup;
 #[cfg(feature = "ui")]
 mod ui;
+mod visitor;
 
 pub(crate) use pass_runner::PassRunner;

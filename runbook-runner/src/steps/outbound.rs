@@ -120,8 +120,11 @@ impl<'a> Outbound<'a> {
         Ok(())
     }
 
-    /// The cell's own checks have passed, and the control of its denial may send requests.
+    /// The cell's own checks have passed, and a control may send requests.
     pub(super) async fn begin_control(self) -> Result {
+        if self.upstreams.stubs().stage == Stage::LetIn {
+            call_claims::expect_stubs_used(&self.claims_of_cell(), self.pass).await?;
+        }
         self.pause_after_step().await;
         let audited =
             call_claims::audit(When::InTheStep, &self.claims_of_cell(), self.pass, Ok(()));

@@ -34,6 +34,9 @@ pub(super) async fn send(
     let line = format!("{} {}", request.method, request.url.path());
     let may_be_undone =
         matches!(may_be_gone, MayBeGone::OrNeverDone) && request.method != Method::DELETE;
+    // A role that Preconditions refused is refused here too, and has left nothing behind.
+    let was_never_made =
+        matches!(may_be_gone, MayBeGone::Always) && pass.history.was_never_made(&request.url);
     let may_be_gone = request.method == Method::DELETE
         && match may_be_gone {
             MayBeGone::Never => false,
@@ -53,6 +56,7 @@ pub(super) async fn send(
         let status = response.status();
         if may_be_gone && matches!(status, 404 | 410)
             || is_surely_gone && status == 403
+            || was_never_made && matches!(status, 401 | 403)
             || may_be_undone && matches!(status, 404 | 409 | 410)
         {
             return Ok(());

@@ -159,28 +159,21 @@ fn a_signal_ends_the_wait_and_an_interrupted_pass_is_not_shared() {
 }
 
 #[test]
-fn a_cleanup_that_fails_once_fails_the_last_test() {
+fn a_failed_cleanup_fails_the_test_that_ran_the_pass_and_the_last_one() {
     let (folder, is_due) = (Folder::empty(), AtomicBool::new(false));
     let mock = Mock::new(move |seen| {
         let was_due = is_due.swap(seen.line == "GET /4", Ordering::SeqCst);
         reply(if was_due { 500 } else { 200 }, "")
     });
-    // S04 is to blame, and may be filtered out.
-    for step in 1..=3 {
-        process(&folder, &mock, FLOW, step).run().succeeded();
-    }
-    assert!(!folder.read(".runbooks/junit/shop.flow.xml").contains("<error"));
-    process(&folder, &mock, FLOW, 4).run().exited(101).shows("the Cleanup after it failed");
-    assert_eq!(count(&mock, "GET /4"), 1);
+    process(&folder, &mock, FLOW, 1).run().succeeded();
+    // S04 is to blame. It may be filtered out, but its data stays behind all the same.
+    process(&folder, &mock, FLOW, 2).run().exited(101).shows("the Cleanup after it failed");
     assert!(folder.read(".runbooks/junit/shop.flow.xml").contains("Cleanup failed"));
-}
-
-#[test]
-fn a_cleanup_that_always_fails_fails_each_test_and_each_retry() {
-    let (folder, mock) = (Folder::empty(), shop("POST /after"));
-    for step in [1, 2, 2, 3, 4, 4] {
-        process(&folder, &mock, FLOW, step).run().exited(101).shows("the Cleanup after it failed");
+    process(&folder, &mock, FLOW, 3).run().succeeded();
+    for _try in 0..2 {
+        process(&folder, &mock, FLOW, 4).run().exited(101).shows("the Cleanup after it failed");
     }
+    assert_eq!(count(&mock, "GET /4"), 2);
 }
 
 #[test]

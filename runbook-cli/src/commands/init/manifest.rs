@@ -24,7 +24,8 @@ pub(super) struct TestTarget<'a> {
 }
 
 /// A test file that builds: it leaves out, each with its reason, the runbooks that cannot run yet.
-fn test_file(project: &Project, runbooks: &[RunbookFile], framework: Option<Framework>) -> String {
+/// `app` is the code that starts the app in process.
+fn test_file(project: &Project, runbooks: &[RunbookFile], app: Option<&str>) -> String {
     let mut left_out = String::new();
     for file in runbooks {
         if let Some(why) = why_left_out(project, file) {
@@ -34,8 +35,8 @@ fn test_file(project: &Project, runbooks: &[RunbookFile], framework: Option<Fram
     }
     let globs =
         if left_out.is_empty() { "\"*\"".into() } else { format!("\n    \"*\",\n{left_out}") };
-    let (top, harness) = match framework {
-        Some(framework) => (framework.template(), "Harness::new().app(start)"),
+    let (top, harness) = match app {
+        Some(code) => (code, "Harness::new().app(start)"),
         None => ("use runbook_harness::prelude::*;\n", ""),
     };
     format!(
@@ -132,12 +133,15 @@ pub(super) fn add_test_target(
         ));
     }
     let TestTarget { dependency, framework, runbooks } = target;
-    if let Some(package) = framework.map(Framework::package)
-        && !depends_on(&document, package)
-    {
-        return Err(refuse(&format!(
-            "the test file needs {package}; run this in the app's crate, or `cargo add --dev {package}`"
-        )));
+    let mut app = None;
+    if let Some(framework) = framework {
+        let package = framework.package();
+        let Some(version) = required_version(&document, package) else {
+            return Err(refuse(&format!(
+                "the test file needs {package}; run this in the app's crate, or `cargo add --dev {package}`"
+            )));
+        };
+        app = Some(framework.template(version));
     }
     let dependencies =
         document.entry("dev-dependencies").or_insert(toml_edit::table()).as_table_like_mut();
@@ -169,7 +173,7 @@ pub(super) fn add_test_target(
     // A target with a `path` has its file elsewhere.
     let is_elsewhere = targets.iter().any(|target| is_ours(target) && target.contains_key("path"));
     if !has_file && !is_elsewhere {
-        change.edit(&path(TEST_FILE), "", test_file(project, runbooks, framework));
+        change.edit(&path(TEST_FILE), "", test_file(project, runbooks, app));
     }
     let mut edited = document.to_string();
     if manifest.contains("\r\n") {
@@ -179,9 +183,11 @@ pub(super) fn add_test_target(
     Ok(())
 }
 
-fn depends_on(manifest: &DocumentMut, package: &str) -> bool {
-    let lists = |table| manifest.get(table).is_some_and(|table| table.get(package).is_some());
-    lists("dependencies") || lists("dev-dependencies")
+/// `None` if the crate does not depend on `package`. It is empty if the entry names no version.
+fn required_version<'m>(manifest: &'m DocumentMut, package: &str) -> Option<&'m str> {
+    let entry_in = |table| manifest.get(table)?.get(package);
+    let entry = entry_in("dependencies").or_else(|| entry_in("dev-dependencies"))?;
+    Some(entry.get("version").unwrap_or(entry).as_str().unwrap_or_default())
 }
 
 fn starts_an_app(test_file: &str) -> bool {

@@ -112,6 +112,11 @@ pub(crate) fn run(global: &Global, arguments: Arguments) -> Result {
             "next: {}",
             if manifest.is_some() { "cargo test --test runbooks" } else { "runbook run" }
         );
+        if root.ancestors().any(|folder| folder.join("Cargo.lock").exists()) && manifest.is_some() {
+            say!(
+                "If Cargo then fails to select a version, your Cargo.lock is too old: run `cargo update`."
+            );
+        }
     }
     Ok(Exit::Success)
 }

@@ -60,10 +60,8 @@ impl Progress {
                 continue;
             }
             // A draft has many of these, and `accept` shows each reply.
-            if let Some(seen) =
-                cell.observation.as_ref().filter(|it| it.is_unstated && it.status < 500)
-            {
-                say!("  {}: got {}; the step still says `Expected: ?`", cell.test, seen.status);
+            if let Some(status) = cell.unstated_status() {
+                say!("  {}: got {status}; the step still says `Expected: ?`", cell.test);
             } else if cell.state == State::Blocked
                 && !self.causes.insert((id.clone(), cell.seen.clone()))
             {

@@ -29,7 +29,7 @@ pub(super) fn asked_for(project: &Project, options: &Options, settings: &Setting
         }
         if selection.jobs().iter().all(|job| job.plan().no_account) {
             return Err(Error::new(
-                "nothing would be tested, since no selected role has an account; add each role to `accounts` in the config, and set its variables",
+                "nothing would be tested, since no selected role has an account; add each role to `accounts` in the config",
             ));
         }
     }

@@ -262,3 +262,14 @@ fn markdown_for_a_finding_captures_what_a_phrase_did() {
     assert!(pasted.contains("\"slug\": \"<minutes>"), "{pasted}");
     run_in(&folder, &Wiki::start("").mock, &[]).succeeded();
 }
+
+#[test]
+fn a_project_with_no_cases_is_told_that_ownership_was_not_probed() {
+    let steps = step("S01", "POST /orders", "200. `id` is `<order>`.")
+        + &step("S02 Parents: S01", "DELETE /orders/<order>", "200.");
+    let folder = shop(&steps);
+    folder.write("docs/runbooks/roles.json", r#"{ "version": 2, "roles": { "admin": {} } }"#);
+    let mock =
+        Mock::new(|seen| reply(if seen.who() == "admin" { 200 } else { 401 }, r#"{"id":7}"#));
+    probe(&folder, &mock, &[]).succeeded().shows("skipped: shop.flow: ownership S02: each role");
+}

@@ -148,6 +148,12 @@ impl Page {
 
     async fn look(&self, conditions: &[Condition], explains: bool) -> Result<Look> {
         let mut look: Look = self.ask_now("look", json!([conditions, explains])).await?;
+        // Only now has the page surely loaded.
+        if conditions.iter().any(|it| matches!(it, Condition::Lacks(..) | Condition::Missing(_)))
+            && self.reveal_closed_shadows().await?
+        {
+            look = self.ask_now("look", json!([conditions, explains])).await?;
+        }
         if !look.for_foreign_frames.is_empty() {
             let absences = json!([look.for_foreign_frames]);
             look.why = self.ask_foreign_frames("presence", &absences).await?.pop();

@@ -24,6 +24,7 @@ mod page;
 mod pictures;
 mod programs;
 mod query;
+mod shadows;
 mod sign_in;
 
 pub use browser::Browser;

@@ -34,6 +34,7 @@ pub struct Easel(Page);
 impl Page {
     /// The viewport as a PNG. The texts and fields that hold any part of a secret are left blank in it.
     pub async fn screenshot(&self, secrets: &Secrets) -> Result<Vec<u8>> {
+        self.reveal_closed_shadows().await?;
         let texts = self.ask_all_frames::<Vec<String>>("texts", &json!([])).await?.concat();
         let secret = secrets.pieces_with_secrets(&texts);
         if !secret.is_empty() {

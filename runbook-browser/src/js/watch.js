@@ -7,6 +7,7 @@
  * @property {() => number} now
  * @property {typeof fetch} fetch The browser's own, whose requests are not noted.
  * @property {WeakMap<Element, ShadowRoot>} shadows The shadow root of each host, even a closed one.
+ * @property {boolean} [isRevealed] Whether the driver has added those that the markup declares.
  * @property {Set<Pending>} pending
  * @property {{ message: string, status?: number }[]} errors
  * @property {Map<string, number>} answered How often each request has been answered since the last Action.

@@ -204,6 +204,12 @@ fn an_absence_looks_into_closed_shadow_roots_and_frames_of_other_origins() {
         (r#"the page does not show "Salary"."#, "failed: \"Salary\" is shown");
     assert_cases(&[
         [
+            "Staff <div><template shadowrootmode=closed><p>Salary</p></template></div>",
+            "",
+            no_secret,
+            is_shown,
+        ],
+        [
             "Staff <p id=h></p><script>h.attachShadow({ mode: 'closed' }).innerHTML = 'Salary'</script>",
             "",
             no_secret,

@@ -14,6 +14,7 @@ mod junit;
 mod lasting;
 mod leaks;
 mod model;
+mod ownership;
 mod planner;
 mod probing;
 mod records;

@@ -12,11 +12,11 @@ use runbook_format::template::Template;
 use runbook_format::{Case, Outcome, PassKey, PlannedPass, Role};
 
 use super::model::{Aim, Moment, Probe, Rule, Statement};
-use super::records;
 use super::report::label;
 use super::route::{self, Route};
 use super::rules::{Need, Rules};
 use super::seats::{Seat, Seats, live_cell, open_cell};
+use super::{ownership, records};
 use crate::auth::Forgery;
 use crate::selection::LoadedRunbook;
 
@@ -94,7 +94,7 @@ pub(super) fn plan(loaded: &LoadedRunbook, rules: &Rules<'_>, means: &mut Means)
         planner.own_cells(&source);
         if route::successful_row(api).is_some() && !source.hosts.is_empty() {
             planner.untested_roles(&source);
-            planner.ownership(&source);
+            planner.planned.skipped.extend(ownership::gap(rules, step, request));
             planner.credentials(&source);
             planner.lists(&source);
             planner.hidden_keys(&source);
@@ -232,27 +232,6 @@ impl Planner<'_> {
                     aims,
                 );
             }
-        }
-    }
-
-    /// A run with no finding must not be taken to mean that each user's records are safe from others.
-    fn ownership(&mut self, source: &Source<'_>) {
-        let changes_it =
-            matches!(source.request.method, Method::PUT | Method::PATCH | Method::DELETE);
-        let Some(name) = route::path_names(source.request).pop() else { return };
-        let makers = records::makers(self.rules.script, &name);
-        let made_by_a_step = self
-            .rules
-            .script
-            .steps
-            .iter()
-            .filter_map(route::of_step)
-            .any(|(_, request)| makers.iter().any(|(maker, _)| std::ptr::eq(*maker, request)));
-        if changes_it && made_by_a_step && self.rules.says_nothing_of_owners() {
-            let step = &self.rules.runbook.steps[source.step].id.value;
-            let why = "each role changes only its own record here, and nothing says whether it may \
-                       change another user's; declare the cases `own` and `foreign` in roles.json";
-            self.planned.skipped.push((format!("ownership {step}"), why.into()));
         }
     }
 

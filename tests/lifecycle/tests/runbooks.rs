@@ -38,6 +38,7 @@ static TASKS: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 async fn orders(Path(name): Path<String>) -> StatusCode {
     tracing::info!("looking for {name}");
+    tracing::info!("SELECT *\n    FROM orders");
     if is_fault("hang") {
         note("hanging");
         std::future::pending::<()>().await;

@@ -75,7 +75,7 @@ fn a_failure_shows_the_events_of_its_own_app_and_step_alone() {
     for text in [&output.exited(101).stdout, &folder.read("all.xml")] {
         assert!(text.contains("no table `orders` at postgres://app:***@db/shop"), "{text}");
         assert_eq!(text.matches("looking for").count(), 1, "{text}");
-        assert!(text.contains("looking for 7"), "{text}");
+        assert!(text.contains("looking for 7") && text.contains("SELECT * FROM orders"), "{text}");
     }
     output.hides("hunter2");
 }

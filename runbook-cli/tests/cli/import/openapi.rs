@@ -156,3 +156,18 @@ fn a_documents_text_stays_text_and_its_secrets_are_not_written() {
     runbook(&folder, &["accept", "--write"]).succeeded();
     run_in(&folder, &mock, &[]).succeeded().shows("3 cells");
 }
+
+#[test]
+fn two_records_that_a_key_names_get_different_keys() {
+    let schema = json!({ "required": ["key"], "properties": { "key": { "type": "string" } } });
+    let content = json!({ "content": { "application/json": { "schema": schema } } });
+    let post = json!({ "requestBody": content, "responses": { "201": content } });
+    let paths =
+        json!({ "/variables": { "post": post }, "/variables/{key}": { "get": {}, "delete": {} } });
+    let folder = Folder::project();
+    folder.write("openapi.json", json!({ "openapi": "3.1.0", "paths": paths }).to_string());
+    let text = runbook(&folder, &["import", "openapi.json"]).succeeded().stdout.clone();
+    let sent = text.lines().filter(|line| line.contains(r#""key": "#) && line.contains("<unique>"));
+    let keys: Vec<_> = sent.map(|line| line.trim_start_matches(['+', ' '])).collect();
+    assert!(keys.len() == 2 && keys[0] != keys[1], "{text}");
+}

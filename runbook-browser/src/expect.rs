@@ -10,6 +10,7 @@ use runbook_core::lock;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::frames::ForeignFrame;
 use crate::library::HANDLE;
 use crate::page::{READ_TIME, pause};
 use crate::{Condition, ControlState, Error, Page, Result};
@@ -46,8 +47,7 @@ struct Look {
     why: Option<String>,
     /// Whether an absence fails because the thing is there, and not because its region is missing.
     is_present: bool,
-    /// The absences whose region shows a frame of another origin.
-    for_foreign_frames: Vec<Value>,
+    frames: Vec<ForeignFrame>,
     seen: HashMap<String, String>,
     is_busy: bool,
     is_quiet: bool,
@@ -105,7 +105,7 @@ impl Page {
             let is_late = start.elapsed() >= wait;
             let script_age = if hold == Hold::PastReplies { READ_TIME } else { LONGEST_WATCH };
             let loads_script = self.events.log().network.loads_script(script_age);
-            let look = self.look(conditions, is_late).await?;
+            let look = self.look(conditions, hold, is_late).await?;
             self.check_bounds()?;
             let is_busy = (look.is_busy || loads_script) && start.elapsed() < LONGEST_WATCH;
             let is_quiet = (look.is_quiet && !loads_script) || start.elapsed() >= LONGEST_WATCH;
@@ -146,18 +146,26 @@ impl Page {
         }
     }
 
-    async fn look(&self, conditions: &[Condition], explains: bool) -> Result<Look> {
+    async fn look(&self, conditions: &[Condition], hold: Hold, explains: bool) -> Result<Look> {
         let mut look: Look = self.ask_now("look", json!([conditions, explains])).await?;
         // Only now has the page surely loaded.
-        if conditions.iter().any(|it| matches!(it, Condition::Lacks(..) | Condition::Missing(_)))
-            && self.reveal_closed_shadows().await?
-        {
+        let has_absence =
+            conditions.iter().any(|it| matches!(it, Condition::Lacks(..) | Condition::Missing(_)));
+        let has_new_frame = look.frames.iter().any(|frame| frame.id.is_none());
+        if has_new_frame {
+            self.name_frames().await?;
+        }
+        if has_absence && self.reveal_closed_shadows().await? || has_new_frame {
             look = self.ask_now("look", json!([conditions, explains])).await?;
         }
-        if !look.for_foreign_frames.is_empty() {
-            let absences = json!([look.for_foreign_frames]);
-            look.why = self.ask_foreign_frames("presence", &absences).await?.pop();
+        let mut frames = std::mem::take(&mut look.frames);
+        while let Some(frame) = frames.pop().filter(|_| look.why.is_none()) {
+            let in_frame = self.look_in_frame(frame).await?;
+            let earlier = in_frame.seen.filter(|_| hold == Hold::Throughout);
+            look.why = in_frame.why.or(earlier.map(at_some_time));
             look.is_present = look.why.is_some();
+            look.is_quiet &= in_frame.is_quiet;
+            frames.extend(in_frame.frames);
         }
         Ok(look)
     }
@@ -168,10 +176,7 @@ impl Page {
             if let Some(seen) = look.seen.get(&key).cloned().or(earlier) {
                 return Err(Error::Page(match &look.why {
                     Some(why) if look.is_present => why.clone(),
-                    _ => format!(
-                        "{seen} at some time in the step; if it only has to disappear, write \
-                         \"no longer\""
-                    ),
+                    _ => at_some_time(seen),
                 }));
             }
         }
@@ -181,6 +186,10 @@ impl Page {
     fn watch_key(&self, condition: &Condition) -> String {
         format!("{} {}", lock(&self.watch).round, json!(condition))
     }
+}
+
+fn at_some_time(seen: String) -> String {
+    format!("{seen} at some time in the step; if it only has to disappear, write \"no longer\"")
 }
 
 fn may_fade(condition: &Condition) -> bool {

@@ -15,6 +15,7 @@ pub(crate) const INSTALL: &str = concat!(
     include_str!("js/find.js"),
     include_str!("js/checks.js"),
     include_str!("js/lookout.js"),
+    include_str!("js/frames.js"),
     include_str!("js/actions.js"),
     include_str!("js/sign-in.js"),
     include_str!("js/snapshot.js"),

@@ -8,6 +8,7 @@ use chromiumoxide::Command;
 use chromiumoxide::cdp::browser_protocol::browser::{
     BrowserContextId, SetDownloadBehaviorBehavior, SetDownloadBehaviorParams,
 };
+use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, ResolveNodeParams};
 use chromiumoxide::cdp::browser_protocol::emulation::{
     SetDeviceMetricsOverrideParams, SetFocusEmulationEnabledParams, SetTouchEmulationEnabledParams,
 };
@@ -17,7 +18,9 @@ use chromiumoxide::cdp::browser_protocol::page::{
 use chromiumoxide::cdp::browser_protocol::target::{
     CreateBrowserContextParams, CreateTargetParams, SetAutoAttachParams,
 };
-use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, ExecutionContextId};
+use chromiumoxide::cdp::js_protocol::runtime::{
+    CallFunctionOnParams, EvaluateParams, ExecutionContextId,
+};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -269,6 +272,14 @@ impl Page {
     pub(crate) async fn send<C: Command>(&self, command: C) -> Result<C::Response> {
         let done = self.browser.call(self.patience(), self.inner.execute(command)).await?;
         done.map(|response| response.result).map_err(|error| Error::Page(error.to_string()))
+    }
+
+    /// Runs `statements` in the document of `node`, with that as `this`.
+    pub(crate) async fn run_on_node(&self, node: BackendNodeId, statements: &str) -> Result {
+        let resolve = ResolveNodeParams { backend_node_id: Some(node), ..Default::default() };
+        let object_id = self.send(resolve).await?.object.object_id;
+        let call = CallFunctionOnParams::new(format!("function () {{ {statements} }}"));
+        self.send(CallFunctionOnParams { object_id, ..call }).await.map(drop)
     }
 
     /// Asks the library until it answers, once the page's requests and scripts have arrived.

@@ -3,9 +3,7 @@
 
 use std::collections::HashSet;
 
-use chromiumoxide::cdp::browser_protocol::dom::{BackendNodeId, ResolveNodeParams};
 use chromiumoxide::cdp::browser_protocol::dom_snapshot::CaptureSnapshotParams;
-use chromiumoxide::cdp::js_protocol::runtime::CallFunctionOnParams;
 use serde_json::json;
 
 use crate::library::HANDLE;
@@ -31,6 +29,9 @@ impl Page {
         let Some(closed) = snapshot.strings.iter().position(|text| text == "closed") else {
             return Ok(());
         };
+        let note = format!(
+            "const root = this.getRootNode(); root.host && {HANDLE}?.shadows.set(root.host, root)"
+        );
         for document in snapshot.documents {
             let nodes = document.nodes;
             let (Some(shadows), Some(parents), Some(ids)) =
@@ -45,20 +46,10 @@ impl Page {
                     && seen_parents.insert(parents.get(node as usize))
                     && let Some(id) = ids.get(node as usize)
                 {
-                    self.reveal_root_of(*id).await?;
+                    self.run_on_node(*id, &note).await?;
                 }
             }
         }
-        Ok(())
-    }
-
-    async fn reveal_root_of(&self, node: BackendNodeId) -> Result {
-        let resolve = ResolveNodeParams { backend_node_id: Some(node), ..Default::default() };
-        let object_id = self.send(resolve).await?.object.object_id;
-        let note = format!(
-            "function () {{ const root = this.getRootNode?.(); if (root?.host) {HANDLE}?.shadows.set(root.host, root); }}"
-        );
-        self.send(CallFunctionOnParams { object_id, ..CallFunctionOnParams::new(note) }).await?;
         Ok(())
     }
 }

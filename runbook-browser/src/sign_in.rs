@@ -18,6 +18,9 @@ const NO_SESSION: [&str; 13] = [
     "locale", "last", "theme",
 ];
 
+/// A shorter word in the page's storage is not taken for a token.
+const SHORTEST_TOKEN: usize = 16;
+
 /// What shows that a sign-in has worked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SessionSign {
@@ -31,6 +34,8 @@ pub enum SessionSign {
 pub struct SentForm<'a> {
     page: &'a Page,
     login_url: String,
+    /// Whether the password is asked for on a second screen.
+    has_two_screens: bool,
     stored_before: BTreeSet<Stored>,
     sent_at: Instant,
 }
@@ -54,7 +59,11 @@ struct Landing {
 impl Stored {
     /// A framework may give anyone a cookie, but a script stores a token only if it got one.
     fn is_token(&self) -> bool {
-        !self.is_cookie && (is_secret_name(&self.name) || self.value.contains("eyJ"))
+        let mut words =
+            self.value.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c));
+        !self.is_cookie
+            && (is_secret_name(&self.name) || self.value.contains("eyJ"))
+            && words.any(|word| word.len() >= SHORTEST_TOKEN && word.contains(char::is_numeric))
     }
 }
 
@@ -64,17 +73,22 @@ impl SentForm<'_> {
         let page = self.page;
         loop {
             let landing: Landing = page.ask("landing", json!([])).await?;
-            if landing.offers_sign_out {
-                return Ok(SessionSign::Sure);
+            match page.refused_post(self.sent_at) {
+                // Beside a way to sign out, another error is rather that of a later request.
+                Some((status, url))
+                    if !landing.offers_sign_out || matches!(status, 401 | 403 | 423) =>
+                {
+                    return Err(Error::Page(format!("POST {url} returned {status}")));
+                }
+                _ if landing.offers_sign_out => return Ok(SessionSign::Sure),
+                _ => {}
             }
-            page.check_accepted(self.sent_at)?;
             if let Some(words) = landing.refusal {
                 return Err(Error::Page(format!("the page or its address says \"{words}\"")));
             }
             let stored = page.stored().await?;
             if !stored.is_subset(&self.stored_before) {
-                let is_sure = stored.difference(&self.stored_before).any(Stored::is_token)
-                    || page.ask_now("isClosedToVisitors", json!([])).await?;
+                let is_sure = stored.difference(&self.stored_before).any(Stored::is_token);
                 return Ok(if is_sure { SessionSign::Sure } else { SessionSign::OnlyStored });
             }
             if self.sent_at.elapsed() >= page.timeout() {
@@ -94,7 +108,7 @@ impl SentForm<'_> {
     pub async fn goes_within(&self, limit: Duration) -> Result<bool> {
         self.page.state().await?;
         let start = Instant::now();
-        while self.page.ask_now("asksForPassword", json!([])).await? {
+        while self.page.ask_now("showsForm", json!([false])).await? {
             if start.elapsed() >= limit {
                 return Ok(false);
             }
@@ -103,11 +117,32 @@ impl SentForm<'_> {
         Ok(true)
     }
 
-    /// Opens the sign-in page again, and says whether it has stopped asking for a password.
+    /// Whether the page that the form led to links back to it, as an error page does.
+    pub async fn is_offered_again(&self) -> Result<bool> {
+        self.page.ask_now("linksTo", json!([self.login_url])).await
+    }
+
+    /// Whether the server gives us the page that the form led to, and refuses it with no cookies.
+    pub async fn led_to_a_private_page(&self) -> Result<bool> {
+        self.page.ask_now("isClosedToVisitors", json!([])).await
+    }
+
+    /// Opens the sign-in page again, and says whether it has stopped showing its form.
     pub async fn is_known_to_sign_in_page(&self) -> Result<bool> {
         self.page.open(&self.login_url).await?;
-        let landing = self.page.ask::<Landing>("landing", json!([])).await;
-        Ok(landing.is_ok_and(|landing| landing.refusal.is_none()))
+        // A script may draw the form a while after the page has loaded.
+        let start = Instant::now();
+        loop {
+            let is_quiet: bool = self.page.ask_now("isQuiet", json!([])).await?;
+            if self.page.ask_now("showsForm", json!([self.has_two_screens])).await? {
+                return Ok(false);
+            }
+            if is_quiet || start.elapsed() >= self.page.patience() {
+                let landing = self.page.ask_now::<Landing>("landing", json!([])).await;
+                return Ok(landing.is_ok_and(|landing| landing.refusal.is_none()));
+            }
+            pause(start).await;
+        }
     }
 
     /// How long ago it was sent.
@@ -117,6 +152,11 @@ impl SentForm<'_> {
 }
 
 impl Page {
+    /// Waits until the page has a field for the user.
+    pub async fn await_sign_in_form(&self) -> Result {
+        self.ask::<bool>("login", json!(["user"])).await.map(drop)
+    }
+
     /// Fills in and sends the sign-in form that is open. It may ask for the password on a second
     /// screen.
     pub async fn send_sign_in(&self, user: &str, password: &str) -> Result<SentForm<'_>> {
@@ -131,7 +171,13 @@ impl Page {
         let stored_before = self.stored().await?;
         let sent_at = Instant::now();
         self.submit().await?;
-        Ok(SentForm { page: self, login_url, stored_before, sent_at })
+        Ok(SentForm {
+            page: self,
+            login_url,
+            has_two_screens: !has_password,
+            stored_before,
+            sent_at,
+        })
     }
 
     async fn submit(&self) -> Result {
@@ -142,8 +188,8 @@ impl Page {
         }
     }
 
-    /// The first write after the password is the one that carries it.
-    fn check_accepted(&self, since: Instant) -> Result {
+    /// The status and the URL of the first write after the password, which carries it, if that failed.
+    fn refused_post(&self, since: Instant) -> Option<(u16, String)> {
         let is_ours = |url: &str| {
             let path = url.to_ascii_lowercase();
             self.options.origins.iter().any(|origin| is_below(url, origin))
@@ -155,12 +201,8 @@ impl Page {
                 && request.sent_at >= since
                 && is_ours(&request.url)
         });
-        match write.and_then(|request| Some((request.status?, request.url))) {
-            Some((status @ 400.., url)) => {
-                Err(Error::Page(format!("POST {url} returned {status}")))
-            }
-            _ => Ok(()),
-        }
+        let write = write?;
+        Some((write.status.filter(|status| *status >= 400)?, write.url))
     }
 
     /// What could hold a session.

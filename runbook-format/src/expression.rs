@@ -152,28 +152,23 @@ impl Expression {
         Some(filled)
     }
 
-    /// For each `.key` of a JSONPath that has more after it: the path up to that key, and the key.
-    pub fn inner_keys(&self) -> Vec<(Self, &str)> {
-        let (text, mut keys) = (&self.written, Vec::new());
-        let (mut depth, mut quote, mut is_escaped) = (0, None, false);
-        for (at, character) in text.char_indices() {
-            match (quote, character) {
-                (Some(open), _) if character == open && !is_escaped => quote = None,
-                (Some(_), _) => {}
-                (None, '\'' | '"') => quote = Some(character),
-                (None, '[') => depth += 1,
-                (None, ']') => depth -= 1,
-                // After `..`, a key may be at any depth.
-                (None, '.') if depth == 0 && !text[..at].ends_with('.') => {
-                    let rest = &text[at + 1..];
-                    let key = &rest[..rest.find(['.', '[']).unwrap_or_default()];
-                    if !matches!(key, "" | "*") {
-                        keys.push((Self::new(self.language, &text[..at]), key));
-                    }
-                }
-                _ => {}
+    /// The keys of a JSONPath that have more after them, each with the path that another key gives.
+    pub fn inner_keys(&self) -> Vec<(&str, impl Fn(&str) -> Self)> {
+        let (text, mut keys) = (self.written.as_str(), Vec::new());
+        let is_in_key = |c: char| c.is_alphanumeric() || c == '_';
+        for (at, lead) in text.match_indices(['.', '\'', '"']) {
+            let (before, rest) = text.split_at(at + lead.len());
+            let (key, after) = rest.split_at(rest.find(|c| !is_in_key(c)).unwrap_or(rest.len()));
+            let following = match lead {
+                "." => Some(after),
+                quote => after.strip_prefix(quote).and_then(|it| it.strip_prefix(']')),
+            };
+            if !key.is_empty() && following.is_some_and(|it| it.starts_with(['.', '['])) {
+                let language = self.language;
+                keys.push((key, move |other: &str| {
+                    Self::new(language, &[before, other, after].concat())
+                }));
             }
-            is_escaped = character == '\\' && !is_escaped;
         }
         keys
     }

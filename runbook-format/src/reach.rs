@@ -20,9 +20,6 @@ pub(crate) fn of(runbook: &Runbook, plan: &Plan) -> Reach {
         }
         step.lets_someone_in |= !cell.outcome.closes_branch();
         if let Some(role) = &pass.key.role {
-            if role.is_anonymous() && !cell.outcome.closes_branch() {
-                step.anonymous_lines.push(cell.line);
-            }
             step.has_several_roles |= *first_role[cell.step].get_or_insert(role) != role;
         }
     }

@@ -80,7 +80,7 @@ impl<'t> Reach<'t> {
     /// The strings that may name an environment variable which the code reads as it runs.
     pub(crate) fn variables(&self) -> Vec<String> {
         let has = |word| self.words.contains(word);
-        if !(has("env") && (has("var") || has("var_os"))) {
+        if !((has("env") || has("dotenvy") || has("dotenv")) && (has("var") || has("var_os"))) {
             return Vec::new();
         }
         let is_name = |text: &&str| {

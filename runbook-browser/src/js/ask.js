@@ -49,6 +49,7 @@ const hasText = (node) => isElement(node) && !node.matches("input, select") ? ch
 const QUESTIONS = {
   ...ACTIONS,
   ...SIGN_IN,
+  isQuiet,
   snapshot,
   restore,
   state: () => ({ url: location.href, status: statusOf(), errors: watched.errors, since: performance.timeOrigin, isBlank: !hasText(pageRoot()) }),
@@ -65,7 +66,7 @@ const QUESTIONS = {
     return {
       why: why?.message,
       isPresent: why instanceof Present,
-      forForeignFrames: why ? [] : conditions.flatMap(forForeignFrames),
+      frames: why ? [] : conditions.flatMap(foreignFrames),
       seen: lookout.seen,
       isBusy: isBusy(),
       isQuiet: wasQuiet && isQuiet(),
@@ -97,7 +98,7 @@ async function ask(name, parts, waitsForRequests) {
 }
 
 /** These answer at once, so they also work in a page that is still loading, or that may run no script. @type {Record<string, (...parts: any[]) => unknown>} */
-const AT_ONCE = { ...COVER, startLookout, presence: (/** @type {Condition[]} */ absences) => absences.map(presenceOf).find(Boolean) };
+const AT_ONCE = { ...COVER, startLookout, lookInFrame };
 
 /** @type {(name: string, parts: unknown[]) => unknown} */
 function askAtOnce(name, parts) {

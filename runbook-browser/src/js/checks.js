@@ -15,17 +15,6 @@ function presenceOf({ kind, parts }) {
   return found === undefined ? undefined : `${label(parts)} appears${unlike(parts.name, found)}`;
 }
 
-/** An absence as a frame of another origin must check it, if its region shows such a frame. @type {(condition: Condition) => Condition[]} */
-function forForeignFrames({ kind, parts }) {
-  if (kind !== "lacks" && kind !== "missing") return [];
-  const frames = elementsIn(within(scopesOf({ kind, parts })), "iframe");
-  if (!frames.some((frame) => !frame.contentDocument && isVisible(frame))) return [];
-  return [{ kind, parts: kind === "lacks" ? [parts[0], []] : { ...parts, scopes: [] } }];
-}
-
-/** @type {(absence: Condition) => Scope[]} */
-const scopesOf = ({ kind, parts }) => (kind === "lacks" ? parts[1] : parts.scopes);
-
 /** Something that should be absent is there. */
 class Present extends NotYet {}
 

@@ -7,7 +7,9 @@ function lookOut() {
   for (const [key, condition] of lookout.wanted) {
     try {
       const found = !lookout.seen[key] && presenceOf(condition);
-      if (found) window.runbookSaw?.(JSON.stringify([key, (lookout.seen[key] = found.toWellFormed())]));
+      if (found) lookout.seen[key] = found.toWellFormed();
+      // A frame of another origin cannot tell whether it is shown, so it waits to be asked.
+      if (found && window === top) window.runbookSaw?.(JSON.stringify([key, lookout.seen[key]]));
     } catch (error) {
       // A row or a dialog that is not there yet shows nothing.
       if (!(error instanceof NotYet)) throw error;
@@ -18,8 +20,7 @@ function lookOut() {
 /** Looks before each frame that follows a change, and also by the clock, for styles, shadow roots and frames. @type {(wanted: [string, Condition][]) => void} */
 function startLookout(wanted) {
   lookout.stop();
-  // A frame of another origin cannot tell in which region of the page it is.
-  if (window !== top) wanted = wanted.filter(([, absence]) => !scopesOf(absence).length);
+  if (window !== top) wanted = wanted.map(([key, absence]) => [key, withoutRegion(absence)]);
   Object.assign(lookout, { wanted, seen: {} });
   if (!wanted.length) return;
   let isParsed = document.readyState === "complete", isDue = false, restUntil = 0;

@@ -11,6 +11,15 @@ const REFUSAL = new RegExp([
 
 const passwordFields = () => elementsIn([pageRoot()], "input[type=password]").filter(isVisible);
 
+const textFields = () => elementsIn([pageRoot()], TEXTBOX).filter((field) => field.type !== "search" && isVisible(field));
+
+/** Whether the page is the second step of a sign-in with two factors. @type {() => boolean} */
+function asksForCode() {
+  const fields = textFields();
+  const isNamedSo = (/** @type {string} */ name) => /^code$|(^|[^a-z])(t?otp|2fa|mfa)|verif/i.test(name);
+  return fields.some((field) => field.autocomplete === "one-time-code") || (fields.length === 1 && [fields[0].name ?? "", fields[0].id].some(isNamedSo));
+}
+
 /** @type {Element | undefined} */
 let loginField;
 
@@ -46,7 +55,13 @@ const SIGN_IN = {
     }
     return entries;
   },
-  asksForPassword: () => passwordFields().length > 0,
+  /** The first of two screens has only a field for the user. */
+  showsForm: (/** @type {boolean} */ hasTwoScreens) => (hasTwoScreens ? textFields() : passwordFields()).length > 0,
+  linksTo(/** @type {string} */ url) {
+    const { origin, pathname } = new URL(url);
+    const leadsThere = (/** @type {HTMLAnchorElement} */ link) => link.origin === origin && link.pathname === pathname && !link.getAttribute("href").startsWith("#");
+    return pathname !== "/" && elementsIn([pageRoot()], "a[href]").some((link) => leadsThere(link) && isVisible(link));
+  },
   /** Whether the server gives this page to us, and sends someone with no cookies away or to the form. */
   async isClosedToVisitors() {
     const isShut = async (/** @type {RequestCredentials} */ credentials) => {
@@ -63,7 +78,7 @@ const SIGN_IN = {
   /** What the page says once the form is gone. */
   landing() {
     need(!passwordFields().length, () => "the page still asks for a password");
-    need(!elementsIn([pageRoot()], "input[autocomplete=one-time-code]").some(isVisible), () => "the page asks for a code");
+    need(!asksForCode(), () => "the page asks for a code");
     const text = visibleText(pageRoot());
     const offersSignOut = elementsIn([pageRoot()], CLICKABLE).some((element) => /\b(sign|log) ?(out|off)\b/i.test(nameOf(element)) && isVisible(element));
     return { refusal: text.match(REFUSAL)?.[0] ?? location.href.match(/[/?&](error|failed|failure|denied|locked)\b/i)?.[0] ?? null, offersSignOut };

@@ -50,7 +50,7 @@ const pageRoot = () => document.body ?? document.documentElement;
 function eachChild(element, visit) {
   const name = element.localName;
   if (name === "script" || name === "style" || name === "noscript") return;
-  if (name === "iframe") return void (element.contentDocument?.body && visit(element.contentDocument.body));
+  if (name === "iframe" || name === "frame" || (name === "object" && element.contentDocument)) return void (element.contentDocument?.body && visit(element.contentDocument.body));
   const slotted = name === "slot" ? element.assignedNodes() : undefined;
   if (slotted?.length) return slotted.forEach(visit);
   for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) visit(child);
@@ -63,8 +63,14 @@ function childrenOf(element) {
   return children;
 }
 
+/** The browser does not name a slot of a closed shadow root. @type {(node: Node) => HTMLSlotElement | undefined} */
+function closedSlotOf(node) {
+  const root = watched.shadows.get(node.parentNode);
+  if (root?.mode === "closed") return [...root.querySelectorAll("slot")].find((slot) => slot.assignedNodes().includes(node));
+}
+
 /** @type {(node: Node) => Element | null} */
-const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host ?? node.parentNode?.defaultView?.frameElement ?? null;
+const parentOf = (node) => node.assignedSlot ?? closedSlotOf(node) ?? node.parentElement ?? node.parentNode?.host ?? node.parentNode?.defaultView?.frameElement ?? null;
 
 /** The node itself or its nearest ancestor that passes. @type {(node: Node | null, test: string | ((element: Element) => unknown)) => Element | null} */
 function closest(node, test) {

@@ -8,6 +8,7 @@
  * @property {typeof fetch} fetch The browser's own, whose requests are not noted.
  * @property {WeakMap<Element, ShadowRoot>} shadows The shadow root of each host, even a closed one.
  * @property {boolean} [isRevealed] Whether the driver has added those that the markup declares.
+ * @property {WeakMap<Element, string>} frameIds What the driver calls the frame of each element that has one.
  * @property {Set<Pending>} pending
  * @property {{ message: string, status?: number }[]} errors
  * @property {Map<string, number>} answered How often each request has been answered since the last Action.
@@ -25,7 +26,7 @@
   if (window[KEY]) return;
   /** @type {Watched} */
   const state = (frameElement && parent[KEY]) || {
-    now: performance.now.bind(performance), fetch: window.fetch.bind(window), shadows: new WeakMap(),
+    now: performance.now.bind(performance), fetch: window.fetch.bind(window), shadows: new WeakMap(), frameIds: new WeakMap(),
     pending: new Set(), errors: [], answered: new Map(), polls: new Set(),
     actedAt: 0, settledAt: 0, askedAt: 0, repliedAt: 0, heardAt: 0, wasRefused: false,
   };

@@ -135,8 +135,17 @@ fn a_sign_in_needs_more_than_a_form_that_is_gone() {
             html(200, "Mot de passe faux").header("Set-Cookie: sid=2"),
             "blocked: admin cannot sign in: the form is gone and a session has begun, but the same happens to a made-up user",
         ),
+        (
+            html(200, "Non <script>localStorage.token = undefined</script>"),
+            "blocked: admin cannot sign in: the form is gone and",
+        ),
+        (html(403, "Locked <a href=/>Log out</a>"), "blocked: admin cannot sign in: POST http"),
+        (
+            html(200, "<input name=code>").header("Set-Cookie: sid=2"),
+            "blocked: admin cannot sign in: the page asks for a code",
+        ),
         (html(200, "Hello <a href=/>Log out</a>"), "passed"),
-        (html(200, "Hello <script>localStorage.token = 'a1'</script>"), "passed"),
+        (html(200, "Hello <script>localStorage.token = 'a1b2c3d4e5f6a7b8'</script>"), "passed"),
     ];
     let steps = step("S01", "/", &[], r#"the page shows "Orders"."#);
     for (answer, expected) in outcomes {
@@ -168,7 +177,11 @@ fn french_site(home: &'static str) -> Mock {
             "POST /login" if seen.text().ends_with(PASSWORD) => {
                 reply(303, "").header(&format!("Location: {home}")).header("Set-Cookie: sid=in")
             }
-            "POST /login" => html(200, "Mot de passe faux").header("Set-Cookie: sid=out"),
+            "POST /login" if home == "/accueil" && !seen.text().starts_with("n=admin") => {
+                reply(303, "").header("Location: /login")
+            }
+            "POST /login" => html(200, "Mot de passe faux <a href=/login>Retour</a>")
+                .header("Set-Cookie: sid=out"),
             "GET /compte" if !is_in => reply(302, "").header("Location: /login"),
             _ => html(200, if is_in { "Commandes de admin" } else { "Commandes" }),
         }
@@ -187,7 +200,11 @@ fn a_refusal_in_any_language_is_told_from_a_sign_in() {
 
     let shop = french_site("/compte");
     run(&shop, PASSWORD, plain.clone(), "passed");
-    assert!(!shop.seen().iter().any(|seen| seen.text().contains("nobody")));
+    run(&shop, "not-the-one", plain.clone(), blocked);
+
+    // This one turns an unknown user away otherwise than a wrong password.
+    let shop = french_site("/accueil");
+    run(&shop, PASSWORD, plain.clone(), "passed");
     run(&shop, "not-the-one", plain.clone(), blocked);
 
     // A public first page tells no one apart, so the config must.
@@ -196,6 +213,8 @@ fn a_refusal_in_any_language_is_told_from_a_sign_in() {
     let told = json!({ "timeoutSeconds": 1, "signedInText": "de admin" });
     run(&shop, PASSWORD, told.clone(), "passed");
     run(&shop, "not-the-one", told, blocked);
+    let on_the_form = json!({ "timeoutSeconds": 1, "signedInText": "Go" });
+    run(&shop, PASSWORD, on_the_form, "blocked: admin cannot sign in: the sign-in page shows");
 }
 
 #[test]
@@ -217,6 +236,31 @@ fn an_absence_looks_into_closed_shadow_roots_and_frames_of_other_origins() {
         ],
         ["Staff <iframe sandbox srcdoc='Salary'></iframe>", "", no_secret, is_shown],
         ["Staff <iframe sandbox srcdoc='Names'></iframe>", "", no_secret, "passed"],
+        [
+            "Staff <iframe sandbox srcdoc='Names'></iframe><iframe style='opacity:0' sandbox srcdoc='Salary'></iframe>",
+            "",
+            no_secret,
+            "passed",
+        ],
+        [
+            "Staff <object type=text/html data=/next></object>",
+            "",
+            r#"the page does not show "next page"."#,
+            "failed",
+        ],
+        [
+            "Staff <iframe src='http://localhost:1/'></iframe>",
+            "",
+            no_secret,
+            "failed: this absence proves nothing, as the frame http://localhost:1/ was left empty",
+        ],
+        ["Staff <iframe src='http://video.example/'></iframe>", "", no_secret, "passed"],
+        [
+            "Staff <p id=h>Salary</p><script>h.attachShadow({ mode: 'closed' }).innerHTML = '<div style=\"height:0;overflow:hidden\"><slot></slot></div>'</script>",
+            "",
+            no_secret,
+            "passed",
+        ],
         ["Staff <iframe hidden sandbox srcdoc='Salary'></iframe>", "", no_secret, "passed"],
         [
             "<ul><li>Staff</ul><iframe sandbox srcdoc='Salary'></iframe>",
@@ -230,6 +274,12 @@ fn an_absence_looks_into_closed_shadow_roots_and_frames_of_other_origins() {
         "GET /briefly" => {
             html(200, "<p id=p>Salary</p><script>setTimeout(() => p.remove(), 300)</script>")
         }
+        "GET /late" => html(
+            200,
+            "<script>fetch('/slow').then(() => document.body.append(' Salary'))</script>Staff",
+        ),
+        "GET /slow" => reply(200, "").after(3000),
+        "GET /broken" => html(500, "Oops"),
         _ => html(200, "<button>Delete</button>"),
     });
     let origin = other.url.replace("127.0.0.1", "localhost");
@@ -238,10 +288,18 @@ fn an_absence_looks_into_closed_shadow_roots_and_frames_of_other_origins() {
         site(move |path, _| html(200, &format!("Staff <iframe src={origin}{path}></iframe>")));
     let steps = step("S01", "/", &[], r#""Delete" does not appear."#)
         + &step("S02", "/", &[], no_secret)
-        + &step("S03", "/briefly", &[r#"Wait until "Staff" appears."#], no_secret);
+        + &step("S03", "/briefly", &[r#"Wait until "Staff" appears."#], no_secret)
+        + &step("S04", "/late", &[], no_secret)
+        + &step("S05", "/broken", &[], no_secret);
     assert_cells(
         &mut command(&project("roles: [anonymous]", &steps, browser), &shop),
-        &["failed: \"Delete\" appears", "passed", is_shown],
+        &[
+            "failed: \"Delete\" appears",
+            "passed",
+            is_shown,
+            is_shown,
+            "failed: this absence proves nothing, as a frame",
+        ],
     );
 }
 
@@ -251,6 +309,8 @@ fn a_picture_is_the_same_whatever_the_secret_on_the_page() {
         let (start, end) = shown.split_at(5);
         let page = format!(
             "<body style='font: 16px monospace'><b>{start}</b><i>{end}</i> <p id=h></p>\
+             <select style='font: inherit'><option>{shown}</select><input placeholder={shown}>\
+             <svg height=30><text y=20>{shown}</text></svg>\
              <iframe sandbox srcdoc='<tt>{shown}</tt>'></iframe>\
              <script>h.attachShadow({{ mode: 'closed' }}).innerHTML = '<b>{shown}</b>'</script>"
         );

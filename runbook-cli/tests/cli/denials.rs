@@ -339,39 +339,31 @@ fn preconditions_that_are_refused_say_how_to_pick_the_account() {
 
 #[test]
 fn a_partial_role_that_gets_a_visitors_response_must_be_shown_to_be_signed_in() {
-    // The app takes a token that it does not know for none.
+    // The app takes a token that it does not know for none, but on `/private`.
     let mock = Mock::new(|seen| match (seen.line.as_str(), is_stranger(seen)) {
-        ("GET /me", is_stranger) => reply(if is_stranger { 401 } else { 200 }, ""),
+        ("GET /private", true) => reply(401, ""),
         _ if seen.who() == "admin" => reply(200, r#"{"cost":8}"#),
         _ => reply(200, r#"{"item":"tea"}"#),
     });
-    let viewer_gets = |harness: Value, viewer_token: &str, anonymous: &str| {
-        let lines = format!(
-            "200.\n\n- viewer: partial. 200. `cost` does not exist.\n- anonymous: {anonymous}"
-        );
-        let folder = Folder::project();
-        folder.configure(harness).runbook(
-            "shop.flow",
-            "roles: [admin, viewer, anonymous]",
-            &step("S01", "GET /items/7", &lines),
-        );
-        let mut command = folder.command(PROGRAM);
-        command.args(["run", "--json", "--role", "viewer", "--base-url", &mock.url]);
-        cells(&command.env("VIEWER_TOKEN", viewer_token).run()).pop().unwrap()
-    };
+    let partial =
+        |line| step("S02", line, "200.\n\n- viewer: partial. 200. `cost` does not exist.");
+    let (public, whoami) = (partial("GET /public"), json!({ "whoami": "GET /private" }));
     let (real, mistyped) = (token("viewer"), "mistyped-0000");
-    let (same, whoami) = ("partial. 200. `cost` does not exist.", json!({ "whoami": "GET /me" }));
-    assert!(
-        viewer_gets(json!({}), mistyped, same).starts_with("blocked: anonymous gets in here too")
-    );
-    assert!(
-        viewer_gets(whoami.clone(), mistyped, same).starts_with("blocked: viewer is not signed in")
-    );
-    assert!(viewer_gets(whoami, &real, same).starts_with("passed"));
-    // Here the response itself shows that it is not a visitor's.
-    assert!(
-        viewer_gets(json!({}), &real, "partial. 200. `item` does not exist.").starts_with("passed")
-    );
+    for (harness, viewer_token, body, expected) in [
+        (
+            json!({}),
+            mistyped,
+            &public,
+            "blocked: made-up credentials pass this step as viewer does",
+        ),
+        (whoami.clone(), mistyped, &public, "blocked: viewer is not signed in"),
+        (whoami, &real, &public, "passed"),
+        (json!({}), &real, &partial("GET /private"), "passed"),
+        (json!({}), &real, &(step("S01", "GET /private", "200.") + &public), "passed"),
+    ] {
+        let cell = viewer_gets(harness, viewer_token, body, &mock);
+        assert!(cell.starts_with(expected), "{cell}");
+    }
 }
 
 #[test]
@@ -388,13 +380,15 @@ fn the_data_is_found_in_a_large_refusal_too() {
 #[test]
 fn a_login_that_failed_with_a_200_and_a_session_cookie_proves_nothing() {
     let form = r#"<form><input name="user"><input type="password" name="pw"></form>"#;
-    for (answer, cookie, expected) in [
-        (form, "sid=anyone1", "blocked: viewer cannot sign in: POST /login shows its form again"),
-        ("Non", "flash=no", "blocked: viewer got 403, and so did made-up credentials"),
-        ("Bonjour", "sid=viewer1", "passed"),
+    let unproven = "blocked: viewer got 403, and so did made-up credentials";
+    for (of_page, answer, cookie, expected) in [
+        ("csrf=1", form, "sid=anyone1", unproven),
+        ("sid=anyone0", "Non", "flash=no", unproven),
+        ("sid=anyone0", "Non", "sid=anyone1", unproven),
+        ("csrf=1", "Bonjour", "sid=viewer1", "passed"),
     ] {
         let mock = Mock::new(move |seen| match seen.line.as_str() {
-            "GET /login" => reply(200, form).header("Set-Cookie: sid=anyone0"),
+            "GET /login" => reply(200, form).header(&format!("Set-Cookie: {of_page}")),
             "POST /login" => reply(200, answer).header(&format!("Set-Cookie: {cookie}")),
             _ => reply(403, ""),
         });

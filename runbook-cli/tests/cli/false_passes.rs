@@ -31,7 +31,8 @@ fn a_roles_list_is_not_loosened_into_accepting_the_full_one() {
     ];
     for (phrase, items, viewer_gets, state) in rows {
         let mock = Mock::new(move |seen| {
-            reply(200, if seen.who() == "admin" { full } else { viewer_gets })
+            let status = if seen.is_made_up() { 401 } else { 200 };
+            reply(status, if seen.who() == "admin" { full } else { viewer_gets })
         });
         let expected = format!(
             "200.\n\n{}`items` may hold other items.\n\n- viewer: partial. {phrase}\n\n  ```json\n  {{\"items\": {items}}}\n  ```",
@@ -151,14 +152,12 @@ fn a_readme_among_the_runbooks_is_told_how_to_hide() {
 
 #[test]
 fn an_absence_at_a_jsonpath_does_not_hold_because_of_a_misspelt_key() {
-    let body = r#"{"users":[{"auth":{"hash":"x"}},{"name":"a.b"}]}"#;
+    let body = r#"{"users":[{"auth":{"hash":"x"}},{"name":"a.b"}],"errors":[]}"#;
+    let misspelt = "failed: users[0].auth.hash exists, and the path misses it only by spelling";
     assert_rows(&[
-        (
-            "`$.usres[*].auth.hash` does not exist.",
-            body,
-            "failed: the body has no key `usres` but has \"users\"",
-        ),
-        ("`$.users[*].auht.hash` is `<absent>`.", body, "failed: users[0] has no key `auht`"),
+        ("`$.usres[*].auth.hash` does not exist.", body, misspelt),
+        ("`$['usres'][*].auth.hash` does not exist.", body, misspelt),
+        ("`$..auht.hash` is `<absent>`.", body, misspelt),
         ("`$.users[?@.name == 'a.b'].auth.hash` does not exist.", body, "passed"),
         ("`$.users[*].auth.salt` does not exist.", body, "passed"),
         ("`$.error.code` does not exist.", body, "passed"),

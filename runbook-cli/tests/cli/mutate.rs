@@ -7,8 +7,11 @@ use crate::{block, runbook};
 const ORDER: &str = r#"{"id":7,"at":"2026-01-01T00:00:00Z","total":1.5,"paid":true,"lines":[{"n":1},{"n":2}],"tags":[]}"#;
 
 fn mutate(roles: &str, expected: &str, more: &[&str]) -> (Output, Vec<String>) {
-    let mock =
-        Mock::new(|seen| reply(200, if seen.who() == "viewer" { r#"{"id":7}"# } else { ORDER }));
+    let mock = Mock::new(|seen| match seen.who() {
+        "viewer" => reply(200, r#"{"id":7}"#),
+        _ if seen.is_made_up() => reply(401, ""),
+        _ => reply(200, ORDER),
+    });
     let project = Folder::project();
     project.runbook("shop.flow", roles, &step("S01", "GET /order", expected));
     (runbook(&project, &[&["mutate", "--base-url", &mock.url], more].concat()), mock.lines())

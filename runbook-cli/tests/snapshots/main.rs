@@ -25,7 +25,7 @@ const ORDER: &str = r#"{"id":7,"status":"open","total":12.5,"gift":null,"tags":[
 fn shop(seen: &Seen) -> Reply {
     let first_segment = seen.line.split(['/', '?']).nth(1).unwrap();
     match first_segment.parse() {
-        Ok(403 | 404) if seen.is_made_up() => reply(401, ""),
+        Ok(403 | 404) | Err(_) if seen.is_made_up() => reply(401, ""),
         Ok(status) => reply(status, r#"{"error":"no"}"#),
         Err(_) => reply(200, ORDER).header("ETag: \"v1\"").header("X-Count: 3"),
     }

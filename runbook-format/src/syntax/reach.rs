@@ -20,8 +20,6 @@ pub struct StepReach {
     pub lines: Vec<bool>,
     /// Whether some cell is `allowed` or `partial`, and so checks the common text.
     pub lets_someone_in: bool,
-    /// For each such cell of `anonymous`: the index of its role line, if it has one.
-    pub anonymous_lines: Vec<Option<usize>>,
     /// Whether it runs for more than one role.
     pub has_several_roles: bool,
 }

@@ -7,14 +7,10 @@ pub(super) fn input_value(page: &str, name: &str) -> Option<String> {
     attribute(input(page, name)?, "value=").map(decode_entities)
 }
 
-/// Whether `page` has an input for each of the `fields`, and one of these takes a password.
+/// Whether `page` asks for the password that is among the `fields`.
 pub(super) fn is_the_form(page: &str, fields: &[(String, String)]) -> bool {
-    let mut has_password = false;
-    for (name, _) in fields {
-        let Some(input) = input(page, name) else { return false };
-        has_password |= attribute(input, "type=") == Some("password");
-    }
-    has_password
+    let mut inputs = fields.iter().filter_map(|(name, _)| input(page, name));
+    inputs.any(|input| attribute(input, "type=") == Some("password"))
 }
 
 fn input<'t>(page: &'t str, name: &str) -> Option<&'t str> {

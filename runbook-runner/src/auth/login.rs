@@ -34,9 +34,6 @@ impl LoginReply<'_> {
         if self.leads_back() {
             return Err("leads back to its form".into());
         }
-        if self.shows_form_again() {
-            return Err("shows its form again".into());
-        }
         // The cookies of the page, or of the sign-up, are no sign that the login worked.
         let has_others = login.request.page.is_some() || login.sign_up.is_some();
         if has_others && login.token.is_none() && response.header("set-cookie").is_err() {
@@ -109,13 +106,21 @@ impl LoginReply<'_> {
     }
 
     /// Whether the app has surely let the account in. A cookie that the config does not name may be a
-    /// message that the login failed, and one that the page has set is a visitor's too.
-    pub(crate) fn proves_a_session(&self) -> bool {
-        let sets = |name: &String| {
-            let cookies = self.response.headers().get_all(SET_COOKIE);
+    /// message that the login failed, and one that its `page` sets too is given to any visitor. That
+    /// one counts only with a redirect to another page.
+    pub(crate) fn proves_a_session(&self, page: Option<&Response>) -> bool {
+        let Some(name) = self.login.cookie.as_ref().filter(|_| self.login.token.is_none()) else {
+            return self.login.token.is_some();
+        };
+        let sets_it = |response: &Response| {
+            let cookies = response.headers().get_all(SET_COOKIE);
             cookies.iter().any(|it| it.as_bytes().starts_with(format!("{name}=").as_bytes()))
         };
-        self.login.token.is_some() || self.login.cookie.as_ref().is_some_and(sets)
+        let page_path = self.login.request.page.as_ref().map(|page| &page.path);
+        let leads_on = self.location().is_some() && !page_path.is_some_and(|it| self.leads_to(it));
+        sets_it(self.response)
+            && !self.shows_form_again()
+            && (leads_on || !page.is_some_and(sets_it))
     }
 
     fn shows_form_again(&self) -> bool {
@@ -127,19 +132,22 @@ impl LoginReply<'_> {
 
     /// Whether the reply redirects to the login, or to its page.
     fn leads_back(&self) -> bool {
-        let Self { login, response } = *self;
-        let Some(location) = response.header("location").ok().filter(|_| response.status() >= 300)
-        else {
-            return false;
-        };
-        let leads_to = |form: &Template| {
-            let form = form.to_string();
-            !path_of(&form).is_empty() && path_of(&location).ends_with(path_of(&form))
-        };
-        // A page may show the form only to a stranger, and be where a login that worked leads. A named
-        // cookie tells the two apart.
-        let page = login.request.page.as_ref().filter(|_| login.cookie.is_none());
-        leads_to(&login.request.target.path) || page.is_some_and(|page| leads_to(&page.path))
+        // A page may show the form only to a stranger, and be where a login that worked leads. With a
+        // named cookie, a control tells the two apart.
+        let request = &self.login.request;
+        let page = request.page.as_ref().filter(|_| self.login.cookie.is_none());
+        self.leads_to(&request.target.path) || page.is_some_and(|page| self.leads_to(&page.path))
+    }
+
+    fn leads_to(&self, form: &Template) -> bool {
+        let form = form.to_string();
+        let form = path_of(&form);
+        !form.is_empty()
+            && self.location().is_some_and(|location| path_of(&location).ends_with(form))
+    }
+
+    fn location(&self) -> Option<String> {
+        self.response.header("location").ok().filter(|_| self.response.status() >= 300)
     }
 }
 

@@ -13,8 +13,20 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub(crate) struct Chromium {
     browser: OnceCell<Result<Browser>>,
-    /// For each `loginPath` that was tried: whether a made-up user seems to be signed in too.
-    pub(super) admits_strangers: Mutex<HashMap<String, bool>>,
+    /// For each `loginPath` that a made-up user has tried.
+    pub(super) strangers: Mutex<HashMap<String, Stranger>>,
+}
+
+/// What became of a made-up user at a sign-in form.
+#[derive(Clone)]
+pub(super) enum Stranger {
+    Refused,
+    /// The form went and a session began, on the page at `path`.
+    GotAsFar {
+        path: String,
+    },
+    /// As after a 429 or a 5xx.
+    GotNoAnswer,
 }
 
 impl Chromium {

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use runbook_browser::{Condition, Hold, Page, SentForm, SessionSign};
+use runbook_browser::{Condition, Hold, Page, PageRequest, SentForm, SessionSign};
 use runbook_format::Role;
 
-use super::chromium::browser_error;
+use super::chromium::{Stranger, browser_error};
 use super::tabs::{PassBrowser, Tab, TabOwner};
 use crate::unique::unique_text;
 use crate::{Error, Result};
@@ -65,45 +65,65 @@ impl SignIn<'_> {
 
     async fn send_and_prove(&self, page: &Page) -> Result {
         let context = &self.browser.pass.context;
-        let sent = page.send_sign_in(&self.user, &self.password).await.map_err(browser_error)?;
         if let Some(text) = &context.environment.project.config.harness.browser.signed_in_text {
-            let shown = [Condition::Shows(text.clone(), Vec::new())];
-            let result = page.expect(&shown, Hold::PastReplies).await.map_err(browser_error);
-            return result.map_err(|error| error.within("`harness.browser.signedInText`"));
+            return self.send_and_await_text(page, text).await;
         }
+        let sent = page.send_sign_in(&self.user, &self.password).await.map_err(browser_error)?;
         let sign = sent.session_sign().await.map_err(browser_error)?;
         // Fixtures answer a mocked sign-in, whoever asks.
-        if sign == SessionSign::Sure
-            || context.is_mocked()
-            || !self.admits_strangers(&sent).await?
-            || sent.is_known_to_sign_in_page().await.map_err(browser_error)?
-        {
+        if sign == SessionSign::Sure || context.is_mocked() {
             return Ok(());
         }
-        Err(Error::blocked(
-            "the form is gone and a session has begun, but the same happens to a made-up user",
-        )
-        .help(
+        let why = match self.stranger(&sent).await? {
+            // An app may refuse a wrong password otherwise than an unknown user.
+            Stranger::Refused if !sent.is_offered_again().await.map_err(browser_error)? => {
+                return Ok(());
+            }
+            Stranger::GotAsFar { path } if path == path_of(page).await? => {
+                "the same happens to a made-up user"
+            }
+            _ if sent.led_to_a_private_page().await.map_err(browser_error)? => return Ok(()),
+            Stranger::GotAsFar { .. } => "the same happens to a made-up user",
+            Stranger::Refused => "the page still links to the sign-in page",
+            Stranger::GotNoAnswer => "the app did not say whether it would refuse a made-up user",
+        };
+        if sent.is_known_to_sign_in_page().await.map_err(browser_error)? {
+            return Ok(());
+        }
+        Err(Error::blocked(format!("the form is gone and a session has begun, but {why}")).help(
             "check its password, and set `harness.browser.signedInText` to a text that the page \
              shows only after a sign-in",
         ))
     }
 
-    /// It is tried once, since an app may lock out an address after a few failed sign-ins.
-    async fn admits_strangers(&self, real: &SentForm<'_>) -> Result<bool> {
-        let wait = SHORTEST_WAIT.max(real.elapsed() * 2);
-        let mut known = self.browser.chromium.admits_strangers.lock().await;
-        if let Some(&admits) = known.get(self.login_path) {
-            return Ok(admits);
+    async fn send_and_await_text(&self, page: &Page, text: &str) -> Result {
+        const KEY: &str = "`harness.browser.signedInText`";
+        let shown = [Condition::Shows(text.to_owned(), Vec::new())];
+        page.await_sign_in_form().await.map_err(browser_error)?;
+        if page.expect_now(&shown, Hold::PastReplies).await.is_ok() {
+            return Err(Error::blocked(format!("the sign-in page shows {KEY} to anyone"))
+                .help("choose a text that the page shows only after a sign-in"));
         }
-        let page = self.browser.new_page(&TabOwner::Helper(self.role.clone())).await?;
-        let admits = self.try_made_up_user(&page, wait).await;
-        page.close().await;
-        known.insert(self.login_path.to_owned(), admits.clone()?);
-        admits
+        page.send_sign_in(&self.user, &self.password).await.map_err(browser_error)?;
+        let result = page.expect(&shown, Hold::PastReplies).await;
+        result.map_err(|error| browser_error(error).within(KEY))
     }
 
-    async fn try_made_up_user(&self, page: &Page, wait: Duration) -> Result<bool> {
+    /// It is tried once, since an app may lock out an address after a few failed sign-ins.
+    async fn stranger(&self, real: &SentForm<'_>) -> Result<Stranger> {
+        let wait = SHORTEST_WAIT.max(real.elapsed() * 2);
+        let mut known = self.browser.chromium.strangers.lock().await;
+        if let Some(stranger) = known.get(self.login_path) {
+            return Ok(stranger.clone());
+        }
+        let page = self.browser.new_page(&TabOwner::Helper(self.role.clone())).await?;
+        let stranger = self.try_made_up_user(&page, wait).await;
+        page.close().await;
+        known.insert(self.login_path.to_owned(), stranger.clone()?);
+        stranger
+    }
+
+    async fn try_made_up_user(&self, page: &Page, wait: Duration) -> Result<Stranger> {
         self.open_form(page).await?;
         let domain = if self.user.contains('@') { "@example.test" } else { "" };
         let user = format!("nobody{}{domain}", unique_text());
@@ -112,8 +132,21 @@ impl SignIn<'_> {
             Ok(sent.goes_within(wait).await? && sent.session_sign().await.map(|_| true)?)
         };
         match attempt.await {
-            Err(runbook_browser::Error::Page(_)) => Ok(false),
-            other => other.map_err(browser_error),
+            Ok(true) => return Ok(Stranger::GotAsFar { path: path_of(page).await? }),
+            Ok(false) | Err(runbook_browser::Error::Page(_)) => {}
+            Err(other) => return Err(browser_error(other)),
         }
+        let says_nothing = |request: &PageRequest| {
+            request.method == "POST" && matches!(request.status, Some(408 | 429 | 500..))
+        };
+        Ok(if page.requests().iter().any(says_nothing) {
+            Stranger::GotNoAnswer
+        } else {
+            Stranger::Refused
+        })
     }
+}
+
+async fn path_of(page: &Page) -> Result<String> {
+    page.eval("location.pathname").await.map_err(browser_error)
 }

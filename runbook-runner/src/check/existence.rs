@@ -1,5 +1,7 @@
 //! "Does not exist", which must not hold just because its path is mistyped.
 
+use std::collections::BTreeSet;
+
 use runbook_core::diagnostic::Span;
 use runbook_core::json::{Child, Json, Path, Segment, Shape};
 use runbook_core::spelling::near_miss;
@@ -51,22 +53,27 @@ fn refuse_misspelt_key(
     path: &Expression,
     span: Span,
 ) -> Result<(), Missing> {
-    for (parent, key) in path.inner_keys() {
-        let parents =
-            query::find(matcher, source, &Query::JsonPath(parent), Purpose::ToTest, span)?;
-        let (mut near, mut has_key) = (None, false);
-        for parent in parents {
-            let Shape::Object(members) = parent.value.node().shape() else { continue };
-            let keys: Vec<_> = members.iter().map(|(key, _)| key.text()).collect();
-            has_key |= keys.iter().any(|other| other == key);
-            if near.is_none() {
-                let meant = near_miss(key, keys.iter().map(|other| &**other));
-                near = meant.map(|meant| (parent.path, Json::from(meant)));
-            }
+    let inner_keys = path.inner_keys();
+    if inner_keys.is_empty() {
+        return Ok(());
+    }
+    let mut keys = BTreeSet::new();
+    source.json()?.find_map::<()>(&mut |node, _| {
+        if node.raw().starts_with('{')
+            && let Shape::Object(members) = node.shape()
+        {
+            keys.extend(members.iter().map(|(key, _)| key.text().into_owned()));
         }
-        if let Some((at, meant)) = near.filter(|_| !has_key) {
-            let mismatch = Mismatch::new(span, at, MismatchKind::MisspeltKey);
-            matcher.report(|| mismatch.expected(key).actual(meant));
+        None
+    });
+    for (key, path_with) in inner_keys.into_iter().filter(|(key, _)| !keys.contains(*key)) {
+        let Some(meant) = near_miss(key, keys.iter().map(String::as_str)) else { continue };
+        let corrected = Query::JsonPath(path_with(meant));
+        // A key that cannot stand in a path as it is gives no path.
+        let found = query::find(matcher, source, &corrected, Purpose::ToRuleOut, span);
+        if let Some(found) = found.unwrap_or_default().into_iter().next() {
+            let mismatch = Mismatch::new(span, found.path, MismatchKind::MisspeltKey);
+            matcher.report(|| mismatch.expected(key).actual(Json::from(meant)));
         }
     }
     Ok(())

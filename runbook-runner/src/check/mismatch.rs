@@ -185,8 +185,8 @@ impl Mismatch {
                  JSONPath, as in `$['a.b']`"
             ),
             MismatchKind::MisspeltKey => format!(
-                "{path} has no key `{expected}` but has {actual}, so the rest of the path was not checked; \
-                 correct the spelling or, if it is meant, end the path at `{expected}`"
+                "{path} exists, and the path misses it only by spelling {actual} as `{expected}`; \
+                 correct that or, if it is meant, end the path at `{expected}`"
             ),
             MismatchKind::NotFound => match &path.part {
                 ReplyPart::Cookie(name) => format!("this response sets no `{name}` cookie"),

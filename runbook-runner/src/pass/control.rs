@@ -78,7 +78,7 @@ impl<'a> Control<'a> {
             self.ask_whoami(whoami, &mut knowledge).await?;
         } else if !self.has_a_read_of_its_own(&mut knowledge).await {
             let message = format!(
-                "anonymous gets in here too, and nothing shows that {role} is signed in, so its response may be a visitor's"
+                "made-up credentials pass this step as {role} does, so nothing shows that {role} is signed in"
             );
             return Err(Error::blocked(message).help(HELP));
         }
@@ -94,8 +94,12 @@ impl<'a> Control<'a> {
 
     /// Whether [`Control::require`] would send the refused request again.
     pub(crate) async fn is_open(&self) -> bool {
-        self.whoami().is_none()
-            && !self.pass.accounts.known().of(self.role).lock().await.is_signed_in
+        self.whoami().is_none() && !self.is_signed_in().await
+    }
+
+    /// Whether that has been shown already.
+    pub(crate) async fn is_signed_in(&self) -> bool {
+        self.pass.accounts.known().of(self.role).lock().await.is_signed_in
     }
 
     async fn ask_whoami(&self, whoami: &WhoAmI, knowledge: &mut Knowledge) -> Result {

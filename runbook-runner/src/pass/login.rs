@@ -82,7 +82,7 @@ impl LoginFlow<'_> {
             reply.token(self.account).map_err(|why| self.failed(request, &response, &why))?;
         self.transcript.go_back_to(&before);
         session.credentials = reply.credentials(token.as_deref(), &filler)?;
-        session.is_proven = reply.proves_a_session();
+        session.is_proven = reply.proves_a_session(filler.page.as_ref());
         self.note_login(&session);
         Ok(session)
     }

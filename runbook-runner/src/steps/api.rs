@@ -31,7 +31,7 @@ pub(super) async fn run(
     }
 
     let denied = (cell.outcome == Outcome::Denied).then(|| request.clone());
-    let lesser = visitor::may_be_one(cell, pass).then(|| request.clone());
+    let lesser = (cell.outcome == Outcome::Partial).then(|| request.clone());
     let answer = code.checker(pass).exchange(request, &expected.checks).await;
     let answer = answer.map_err(|error| error.at(line))?;
     let response = answer.response;
@@ -78,7 +78,7 @@ pub(super) async fn run(
         controlled.map_err(|error| error.at(span))?;
     }
     if let Some(request) = lesser {
-        let control = visitor::rule_out(step, cell, (request, &response), pass, code);
+        let control = visitor::rule_out(&expected.checks, request, pass, code);
         Box::pin(control).await.map_err(|error| error.at(line))?;
     }
     Ok(())

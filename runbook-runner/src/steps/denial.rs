@@ -6,7 +6,7 @@ use runbook_format::phrases::api::Checks;
 use runbook_format::script::{ApiStep, Fault};
 use runbook_format::{Outcome, PlannedCell};
 
-use super::{echo, visitor};
+use super::echo;
 use crate::error::refuse_faults;
 use crate::pass::{Control, PassState, Refusal, UserThread};
 use crate::user_code::UserCode;
@@ -47,8 +47,7 @@ fn expects_a_refusal(pass: &PassState) -> bool {
     pass.context.plan.cells().any(|cell| {
         let step = pass.context.script.steps[cell.step].as_api();
         let status = step.and_then(|step| step.expected.of(cell).checks.status);
-        cell.outcome == Outcome::Denied
-            || visitor::may_be_one(cell, pass)
+        matches!(cell.outcome, Outcome::Denied | Outcome::Partial)
             || status.is_some_and(|status| status.value.allows(401) || status.value.allows(403))
     })
 }

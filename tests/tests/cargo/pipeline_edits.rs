@@ -218,6 +218,10 @@ fn a_variable_that_the_code_names_is_compared_and_a_case_that_no_test_runs_is_re
     with(&[("CI", "1")]).succeeded().hides("<ran>");
     with(&[("CI", "1"), ("GREETING", "ho")]).exited(101).shows("the variable GREETING has changed");
     with(&[("GREETING", "ho")]).succeeded().shows("<ran>");
+    for greeting in ["see https://a.test", "see https://b.test", "/texts/a.txt", "/texts/b.txt"] {
+        with(&[("GREETING", greeting)]).succeeded().shows("<ran>");
+    }
+    with(&[("GREETING", "/elsewhere/b.txt")]).succeeded().hides("<ran>");
     with(&[]).succeeded().shows("<ran>");
 
     krate.edit("src/lib.rs", "&greet()", "&tested()");

@@ -51,7 +51,11 @@ impl Progress {
         let result = RunResult::of(pass.cells.iter().map(|cell| Some(cell.state)))
             .with_cleanup(!pass.cleanup_failures.is_empty());
         let (style, id) = (style_of(result.as_str()), &pass.job.loaded.runbook.id);
-        say!("{style}{result:<8}{style:#}{id}{}", pass.job.plan().key.suffix());
+        let plan = pass.job.plan();
+        if plan.no_account {
+            return say!("skipped {id}{}, who has no account", plan.key.suffix());
+        }
+        say!("{style}{result:<8}{style:#}{id}{}", plan.key.suffix());
         let explained =
             pass.cells.iter().filter(|cell| cell.state.is_bad() && !cell.detail.is_empty());
         for (index, cell) in explained.enumerate() {

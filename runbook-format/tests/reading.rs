@@ -220,7 +220,7 @@ fn settings_are_never_misread_in_silence() {
     for (old, new, message) in [
         ("\"enabled\"", "\"Enabled\"", "roles.Enabled must be spelled `enabled`"),
         ("\"enabled\"", "\"enable\"", "roles.enable would be ignored"),
-        ("\"version\"", "\"harnes\": {}, \"version\"", "harnes would be ignored"),
+        ("\"version\"", "\"harness\": {}, \"harnes\": {}, \"version\"", "harnes would be ignored"),
         ("\"version\"", "\"openapi\": \"a.yaml\", \"version\"", "openapi would be ignored here"),
         ("true", "\"true\"", "roles.enabled must be true or false"),
         ("\"stack\"", "“stack”", "straight double quotes"),

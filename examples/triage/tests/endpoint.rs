@@ -3,7 +3,7 @@
 use runbook_tests::{Folder, Mock, Output, Run, reply};
 use serde_json::json;
 
-const KEY: &str = "sk-zq7-0123456789";
+const KEY: &str = "sk-zq9-0123456789";
 
 fn triage(folder: &Folder, mock: &Mock, variables: &[(&str, &str)]) -> Output {
     let mut command = folder.command(env!("CARGO_BIN_EXE_triage"));
@@ -40,7 +40,7 @@ fn a_second_run_makes_no_call_and_gives_the_same_output() {
     }
     assert_eq!(mock.lines().len(), 2);
     for file in folder.files("recordings") {
-        assert!(!folder.read(&format!("recordings/{file}")).contains("zq7"), "{file}");
+        assert!(!folder.read(&format!("recordings/{file}")).contains("zq9"), "{file}");
     }
 
     triage(&folder, &mock, &[("TRIAGE_MODEL", "another")]).succeeded();

@@ -327,7 +327,7 @@ fn a_picture_is_the_same_whatever_the_secret_on_the_page() {
         )
         .unwrap()
     };
-    let (one, other) = ("k3y-91af07c2", "zq7-55e1b0dd");
+    let (one, other) = ("k3y-91af07c2", "zq9-55e1b0dd");
     assert!(picture(one, one) == picture(other, other));
     assert!(picture(one, one) != picture(one, other));
 }

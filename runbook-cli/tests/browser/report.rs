@@ -82,26 +82,26 @@ fn a_screenshot_shows_no_secret() {
             command(&folder, &shop).args([
                 "--evidence",
                 "--var",
-                "token=zq7-first",
+                "token=zq9-first",
                 "--var",
-                "secret=zq7-other",
+                "secret=zq9-other",
             ]),
             &["passed"; 2],
         );
         let file = &folder.files(".runbooks/evidence")[0];
         std::fs::read(folder.path(".runbooks/evidence").join(file)).unwrap()
     };
-    assert!(picture("zq7-first") == picture("zq7-other"));
+    assert!(picture("zq9-first") == picture("zq9-other"));
     assert!(picture("plain") != picture("other"));
 }
 
 #[test]
 fn a_failure_has_a_trace_with_no_secret_and_what_passed_is_folded() {
     let shop = site(|path, _| match path {
-        "/save?token=zq7-first" => reply(503, ""),
+        "/save?token=zq9-first" => reply(503, ""),
         _ => html(
             200,
-            "<button onclick='fetch(`/save?token=zq7-first`); console.warn(`sending`); this.after(` Wait`)'>Save</button>",
+            "<button onclick='fetch(`/save?token=zq9-first`); console.warn(`sending`); this.after(` Wait`)'>Save</button>",
         ),
     });
     let steps = step("S01", "/", &[r#"Click "Save"."#], r#"the page shows "Saved"."#);
@@ -109,8 +109,8 @@ fn a_failure_has_a_trace_with_no_secret_and_what_passed_is_folded() {
     let sound = folder.read("docs/runbooks/shop/flow.md").replace("shop.flow", "shop.sound");
     folder.write("docs/runbooks/shop/sound.md", sound.replace("Saved", "Wait"));
     let output =
-        assert_cells(command(&folder, &shop).args(["--var", "token=zq7-first"]), &["failed"]);
-    output.hides("zq7-first");
+        assert_cells(command(&folder, &shop).args(["--var", "token=zq9-first"]), &["failed"]);
+    output.hides("zq9-first");
     let trace = &output.json()["runbooks"][0]["cells"][0]["trace"];
     let picture = |n: usize| {
         std::fs::read(folder.path(trace["sentences"][n]["picture"].as_str().unwrap())).unwrap()

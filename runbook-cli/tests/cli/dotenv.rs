@@ -17,22 +17,22 @@ fn project(dotenv: &[u8]) -> Folder {
 #[test]
 fn a_line_that_nothing_needs_stops_nothing_and_is_still_masked() {
     let folder =
-        project(b"# caf\xe9\nDEBUG\nDB_PASSWORD='zq7-open\nURL=${A}\nSHOP_TOKEN=ab$c123\n");
+        project(b"# caf\xe9\nDEBUG\nDB_PASSWORD='zq9-open\nURL=${A}\nSHOP_TOKEN=ab$c123\n");
     let mock = Mock::new(|_| reply(200, ""));
     run_in(&folder, &mock, &[]).succeeded().hides(".env.local");
     assert_eq!(mock.seen()[0].header("authorization"), Some("Bearer ab$c123"));
-    let failing = Mock::new(|_| reply(500, "saw zq7-open"));
-    run_in(&folder, &failing, &[]).exited(1).shows("saw ***").hides("zq7");
+    let failing = Mock::new(|_| reply(500, "saw zq9-open"));
+    run_in(&folder, &failing, &[]).exited(1).shows("saw ***").hides("zq9");
 }
 
 #[test]
 fn a_value_that_the_app_would_expand_is_not_sent() {
     let (folder, mock) =
-        (project(b"BASE=a\nSHOP_TOKEN=zq7${BASE}\n"), Mock::new(|_| reply(200, "")));
+        (project(b"BASE=a\nSHOP_TOKEN=zq9${BASE}\n"), Mock::new(|_| reply(200, "")));
     run_in(&folder, &mock, &[])
         .exited(1)
         .shows(".env.local:2: SHOP_TOKEN refers to a variable")
         .shows("write SHOP_TOKEN='the value itself'")
-        .hides("zq7");
+        .hides("zq9");
     assert!(mock.seen().is_empty());
 }

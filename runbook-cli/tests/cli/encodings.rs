@@ -107,17 +107,17 @@ fn a_body_that_cannot_be_decoded_shows_no_absence() {
 #[test]
 fn a_decoded_body_is_shown_and_masked() {
     let mock = Mock::new(|_| {
-        reply(500, brotli(&utf16("José password=zq7-secret")))
+        reply(500, brotli(&utf16("José password=zq9-secret")))
             .header("Content-Encoding: br")
             .header("Content-Type: text/plain; charset=utf-16le")
     });
-    run(&step("S01", "GET /", "200."), &mock).shows("José password=***").hides("zq7");
+    run(&step("S01", "GET /", "200."), &mock).shows("José password=***").hides("zq9");
 }
 
 #[test]
 fn the_kept_start_of_a_long_body_leaves_no_part_of_a_secret() {
     // Only the second step tells that the value is a secret.
-    let secret = format!("zq7{}", "aB3".repeat(40_000));
+    let secret = format!("zq9{}", "aB3".repeat(40_000));
     let body = format!("{{\n  \"note\": \"{secret}\"\n}}");
     let shown = format!("note\\\":\\\"***… ({} bytes in all)", body.len());
     let mock = Mock::new(move |seen| match seen.line.as_str() {
@@ -125,7 +125,7 @@ fn the_kept_start_of_a_long_body_leaves_no_part_of_a_secret() {
         _ => reply(200, format!("password={secret}")),
     });
     let steps = step("S01", "GET /note", "200.") + &step("S02", "GET /later", "200.");
-    run(&steps, &mock).shows(&shown).hides("zq7");
+    run(&steps, &mock).shows(&shown).hides("zq9");
 }
 
 #[test]

@@ -145,7 +145,7 @@ fn the_space_before_a_viewport_may_be_missing() {
 #[test]
 fn a_message_is_read_whole_and_masked() {
     let xml = "<testcase name=\"S01 as admin\"><failure>\r\nwanted &quot;a&quot; &lt;b&gt; &#233; &nbsp;\r\n\
-        <![CDATA[got <c>]]>\npassword=zq7-hunter2\n</failure><system-out>x</system-out></testcase>";
+        <![CDATA[got <c>]]>\npassword=zq9-hunter2\n</failure><system-out>x</system-out></testcase>";
     let output = read("roles: [admin]", &steps(1), xml, &[]);
     let first_line = "wanted \"a\" <b> é &nbsp;";
     assert_eq!(column(&output, "cells", "seen"), [first_line]);

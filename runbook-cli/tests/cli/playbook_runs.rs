@@ -154,7 +154,7 @@ fn writes_that_remain_are_named_and_a_later_rollback_undoes_them_under_its_own_a
 #[test]
 fn a_rollback_never_writes_a_mask_in_the_place_of_a_secret() {
     let package = Package::new();
-    package.folder.edit(FILE, ", on_failure: rollback", "").write("a", "password: zq7Pass9word\n");
+    package.folder.edit(FILE, ", on_failure: rollback", "").write("a", "password: zq9Pass9word\n");
     let mut session = package.ask();
     assert_eq!(session.type_in("yes\n").ends("data.edit failed"), Some(1));
     package.command(&["rollback", "last"]).run().exited(1).shows("it held a secret");
@@ -167,7 +167,7 @@ fn a_rollback_never_writes_a_mask_in_the_place_of_a_secret() {
     let all = String::from_iter(
         journals.iter().map(|it| package.folder.read(&format!(".playbooks/evidence/{it}"))),
     );
-    assert!(!(all + &session.screen).contains("zq7") && package.files()[0] == "new");
+    assert!(!(all + &session.screen).contains("zq9") && package.files()[0] == "new");
 }
 
 #[test]

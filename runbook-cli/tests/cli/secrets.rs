@@ -4,7 +4,7 @@ use runbook_tests::{Folder, Mock, reply, step};
 
 use crate::{block, run_in};
 
-/// Every secret holds `zq7`, so that any part of one is found.
+/// Every secret holds `zq9`, so that any part of one is found.
 #[track_caller]
 fn assert_masked(request: &str, expected: &str, headers: &'static [&str], body: &str) {
     let body = body.to_owned();
@@ -16,7 +16,7 @@ fn assert_masked(request: &str, expected: &str, headers: &'static [&str], body: 
     let folder = Folder::project();
     folder.write(
         ".env.local",
-        "DB_PASS='p&zq7<9'\nDATABASE_URL=postgres://app:zq7hunter@db/app\nSIGNING=zq7-0123456789\n",
+        "DB_PASS='p&zq9<9'\nDATABASE_URL=postgres://app:zq9hunter@db/app\nSIGNING=zq9-0123456789\n",
     );
     folder.runbook("shop.flow", "roles: [admin]", &step("S01", request, expected));
     for format in ["--json", "-j1"] {
@@ -29,44 +29,44 @@ fn assert_masked(request: &str, expected: &str, headers: &'static [&str], body: 
                 "--junit",
                 ".runbooks/all.xml",
                 "--var",
-                "api key=zq7-from-var",
+                "api key=zq9-from-var",
                 "--var",
-                "stripe_key=zq7-lower",
+                "stripe_key=zq9-lower",
             ],
         )
         .exited(1)
         .shows("***")
-        .hides("zq7");
+        .hides("zq9");
     }
     for place in [".runbooks", "docs/runbooks/_runs"] {
         for file in folder.files(place) {
-            assert!(!folder.read(&format!("{place}/{file}")).contains("zq7"), "{file}");
+            assert!(!folder.read(&format!("{place}/{file}")).contains("zq9"), "{file}");
         }
     }
 }
 
 #[test]
 fn in_a_phrase_where_a_part_of_it_is_known_already() {
-    let expected = "200. The body contains `password=written-zq7`.";
+    let expected = "200. The body contains `password=written-zq9`.";
     assert_masked("GET /", expected, &[], r#"{"password":"written"}"#);
 }
 
 #[test]
 fn in_a_reply() {
     let long =
-        format!(r#"{{"pad":"{}","accessToken":"zq7{}"}}"#, "x".repeat(1470), "y".repeat(100));
+        format!(r#"{{"pad":"{}","accessToken":"zq9{}"}}"#, "x".repeat(1470), "y".repeat(100));
     for body in [
-        r#"{"user":{"refresh_token":"zq7-abcdef"},"echo":"again zq7-abcdef"}"#,
-        r#"{"secrets":[{"value":"zq7-abcdef"}]}"#,
-        r#"{"payload":"{\"token\":\"zq7-abcdef\"}"}"#,
-        r#"{"next":"/page?access_token=zq7%2Babc&n=2"}"#,
-        r#"{"password": "zq7-abcdef", "cut"#,
-        "<session><token>zq7-abcdef</token></session>",
-        "access_token=zq7-abcdef&token_type=Bearer",
-        "token: zq7-abcdef",
-        "refused zq7-lower",
-        r#"<input name="csrf_token" value="zq7-abcdef">"#,
-        "cannot reach postgres://app:zq7hunter@db/app with zq7-0123456789",
+        r#"{"user":{"refresh_token":"zq9-abcdef"},"echo":"again zq9-abcdef"}"#,
+        r#"{"secrets":[{"value":"zq9-abcdef"}]}"#,
+        r#"{"payload":"{\"token\":\"zq9-abcdef\"}"}"#,
+        r#"{"next":"/page?access_token=zq9%2Babc&n=2"}"#,
+        r#"{"password": "zq9-abcdef", "cut"#,
+        "<session><token>zq9-abcdef</token></session>",
+        "access_token=zq9-abcdef&token_type=Bearer",
+        "token: zq9-abcdef",
+        "refused zq9-lower",
+        r#"<input name="csrf_token" value="zq9-abcdef">"#,
+        "cannot reach postgres://app:zq9hunter@db/app with zq9-0123456789",
         &long,
     ] {
         assert_masked("GET /", "500.", &[], body);
@@ -74,39 +74,39 @@ fn in_a_reply() {
     assert_masked(
         "GET /",
         "200. The `X-Auth-Token` header is `x`.",
-        &["X-Auth-Token: zq7-abcdef"],
+        &["X-Auth-Token: zq9-abcdef"],
         "",
     );
     assert_masked(
         "GET /",
         "200. There is no `Set-Cookie` header.",
-        &["Set-Cookie: sid=zq7-abcdef; Path=/"],
-        "zq7-abcdef",
+        &["Set-Cookie: sid=zq9-abcdef; Path=/"],
+        "zq9-abcdef",
     );
     assert_masked(
         "GET /",
         &format!("201.\n\n{}", block(r#"{"a": "<the token>", "b": "<the token>"}"#)),
         &[],
-        r#"{"a":"zq7-abcdef"}"#,
+        r#"{"a":"zq9-abcdef"}"#,
     );
 }
 
 #[test]
 fn in_a_request() {
     for request in [
-        "POST /\n\n{\"password\": \"zq7-it's\"}",
-        "GET /?api_key=zq7-abcdef",
-        "POST /\n```\n\n```graphql\nmutation { login(password: \"zq7-abcdef\") }",
+        "POST /\n\n{\"password\": \"zq9-it's\"}",
+        "GET /?api_key=zq9-abcdef",
+        "POST /\n```\n\n```graphql\nmutation { login(password: \"zq9-abcdef\") }",
         "GET /<api key>",
-        "GET /\nAuthorization: Token zq7-abcdef",
+        "GET /\nAuthorization: Token zq9-abcdef",
         "POST /\nContent-Type: application/x-www-form-urlencoded\n\npw=<DB_PASS>",
         "POST /\nContent-Type: text/xml\n\n<pw><DB_PASS></pw>",
-        "POST /\nContent-Type: multipart/form-data\n\npassword=zq7-abcdef",
+        "POST /\nContent-Type: multipart/form-data\n\npassword=zq9-abcdef",
     ] {
         assert_masked(request, "500.", &[], if request.contains("graphql") { "" } else { "ECHO" });
     }
     assert_masked(
-        "POST /\n\n{\"password\": \"zq7-abcdef\", \"id\": \"<nothing>\"}",
+        "POST /\n\n{\"password\": \"zq9-abcdef\", \"id\": \"<nothing>\"}",
         "200.",
         &[],
         "",

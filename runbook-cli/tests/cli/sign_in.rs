@@ -9,7 +9,7 @@ use crate::{assert_cells, run_in};
 
 pub(crate) fn run_with(sign_in: Value, roles: &str, text: &str, mock: &Mock) -> Output {
     let folder = Folder::project();
-    folder.write(".env.local", "CLIENT_ID=shop\nCLIENT_SECRET=zq7-secret\nPIN=zq7pin\n");
+    folder.write(".env.local", "CLIENT_ID=shop\nCLIENT_SECRET=zq9-secret\nPIN=zq9pin\n");
     folder.configure(json!({ "signIn": sign_in }));
     run_in(folder.runbook("shop.flow", &format!("roles: [{roles}]"), text), mock, &["--json"])
 }
@@ -21,7 +21,7 @@ fn count(mock: &Mock, line: &str) -> usize {
 #[test]
 fn a_client_signs_in_at_another_origin_and_no_secret_is_shown() {
     let identity = Mock::new(|seen| match seen.line.as_str() {
-        "POST /token/admin" => reply(200, r#"{"t":"zq7-live"}"#),
+        "POST /token/admin" => reply(200, r#"{"t":"zq9-live"}"#),
         _ => reply(401, format!("{seen:?}")),
     });
     let app = Mock::new(|seen| reply(500, format!("{:?}", seen.headers)));
@@ -35,28 +35,28 @@ fn a_client_signs_in_at_another_origin_and_no_secret_is_shown() {
     } });
     let output = run_with(sign_in, "admin, viewer", &step("S01", "GET /", "200."), &app);
     assert_cells(&output, &["failed", "blocked: viewer cannot sign in: POST http"]);
-    output.hides("zq7").hides("c2hvcDp6cTctc2VjcmV0").shows("client_credentials").shows("acme-ltd");
+    output.hides("zq9").hides("c2hvcDp6cTktc2VjcmV0").shows("client_credentials").shows("acme-ltd");
     let (login, sent) = (&identity.seen()[0], &app.seen()[0]);
-    assert_eq!(login.header("authorization"), Some("Basic c2hvcDp6cTctc2VjcmV0"));
+    assert_eq!(login.header("authorization"), Some("Basic c2hvcDp6cTktc2VjcmV0"));
     assert_eq!(
         (login.header("x-gate"), login.text()),
-        (Some("zq7pin"), "grant_type=client_credentials")
+        (Some("zq9pin"), "grant_type=client_credentials")
     );
     assert_eq!(
         (sent.header("x-ticket"), sent.header("x-who")),
-        (Some("v1 t=zq7-live"), Some("admin"))
+        (Some("v1 t=zq9-live"), Some("admin"))
     );
     assert_eq!((sent.header("authorization"), sent.header("x-tenant")), (None, None));
 }
 
 #[test]
 fn a_token_from_a_header_gets_one_scheme() {
-    let mock = Mock::new(|_| reply(200, "").header("Authorization: Bearer zq7-live"));
+    let mock = Mock::new(|_| reply(200, "").header("Authorization: Bearer zq9-live"));
     for send in [Value::Null, json!({ "Authorization": "<token>" })] {
         let login = json!({ "login": "POST /login", "tokenHeader": "Authorization", "send": send });
         run_with(json!({ "admin": login }), "admin", &step("S01", "GET /", "200."), &mock)
             .succeeded();
-        assert_eq!(mock.seen().last().unwrap().header("authorization"), Some("Bearer zq7-live"));
+        assert_eq!(mock.seen().last().unwrap().header("authorization"), Some("Bearer zq9-live"));
     }
 }
 
@@ -64,9 +64,9 @@ fn a_token_from_a_header_gets_one_scheme() {
 fn a_stranger_gets_a_made_up_session_and_the_same_csrf_token() {
     let mock = Mock::new(|seen| match (seen.line.as_str(), seen.header("x-xsrf-token")) {
         ("POST /login", _) => reply(200, "")
-            .header("Set-Cookie: sid=zq7-session")
-            .header("Set-Cookie: XSRF-TOKEN=zq7%2Bguard"),
-        (_, Some("zq7+guard")) => reply(403, ""),
+            .header("Set-Cookie: sid=zq9-session")
+            .header("Set-Cookie: XSRF-TOKEN=zq9%2Bguard"),
+        (_, Some("zq9+guard")) => reply(403, ""),
         _ => reply(419, ""),
     });
     let with = |cookie: &str| {
@@ -74,10 +74,10 @@ fn a_stranger_gets_a_made_up_session_and_the_same_csrf_token() {
         run_with(json!({ "viewer": login }), "viewer", &step("S01", "PUT /", "403."), &mock)
     };
     assert_cells(
-        with("<cookie XSRF-TOKEN>").hides("zq7"),
+        with("<cookie XSRF-TOKEN>").hides("zq9"),
         &["blocked: viewer got 403, and so did"],
     );
-    assert!(!mock.seen()[2].header("cookie").unwrap().contains("zq7-session"));
+    assert!(!mock.seen()[2].header("cookie").unwrap().contains("zq9-session"));
     assert_cells(&with("<cookie XSRF>"), &["blocked: `send` reads the cookie `XSRF`"]);
 }
 
@@ -89,7 +89,7 @@ fn made_up_credentials_keep_the_form_of_send() {
         Some(r#"Token token="abc123""#) => reply(403, ""),
         Some(_) => reply(401, ""),
     });
-    let send = json!({ "Authorization": "Token token=\"<token>\"", "X-Api-Key": "zq7-app" });
+    let send = json!({ "Authorization": "Token token=\"<token>\"", "X-Api-Key": "zq9-app" });
     let login = json!({ "login": "POST /login", "token": "t", "send": send });
     let folder = Folder::project();
     folder.configure(json!({ "whoami": "GET /me", "signIn": { "viewer": login } }));
@@ -98,7 +98,7 @@ fn made_up_credentials_keep_the_form_of_send() {
     let stranger = &mock.seen()[2];
     let made_up = stranger.header("authorization").unwrap();
     assert!(made_up.starts_with("Token token=\"") && !made_up.contains("abc123"), "{made_up}");
-    assert_eq!(stranger.header("x-api-key"), Some("zq7-app"));
+    assert_eq!(stranger.header("x-api-key"), Some("zq9-app"));
 }
 
 #[test]
@@ -112,14 +112,14 @@ fn a_token_is_renewed_once_it_has_ended_and_the_sign_up_is_not() {
         let life = if number == 0 { "0.000001" } else { "3600" };
         reply(
             200,
-            json!({ "data": { "t": format!("zq7-{number}"), "expires_in": life } }).to_string(),
+            json!({ "data": { "t": format!("zq9-{number}"), "expires_in": life } }).to_string(),
         )
     });
     let login = json!({ "signUp": { "request": "POST /users" }, "login": "POST /login", "token": "data.t" });
     let text: String = ["S01", "S02", "S03"].map(|id| step(id, "GET /", "200.")).concat();
     run_with(json!({ "admin": login }), "admin", &text, &mock).succeeded();
     assert_eq!((count(&mock, "POST /users"), count(&mock, "POST /login")), (1, 2));
-    assert_eq!(mock.seen().last().unwrap().header("authorization"), Some("Bearer zq7-1"));
+    assert_eq!(mock.seen().last().unwrap().header("authorization"), Some("Bearer zq9-1"));
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn a_login_waits_only_as_retry_after_and_the_timeout_allow() {
         let requests = AtomicUsize::new(0);
         let mock = Mock::new(move |_| match requests.fetch_add(1, Ordering::Relaxed) {
             0 => reply(429, "").header(header),
-            _ => reply(200, r#"{"t":"zq7-live"}"#),
+            _ => reply(200, r#"{"t":"zq9-live"}"#),
         });
         let sign_in = json!({ "admin": { "login": "POST /login", "token": "t" } });
         assert_cells(&run_with(sign_in, "admin", &step("S01", "GET /", "200."), &mock), &[cell]);
@@ -144,8 +144,8 @@ fn a_login_waits_only_as_retry_after_and_the_timeout_allow() {
 fn a_shared_login_gives_each_pass_its_session_and_a_jar_of_its_own() {
     let mock = Mock::new(|seen| match (seen.line.as_str(), seen.header("cookie")) {
         ("POST /users", _) => reply(201, ""),
-        ("POST /login", _) => reply(200, "").header("Set-Cookie: sid=zq7-live"),
-        (_, Some("sid=zq7-live")) => reply(200, "").header("Set-Cookie: cart=1"),
+        ("POST /login", _) => reply(200, "").header("Set-Cookie: sid=zq9-live"),
+        (_, Some("sid=zq9-live")) => reply(200, "").header("Set-Cookie: cart=1"),
         _ => reply(401, ""),
     });
     let sign_up = json!({ "request": "POST /users", "form": { "user[name]": "u-<unique>" } });

@@ -7,7 +7,7 @@ use crate::sign_in::run_with;
 use crate::{assert_cells, block, setup_bullet};
 
 fn fresh_users() -> Value {
-    let (email, password) = ("<account>-<unique>@example.test", "zq7-<unique>");
+    let (email, password) = ("<account>-<unique>@example.test", "zq9-<unique>");
     let user = json!({ "username": "<account>-<unique>", "email": email, "pw": password, "kind": "<account>" });
     json!({ "*": {
         "signUp": { "request": "POST /users", "json": { "user": user }, "keep": { "id": "user.id" } },
@@ -48,7 +48,7 @@ fn a_step_names_its_own_account_and_another_that_has_sent_nothing() {
     );
     let output = run_with(fresh_users(), "admin", &text, &mock);
     assert_cells(
-        output.shows("<email of viewer> = \\\"viewer-").hides("zq7"),
+        output.shows("<email of viewer> = \\\"viewer-").hides("zq9"),
         &["passed", "failed"],
     );
     let lines = mock.lines();
@@ -69,12 +69,12 @@ fn anonymous_has_no_values_of_its_own_to_capture() {
 #[test]
 fn a_sign_up_that_fails_blocks_the_cell_and_sends_no_login() {
     for (status, body, why) in
-        [(422, "", "returned 422"), (201, r#"{"t":"zq7-live"}"#, "gave no value at `user.id`")]
+        [(422, "", "returned 422"), (201, r#"{"t":"zq9-live"}"#, "gave no value at `user.id`")]
     {
         let mock = Mock::new(move |_| reply(status, body));
         let output = run_with(fresh_users(), "admin", &step("S01", "GET /", "200."), &mock);
         let expected = format!("blocked: admin cannot sign in: its sign-up: POST /users {why}");
-        assert_cells(output.hides("zq7"), &[&expected]);
+        assert_cells(output.hides("zq9"), &[&expected]);
         assert_eq!(mock.lines(), ["POST /users"]);
     }
 }

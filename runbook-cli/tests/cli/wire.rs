@@ -197,20 +197,20 @@ fn a_login_that_failed_politely_blocks_and_shows_no_credentials() {
         "POST /sessions" => {
             reply(302, "").header("Location: /form#wrong").header("Set-Cookie: flash=1")
         }
-        "POST /login" => reply(200, r#"{"key":"zq7-live"}"#).header("Set-Cookie: flash=1"),
+        "POST /login" => reply(200, r#"{"key":"zq9-live"}"#).header("Set-Cookie: flash=1"),
         _ => reply(401, ""),
     });
     for (login, why) in [
         (json!({ "login": "POST /back" }), "leads back to its form"),
         (json!({ "login": "POST /sessions", "page": "/form" }), "leads back to its form"),
         (
-            json!({ "login": "POST /no", "form": { "user_pass": "zq7-plain", "loginpwd": "zq7-other" } }),
+            json!({ "login": "POST /no", "form": { "user_pass": "zq9-plain", "loginpwd": "zq9-other" } }),
             "returned 401",
         ),
         (json!({ "login": "POST /sessions" }), "nothing shows that admin is signed in"),
         (json!({ "login": "POST /login", "cookie": "sid" }), "did not set the cookie `sid`"),
         (
-            json!({ "login": "POST /login", "json": { "pw": "zq7-plain" }, "token": "jwt" }),
+            json!({ "login": "POST /login", "json": { "pw": "zq9-plain" }, "token": "jwt" }),
             "gave no token at `jwt`",
         ),
     ] {
@@ -220,7 +220,7 @@ fn a_login_that_failed_politely_blocks_and_shows_no_credentials() {
             "roles: [admin]",
             &step("S01", "GET /", "401."),
         );
-        run_in(&folder, &mock, &[]).exited(1).shows(why).hides("zq7");
+        run_in(&folder, &mock, &[]).exited(1).shows(why).hides("zq9");
     }
 }
 
@@ -266,11 +266,11 @@ fn a_login_takes_its_token_from_the_page_of_the_form() {
     let mock = Mock::new(|seen| match (seen.line.as_str(), seen.text(), seen.header("cookie")) {
         ("GET /login", ..) => reply(
             200,
-            "<input data-name='csrf' value=no><input value='zq7&#45;f&#x69;eld' name=csrf>",
+            "<input data-name='csrf' value=no><input value='zq9&#45;f&#x69;eld' name=csrf>",
         )
-        .header("Set-Cookie: xsrf=zq7-cookie"),
-        ("POST /login", "a=zq7-cookie&b=zq7-field", Some("xsrf=zq7-cookie")) => {
-            reply(302, "").header("Set-Cookie: sid=zq7-session")
+        .header("Set-Cookie: xsrf=zq9-cookie"),
+        ("POST /login", "a=zq9-cookie&b=zq9-field", Some("xsrf=zq9-cookie")) => {
+            reply(302, "").header("Set-Cookie: sid=zq9-session")
         }
         ("POST /login", ..) => reply(200, "Try again"),
         (.., cookies) => {
@@ -289,20 +289,20 @@ fn a_login_takes_its_token_from_the_page_of_the_form() {
     };
     run("<field csrf>").succeeded();
     run("<field other>").exited(1).shows("the page has no input `other`");
-    run("wrong").exited(1).shows("admin cannot sign in").hides("zq7");
+    run("wrong").exited(1).shows("admin cannot sign in").hides("zq9");
 }
 
 #[test]
 fn a_reply_may_have_hundreds_of_headers_and_a_private_key_in_it_is_masked() {
     let mock = Mock::new(|_| {
-        (0..300).fold(reply(200, r#"{"private_key":"zq7-key-1"}"#), |all, n| {
+        (0..300).fold(reply(200, r#"{"private_key":"zq9-key-1"}"#), |all, n| {
             all.header(&format!("X-{n}: 1"))
         })
     });
     run(&step("S01", "GET /", "201. The `X-299` header is `1`."), &mock)
         .exited(1)
         .shows("got 200")
-        .hides("zq7")
+        .hides("zq9")
         .hides("X-299` header:");
     run(&step("S01", &format!("GET /{}", "a".repeat(70_000)), "200."), &mock)
         .exited(1)

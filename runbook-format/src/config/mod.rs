@@ -164,9 +164,8 @@ fn refuse_slips(top: &Field<'_>) {
     }
     let roles = top.get("roles");
     for (map, keys) in [(top, &["harness", "roles"][..]), (&roles, &["enabled"])] {
-        let missing = || keys.iter().copied().filter(|key| !map.get(key).is_set());
         for unknown in map.unknown_entries(keys) {
-            if let Some(meant) = near_miss(unknown.key(), missing())
+            if let Some(meant) = near_miss(unknown.key(), keys.iter().copied())
                 && !meant.eq_ignore_ascii_case(unknown.key())
                 && (meant != "roles" || unknown.is_map() && unknown.get("enabled").is_set())
             {

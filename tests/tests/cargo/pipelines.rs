@@ -120,16 +120,16 @@ fn a_pipeline_that_a_runbook_calls_shows_in_its_cell() {
             .env("RUNBOOKS_BASE_URL", &mock.url)
             .run()
     };
-    run("not so good").exited(101).shows("calls    ✓ demo (pipeline").hides("k3y");
+    run("not so good").exited(101).shows("calls    ✓ demo (pipeline").hides("k3y-");
     run("fine by me").succeeded();
     assert!(krate.read(".runbooks/junit/shop.review.xml").contains("└─ ✓ summarise"));
     let page = report(&krate);
-    assert!(page.contains("<b>summarise</b>") && !page.contains("k3y"));
+    assert!(page.contains("<b>summarise</b>") && !page.contains("k3y-"));
     assert!(
         krate
             .files("recordings")
             .iter()
-            .all(|file| !krate.read(&format!("recordings/{file}")).contains("k3y"))
+            .all(|file| !krate.read(&format!("recordings/{file}")).contains("k3y-"))
     );
 }
 

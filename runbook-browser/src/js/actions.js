@@ -22,7 +22,11 @@ const isSliding = (element) => !!closest(element, (outer) => outer.getAnimations
 /** Where the mouse reaches the element, once it stands still. @type {(element: Element, what: string, isPartOfIt?: (cover: Element) => boolean) => Promise<[number, number]>} */
 async function pointOn(element, what, isPartOfIt = () => false) {
   const face = faceOf(element) ?? element;
-  const reach = () => openPoint(face, (cover) => !labelsOf(element).some((label) => contains(label, cover)) && !isPartOfIt(cover));
+  // A click on a label that floats over a list only gives it the focus, so a bare point is better.
+  const reach = () => {
+    const bare = openPoint(face, () => true);
+    return bare.point ? bare : openPoint(face, (cover) => !labelsOf(element).some((label) => contains(label, cover)) && !isPartOfIt(cover));
+  };
   const place = () => JSON.stringify(shapeOf(face).getBoundingClientRect());
   if (!reach().point) scrollTo(face);
   const before = place();

@@ -143,3 +143,11 @@ fn the_mouse_keys_files_and_dialogs() {
         ],
     ]);
 }
+
+#[test]
+fn a_list_is_opened_beside_the_label_that_floats_over_it() {
+    let page = "<div style='position:relative;width:200px'><label id=l style='position:absolute;left:80px;top:10px'>Size</label>
+<div role=combobox aria-labelledby=l onclick='list.hidden = false' style='height:40px' id=box>S</div></div>
+<ul role=listbox id=list hidden><li role=option onclick='box.textContent = `Large`; list.hidden = true'>Large</ul>";
+    assert_cases(&[[page, r#"Select "Large" in "Size"."#, r#"the page shows "Large"."#, "passed"]]);
+}

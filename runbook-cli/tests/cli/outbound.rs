@@ -54,8 +54,9 @@ fn relay(port: u16, seen: &Seen) -> Reply {
         let (target, body) = (words[..2].join(" "), words[2..].concat());
         let body = if body == "huge" { " ".repeat((16 << 20) + 1) } else { body };
         if line.starts_with("later ") {
+            let pause = Duration::from_millis(if target.ends_with("/queued") { 700 } else { 5 });
             thread::spawn(move || {
-                thread::sleep(Duration::from_millis(5));
+                thread::sleep(pause);
                 call(port, &target, &body)
             });
         } else {
@@ -376,4 +377,18 @@ fn the_example_of_the_docs_has_no_fault() {
     let shop = Shop::new("admin, viewer", example);
     let output = shop.command().args(["--json", "--role", "viewer"]).run();
     assert_cells(&output, &["passed"; 2]);
+}
+
+#[test]
+fn a_call_that_would_be_in_time_to_be_sent_is_not_too_late_for_nothing() {
+    let run = |claim: &str| {
+        let steps = step(
+            "S01",
+            &making("later POST /queued"),
+            &format!("200. The app sends {claim} to payments."),
+        );
+        Shop::new("admin", &steps).command().run()
+    };
+    run("`POST /queued`").succeeded();
+    run("nothing").exited(1).shows("the app sent POST /queued to payments");
 }

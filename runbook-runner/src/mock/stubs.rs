@@ -1,5 +1,7 @@
 //! What a call to a named upstream gets, and whether a stub is enough to make it expected.
 
+use std::time::Instant;
+
 use bytes::Bytes;
 use reqwest::StatusCode;
 use runbook_core::diagnostic::Span;
@@ -41,6 +43,8 @@ pub(crate) struct Stubs {
     pub(crate) of_step: Vec<FilledStub>,
     /// The calls that a `The app sends …` may come to mean.
     pub(crate) claimed: Vec<Route>,
+    /// When the last step ended that says `The app sends nothing`.
+    pub(crate) silent_since: Option<Instant>,
 }
 
 impl Stubs {

@@ -13,7 +13,7 @@ use crate::user_code::UserCode;
 use crate::{Error, Result};
 
 /// How long a call is waited for, unless its sentence says `within`.
-const DEFAULT_WAIT: Duration = Duration::from_secs(2);
+pub(super) const DEFAULT_WAIT: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 /// How many wrong calls a failure names.
 const SHOWN_CALLS: usize = 5;

@@ -1,12 +1,12 @@
 //! The app's calls to its upstreams, from the start of a pass to its end: which stubs answer, and
 //! when the calls are looked at.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use runbook_format::PlannedCell;
 use runbook_format::script::{ApiStep, CallClaim, SetupCalls, Stub};
 
-use super::call_claims::{self, When};
+use super::call_claims::{self, DEFAULT_WAIT, When};
 use crate::error::refuse_faults;
 use crate::http::{Values, fill_json};
 use crate::mock::{FilledStub, PassUpstreams, Route, Stage};
@@ -138,6 +138,9 @@ impl<'a> Outbound<'a> {
         if stage == Stage::LetIn && result.is_ok() {
             result = call_claims::expect_stubs_used(&claims, self.pass).await;
         }
+        if result.is_ok() && claims.iter().any(|claim| claim.request.is_none()) {
+            self.upstreams.stubs().silent_since = Some(Instant::now());
+        }
         self.pause_after_step().await;
         match stage {
             Stage::Setup => self.end(When::BeforeTheRequest, &[], result),
@@ -155,7 +158,10 @@ impl<'a> Outbound<'a> {
 
     /// Fails on a call that comes after the last step has ended.
     pub(super) async fn begin_cleanup(self) -> Result {
-        self.pause(AFTER_A_SECTION).await;
+        // A call that would be in time for `sends` must not be too late for `sends nothing`.
+        let silent_since = self.upstreams.stubs().silent_since;
+        let rest = silent_since.map(|since| DEFAULT_WAIT.saturating_sub(since.elapsed()));
+        self.pause(AFTER_A_SECTION.max(rest.unwrap_or_default())).await;
         let audited = self.end(When::AfterTheSteps, &[], Ok(()));
         self.begin_setup();
         audited

@@ -182,9 +182,9 @@ fn an_entry_that_no_longer_applies_gets_a_warning() {
 }
 
 #[test]
-fn a_run_that_meets_no_operation_says_so() {
+fn a_run_that_meets_no_operation_does_not_pass() {
     run(json!("api.yaml"), &steps(&[("GET /v2/orders/1", "404.")]), &[])
-        .succeeded()
+        .exited(2)
         .shows("no request was an operation of api.yaml");
 }
 

@@ -36,6 +36,10 @@ impl Contract {
         match *self {}
     }
 
+    pub(crate) fn require_an_operation(&self) -> Result<(), Error> {
+        match *self {}
+    }
+
     pub(crate) fn warnings(&self, _: bool) -> Vec<String> {
         match *self {}
     }

@@ -159,18 +159,21 @@ impl Contract {
     pub(crate) fn warnings(&self, was_whole_run: bool) -> Vec<String> {
         let Some(document) = self.document() else { return Vec::new() };
         let exceptions = self.exceptions.iter();
-        let mut warnings: Vec<_> =
-            exceptions.filter_map(|it| it.warning(document, was_whole_run)).collect();
-        if was_whole_run
-            && self.has_met_another_request.load(Ordering::Relaxed)
-            && !self.has_met_an_operation.load(Ordering::Relaxed)
+        exceptions.filter_map(|it| it.warning(document, was_whole_run)).collect()
+    }
+
+    /// After a whole run. One in which the document checked nothing must not pass as if it had.
+    pub(crate) fn require_an_operation(&self) -> Result<(), Error> {
+        if self.has_met_an_operation.load(Ordering::Relaxed)
+            || !self.has_met_another_request.load(Ordering::Relaxed)
         {
-            warnings.push(format!(
-                "no request was an operation of {}, so none was checked against it; compare its `servers` and `paths` with the base URL",
-                self.source
-            ));
+            return Ok(());
         }
-        warnings
+        Err(Error::new(format!(
+            "no request was an operation of {}, so none was checked against it\n\
+             help: compare its `servers` and `paths` with the base URL, or add a step that sends one",
+            self.source
+        )))
     }
 }
 

@@ -174,6 +174,12 @@ impl Invocation {
             results.add_teardown_failures(runner.finish(&cancel));
         }
         ran?;
+        if let Some(contract) = &environment.contract
+            && is_whole
+            && results.have_all_passed()
+        {
+            contract.require_an_operation()?;
+        }
         warnings.extend(runner.environment().overload.warning());
         results.warnings = warnings;
         let kept = (afterwards == Afterwards::Keep).then_some(runner);

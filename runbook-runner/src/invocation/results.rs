@@ -56,6 +56,12 @@ impl Results {
         !self.runbooks.is_empty()
     }
 
+    pub(super) fn have_all_passed(&self) -> bool {
+        !self.was_cancelled
+            && self.all.iter().all(|result| result.result() == RunResult::Passed)
+            && self.cleanup_failures.values().all(Vec::is_empty)
+    }
+
     /// Those of the run's own teardown. They count as the last runbook's, after any of its passes.
     pub(super) fn add_teardown_failures(&mut self, failures: Vec<String>) {
         if let Some(last) = self.runbooks.len().checked_sub(1) {

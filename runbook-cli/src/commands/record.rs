@@ -73,10 +73,15 @@ fn record_run(global: &Global, project: &Project, arguments: &Arguments) -> Resu
     let recorded = record(project, &mut results, mode)?;
     let incomplete: HashSet<_> =
         recorded.iter().filter(|one| one.is_incomplete).map(|one| &one.id).collect();
+    let without_cells: HashSet<_> = missing
+        .iter()
+        .filter(|result| result.problems.is_none())
+        .map(|result| &result.id)
+        .collect();
     let gaps = |id: &RunbookId| {
         if incomplete.contains(id) {
             vec![format!("{id}: some cells are in no shard")]
-        } else if missing.iter().any(|result| result.id == *id && result.problems.is_none()) {
+        } else if without_cells.contains(id) {
             vec![format!("{id}: no shard has a cell of it")]
         } else {
             Vec::new()

@@ -74,22 +74,28 @@ impl SignIn<'_> {
         if sign == SessionSign::Sure || context.is_mocked() {
             return Ok(());
         }
-        let why = match self.stranger(&sent).await? {
-            // An app may refuse a wrong password otherwise than an unknown user.
-            Stranger::Refused if !sent.is_offered_again().await.map_err(browser_error)? => {
-                return Ok(());
-            }
-            Stranger::GotAsFar { path } if path == path_of(page).await? => {
-                "the same happens to a made-up user"
-            }
-            _ if sent.led_to_a_private_page().await.map_err(browser_error)? => return Ok(()),
+        let stranger = self.stranger(&sent).await?;
+        // An app may refuse a wrong password otherwise than an unknown user.
+        if matches!(stranger, Stranger::Refused)
+            && !sent.is_offered_again().await.map_err(browser_error)?
+        {
+            return Ok(());
+        }
+        let ends_on_the_same_page = match &stranger {
+            Stranger::GotAsFar { path } => *path == path_of(page).await?,
+            Stranger::Refused | Stranger::GotNoAnswer => false,
+        };
+        if !ends_on_the_same_page && sent.led_to_a_private_page().await.map_err(browser_error)? {
+            return Ok(());
+        }
+        if sent.is_known_to_sign_in_page().await.map_err(browser_error)? {
+            return Ok(());
+        }
+        let why = match stranger {
             Stranger::GotAsFar { .. } => "the same happens to a made-up user",
             Stranger::Refused => "the page still links to the sign-in page",
             Stranger::GotNoAnswer => "the app did not say whether it would refuse a made-up user",
         };
-        if sent.is_known_to_sign_in_page().await.map_err(browser_error)? {
-            return Ok(());
-        }
         Err(Error::blocked(format!("the form is gone and a session has begun, but {why}")).help(
             "check its password, and set `harness.browser.signedInText` to a text that the page \
              shows only after a sign-in",

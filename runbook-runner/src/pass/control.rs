@@ -51,23 +51,15 @@ impl<'a> Control<'a> {
 
     /// Blocks the cell unless the account is shown to be signed in.
     pub(crate) async fn require(&self, refusal: &Refusal) -> Result {
-        let knowledge = self.pass.accounts.known().of(self.role);
-        let mut knowledge = knowledge.lock().await;
-        if knowledge.is_signed_in {
-            return Ok(());
-        }
-        let before = self.pass.transcript.bookmark();
-        match self.whoami() {
-            Some(whoami) => self.ask_whoami(whoami, &mut knowledge).await?,
-            None => self.compare_with_stranger(refusal, &mut knowledge).await?,
-        }
-        knowledge.is_signed_in = true;
-        self.pass.transcript.go_back_to(&before);
-        Ok(())
+        self.show_signed_in(Some(refusal)).await
     }
 
     /// The same, for an account whose request was not refused.
     pub(crate) async fn require_unlike_a_visitor(&self) -> Result {
+        self.show_signed_in(None).await
+    }
+
+    async fn show_signed_in(&self, refusal: Option<&Refusal>) -> Result {
         let knowledge = self.pass.accounts.known().of(self.role);
         let mut knowledge = knowledge.lock().await;
         if knowledge.is_signed_in {
@@ -76,6 +68,8 @@ impl<'a> Control<'a> {
         let (role, before) = (self.role, self.pass.transcript.bookmark());
         if let Some(whoami) = self.whoami() {
             self.ask_whoami(whoami, &mut knowledge).await?;
+        } else if let Some(refusal) = refusal {
+            self.compare_with_stranger(refusal, &mut knowledge).await?;
         } else if !self.has_a_read_of_its_own(&mut knowledge).await {
             let message = format!(
                 "made-up credentials pass this step as {role} does, so nothing shows that {role} is signed in"

@@ -12,9 +12,11 @@ pub(super) fn gap(rules: &Rules<'_>, step: usize, request: &Request) -> Option<(
     if !changes_it || !rules.says_nothing_of_owners() {
         return None;
     }
-    let makers = records::makers(rules.script, &route::path_names(request).pop()?);
+    let record = route::path_names(request).pop()?;
     let mut of_steps = rules.script.steps.iter().filter_map(route::of_step);
-    of_steps.find(|(_, sent)| makers.iter().any(|(maker, _)| std::ptr::eq(*maker, *sent)))?;
+    if !of_steps.any(|(api, sent)| records::makes(sent, &api.expected.common().checks, &record)) {
+        return None;
+    }
     let why = "each role changes only its own record here, and nothing says whether it may change \
                another user's; declare the cases `own` and `foreign` in roles.json";
     Some((format!("ownership {}", rules.runbook.steps[step].id.value), why.into()))

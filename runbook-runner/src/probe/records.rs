@@ -25,14 +25,16 @@ fn exchanges(script: &Script) -> impl Iterator<Item = (&Request, &Checks)> {
     setup.chain(steps.map(|(api, request)| (request, &api.expected.common().checks)))
 }
 
-/// The writes whose reply may give `name` its value, since they do not send it themselves.
+/// The writes that may give `name` its value.
 pub(super) fn makers<'s>(script: &'s Script, name: &str) -> Vec<(&'s Request, &'s Checks)> {
-    let makes = |(request, checks): &(&Request, &Checks)| {
-        !request.method.is_safe()
-            && !request.names().contains(&name)
-            && checks.capturable().iter().any(|(captured, _)| *captured == name)
-    };
-    exchanges(script).filter(makes).collect()
+    exchanges(script).filter(|(request, checks)| makes(request, checks, name)).collect()
+}
+
+/// Whether this is a write whose reply may give `name` its value, since it does not send it itself.
+pub(super) fn makes(request: &Request, checks: &Checks, name: &str) -> bool {
+    !request.method.is_safe()
+        && !request.names().contains(&name)
+        && checks.capturable().iter().any(|(captured, _)| *captured == name)
 }
 
 /// Each key of a `json` block whose value is one name, and that name.

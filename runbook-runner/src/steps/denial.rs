@@ -37,13 +37,13 @@ pub(super) async fn before_request(
         }
     }
     if let Some(control) = Control::of(pass, &request.account) {
-        control.ask_early(|| expects_a_refusal(pass)).await;
+        control.ask_early(|| needs_a_control(pass)).await;
     }
     Ok(())
 }
 
 /// Whether any cell of the pass will need a control.
-fn expects_a_refusal(pass: &PassState) -> bool {
+fn needs_a_control(pass: &PassState) -> bool {
     pass.context.plan.cells().any(|cell| {
         let step = pass.context.script.steps[cell.step].as_api();
         let status = step.and_then(|step| step.expected.of(cell).checks.status);

@@ -43,8 +43,11 @@ pub(super) fn run(global: &Global, runs: &Runs, arguments: &Arguments) -> Result
             folder.display()
         )));
     }
-    for name in unused.iter().filter(|_| arguments.delete) {
-        put_aside(&folder.join(name), &Project::scratch_in(&runs.root)?.join(PRUNED).join(name))?;
+    if arguments.delete && !unused.is_empty() {
+        let copies = Project::scratch_in(&runs.root)?.join(PRUNED);
+        for name in &unused {
+            put_aside(&folder.join(name), &copies.join(name))?;
+        }
     }
     if global.json {
         output::json(&json!({ "unused": unused, "kept": kept.len(), "deleted": arguments.delete }));

@@ -1,6 +1,6 @@
 //! Absences and sign-ins that could pass without being true.
 
-use runbook_tests::{Mock, Seen, reply};
+use runbook_tests::{Mock, Run, Seen, reply};
 use serde_json::{Value, json};
 
 use crate::{PASSWORD, assert_cases, assert_cells, command, html, project, site, step};
@@ -330,4 +330,65 @@ fn a_picture_is_the_same_whatever_the_secret_on_the_page() {
     let (one, other) = ("k3y-91af07c2", "zq9-55e1b0dd");
     assert!(picture(one, one) == picture(other, other));
     assert!(picture(one, one) != picture(one, other));
+}
+
+#[test]
+fn a_picture_of_any_kind_of_document_shows_no_secret() {
+    let documents = [
+        ("text/plain", "KEY", ""),
+        ("application/json", r#"{"key":"KEY"}"#, ""),
+        ("application/xml", "<key>KEY</key>", ""),
+        (
+            "image/svg+xml",
+            "<svg xmlns='http://www.w3.org/2000/svg'><text y='20' font-family='monospace'>KEY</text></svg>",
+            "",
+        ),
+        ("text/html", "<tt>KEY</tt>", "sandbox"),
+        ("text/html", "<tt>KEY</tt>", "default-src 'none'"),
+        (
+            "text/html",
+            "<script>onload = () => { document.open(); document.write('<tt>KEY</tt>'); document.close() }</script>",
+            "",
+        ),
+    ];
+    let pictures = |secret: &'static str, shown: &'static str| {
+        let shop = site(move |path, _| {
+            let Ok(index) = path[1..].parse::<usize>() else { return html(404, "") };
+            let (kind, body, policy) = documents[index];
+            reply(200, body.replace("KEY", shown))
+                .header(&format!("Content-Type: {kind}"))
+                .header(&format!("Content-Security-Policy: {policy}"))
+        });
+        let mut steps = String::new();
+        for index in 0..documents.len() {
+            steps += &step(
+                &format!("S0{index}"),
+                &format!("/{index}"),
+                &[],
+                r#"the heading is "Keys"."#,
+            );
+        }
+        let browser = json!({ "harness": { "browser": { "timeoutSeconds": 1 } } });
+        let folder = project("roles: [anonymous]", &steps, browser);
+        folder.write(".env.local", format!("API_KEY={secret}"));
+        command(&folder, &shop).run().exited(1);
+        let evidence = ".runbooks/evidence/shop.flow";
+        let files = folder.files(evidence);
+        let mut pictures = Vec::new();
+        for index in 0..documents.len() {
+            let of_step = files.iter().filter(|it| it.starts_with(&format!("S0{index}")));
+            let file = of_step.min_by_key(|it| it.len()).unwrap_or_else(|| panic!("no {index}"));
+            pictures.push(std::fs::read(folder.path(&format!("{evidence}/{file}"))).unwrap());
+        }
+        pictures
+    };
+    let (one, other) = ("k3y-91af07c2", "zq9-55e1b0dd");
+    let (first, second, plain) = (pictures(one, one), pictures(other, other), pictures(one, other));
+    let mut wrong = Vec::new();
+    for (index, document) in documents.iter().enumerate() {
+        if first[index] != second[index] || first[index] == plain[index] {
+            wrong.push(document);
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:?}");
 }

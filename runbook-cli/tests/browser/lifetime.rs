@@ -138,3 +138,22 @@ fn the_next_browser_is_tried_and_a_failure_shows_its_cause() {
     )
     .shows("No usable sandbox!");
 }
+
+#[test]
+fn a_watch_keeps_the_browser_but_tries_a_made_up_user_in_each_round() {
+    let shop = site(|_, _| html(200, "Orders"));
+    let steps = step("S01", "/first", &[], r#"the page shows "Orders"."#);
+    let folder = project("roles: [admin, viewer]", &steps, json!({}));
+    let log = fs::File::create(folder.path("log")).unwrap();
+    let mut watch = command(&folder, &shop);
+    let mut watch = watch.arg("--watch").stdout(log).stderr(Stdio::null()).spawn().unwrap();
+    let made_up_users =
+        || shop.seen().iter().filter(|it| it.text().starts_with("n=nobody")).count();
+    let wait_for_round = |n| wait_until(|| folder.read("log").matches("\"warnings\"").count() == n);
+    wait_for_round(1);
+    let in_first_round = made_up_users();
+    folder.edit("docs/runbooks/shop/flow.md", "/first", "/second");
+    wait_for_round(2);
+    watch.kill().and_then(|()| watch.wait()).unwrap();
+    assert_eq!((in_first_round, made_up_users()), (1, 2));
+}

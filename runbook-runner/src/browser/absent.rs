@@ -11,6 +11,8 @@ pub(crate) struct Chromium {}
 pub(crate) struct PassBrowser {}
 
 impl Chromium {
+    pub(crate) fn start_run(&self) {}
+
     pub(crate) fn stop(&self) {}
 }
 

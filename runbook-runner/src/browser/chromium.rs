@@ -34,6 +34,14 @@ impl Chromium {
         self.browser.get_or_init(|| launch(environment)).await.as_ref().map_err(Error::clone)
     }
 
+    /// The app may have changed since the run before.
+    pub(crate) fn start_run(&self) {
+        // Between two runs, no pass holds the lock.
+        if let Ok(mut strangers) = self.strangers.try_lock() {
+            strangers.clear();
+        }
+    }
+
     pub(crate) fn stop(&self) {
         if let Some(Ok(browser)) = self.browser.get() {
             browser.stop();

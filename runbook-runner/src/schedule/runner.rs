@@ -79,6 +79,7 @@ impl Runner {
         environment.services.start_run();
         environment.overload.start_run();
         environment.known_accounts.forget();
+        self.shared.chromium.start_run();
         self.run_tasks(jobs, cancel, &mut |progress| {
             on_event(match progress {
                 Progress::AppStarted { base_url } => Event::AppStarted { base_url },

@@ -66,3 +66,69 @@ fn nothing_in_it_is_passed_over() {
     }
     assert!(mock.lines().is_empty());
 }
+
+#[test]
+fn checks_below_the_request_capture_from_its_headers_and_lists() {
+    let server = || {
+        Mock::new(|_| {
+            reply(200, r#"{"id":4,"seats":[{"row":"a","id":8},{"row":"b","id":9}]}"#)
+                .header("Location: /teams/31")
+        })
+    };
+    let checks = "The `Location` header is `/teams/<team>`. Some item of `seats`\n\
+        is `{\"row\": \"b\", \"id\": \"<seat>\"}`.\n\n";
+    let json = block(r#"{ "id": "<club>" }"#);
+    let request = "GET /<club>/<team>/<seat>";
+    for below in [format!("{checks}{json}"), format!("{json}{checks}")] {
+        let in_step = format!("S01 {}{below}", given("A team:", "POST /teams", ""));
+        let bullet =
+            setup_bullet("A team:", "POST /teams", "") + "  " + &below.replace('\n', "\n  ");
+        let steps = step("S01", request, "200.");
+        for body in [
+            step(&in_step, request, "200."),
+            format!("## Preconditions\n\n{bullet}\n## Steps\n\n{steps}"),
+        ] {
+            for body in [body.replace('\n', "\r\n"), body] {
+                let mock = server();
+                assert_cells(run(&body, &mock).succeeded(), &["passed"]);
+                assert_eq!(mock.lines(), ["POST /teams", "GET /4/31/9"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_check_below_the_request_can_fail_and_shares_its_paragraph_with_nothing() {
+    let mock = server();
+    for (below, why) in [
+        ("`id` is `5`.", "POST /teams: id: expected 5, got 4"),
+        ("`name` exists.", "POST /teams: name"),
+        ("The `ETag` header exists.", "POST /teams: there is no `etag` header"),
+        ("`id` is `4`. A bell rings.", "nothing checks this"),
+        ("`id` is `4`. Note: `id` is `5`.", "is inside a note"),
+        ("`id` is `4`. Read-back: `GET /teams` returns 200.", "nothing checks this"),
+        ("The `a` header has 2 items.", "its subject is text"),
+    ] {
+        let in_step = format!("S01 {}{below}\n\n", given("A team:", "POST /teams", ""));
+        let bullet = format!("{}  {below}\n\n", setup_bullet("A team:", "POST /teams", ""));
+        let steps = step("S01", "GET /never", "200.");
+        for body in [
+            step(&in_step, "GET /never", "200."),
+            format!("## Preconditions\n\n{bullet}## Steps\n\n{steps}"),
+        ] {
+            assert_cells(run(&body, &mock).shows(why), &["blocked"]);
+        }
+    }
+    assert!(!mock.lines().contains(&"GET /never".into()));
+}
+
+#[test]
+fn cleanup_has_such_checks_too() {
+    let cleanup = |check: &str| {
+        let bullet = setup_bullet("Remove it:", "DELETE /teams", "");
+        let steps = step("S01", "GET /teams", "200. `id` is `<team>`.");
+        run(&format!("{steps}## Cleanup\n\n{bullet}  {check}\n"), &server())
+    };
+    cleanup("`id` is `<team>`.").succeeded();
+    cleanup("`id` is not `<team>`.").exited(1).shows("Cleanup: DELETE /teams");
+}

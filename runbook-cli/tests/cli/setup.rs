@@ -22,7 +22,7 @@ fn prose_that_reads_as_a_request_or_a_check_is_not_passed_over() {
             "nothing checks this",
         ),
         (
-            before(format!("A shop:{}  The body contains `id`.", block("POST /shops"))),
+            before(format!("A shop:{}  The body contains `id`. We keep it.", block("POST /shops"))),
             "nothing checks this",
         ),
         (

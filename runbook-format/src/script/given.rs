@@ -10,6 +10,7 @@ use super::endpoint::Endpoint;
 use super::paragraph::{MAX_PARAGRAPH_BYTES, refuse_in_note};
 use super::prose::Prose;
 use super::setup::{self, SetupRequest};
+use super::setup_checks::SetupChecks;
 use super::setup_prose;
 use crate::syntax::{Bullet, Part, Step};
 use crate::text::{Text, strip_any_case};
@@ -92,13 +93,18 @@ pub(super) fn read(
     let end = step.request_label.map_or(unlabelled, |label| label.start);
     let is_setup_block =
         |part: &Part| matches!(part, Part::Block(block) if block.fence.start < end);
-    for parts in step.before.chunk_by(|_, next| is_setup_block(next)) {
+    let mut chunks = step.before.chunk_by(|_, next| is_setup_block(next)).peekable();
+    while let Some(parts) = chunks.next() {
         if let [Part::Prose(text), Part::Block(first), ..] = parts
             && first.language == "http"
             && let Some(sentence) = sentence(text)
             && !leads_to_a_function(text, quotes, remarks)
         {
-            let requests = read_requests(text.tail(sentence), &parts[1..], runbook, remarks);
+            let mut below = parts[1..].to_vec();
+            while let Some(more) = chunks.next_if(|next| are_its_checks(&next[0], end, quotes)) {
+                below.extend_from_slice(more);
+            }
+            let requests = read_requests(text.tail(sentence), below, runbook, remarks);
             given.extend(requests.into_iter().map(|request| Given::Request(Box::new(request))));
         } else {
             rest.extend_from_slice(parts);
@@ -127,15 +133,25 @@ fn leads_to_a_function(text: &Text, quotes: &mut QuoteFinder<'_>, remarks: &mut 
     false
 }
 
-/// Reads a sentence and its blocks as a bullet of Preconditions.
+/// Whether `part`, which follows the request of a `Given:`, checks its response. The set-up stops at
+/// the byte `end`.
+fn are_its_checks(part: &Part, end: usize, quotes: &mut QuoteFinder<'_>) -> bool {
+    let Part::Prose(text) = part else { return false };
+    text.span().start < end
+        && sentence(text).is_none()
+        && SetupChecks::read(part).is_some()
+        && quotes.take_from(&mut Prose::new(text.as_str())).is_empty()
+}
+
+/// Reads a sentence and what is `below` it as a bullet of Preconditions.
 fn read_requests(
     text: Text,
-    blocks: &[Part],
+    below: Vec<Part>,
     runbook: &Runbook,
     remarks: &mut Remarks,
 ) -> Vec<SetupRequest> {
     let mut parts = vec![Part::Prose(text.clone())];
-    parts.extend_from_slice(blocks);
+    parts.extend(below);
     let span = text.span();
     let bullet = Bullet {
         parts,

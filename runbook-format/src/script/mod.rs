@@ -31,6 +31,7 @@ mod sections;
 mod setup;
 mod setup_account;
 mod setup_calls;
+mod setup_checks;
 mod setup_prose;
 mod step;
 mod table;
@@ -107,7 +108,7 @@ impl Script {
         let (setup_calls, bullets) = setup_calls::read(runbook, code, &mut faults);
         let preconditions = setup::read(&bullets, runbook, &mut faults);
         let cleanup = setup::read(&runbook.cleanup, runbook, &mut faults);
-        let names = NameUses::new(runbook, code, &steps, preconditions.iter().chain(&cleanup));
+        let names = NameUses::new(runbook, code, &steps, &preconditions, &cleanup);
         let sent = Sent { preconditions: &preconditions, steps: &steps, cleanup: &cleanup };
         faults.extend(sections::faults(runbook, &bullets, code, &sent));
         if !code.has_preconditions {

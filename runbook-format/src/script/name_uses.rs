@@ -28,11 +28,12 @@ struct Uses {
 }
 
 impl NameUses {
-    pub(super) fn new<'r>(
+    pub(super) fn new(
         runbook: &Runbook,
         code: &Code,
         steps: &[StepScript],
-        setup: impl Iterator<Item = &'r SetupRequest>,
+        preconditions: &[SetupRequest],
+        cleanup: &[SetupRequest],
     ) -> Self {
         let has_functions = code.has_preconditions
             || code.has_cleanup
@@ -50,8 +51,11 @@ impl NameUses {
                 push_once(&mut all.entry(name).captured_by, index);
             }
         }
-        for (name, _) in setup.flat_map(|request| request.checks.capturable()) {
+        for (name, _) in preconditions.iter().chain(cleanup).flat_map(|it| it.checks.capturable()) {
             all.entry(name).is_captured_in_setup = true;
+        }
+        for name in cleanup.iter().flat_map(|it| it.checks.names()) {
+            all.entry(name).is_read_in_cleanup = true;
         }
         for bullet in &runbook.cleanup {
             for name in read_by_cleanup(bullet, code.has_cleanup) {

@@ -4,6 +4,7 @@ use super::code::Code;
 use super::endpoint::Endpoint;
 use super::fault::{Fault, PassFault, Remedy};
 use super::setup::SetupRequest;
+use super::setup_checks::SetupChecks;
 use super::setup_prose::{ELSEWHERE, IN_SETUP, problems};
 use super::step::{StepKind, StepScript};
 use super::ui::UiClaim;
@@ -54,12 +55,17 @@ pub(super) fn faults(
     faults
 }
 
+/// The paragraphs that nothing runs.
 fn prose_of(bullets: &[Bullet]) -> Vec<&Text> {
     let mut texts = Vec::new();
-    for part in bullets.iter().filter(|bullet| !bullet.is_include).flat_map(|bullet| &bullet.parts)
-    {
-        if let Part::Prose(text) = part {
-            texts.push(text);
+    for bullet in bullets.iter().filter(|bullet| !bullet.is_include) {
+        let mut is_below_a_request = false;
+        for part in &bullet.parts {
+            match part {
+                Part::Block(block) => is_below_a_request |= block.language == "http",
+                Part::Prose(_) if is_below_a_request && SetupChecks::read(part).is_some() => {}
+                Part::Prose(text) => texts.push(text),
+            }
         }
     }
     texts

@@ -1,10 +1,12 @@
-//! The `http` blocks of Preconditions and Cleanup. The prose around them is no claim.
+//! The `http` blocks of Preconditions and Cleanup. The prose around them is no claim, but for
+//! a paragraph of checks below a request.
 
 use runbook_core::diagnostic::Diagnostic;
 
 use super::fault::{Fault, PassFault, Passes, Remedy};
 use super::setup_account::{StandingAccount, account};
 use super::setup_calls::SetupCalls;
+use super::setup_checks::SetupChecks;
 use crate::pattern::Pattern;
 use crate::phrases::api::Checks;
 use crate::request::{Request, is_request_line, without_comments};
@@ -23,7 +25,7 @@ pub struct SetupRequest {
     pub case: Option<Case>,
     /// Its `http` block.
     pub request: Request,
-    /// A 2xx, and any `json` block.
+    /// A 2xx, and any `json` block and checks below it.
     pub checks: Checks,
     /// The names in its `http` block.
     pub names: Vec<String>,
@@ -41,7 +43,7 @@ pub(super) fn read(
     runbook: &Runbook,
     faults: &mut Vec<PassFault>,
 ) -> Vec<SetupRequest> {
-    let mut requests = Vec::new();
+    let mut requests: Vec<SetupRequest> = Vec::new();
     let mut outer: Vec<Inherited> = Vec::new();
     // One for the section, and one for each open `Include`: `As: admin` ends with its file.
     let mut files = vec![StandingAccount::at_depth(0)];
@@ -64,6 +66,13 @@ pub(super) fn read(
         }
         let earlier = requests.len();
         for part in &bullet.parts {
+            if let Some(last) = requests[earlier..].last_mut()
+                && let Some(checks) = SetupChecks::read(part)
+            {
+                let wrong = checks.add_to(&mut last.checks, runbook);
+                faults.extend(wrong.into_iter().map(PassFault::from));
+                continue;
+            }
             let added = match part {
                 Part::Prose(text) => {
                     if let Some(account) = account(text, runbook) {

@@ -18,13 +18,13 @@ pub(super) struct Help {
 /// In Preconditions or Cleanup.
 pub(super) const IN_SETUP: Help = Help {
     for_request: "put it in an `http` block, send it in a function, or start the bullet with `Note:`",
-    for_check: "here a request must get a 2xx, and a `json` block checks its body; make it a step, or start this with `Note:`",
+    for_check: "here a request must get a 2xx; put other checks of its response in a paragraph of their own below its block, or start this with `Note:`",
 };
 
 /// In a `Given:` that has an `http` block.
 pub(super) const IN_GIVEN: Help = Help {
     for_request: "give it a `Given:` and an `http` block of its own",
-    for_check: "this request must get a 2xx, and a `json` block checks its body; give a stub or a wait a paragraph of its own",
+    for_check: "this request must get a 2xx; put any other check, a stub or a wait in a paragraph of its own, below the block",
 };
 
 const MOVE_IT: &str =

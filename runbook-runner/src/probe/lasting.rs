@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use runbook_core::diagnostic::Source;
 use runbook_format::pattern::is_built_in;
 use runbook_format::phrases::api::Checks;
 use runbook_format::request::Request;
@@ -12,7 +13,7 @@ use runbook_format::{Case, Outcome, Plan, PlannedPass, Role, RunbookId};
 use super::model::{Moment, Probe};
 use super::report::Paste;
 use super::seats::open_cell;
-use super::{blocks, route};
+use super::{blocks, captures, route};
 use crate::pass::{Captures, PassState};
 
 /// Stands for the number of the new step, which must differ for each finding of a runbook.
@@ -46,6 +47,7 @@ struct Earlier<'s> {
 /// Requests of one pass, written so that they can run inside another.
 struct Replay<'s> {
     script: &'s Script,
+    source: &'s Source,
     requests: Vec<Earlier<'s>>,
     /// Who sends those that name no account, if not the new step's role.
     sender: Option<&'s Role>,
@@ -100,10 +102,8 @@ impl Replay<'_> {
         let sent = earlier.request.names();
         let wanted: Vec<_> =
             names.intersection(read).copied().filter(|it| !sent.contains(it)).collect();
-        let mut text = self.rename(
-            &(Http::from(earlier.request).blocks() + &blocks::captures(earlier.checks, &wanted)),
-            names,
-        );
+        let captures = captures::written(earlier.checks, &wanted, self.source);
+        let mut text = self.rename(&(Http::from(earlier.request).blocks() + &captures), names);
         if let Some(sender) = self.sender {
             text = text.replace("<role>", sender.as_str());
         }
@@ -257,6 +257,7 @@ pub(super) fn paste(
     let suffix = if fits_in { NUMBER.to_owned() } else { String::new() };
     let replay = Replay {
         script: &pass.context.script,
+        source: &runbook.source,
         requests: way_there(pass, plan, probe, !has_parents),
         sender: host,
         suffix,
@@ -270,6 +271,7 @@ pub(super) fn paste(
         let sender = donor.key.role.as_ref().filter(|&other| Some(other) != role);
         let other = Replay {
             script: &pass.context.script,
+            source: &runbook.source,
             requests,
             sender,
             suffix: format!("{NUMBER}2"),
@@ -289,6 +291,7 @@ pub(super) fn paste(
         let requests = vec![Earlier { account: None, request: &step.request, checks }];
         let made = Replay {
             script: &pass.context.script,
+            source: &runbook.source,
             requests,
             sender: None,
             suffix: NUMBER.to_owned(),
@@ -298,8 +301,8 @@ pub(super) fn paste(
         let mut names = made.captured(&known);
         names.retain(|name| script.names.is_read_in_cleanup(name));
         text = text.replace("<unique>", &format!("{NUMBER}<unique>"));
-        text +=
-            &made.rename(&blocks::captures(checks, &Vec::from_iter(names.iter().copied())), &names);
+        let wanted = Vec::from_iter(names.iter().copied());
+        text += &made.rename(&captures::written(checks, &wanted, &runbook.source), &names);
         bullets = made.as_given(&cleanup, &known, &[]).1 + &bullets;
     }
 
@@ -357,6 +360,7 @@ fn own_runbook(
     let sender = plan.key.role.as_ref().filter(|&host| Some(host) != role);
     let replay = Replay {
         script: &pass.context.script,
+        source: &runbook.source,
         requests: Vec::new(),
         sender,
         suffix: String::new(),

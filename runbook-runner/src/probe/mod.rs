@@ -6,6 +6,7 @@
 mod access;
 mod attempt;
 mod blocks;
+mod captures;
 mod catalog;
 #[cfg_attr(not(feature = "openapi"), path = "no_document.rs")]
 mod document;

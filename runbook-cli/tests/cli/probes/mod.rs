@@ -259,7 +259,7 @@ fn markdown_for_a_finding_captures_what_a_phrase_did() {
     let report = probe(&folder, &Wiki::start("writer-deletes").mock, &["--json"]).exited(1).json();
     paste(&folder, items(&report, "findings"));
     let pasted = folder.read("docs/runbooks/wiki/edit-page-s08.md");
-    assert!(pasted.contains("\"slug\": \"<minutes>"), "{pasted}");
+    assert!(pasted.contains("`data.slug` is `<minutes>`."), "{pasted}");
     run_in(&folder, &Wiki::start("").mock, &[]).succeeded();
 }
 
@@ -272,4 +272,48 @@ fn a_project_with_no_cases_is_told_that_ownership_was_not_probed() {
     let mock =
         Mock::new(|seen| reply(if seen.who() == "admin" { 200 } else { 401 }, r#"{"id":7}"#));
     probe(&folder, &mock, &[]).succeeded().shows("skipped: shop.flow: ownership S02: each role");
+}
+
+#[test]
+fn a_pasted_step_captures_as_the_step_that_it_comes_from() {
+    for capture in [
+        "The `Location` header is\n`/orders/<order>`.",
+        "`$.orders[1].id` is `<order>`.",
+        "`orders.1.id` is `<order>`.",
+        r#"Some item of `orders` is `{"item": "tea", "id": "<order>"}`."#,
+        "`orders` may hold other items.\n\n```json\n{ \"orders\": [{ \"item\": \"tea\", \"id\": \"<order>\" }] }\n```",
+    ] {
+        let app = |viewer_gets: u16| {
+            Mock::new(move |seen| match (seen.line.as_str(), seen.who()) {
+                (_, who)
+                    if seen.header("authorization") != Some(&format!("Bearer {}", token(who))) =>
+                {
+                    reply(401, "")
+                }
+                ("POST /orders", "admin") => {
+                    reply(201, r#"{"orders":[{"item":"cake","id":6},{"item":"tea","id":7}]}"#)
+                        .header("Location: /orders/7")
+                }
+                ("DELETE /orders/7", "admin") => reply(204, ""),
+                ("DELETE /orders/7", "viewer") => reply(viewer_gets, ""),
+                ("POST /orders", "viewer") => reply(403, ""),
+                (_, "admin" | "viewer") => reply(404, ""),
+                _ => reply(401, ""),
+            })
+        };
+        let denied = "\n\n- viewer: denied. 403.";
+        let steps = step("S01", "POST /orders", &format!("201. {capture}{denied}"))
+            + &step("S02 Parents: S01", "DELETE /orders/<order>", "204.");
+        let folder = Folder::project();
+        let roles = json!({ "version": 1, "roles": {
+            "admin": { "permissions": { "shop/*": ["view", "create", "delete"] } },
+            "viewer": { "permissions": { "shop/*": ["view"] } },
+        } });
+        folder.write("docs/runbooks/roles.json", roles.to_string());
+        folder.runbook("shop.flow", "roles: [admin, viewer]", &steps);
+        let report = probe(&folder, &app(204), &["--json"]).exited(1).json();
+        paste(&folder, items(&report, "findings"));
+        run_in(&folder, &app(403), &[]).succeeded();
+        run_in(&folder, &app(204), &[]).exited(1).shows("expected 403, got 204");
+    }
 }

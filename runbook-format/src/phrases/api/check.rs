@@ -79,6 +79,17 @@ impl Check {
         }
     }
 
+    /// The names that could capture a value.
+    pub fn capturable(&self) -> Vec<(&str, Span)> {
+        let Self::Value(query, Predicate::Is(pattern)) = self else { return Vec::new() };
+        let mut names = pattern.capturable();
+        if let (true, PatternKind::Text(text)) = (query.is_in_headers(), &pattern.kind) {
+            let parts = text.names().filter(|name| !is_built_in(name));
+            names.extend(parts.map(|name| (name, pattern.span)));
+        }
+        names
+    }
+
     fn refuse_mistakes(&self, span: Span) -> Result<(), Diagnostic> {
         const ATTRIBUTES: [&str; 9] = [
             "Domain",
@@ -196,12 +207,7 @@ impl Checks {
     pub fn capturable(&self) -> Vec<(&str, Span)> {
         let mut names = self.body.as_ref().map(Pattern::capturable).unwrap_or_default();
         for phrase in &self.phrases {
-            let Check::Value(query, Predicate::Is(pattern)) = &phrase.value else { continue };
-            names.extend(pattern.capturable());
-            if let (true, PatternKind::Text(text)) = (query.is_in_headers(), &pattern.kind) {
-                let parts = text.names().filter(|name| !is_built_in(name));
-                names.extend(parts.map(|name| (name, pattern.span)));
-            }
+            names.extend(phrase.value.capturable());
         }
         names
     }

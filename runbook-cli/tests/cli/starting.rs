@@ -160,6 +160,11 @@ fn init_keeps_the_secrets_out_of_git() {
     runbook(&folder, &["init"]).succeeded();
     runbook(&folder, &["init"]).succeeded();
     assert_eq!(folder.read(".gitignore"), "/target\n/.env.local\n");
+
+    let not_yet_in_git = Folder::empty();
+    runbook(&not_yet_in_git, &["init"]).succeeded();
+    not_yet_in_git.write(".env.local", "ADMIN_TOKEN=k3y").commit();
+    assert!(!not_yet_in_git.git(&["ls-files"]).contains(".env.local"));
 }
 
 #[test]

@@ -147,8 +147,8 @@ fn ignore_secrets(project: &Project, change: &mut Change) -> Result<()> {
         .args(["check-ignore", "-q", "--", file])
         .current_dir(&project.root)
         .output();
-    // It exits with 1 only in a repository that would take the file.
-    if check_ignore.is_ok_and(|output| output.status.code() == Some(1)) {
+    // A folder that is no repository yet may become one after the file is written.
+    if !check_ignore.is_ok_and(|output| output.status.success()) {
         let before = if gitignore.exists() { files::read(&gitignore)? } else { String::new() };
         let mut after = before.clone();
         if !before.lines().any(|line| line.trim_start_matches('/') == file) {

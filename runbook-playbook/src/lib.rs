@@ -18,7 +18,7 @@
 //! # async fn run() -> Result {
 //! let book = Agent::load("ops/agent.yaml")?
 //!     .playbook("security.lock_file")?
-//!     .tool(Tool::read_command("file_read", "mode", Command::new(["stat", "-c%a", "--", "{path}"])))
+//!     .tool(Tool::read_command("file_read", "mode", Command::new(["stat", "-Lc%a", "--", "{path}"])))
 //!     .tool(Tool::write_command("file_write", "chmod", Command::new(["chmod", "o=", "--", "{path}"])))
 //!     .read("snapshot_before", snapshot)
 //!     .write("lock", lock)

@@ -106,6 +106,12 @@ fn a_new_playbook_runs_as_it_is_and_joins_any_list_of_its_agent() {
         Some(0)
     );
     folder.command("stat").args(["-c%a", "it's"]).run().shows("600");
+
+    // A link's own mode is 777, which a rollback must not give to its file.
+    folder.command("ln").args(["-s", "it's", "link"]).run().succeeded();
+    let mut command = folder.command(PROGRAM);
+    command.args(["playbook", "run", ID, "link"]);
+    Session::start(command, "").shows("$ chmod -- 600 link").type_in("yes\n").ends("succeeded");
 }
 
 #[test]

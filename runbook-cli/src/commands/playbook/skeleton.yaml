@@ -16,8 +16,9 @@ tool_access:
 tools:
   - name: mode
     class: file_read
-    # On macOS: [stat, -f, "%Lp", --, "{path}"]
-    command: [stat, -c, "%a", --, "{path}"]
+    # chmod follows a symbolic link, so -L reads the mode of the file that it changes.
+    # On macOS: [stat, -L, -f, "%Lp", --, "{path}"]
+    command: [stat, -L, -c, "%a", --, "{path}"]
   - name: chmod
     class: file_write
     command: [chmod, --, "{mode}", "{path}"]

@@ -82,6 +82,13 @@ fn a_shape_is_a_secret_under_any_name() {
 fn one_time_codes_and_signatures() {
     assert_twins(&[
         [r#"{"otp":"«471108»"}"#, r#"{"otp":"enabled","otp_length":471108}"#],
+        [r#"{"otp":"«48213»"}"#, r#"{"otp":"1","pass":"48213"}"#],
+        [r#"{"cardPin":«4711»}"#, r#"{"pin":13,"spin":4711,"pinned":4711}"#],
+        ["pin=«4711»&a=1", "pin=13&ping=4711"],
+        [r#"{"verification_code":"«918273»"}"#, r#"{"verification":"ab12cd"}"#],
+        [r#"{"invite_code":"«RANDOM»"}"#, r#"{"invite_id":"RANDOM"}"#],
+        [r#"{"reset_link":"http://a.test/reset/«RANDOM»/"}"#, r#"{"link":"http://a.test/RANDOM"}"#],
+        [r#"{"magicUrl":"/in?t=«RANDOM»"}"#, r#"{"reset_url":"http://a.test/reset/start"}"#],
         [r#"{"passcode":«4711»}"#, r#"{"passcode":"required"}"#],
         [r#"{"recovery_codes":["«abcd-efgh»"]}"#, r#"{"recovery_codes":10}"#],
         [r#"{"backupCodes":["«47110815»"]}"#, r#"{"backup":"ab12cd","zip_code":"471108"}"#],

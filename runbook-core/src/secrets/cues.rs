@@ -20,7 +20,7 @@ pub(super) enum Cue {
 }
 
 /// Every secret's name holds one of these, in any letter case. JSON may also escape a letter.
-const NAME_PARTS: [&str; 19] = [
+const NAME_PARTS: [&str; 23] = [
     "token",
     "secret",
     "passw",
@@ -29,6 +29,10 @@ const NAME_PARTS: [&str; 19] = [
     "recovery",
     "backup",
     "reset",
+    "invit",
+    "verification",
+    "activation",
+    "magic",
     "authorization",
     "session",
     "sessid",
@@ -43,8 +47,8 @@ const NAME_PARTS: [&str; 19] = [
 ];
 
 /// These count only at the end of a word, which leaves out `author`, `passed` and `inside`.
-const NAME_ENDINGS: [&str; 9] =
-    ["key", "keys", "pass", "sid", "auth", "otp", "access", "refresh", "signature"];
+const NAME_ENDINGS: [&str; 10] =
+    ["key", "keys", "pass", "sid", "auth", "otp", "pin", "access", "refresh", "signature"];
 
 /// How the keys of well-known services start.
 const KEY_PREFIXES: [&str; 21] = [

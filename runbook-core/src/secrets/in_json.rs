@@ -221,6 +221,7 @@ impl<'j> Container<'j> {
 fn is_secret_number(key: &Key<'_>, token: &str) -> bool {
     let fewest_digits = match key.kind {
         NameKind::Password if !ends_with(key.name, "token") => PIN_DIGITS,
+        NameKind::Code => PIN_DIGITS,
         NameKind::Password | NameKind::Token => SHORT,
         _ => return false,
     };

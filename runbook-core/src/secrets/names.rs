@@ -13,12 +13,16 @@ pub(super) enum NameKind {
     Plain,
     /// It describes a secret, or only now and then holds one: `token_type`, `refresh`.
     Description,
+    /// A URL that lets someone in by a key in its path: `reset_link`.
+    Link,
     /// `key` or `stripe_key`, which may also be a mere identifier.
     Key,
     /// A secret word stands in it, but not as its last: `TOKEN_ADMIN`. Also `tokens`.
     Mention,
     /// A word that has harmless meanings too: `token`, `pass`, `session`.
     Token,
+    /// A code that may be a few digits: `otp`, `pin`, `reset_code`.
+    Code,
     /// A list of cookies.
     Cookie,
     /// `password`, `client_secret`, `access_token`, `api_key`.
@@ -30,10 +34,13 @@ pub(super) enum NameKind {
 /// These end a secret's name also when joined to another word, as in `csrfmiddlewaretoken`.
 const SECRET_WORDS: &str = "token secret password passwords passwd passphrase passcode authorization \
     apikey accesskey secretkey privatekey";
-const AMBIGUOUS_WORDS: &str =
-    "pass pwd pw psw jwt csrf xsrf auth credential credentials otp totp bearer";
+const AMBIGUOUS_WORDS: &str = "pass pwd pw psw jwt csrf xsrf auth credential credentials bearer";
+const CODE_WORDS: &str = "otp totp pin";
 /// Before `code`, these name one that signs someone in.
-const SECRET_CODES: &str = "recovery backup reset otp totp pass";
+const SECRET_CODES: &str =
+    "recovery backup reset otp totp pass invite invitation verification activation";
+/// The same before `link` or `url`.
+const SECRET_LINKS: &str = "recovery reset invite invitation verification activation magic";
 const SESSION_WORDS: &str = "session sid";
 
 /// These say in what form a value is, so the word before them decides: `password_confirmation`.
@@ -140,13 +147,12 @@ impl NameKind {
             || is("word phrase") && before.eq_ignore_ascii_case("pass")
         {
             Self::Password
-        } else if is(AMBIGUOUS_WORDS)
-            || is(SESSION_WORDS)
-            || is_session_id
-            || ends_in("secrets")
-            || is("code codes") && is_one_of(before, SECRET_CODES)
-        {
+        } else if is(AMBIGUOUS_WORDS) || is(SESSION_WORDS) || is_session_id || ends_in("secrets") {
             Self::Token
+        } else if is(CODE_WORDS) || is("code codes") && is_one_of(before, SECRET_CODES) {
+            Self::Code
+        } else if is("link url") && is_one_of(before, SECRET_LINKS) {
+            Self::Link
         } else if is("access refresh")
             || is("signature") && (before.is_empty() || is_one_of(before, "amz goog oauth"))
         {

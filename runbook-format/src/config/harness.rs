@@ -5,14 +5,16 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use http::Method;
+use http::header::AUTHORIZATION;
 use runbook_core::document::Field;
 use runbook_core::json::Json;
 
 use super::openapi::{self, OpenApi};
 use super::probes::{self, AcceptedFinding};
-use super::sign_in::{self, EVERY_ACCOUNT, SignIn};
+use super::sign_in::{self, EVERY_ACCOUNT, Login, SignIn};
 use super::upstreams::{self, NamedUpstream};
 use super::wire::Wire;
+use crate::template::Template;
 use crate::words::is_kebab_case;
 use crate::{Role, RunbookId};
 
@@ -115,6 +117,19 @@ impl Settings {
         }
         let own = self.sign_in.get_key_value(account);
         own.or_else(|| self.sign_in.get_key_value(&Role::new(EVERY_ACCOUNT)))
+    }
+
+    /// Whether this is the only one of several entries to send a token in its header. The app would
+    /// ignore a mistyped header, so that login does not show that the account's requests are signed.
+    pub fn sends_token_like_no_other(&self, login: &Login) -> bool {
+        let Some(header) = login.token_header() else { return false };
+        let sends_it = |sign_in: &&SignIn| match sign_in {
+            SignIn::Login(other) => other.token_header() == Some(header),
+            SignIn::Header { name, .. } => *name == header.0,
+            SignIn::Bearer { .. } | SignIn::Basic(_) => false,
+        };
+        let is_bearer = header.0 == AUTHORIZATION && header.1 == Template::new("Bearer <token>");
+        !is_bearer && self.sign_in.len() > 1 && self.sign_in.values().filter(sends_it).count() == 1
     }
 
     pub(super) fn read(field: &Field<'_>) -> Self {

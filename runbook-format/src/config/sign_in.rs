@@ -132,6 +132,11 @@ impl SignIn {
 }
 
 impl Login {
+    /// The header of `send` that holds `<token>`.
+    pub(super) fn token_header(&self) -> Option<&(HeaderName, Template)> {
+        self.send.iter().find(|(_, value)| value.names().any(|name| name == "token"))
+    }
+
     /// Those of the sign-up and of the login, with their pages.
     pub fn targets(&self) -> impl Iterator<Item = &SignInTarget> {
         let requests = self.sign_up.iter().map(|sign_up| &sign_up.request).chain([&self.request]);

@@ -88,7 +88,8 @@ impl LoginFlow<'_> {
     }
 
     fn note_login(&self, session: &Session) {
-        if session.is_proven {
+        let config = &self.gateway.context.environment.project.config.harness;
+        if session.is_proven && !config.sends_token_like_no_other(self.login) {
             self.account.note_login();
         }
     }

@@ -271,6 +271,27 @@ fn a_partial_block_must_fail_on_the_full_reply() {
 }
 
 #[test]
+fn a_partial_line_may_not_misspell_the_key_that_it_rules_out() {
+    let typo = "but the full response has `cost`";
+    let common = r#"{"item": "tea", "lines": [{"cost": 8}]}"#;
+    let rows = [
+        (r#"{"lines": [{"cots": "<absent>"}]}"#, typo),
+        (r#"{"lines": [{"Cost": "<absent>"}]}"#, typo),
+        (r#"{"lines": [{"cost": "<absent>"}]}"#, FINE),
+        (r#"{"lines": [{"cost": "<absent>", "costs": "<absent>"}]}"#, FINE),
+        (r#"{"lines": [{"cost": 8, "costs": "<absent>"}]}"#, FINE),
+        (r#"{"margin": "<absent>"}"#, FINE),
+    ];
+    assert_rows(&rows, |own| with_role_block(common, "", "partial.", own));
+    let rows = [
+        ("partial. The body has no `cots` key.", typo),
+        ("partial. `lines.*.cots` does not exist.", typo),
+        ("partial. The body has no `cost` key. The body has no `costs` key.", FINE),
+    ];
+    assert_rows(&rows, |line| with_role_block(common, "", line, r#"{"item": "tea"}"#));
+}
+
+#[test]
 fn a_denial_with_the_status_of_a_success_needs_more() {
     let same = "cannot tell a refusal from success";
     let rows = [

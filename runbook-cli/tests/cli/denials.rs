@@ -403,3 +403,42 @@ fn a_login_that_failed_with_a_200_and_a_session_cookie_proves_nothing() {
         assert_cells(&run_in(&folder, &mock, &["--json"]), &[expected]);
     }
 }
+
+#[test]
+fn a_login_proves_nothing_of_a_header_that_no_other_account_sends() {
+    let app = |stranger: u16| {
+        Mock::new(move |seen| match (seen.line.split_once(" /login/"), seen.header("x-key")) {
+            (Some((_, role)), _) => reply(200, json!({ "token": token(role) }).to_string()),
+            (_, Some(key)) if key == token("admin") => reply(204, ""),
+            (_, Some(key)) if key == token("viewer") => reply(403, ""),
+            _ => reply(stranger, ""),
+        })
+    };
+    let viewer_with = |header: &str, stranger| {
+        let login = |header| json!({ "login": "POST /login/<account>", "token": "token", "header": header });
+        let harness = json!({ "signIn": { "admin": login("X-Key"), "viewer": login(header) } });
+        viewer_gets(harness, "", &step("S01", "DELETE /orders/7", DELETE), &app(stranger))
+    };
+    assert!(viewer_with("X-Kye", 403).contains("nothing shows that viewer is signed in"));
+    assert!(viewer_with("x-key", 403).starts_with("passed"));
+}
+
+#[test]
+fn a_denial_with_no_allowed_role_is_warned_of_unless_its_path_is_shown_to_exist() {
+    let denied = |more: &str| step("S01", "DELETE /orders/7", &format!("{DELETE} {more}"));
+    let after_reading = |path: &str| {
+        let bullet = setup_bullet("As admin, read it:", &format!("GET {path}"), "");
+        format!("## Preconditions\n\n{bullet}## Steps\n\n{}", denied(""))
+    };
+    for (body, warnings) in [
+        (denied(""), 1),
+        (after_reading("/orders/8"), 1),
+        (after_reading("/orders/7?all"), 0),
+        (denied("Read-back: `GET /orders/7` as admin is unchanged."), 0),
+    ] {
+        let folder = Folder::project();
+        folder.runbook("shop.flow", "roles: [viewer]", &body);
+        let run = run_in(&folder, &app(401), &["--json"]).succeeded().json();
+        assert_eq!(run["warnings"].as_array().unwrap().len(), warnings, "{body}");
+    }
+}

@@ -4,8 +4,8 @@ use runbook_core::diagnostic::{Diagnostic, Span};
 
 use super::expectation::{Expectation, FollowUp};
 use super::fault::{Fault, PassFault, Passes};
-use super::role_block;
 use super::step::{StepKind, StepScript};
+use super::{misspelt_absence, role_block};
 use crate::syntax::{Part, Step, StepReach};
 use crate::text::is_note;
 use crate::{Outcome, Runbook};
@@ -84,6 +84,10 @@ fn refuse_plain_partial(step: &Step, script: &mut StepScript) {
             StepKind::Ui(ui) => ui.expected.lines[index].len() > ui.expected.common.len(),
         };
         let remarks = &mut script.role_remarks.lines[index];
+        if let StepKind::Api(api) = &script.kind {
+            let (own, common) = (&api.expected.lines[index], &api.expected.common);
+            remarks.fault_if(misspelt_absence::refuse(&own.checks, &common.checks));
+        }
         if !differs && remarks.faults.is_empty() {
             let message =
                 format!("this line would also pass if {} got the full response", line.role.value);

@@ -16,6 +16,7 @@ mod files;
 mod given;
 mod idle;
 mod labels;
+mod misspelt_absence;
 mod name_uses;
 mod outbound;
 mod page_phrases;
@@ -49,6 +50,7 @@ pub use expectation::{Expectation, FollowUp};
 use fault::PassFault;
 pub use fault::{Fault, Remedy};
 pub use given::{Given, Preparation};
+use http::Method;
 use http::header::AUTHORIZATION;
 pub use name_uses::NameUses;
 pub use outbound::{CallClaim, Stub};
@@ -61,6 +63,8 @@ pub use setup_calls::SetupCalls;
 pub use step::{StepKind, StepScript};
 pub use ui::{UiClaim, UiStep};
 
+use crate::phrases::api::Checks;
+use crate::request::Request;
 use crate::{PlannedPass, Runbook, Surface};
 
 /// A runbook, ready to run.
@@ -176,6 +180,24 @@ impl Script {
         };
         !self.setup_calls.is_empty()
             || self.steps.iter().filter_map(StepScript::as_api).any(mentions)
+    }
+
+    /// Whether the path of the api step at this index gets a 2xx in its set-up or in the read-back of
+    /// a role line, whichever roles the step allows.
+    pub fn shows_target_exists(&self, step: usize) -> bool {
+        let step = &self.steps[step];
+        let Some(ApiStep { request: Some(request), expected, .. }) = step.as_api() else {
+            return false;
+        };
+        let path = |of: &Request| of.target.value.to_string().split('?').next().map(String::from);
+        let finds_it =
+            |other: &Request| other.method != Method::DELETE && path(other) == path(request);
+        let mut setup = self.preconditions.iter().chain(step.given_requests());
+        let mut read_backs = expected.lines.iter().flat_map(Expectation::read_backs);
+        let succeeds =
+            |checks: &Checks| checks.status.is_none_or(|it| it.value.all(|one| one.is_success()));
+        setup.any(|it| finds_it(&it.request))
+            || read_backs.any(|it| succeeds(&it.checks) && finds_it(&it.request))
     }
 
     /// Whether a function would mend any of its faults.

@@ -71,7 +71,7 @@ impl Conclusion {
         let pairs = self.runbooks.iter().zip(&self.results);
         pairs
             .flat_map(|(loaded, result)| {
-                let mut warnings = report::unproven_denials(&loaded.runbook, &loaded.plan, result);
+                let mut warnings = report::unproven_denials(loaded, result);
                 warnings.extend(report::unnoticed_panics(result));
                 warnings
             })

@@ -1,9 +1,12 @@
 //! What a terminal shows of a runbook when its run has ended.
 
+use std::cell::LazyCell;
+
 use runbook_format::{Outcome, Plan, RunResult, Runbook, State};
 
 use super::grid::grid;
 use crate::results::{APP_PANIC, CellResult, RunbookResult};
+use crate::selection::LoadedRunbook;
 
 /// The runbook's result and its grid, unless its cells passed.
 pub(crate) fn failure_grid(
@@ -29,15 +32,13 @@ pub(crate) fn passed_drawings(result: &RunbookResult) -> Vec<String> {
 
 /// A warning for each step that denied a role while it passed for none that is allowed. Such a
 /// denial stays green when the data, or the endpoint itself, is gone.
-pub(crate) fn unproven_denials(
-    runbook: &Runbook,
-    plan: &Plan,
-    result: &RunbookResult,
-) -> Vec<String> {
+pub(crate) fn unproven_denials(loaded: &LoadedRunbook, result: &RunbookResult) -> Vec<String> {
+    let (runbook, plan) = (&loaded.runbook, &loaded.plan);
     if runbook.steps.iter().all(|step| step.role_lines.is_empty()) {
         return Vec::new();
     }
     let states = result.states();
+    let script = LazyCell::new(|| loaded.read_script());
     let mut warnings = Vec::new();
     for (index, step) in runbook.steps.iter().enumerate() {
         let (mut denied, mut is_proven) = (Vec::new(), false);
@@ -56,7 +57,11 @@ pub(crate) fn unproven_denials(
         let is_open = |cell: &CellResult| {
             cell.step == step.id.value && cell.observation.as_ref().is_some_and(|it| it.is_unstated)
         };
-        if !is_proven && !denied.is_empty() && !result.cells.iter().any(is_open) {
+        if !is_proven
+            && !denied.is_empty()
+            && !result.cells.iter().any(is_open)
+            && !script.shows_target_exists(index)
+        {
             let (id, step, denied) = (&runbook.id, &step.id.value, denied.join(", "));
             warnings.push(format!(
                 "{id}::{step}: the denial of {denied} proves nothing, as no allowed role passed this step"

@@ -68,13 +68,9 @@ impl KeyPath {
         self.0.is_empty()
     }
 
-    /// Its keys, if each is plain text that cannot be an array's index.
-    pub fn object_keys(&self) -> Option<Vec<String>> {
-        let mut keys = Vec::new();
-        for key in &self.0 {
-            keys.push(key.as_ref()?.as_text().filter(|key| key.parse::<usize>().is_err())?.into());
-        }
-        Some(keys)
+    /// `None` if it ends in `*`, or is the whole body.
+    pub(crate) fn last_key(&self) -> Option<&Template> {
+        self.0.last()?.as_ref()
     }
 
     /// The path, with what `fill` gives for each key. `None` if it gives nothing for one.

@@ -1,9 +1,9 @@
 //! A dotenv file that also belongs to the app.
 
-use runbook_tests::{Folder, Mock, reply, step};
+use runbook_tests::{Folder, Mock, Run, reply, step};
 use serde_json::json;
 
-use crate::run_in;
+use crate::{PROGRAM, run_in};
 
 fn project(dotenv: &[u8]) -> Folder {
     let folder = Folder::project();
@@ -35,4 +35,18 @@ fn a_value_that_the_app_would_expand_is_not_sent() {
         .shows("write SHOP_TOKEN='the value itself'")
         .hides("zq9");
     assert!(mock.seen().is_empty());
+}
+
+#[test]
+fn a_variable_of_the_environment_is_a_name_once_the_config_lists_it() {
+    let (folder, mock) = (Folder::project(), Mock::new(|_| reply(200, "")));
+    folder.runbook("shop.flow", "roles: [admin]", &step("S01", "GET /<TENANT>", "200."));
+    let run = || {
+        let mut command = folder.command(PROGRAM);
+        command.args(["run", "--base-url", &mock.url]).env("TENANT", "acme").run()
+    };
+    run().exited(1).shows(r#"add `"TENANT": { "env": "TENANT" }` to `harness.values`"#);
+    folder.configure(json!({ "values": { "TENANT": { "env": "TENANT" } } }));
+    run().succeeded();
+    assert_eq!(mock.lines(), ["GET /acme"]);
 }

@@ -130,3 +130,15 @@ fn a_role_that_preconditions_refuse_gets_no_second_error_from_cleanup() {
         Mock::new(|seen| reply(if seen.line.starts_with("DELETE") { 403 } else { 200 }, ""));
     run_in(&folder, &keeping, &[]).exited(1).shows("Cleanup: DELETE");
 }
+
+#[test]
+fn a_failure_says_when_cleanup_cannot_remove_what_was_made() {
+    let cleanup = setup_bullet("Remove it:", "DELETE /orders/<order>", "");
+    let create = step("S01", "POST /orders", "201. `id` is `<order>`. `paid` is `true`.");
+    let run = |status, body: &'static str| {
+        run(&format!("{create}## Cleanup\n\n{cleanup}"), &Mock::new(move |_| reply(status, body)))
+    };
+    run(201, r#"{"key":7}"#).exited(1).shows("Cleanup needs `<order>`");
+    run(201, r#"{"id":7}"#).exited(1).hides("Cleanup needs");
+    run(422, r#"{"key":7}"#).exited(1).hides("Cleanup needs");
+}

@@ -85,6 +85,11 @@ impl<'c> Prepared<'c> {
         Self { checks, to_capture, url, is_write: request.is_some_and(Request::is_write) }
     }
 
+    /// The names that the response is to give a value.
+    pub(super) fn to_capture(&self) -> impl Iterator<Item = &str> {
+        self.to_capture.iter().copied()
+    }
+
     /// What each name of the checks means now.
     pub(super) fn meanings(&self, names: &PassNames) -> Names {
         let mut meanings = Names::default();

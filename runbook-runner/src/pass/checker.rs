@@ -266,13 +266,30 @@ fn matched(
         pass.names.hide_if_secret(name, value);
     }
     hide_cut_secrets(&mut verdict, response, pass);
-    let result = result_of(&verdict, pass);
+    let mut result = result_of(&verdict, pass);
     // With another status the reply is about something else, unless a write has gone through.
     let has_made_something = prepared.is_write && response.is_success();
+    if has_made_something && let Some(name) = lost_to_cleanup(prepared, &verdict, pass) {
+        let help = format!(
+            "Cleanup needs `<{name}>`, which got no value, so remove what this request made yourself"
+        );
+        result = result.map_err(|error| if error.is_failure() { error.help(help) } else { error });
+    }
     let captures =
         if verdict.status_holds || has_made_something { verdict.captures } else { Vec::new() };
     let redirected_to = response.redirected().map(|request| Arc::new(request.url.clone()));
     Ok(Matched { captures, redirected_to, result })
+}
+
+/// A name that Cleanup reads, and that the response did not give.
+fn lost_to_cleanup<'p>(
+    prepared: &'p Prepared<'_>,
+    verdict: &Verdict,
+    pass: &PassState,
+) -> Option<&'p str> {
+    let is_captured = |name: &str| verdict.captures.iter().any(|(other, _)| other == name);
+    let uses = &pass.context.script.names;
+    prepared.to_capture().find(|name| uses.is_read_in_cleanup(name) && !is_captured(name))
 }
 
 /// A "text between" may start or end inside a secret, and masking knows only whole ones.

@@ -271,7 +271,15 @@ impl PassNames {
         if name == "case" {
             return error("`<case>` has no value: the runbook has no cases".into());
         }
-        error(format!("`<{name}>` has no value{}", self.did_you_mean(name))).help(
+        let error = error(format!("`<{name}>` has no value{}", self.did_you_mean(name)));
+        if runbook_format::is_variable_name(name) {
+            let file = &self.context.environment.project.config.secrets_file;
+            return error.help(format!(
+                "put `{name}=…` in {file}, or pass `--var`; to read it from the environment, add \
+                 `\"{name}\": {{ \"env\": \"{name}\" }}` to `harness.values`"
+            ));
+        }
+        error.help(
             "capture it in a `json` block of Preconditions or of a parent step, or bind it in code; write a plain `<` as \\u003c, or in a URL or a form as %3C",
         )
     }

@@ -280,6 +280,9 @@ fn a_partial_line_may_not_misspell_the_key_that_it_rules_out() {
         (r#"{"lines": [{"cost": "<absent>"}]}"#, FINE),
         (r#"{"lines": [{"cost": "<absent>", "costs": "<absent>"}]}"#, FINE),
         (r#"{"lines": [{"cost": 8, "costs": "<absent>"}]}"#, FINE),
+        (r#"{"lines": [{"coost": "<absent>"}], "cost": 1}"#, typo),
+        (r#"{"lines": [{"post": "<absent>", "costs": "<absent>"}]}"#, FINE),
+        (r#"{"cots": "<absent>"}"#, FINE),
         (r#"{"margin": "<absent>"}"#, FINE),
     ];
     assert_rows(&rows, |own| with_role_block(common, "", "partial.", own));

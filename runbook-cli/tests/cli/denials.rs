@@ -421,19 +421,25 @@ fn a_login_proves_nothing_of_a_header_that_no_other_account_sends() {
     };
     assert!(viewer_with("X-Kye", 403).contains("nothing shows that viewer is signed in"));
     assert!(viewer_with("x-key", 403).starts_with("passed"));
+    let for_all = json!({ "login": "POST /login/<account>", "token": "token", "header": "X-Key" });
+    let harness = json!({ "signIn": { "*": for_all, "robot": { "bearerEnv": "ROBOT" } } });
+    let delete = step("S01", "DELETE /orders/7", DELETE);
+    assert!(viewer_gets(harness, "", &delete, &app(403)).starts_with("passed"));
 }
 
 #[test]
 fn a_denial_with_no_allowed_role_is_warned_of_unless_its_path_is_shown_to_exist() {
     let denied = |more: &str| step("S01", "DELETE /orders/7", &format!("{DELETE} {more}"));
-    let after_reading = |path: &str| {
-        let bullet = setup_bullet("As admin, read it:", &format!("GET {path}"), "");
-        format!("## Preconditions\n\n{bullet}## Steps\n\n{}", denied(""))
+    let after = |requests: &[&str]| {
+        let bullets: String = requests.iter().map(|it| setup_bullet("As admin:", it, "")).collect();
+        format!("## Preconditions\n\n{bullets}## Steps\n\n{}", denied(""))
     };
     for (body, warnings) in [
         (denied(""), 1),
-        (after_reading("/orders/8"), 1),
-        (after_reading("/orders/7?all"), 0),
+        (after(&["GET /orders/8"]), 1),
+        (after(&["GET /orders/7"]), 0),
+        (after(&["POST /orders/7"]), 1),
+        (after(&["GET /orders/7", "DELETE /orders/7"]), 1),
         (denied("Read-back: `GET /orders/7` as admin is unchanged."), 0),
     ] {
         let folder = Folder::project();

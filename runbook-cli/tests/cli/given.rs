@@ -123,6 +123,20 @@ fn a_check_below_the_request_can_fail_and_shares_its_paragraph_with_nothing() {
 }
 
 #[test]
+fn a_check_below_a_nested_bullet_is_not_taken_for_that_bullets() {
+    let inner = setup_bullet("A seat:", "POST /seats", "").replace('\n', "\n  ");
+    let bullets = format!("{}  {}", setup_bullet("A team:", "POST /teams", ""), inner.trim_end());
+    let with_indent = |indent: &str| {
+        let steps = step("S01", "GET /a", "200.");
+        let body =
+            format!("## Preconditions\n\n{bullets}\n\n{indent}`id` is `4`.\n\n## Steps\n\n{steps}");
+        run(&body, &server())
+    };
+    assert_cells(&with_indent("  "), &["blocked: it is not clear which request this checks"]);
+    assert_cells(&with_indent("    "), &["passed"]);
+}
+
+#[test]
 fn cleanup_has_such_checks_too() {
     let cleanup = |check: &str| {
         let bullet = setup_bullet("Remove it:", "DELETE /teams", "");
@@ -130,5 +144,8 @@ fn cleanup_has_such_checks_too() {
         run(&format!("{steps}## Cleanup\n\n{bullet}  {check}\n"), &server())
     };
     cleanup("`id` is `<team>`.").succeeded();
+    for check in ["`id` is `5`. `id` is not `<nope>`.", "`id` is `<TENANT>`."] {
+        cleanup(check).exited(1).shows("has no value");
+    }
     cleanup("`id` is not `<team>`.").exited(1).shows("Cleanup: DELETE /teams");
 }

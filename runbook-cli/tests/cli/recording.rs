@@ -353,18 +353,17 @@ fn a_recording_that_could_not_be_read_again_is_refused() {
 fn reports_list_the_prose_that_nothing_runs() {
     let (folder, mock) = shop(1);
     let body = format!(
-        "## Preconditions\n\n- The shop is\n  <b>open</b>.\n- Note: a remark.\n{}## Steps\n\n{}## Cleanup\n\n- It expires.\n",
+        "## Preconditions\n\n- The shop is\n  <b>open</b>.\n- Note: a remark.\n{}  There is no `ETag` header.\n\n  It is old.\n\n## Steps\n\n{}## Cleanup\n\n- It expires.\n",
         setup_bullet("Seed:", "POST /seed", ""),
         step("S01", "GET /", "200.")
     );
     run_in(folder.runbook("shop.flow", "", &body), &mock, &["--record"]).succeeded();
     let report =
         folder.read(&format!("docs/runbooks/_runs/{}", folder.files("docs/runbooks/_runs")[0]));
-    let listed =
-        "## Assumed\n\n- Preconditions: The shop is \\<b\\>open\\</b\\>.\n- Cleanup: It expires.\n";
+    let listed = "## Assumed\n\n- Preconditions: The shop is \\<b\\>open\\</b\\>.\n- Preconditions: It is old.\n- Cleanup: It expires.\n";
     assert!(report.ends_with(listed), "{report}");
     runbook(&folder, &["report"]).succeeded();
-    let listed = "<h3>Assumed</h3><ul><li>Preconditions: The shop is &lt;b&gt;open&lt;/b&gt;.</li><li>Cleanup: It expires.</li></ul>";
+    let listed = "<h3>Assumed</h3><ul><li>Preconditions: The shop is &lt;b&gt;open&lt;/b&gt;.</li><li>Preconditions: It is old.</li><li>Cleanup: It expires.</li></ul>";
     assert!(folder.read(".runbooks/report.html").contains(listed));
 }
 

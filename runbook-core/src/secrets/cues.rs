@@ -30,7 +30,7 @@ const NAME_PARTS: [&str; 23] = [
     "backup",
     "reset",
     "invit",
-    "verification",
+    "verif",
     "activation",
     "magic",
     "authorization",
@@ -47,8 +47,20 @@ const NAME_PARTS: [&str; 23] = [
 ];
 
 /// These count only at the end of a word, which leaves out `author`, `passed` and `inside`.
-const NAME_ENDINGS: [&str; 10] =
-    ["key", "keys", "pass", "sid", "auth", "otp", "pin", "access", "refresh", "signature"];
+const NAME_ENDINGS: [&str; 12] = [
+    "key",
+    "keys",
+    "pass",
+    "sid",
+    "auth",
+    "otp",
+    "pin",
+    "mfa",
+    "sms",
+    "access",
+    "refresh",
+    "signature",
+];
 
 /// How the keys of well-known services start.
 const KEY_PREFIXES: [&str; 21] = [

@@ -48,9 +48,6 @@ pub(super) fn search(kind: NameKind, value: &str, found: Found<'_>) -> bool {
     if kind == NameKind::Cookie && value.contains('=') {
         return search_cookies(value, found);
     }
-    if kind == NameKind::Link {
-        return search_link(value, found);
-    }
     if !is_secret(kind, value) {
         return false;
     }
@@ -84,7 +81,7 @@ pub(super) fn report_decoded(value: &str, found: Found<'_>) {
 /// The weaker the name's claim, the more the value must look like a secret.
 fn is_secret(kind: NameKind, value: &str) -> bool {
     match kind {
-        NameKind::Plain | NameKind::Link => false,
+        NameKind::Plain => false,
         NameKind::Description | NameKind::Key => looks_generated(value),
         NameKind::Mention => value.len() >= SHORT && !is_readable(value),
         NameKind::Code if is_number(value) => value.len() >= PIN_DIGITS,
@@ -121,16 +118,6 @@ pub(super) fn without_scheme(kind: NameKind, value: &str) -> &str {
         }
         _ => value,
     }
-}
-
-/// The host and the route stay readable.
-fn search_link(url: &str, found: Found<'_>) -> bool {
-    let mut has_secret = false;
-    for key in url.split(['/', '?', '&', '=', '#']).filter(|part| looks_generated(part)) {
-        found(key);
-        has_secret = true;
-    }
-    has_secret
 }
 
 /// A cookie is a secret unless it is short or made of words, such as `lang=en-GB`.

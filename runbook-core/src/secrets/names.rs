@@ -13,11 +13,9 @@ pub(super) enum NameKind {
     Plain,
     /// It describes a secret, or only now and then holds one: `token_type`, `refresh`.
     Description,
-    /// A URL that lets someone in by a key in its path: `reset_link`.
-    Link,
     /// `key` or `stripe_key`, which may also be a mere identifier.
     Key,
-    /// A secret word stands in it, but not as its last: `TOKEN_ADMIN`. Also `tokens`.
+    /// A secret word stands in it, but not as its last: `TOKEN_ADMIN`. Also `tokens` and `reset_link`.
     Mention,
     /// A word that has harmless meanings too: `token`, `pass`, `session`.
     Token,
@@ -35,12 +33,13 @@ pub(super) enum NameKind {
 const SECRET_WORDS: &str = "token secret password passwords passwd passphrase passcode authorization \
     apikey accesskey secretkey privatekey";
 const AMBIGUOUS_WORDS: &str = "pass pwd pw psw jwt csrf xsrf auth credential credentials bearer";
-const CODE_WORDS: &str = "otp totp pin";
 /// Before `code`, these name one that signs someone in.
 const SECRET_CODES: &str =
-    "recovery backup reset otp totp pass invite invitation verification activation";
+    "recovery backup reset otp totp pass mfa sms invite invitation verify verification activation";
 /// The same before `link` or `url`.
-const SECRET_LINKS: &str = "recovery reset invite invitation verification activation magic";
+const SECRET_LINKS: &str = "recovery reset invite invitation verify verification activation magic";
+/// Before `pin`, these name one that is no `map_pin` or `gpio_pin`.
+const SECRET_PINS: &str = "card security login account user old new current";
 const SESSION_WORDS: &str = "session sid";
 
 /// These say in what form a value is, so the word before them decides: `password_confirmation`.
@@ -149,15 +148,18 @@ impl NameKind {
             Self::Password
         } else if is(AMBIGUOUS_WORDS) || is(SESSION_WORDS) || is_session_id || ends_in("secrets") {
             Self::Token
-        } else if is(CODE_WORDS) || is("code codes") && is_one_of(before, SECRET_CODES) {
+        } else if is("otp totp")
+            || is("pin") && (before.is_empty() || is_one_of(before, SECRET_PINS))
+            || is("code codes") && is_one_of(before, SECRET_CODES)
+        {
             Self::Code
-        } else if is("link url") && is_one_of(before, SECRET_LINKS) {
-            Self::Link
         } else if is("access refresh")
             || is("signature") && (before.is_empty() || is_one_of(before, "amz goog oauth"))
         {
             Self::Description
-        } else if ends_in("tokens apikeys") && !is_one_of(before, COUNTED_TOKENS) {
+        } else if ends_in("tokens apikeys") && !is_one_of(before, COUNTED_TOKENS)
+            || is("link url") && is_one_of(before, SECRET_LINKS)
+        {
             Self::Mention
         } else if is("key") && !is_one_of(before, HARMLESS_KEYS) {
             Self::Key

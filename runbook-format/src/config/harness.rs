@@ -5,16 +5,14 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use http::Method;
-use http::header::AUTHORIZATION;
 use runbook_core::document::Field;
 use runbook_core::json::Json;
 
 use super::openapi::{self, OpenApi};
 use super::probes::{self, AcceptedFinding};
-use super::sign_in::{self, EVERY_ACCOUNT, Login, SignIn};
+use super::sign_in::{self, EVERY_ACCOUNT, SignIn};
 use super::upstreams::{self, NamedUpstream};
 use super::wire::Wire;
-use crate::template::Template;
 use crate::words::is_kebab_case;
 use crate::{Role, RunbookId};
 
@@ -119,17 +117,16 @@ impl Settings {
         own.or_else(|| self.sign_in.get_key_value(&Role::new(EVERY_ACCOUNT)))
     }
 
-    /// Whether this is the only one of several entries to send a token in its header. The app would
-    /// ignore a mistyped header, so that login does not show that the account's requests are signed.
-    pub fn sends_token_like_no_other(&self, login: &Login) -> bool {
-        let Some(header) = login.token_header() else { return false };
-        let sends_it = |sign_in: &&SignIn| match sign_in {
-            SignIn::Login(other) => other.token_header() == Some(header),
-            SignIn::Header { name, .. } => *name == header.0,
-            SignIn::Bearer { .. } | SignIn::Basic(_) => false,
+    /// Whether the account has a login of its own, which sends its token as no other entry does. The
+    /// app would ignore a mistyped header, so that login does not show that its requests are signed.
+    pub fn sends_token_like_no_other(&self, account: &Role) -> bool {
+        let Some(own) = self.sign_in.get(account).and_then(SignIn::token_header) else {
+            return false;
         };
-        let is_bearer = header.0 == AUTHORIZATION && header.1 == Template::new("Bearer <token>");
-        !is_bearer && self.sign_in.len() > 1 && self.sign_in.values().filter(sends_it).count() == 1
+        let mut others = self.sign_in.iter().filter(|(key, _)| *key != account).peekable();
+        own != "authorization: bearer <token>"
+            && others.peek().is_some()
+            && others.all(|(_, other)| other.token_header().as_ref() != Some(&own))
     }
 
     pub(super) fn read(field: &Field<'_>) -> Self {

@@ -125,6 +125,19 @@ pub enum TokenSource {
 }
 
 impl SignIn {
+    /// The header that carries a login's token or a key, in lower case: `x-key: <token>`.
+    pub(super) fn token_header(&self) -> Option<String> {
+        match self {
+            Self::Login(login) => {
+                let mut send = login.send.iter();
+                let (name, value) = send.find(|it| it.1.names().any(|name| name == "token"))?;
+                Some(format!("{name}: {value}").to_lowercase())
+            }
+            Self::Header { name, .. } => Some(format!("{name}: <token>")),
+            Self::Bearer { .. } | Self::Basic(_) => None,
+        }
+    }
+
     /// `None` if it needs no request.
     pub fn as_login(&self) -> Option<&Login> {
         if let Self::Login(login) = self { Some(login) } else { None }
@@ -132,11 +145,6 @@ impl SignIn {
 }
 
 impl Login {
-    /// The header of `send` that holds `<token>`.
-    pub(super) fn token_header(&self) -> Option<&(HeaderName, Template)> {
-        self.send.iter().find(|(_, value)| value.names().any(|name| name == "token"))
-    }
-
     /// Those of the sign-up and of the login, with their pages.
     pub fn targets(&self) -> impl Iterator<Item = &SignInTarget> {
         let requests = self.sign_up.iter().map(|sign_up| &sign_up.request).chain([&self.request]);

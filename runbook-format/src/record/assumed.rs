@@ -1,12 +1,12 @@
 //! The prose of Preconditions and Cleanup that nothing runs or checks.
 
 use crate::Runbook;
-use crate::script::Code;
+use crate::script::{Code, SetupChecks};
 use crate::syntax::{Bullet, Part};
 use crate::text::is_note;
 
-/// What a run takes on trust: each bullet with no block that is no note, in a section that has no
-/// function. Each starts with the name of its section.
+/// What a run takes on trust: in a section that has no function, each bullet with no block, and the
+/// text below a block, but for checks and notes. Each starts with the name of its section.
 pub fn assumed(runbook: &Runbook, code: &Code) -> Vec<String> {
     let mut lines = Vec::new();
     if !code.has_preconditions {
@@ -34,13 +34,16 @@ fn add_section(lines: &mut Vec<String>, section: &str, bullets: &[Bullet]) {
         }
         // A bullet such as "As admin:" only leads in to the requests inside it.
         let mut inside = bullets[index + 1..].iter().take_while(|inner| inner.depth > bullet.depth);
-        if bullet.heads_cases || bullet.is_include || has_block(bullet) || inside.any(has_block) {
+        if bullet.heads_cases || bullet.is_include || !has_block(bullet) && inside.any(has_block) {
             continue;
         }
         let mut words = Vec::new();
-        for part in &bullet.parts {
+        // The text above a block only describes it.
+        let last_block = bullet.parts.iter().rposition(|part| matches!(part, Part::Block(_)));
+        for part in &bullet.parts[last_block.unwrap_or(0)..] {
             if let Part::Prose(text) = part
                 && !is_note(text.as_str())
+                && (last_block.is_none() || SetupChecks::read(part).is_none())
             {
                 words.extend(text.as_str().split_whitespace());
             }

@@ -60,12 +60,12 @@ pub use rows::{Row, RowCell, RowValue, Rows};
 use sections::Sent;
 pub use setup::SetupRequest;
 pub use setup_calls::SetupCalls;
+pub(crate) use setup_checks::SetupChecks;
 pub use step::{StepKind, StepScript};
 pub use ui::{UiClaim, UiStep};
 
-use crate::phrases::api::Checks;
 use crate::request::Request;
-use crate::{PlannedPass, Runbook, Surface};
+use crate::{PlannedCell, PlannedPass, Runbook, Surface};
 
 /// A runbook, ready to run.
 #[derive(Debug, Clone)]
@@ -182,22 +182,24 @@ impl Script {
             || self.steps.iter().filter_map(StepScript::as_api).any(mentions)
     }
 
-    /// Whether the path of the api step at this index gets a 2xx in its set-up or in the read-back of
-    /// a role line, whichever roles the step allows.
-    pub fn shows_target_exists(&self, step: usize) -> bool {
-        let step = &self.steps[step];
+    /// Whether the cell, if it passes, has had a 2xx for a `GET` of its request's target: in a
+    /// read-back, or as the last set-up request that goes there.
+    pub fn reads_its_target(&self, pass: &PlannedPass, cell: PlannedCell) -> bool {
+        let step = &self.steps[cell.step];
         let Some(ApiStep { request: Some(request), expected, .. }) = step.as_api() else {
             return false;
         };
-        let path = |of: &Request| of.target.value.to_string().split('?').next().map(String::from);
-        let finds_it =
-            |other: &Request| other.method != Method::DELETE && path(other) == path(request);
-        let mut setup = self.preconditions.iter().chain(step.given_requests());
-        let mut read_backs = expected.lines.iter().flat_map(Expectation::read_backs);
-        let succeeds =
-            |checks: &Checks| checks.status.is_none_or(|it| it.value.all(|one| one.is_success()));
-        setup.any(|it| finds_it(&it.request))
-            || read_backs.any(|it| succeeds(&it.checks) && finds_it(&it.request))
+        let goes_there = |other: &Request| other.target.value == request.target.value;
+        for ReadBack { request: other, checks, .. } in expected.of(cell).read_backs() {
+            let succeeds = checks.status.is_none_or(|it| it.value.all(|one| one.is_success()));
+            if succeeds && other.method == Method::GET && goes_there(other) {
+                return true;
+            }
+        }
+        let setup = self.preconditions.iter().chain(step.given_requests());
+        let of_pass = setup.filter(|it| it.case.is_none() || it.case == pass.data_case);
+        let last = of_pass.filter(|it| goes_there(&it.request)).last();
+        last.is_some_and(|it| it.request.method == Method::GET)
     }
 
     /// Whether a function would mend any of its faults.

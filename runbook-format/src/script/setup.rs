@@ -71,6 +71,7 @@ pub(super) fn read(
             {
                 let wrong = checks.add_to(&mut last.checks, runbook);
                 faults.extend(wrong.into_iter().map(PassFault::from));
+                faults.extend(outside_its_bullet(part, bullet, runbook).map(PassFault::from));
                 continue;
             }
             let added = match part {
@@ -90,6 +91,22 @@ pub(super) fn read(
     }
     faults.extend(unknown_cases(bullets, runbook, &requests));
     requests
+}
+
+/// Text below a nested bullet is read as that bullet's, though its indent may show it as the outer one's.
+fn outside_its_bullet(part: &Part, bullet: &Bullet, runbook: &Runbook) -> Option<Fault> {
+    let Part::Prose(text) = part else { return None };
+    let indent = |span| {
+        let (file, span) = runbook.source.locate(span);
+        let lines = &file.text[span.lines_in(&file.text).range()];
+        lines.len() - lines.trim_start().len()
+    };
+    let is_outside = bullet.depth > 0 && (1..=indent(bullet.span)).contains(&indent(text.span()));
+    is_outside.then(|| {
+        Diagnostic::new(text.span(), "it is not clear which request this checks")
+            .help("put it right below its request, and indent it as that request is")
+            .into()
+    })
 }
 
 /// The first `earlier` requests are of other bullets.

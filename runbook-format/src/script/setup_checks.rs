@@ -12,14 +12,14 @@ use crate::syntax::{Block, Part};
 use crate::{Runbook, Surface};
 
 #[derive(Default)]
-pub(super) struct SetupChecks {
+pub(crate) struct SetupChecks {
     checks: Checks,
     remarks: Remarks,
 }
 
 impl SetupChecks {
     /// `None` unless `part` is a paragraph of built-in checks and nothing else. Other prose is free.
-    pub(super) fn read(part: &Part) -> Option<Self> {
+    pub(crate) fn read(part: &Part) -> Option<Self> {
         let (mut found, code) = (Self::default(), Code::default());
         paragraph::read(std::slice::from_ref(part), &mut QuoteFinder::new(&code), &mut found);
         let has_other_words = found.remarks.faults.iter().any(|fault| fault.remedy.is_some());

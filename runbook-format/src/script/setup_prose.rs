@@ -18,7 +18,7 @@ pub(super) struct Help {
 /// In Preconditions or Cleanup.
 pub(super) const IN_SETUP: Help = Help {
     for_request: "put it in an `http` block, send it in a function, or start the bullet with `Note:`",
-    for_check: "here a request must get a 2xx; put other checks of its response in a paragraph of their own below its block, or start this with `Note:`",
+    for_check: "here a request must get a 2xx; put other checks of its response in a paragraph of their own, indented below its block in the same bullet, or start this with `Note:`",
 };
 
 /// In a `Given:` that has an `http` block.

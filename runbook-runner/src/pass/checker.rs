@@ -11,6 +11,7 @@ use runbook_format::script::ReadBack;
 use runbook_format::{Role, request};
 
 use super::captures::Prepared;
+use super::context::Phase;
 use super::names::Captures;
 use super::polling::Polling;
 use super::state::PassState;
@@ -281,15 +282,17 @@ fn matched(
     Ok(Matched { captures, redirected_to, result })
 }
 
-/// A name that Cleanup reads, and that the response did not give.
+/// A name that a request of Cleanup needs, and that the response did not give.
 fn lost_to_cleanup<'p>(
     prepared: &'p Prepared<'_>,
     verdict: &Verdict,
     pass: &PassState,
 ) -> Option<&'p str> {
     let is_captured = |name: &str| verdict.captures.iter().any(|(other, _)| other == name);
-    let uses = &pass.context.script.names;
-    prepared.to_capture().find(|name| uses.is_read_in_cleanup(name) && !is_captured(name))
+    let cleanup = &pass.context.script.cleanup;
+    let is_sent = |name: &str| cleanup.iter().flat_map(|it| &it.names).any(|other| other == name);
+    let in_cleanup = matches!(pass.context.phase(), Phase::Cleanup);
+    prepared.to_capture().find(|name| !in_cleanup && is_sent(name) && !is_captured(name))
 }
 
 /// A "text between" may start or end inside a secret, and masking knows only whole ones.

@@ -89,7 +89,7 @@ impl LoginFlow<'_> {
 
     fn note_login(&self, session: &Session) {
         let config = &self.gateway.context.environment.project.config.harness;
-        if session.is_proven && !config.sends_token_like_no_other(self.login) {
+        if session.is_proven && !config.sends_token_like_no_other(self.role) {
             self.account.note_login();
         }
     }

@@ -14,7 +14,10 @@ pub(super) fn written(checks: Option<&Checks>, names: &[&str], source: &Source) 
     for phrase in &checks.phrases {
         if phrase.value.capturable().iter().any(|(name, _)| names.contains(name)) {
             let (file, span) = source.locate(phrase.span);
-            let lines: Vec<_> = file.text[span.range()].lines().map(str::trim).collect();
+            let lines: Vec<_> = file.text[span.range()]
+                .lines()
+                .map(|line| line.trim_start_matches([' ', '\t', '>']).trim_end())
+                .collect();
             writer.sentences += &format!("{}.\n\n", lines.join(" "));
         }
     }

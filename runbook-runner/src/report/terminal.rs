@@ -45,7 +45,7 @@ pub(crate) fn unproven_denials(loaded: &LoadedRunbook, result: &RunbookResult) -
         for pass in &plan.passes {
             let Some(cell) = pass.cell(index) else { continue };
             match (states.get(&pass.cell_key(runbook, index)), cell.outcome) {
-                (Some(State::Passed), Outcome::Denied) => denied.push(pass.key.label()),
+                (Some(State::Passed), Outcome::Denied) => denied.push((pass, cell)),
                 // One that was filtered out may well pass.
                 (Some(State::Passed) | None, Outcome::Allowed | Outcome::Partial) => {
                     is_proven |= pass.has_test(cell);
@@ -57,11 +57,12 @@ pub(crate) fn unproven_denials(loaded: &LoadedRunbook, result: &RunbookResult) -
         let is_open = |cell: &CellResult| {
             cell.step == step.id.value && cell.observation.as_ref().is_some_and(|it| it.is_unstated)
         };
-        if !is_proven
-            && !denied.is_empty()
-            && !result.cells.iter().any(is_open)
-            && !script.shows_target_exists(index)
-        {
+        if is_proven || denied.is_empty() || result.cells.iter().any(is_open) {
+            continue;
+        }
+        denied.retain(|&(pass, cell)| !script.reads_its_target(pass, cell));
+        if !denied.is_empty() {
+            let denied: Vec<_> = denied.iter().map(|(pass, _)| pass.key.label()).collect();
             let (id, step, denied) = (&runbook.id, &step.id.value, denied.join(", "));
             warnings.push(format!(
                 "{id}::{step}: the denial of {denied} proves nothing, as no allowed role passed this step"

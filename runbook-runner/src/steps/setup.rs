@@ -4,6 +4,7 @@ use reqwest::Method;
 use runbook_format::script::SetupRequest;
 
 use crate::Result;
+use crate::error::ErrorKind;
 use crate::pass::PassState;
 use crate::user_code::UserCode;
 
@@ -51,7 +52,15 @@ pub(super) async fn send(
         && !pass.history.has_seen_exist(&request.url);
     let mut checker = code.checker(pass);
     let exchange = async {
-        let checks = checker.prepare(&setup.checks, Some(&request))?;
+        // Cleanup passes over a missing name. That is right only before it has sent anything, and
+        // only for a name that some other pass gives a value.
+        let checks =
+            checker.prepare(&setup.checks, Some(&request)).map_err(|error| match &error.kind {
+                ErrorKind::Unbound(name) if !pass.context.script.names.gets_a_value(name) => {
+                    error.into_blocked()
+                }
+                _ => error,
+            })?;
         let response = checker.send(request).await?;
         let status = response.status();
         if may_be_gone && matches!(status, 404 | 410)
@@ -62,6 +71,8 @@ pub(super) async fn send(
             return Ok(());
         }
         let checked = checker.check(&checks, &response).await;
+        let checked =
+            checked.map_err(|error| if error.is_unbound() { error.into_blocked() } else { error });
         if matches!(status, 401 | 403) && setup.account.is_none() {
             let help = "this was sent as the role under test; to send it as another, start with `As admin,`";
             return checked.map_err(|error| error.help(help));

@@ -187,7 +187,7 @@ impl Loaded {
         }
         work.pipelines.dedup();
         if settings.nextest.is_some() && settings.only.is_none() {
-            work.suite = registry::embedded().into_keys().map(RunbookId::new).collect();
+            work.suite = registry::EMBEDDED.keys().copied().map(RunbookId::new).collect();
         }
         let cancel = Cancel::new();
         let invocation = Invocation::new(project, harness, settings, work, &cancel)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use runbook_format::{CONFIG_PATH, Error, Project, RunbookFile, RunbookId};
 use runbook_runner::generated::Wait;
@@ -102,7 +102,7 @@ impl Target {
 type Embedded = (&'static File, fn() -> Module);
 
 /// The runbooks that the binary was built with, by id.
-pub(crate) fn embedded() -> BTreeMap<&'static str, Embedded> {
+pub(crate) static EMBEDDED: LazyLock<BTreeMap<&str, Embedded>> = LazyLock::new(|| {
     let mut embedded = BTreeMap::new();
     for (id, file) in inventory::iter::<Glob>.into_iter().flat_map(|glob| glob.files) {
         embedded.insert(*id, (file, Module::default as fn() -> Module));
@@ -111,7 +111,7 @@ pub(crate) fn embedded() -> BTreeMap<&'static str, Embedded> {
         embedded.insert(registration.id, (&registration.file, registration.module));
     }
     embedded
-}
+});
 
 /// The runbooks that are `wanted`, in the order that they run.
 pub(crate) fn load(
@@ -119,11 +119,10 @@ pub(crate) fn load(
     wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Arc<LoadedRunbook>>, Error> {
     let globs: Vec<&Glob> = inventory::iter::<Glob>.into_iter().collect();
-    let embedded = embedded();
     let shared = inventory::iter::<Shared>.into_iter().next();
     let shared = shared.map(|shared| (shared.module)()).unwrap_or_default();
 
-    let chosen: Vec<_> = embedded.iter().filter(|(id, _)| wanted(id)).collect();
+    let chosen: Vec<_> = EMBEDDED.iter().filter(|(id, _)| wanted(id)).collect();
     let mut runbooks = in_parallel(&chosen, |(id, (file, module))| {
         let on_disk = RunbookFile { id: RunbookId::new(id), path: file.path.into() };
         LoadedRunbook::new(
@@ -145,7 +144,7 @@ pub(crate) fn load(
             return Err(Error::new(errors.join("\n\n")));
         }
         for file in listing.files {
-            let is_new = wanted(file.id.as_str()) && !embedded.contains_key(file.id.as_str());
+            let is_new = wanted(file.id.as_str()) && !EMBEDDED.contains_key(file.id.as_str());
             if !is_new || !globs.iter().any(|glob| file.id.is_taken_by(glob.globs)) {
                 continue;
             }

@@ -82,7 +82,7 @@ fn a_section_that_nothing_carries_out_warns_and_a_failed_cleanup_keeps_a_draft()
     run(&format!("{get}## Cleanup\n\nDelete the books."), &mock)
         .succeeded()
         .shows("Cleanup has only prose");
-    run(&format!("{get}## Cleanup\n\nNothing to undo."), &mock).succeeded().hides("nothing does");
+    run(&format!("{get}## Cleanup\n\nNothing to undo."), &mock).succeeded().hides("has only prose");
     let folder = Folder::project();
     folder.runbook(
         "shop.flow",

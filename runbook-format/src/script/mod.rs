@@ -191,8 +191,7 @@ impl Script {
         };
         let goes_there = |other: &Request| other.target.value == request.target.value;
         for ReadBack { request: other, checks, .. } in expected.of(cell).read_backs() {
-            let succeeds = checks.status.is_none_or(|it| it.value.all(|one| one.is_success()));
-            if succeeds && other.method == Method::GET && goes_there(other) {
+            if checks.expects_success() && other.method == Method::GET && goes_there(other) {
                 return true;
             }
         }

@@ -106,7 +106,7 @@ impl Json {
     }
 
     /// Adds the keys of `other` that this object lacks, at any depth.
-    pub fn merge(&mut self, other: Self) {
+    fn merge(&mut self, other: Self) {
         let (Self::Object(members), Self::Object(others)) = (self, other) else { return };
         for (key, value) in others {
             match members.iter_mut().find(|member| member.0 == key) {

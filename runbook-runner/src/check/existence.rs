@@ -58,10 +58,8 @@ fn refuse_misspelt_key(
         return Ok(());
     }
     let mut keys = BTreeSet::new();
-    source.json()?.find_map::<()>(&mut |node, _| {
-        if node.raw().starts_with('{')
-            && let Shape::Object(members) = node.shape()
-        {
+    source.json()?.find_map::<()>(&mut |_, shape| {
+        if let Shape::Object(members) = shape {
             keys.extend(members.iter().map(|(key, _)| key.text().into_owned()));
         }
         None

@@ -267,32 +267,40 @@ fn matched(
         pass.names.hide_if_secret(name, value);
     }
     hide_cut_secrets(&mut verdict, response, pass);
-    let mut result = result_of(&verdict, pass);
+    let result = result_of(&verdict, pass);
     // With another status the reply is about something else, unless a write has gone through.
     let has_made_something = prepared.is_write && response.is_success();
-    if has_made_something && let Some(name) = lost_to_cleanup(prepared, &verdict, pass) {
-        let help = format!(
-            "Cleanup needs `<{name}>`, which got no value, so remove what this request made yourself"
-        );
-        result = result.map_err(|error| if error.is_failure() { error.help(help) } else { error });
-    }
+    let result = match result {
+        Err(error) if has_made_something && error.is_failure() => {
+            Err(with_what_cleanup_lacks(error, prepared, &verdict, pass))
+        }
+        result => result,
+    };
     let captures =
         if verdict.status_holds || has_made_something { verdict.captures } else { Vec::new() };
     let redirected_to = response.redirected().map(|request| Arc::new(request.url.clone()));
     Ok(Matched { captures, redirected_to, result })
 }
 
-/// A name that a request of Cleanup needs, and that the response did not give.
-fn lost_to_cleanup<'p>(
-    prepared: &'p Prepared<'_>,
+/// Says so if a request of Cleanup needs a name that the response did not give.
+fn with_what_cleanup_lacks(
+    error: Error,
+    prepared: &Prepared<'_>,
     verdict: &Verdict,
     pass: &PassState,
-) -> Option<&'p str> {
+) -> Error {
+    if matches!(pass.context.phase(), Phase::Cleanup) {
+        return error;
+    }
     let is_captured = |name: &str| verdict.captures.iter().any(|(other, _)| other == name);
     let cleanup = &pass.context.script.cleanup;
     let is_sent = |name: &str| cleanup.iter().flat_map(|it| &it.names).any(|other| other == name);
-    let in_cleanup = matches!(pass.context.phase(), Phase::Cleanup);
-    prepared.to_capture().find(|name| !in_cleanup && is_sent(name) && !is_captured(name))
+    match prepared.to_capture().find(|name| is_sent(name) && !is_captured(name)) {
+        Some(name) => error.help(format!(
+            "Cleanup needs `<{name}>`, which got no value, so remove what this request made yourself"
+        )),
+        None => error,
+    }
 }
 
 /// A "text between" may start or end inside a secret, and masking knows only whole ones.

@@ -5,8 +5,8 @@ use runbook_format::pattern::{ArrayPattern, Pattern, PatternKind, Type};
 use runbook_format::phrases::api::Checks;
 use runbook_format::write::{Json, code_span, fenced};
 
-/// A `json` block with only the places where `checks` capture one of `names`, and then a sentence for
-/// each that no block can capture, as in a header. `checks` stand in `source`.
+/// A `json` block with only the places where `checks` capture one of `names`, and then each
+/// sentence that captures one. `checks` stand in `source`.
 pub(super) fn written(checks: Option<&Checks>, names: &[&str], source: &Source) -> String {
     let Some(checks) = checks else { return String::new() };
     let mut writer = Writer { names, sentences: String::new() };

@@ -102,7 +102,7 @@ impl Catalog {
             self.keys.entry(route.path().into()).or_default().insert(runbook.permission_key());
             let succeeds = route::successful_row(api).is_some();
             let read_backs = api.expected.common().read_backs();
-            let read_backs = read_backs.filter(|it| route::expects_success(&it.checks));
+            let read_backs = read_backs.filter(|it| it.checks.expects_success());
             for read in read_backs.map(|it| &it.request).chain(succeeds.then_some(request)) {
                 if read.method == Method::GET
                     && read.service.is_none()

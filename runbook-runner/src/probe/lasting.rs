@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use runbook_core::diagnostic::Source;
 use runbook_format::pattern::is_built_in;
 use runbook_format::phrases::api::Checks;
 use runbook_format::request::Request;
-use runbook_format::script::{Script, SetupRequest};
+use runbook_format::script::SetupRequest;
 use runbook_format::write::{self, Draft, Http, Scope, bullet};
 use runbook_format::{Case, Outcome, Plan, PlannedPass, Role, RunbookId};
 
@@ -14,7 +13,7 @@ use super::model::{Moment, Probe};
 use super::report::Paste;
 use super::seats::open_cell;
 use super::{blocks, captures, route};
-use crate::pass::{Captures, PassState};
+use crate::pass::{Captures, PassContext, PassState};
 
 /// Stands for the number of the new step, which must differ for each finding of a runbook.
 pub(super) const NUMBER: &str = "\u{fdd0}";
@@ -46,8 +45,7 @@ struct Earlier<'s> {
 
 /// Requests of one pass, written so that they can run inside another.
 struct Replay<'s> {
-    script: &'s Script,
-    source: &'s Source,
+    context: &'s PassContext,
     requests: Vec<Earlier<'s>>,
     /// Who sends those that name no account, if not the new step's role.
     sender: Option<&'s Role>,
@@ -102,7 +100,7 @@ impl Replay<'_> {
         let sent = earlier.request.names();
         let wanted: Vec<_> =
             names.intersection(read).copied().filter(|it| !sent.contains(it)).collect();
-        let captures = captures::written(earlier.checks, &wanted, self.source);
+        let captures = captures::written(earlier.checks, &wanted, &self.context.runbook.source);
         let mut text = self.rename(&(Http::from(earlier.request).blocks() + &captures), names);
         if let Some(sender) = self.sender {
             text = text.replace("<role>", sender.as_str());
@@ -128,7 +126,7 @@ impl Replay<'_> {
             let is_of_another_step = |name: &String| {
                 !names.contains(name.as_str())
                     && !known.contains(name.as_str())
-                    && self.script.names.is_captured(name)
+                    && self.context.script.names.is_captured(name)
             };
             setup
                 .names
@@ -197,7 +195,7 @@ fn way_there<'s>(
             script.names.captured_by(name).first() == Some(&index)
                 && !request.names().contains(name)
         });
-        if route::expects_success(checks)
+        if checks.expects_success()
             && api.rows.is_none()
             && (!request.method.is_safe() || gives_a_name)
         {
@@ -256,8 +254,7 @@ pub(super) fn paste(
 
     let suffix = if fits_in { NUMBER.to_owned() } else { String::new() };
     let replay = Replay {
-        script: &pass.context.script,
-        source: &runbook.source,
+        context: &pass.context,
         requests: way_there(pass, plan, probe, !has_parents),
         sender: host,
         suffix,
@@ -270,8 +267,7 @@ pub(super) fn paste(
         requests.extend(way_there(pass, donor, probe, true));
         let sender = donor.key.role.as_ref().filter(|&other| Some(other) != role);
         let other = Replay {
-            script: &pass.context.script,
-            source: &runbook.source,
+            context: &pass.context,
             requests,
             sender,
             suffix: format!("{NUMBER}2"),
@@ -290,8 +286,7 @@ pub(super) fn paste(
         let checks = Some(&api.expected.common().checks);
         let requests = vec![Earlier { account: None, request: &step.request, checks }];
         let made = Replay {
-            script: &pass.context.script,
-            source: &runbook.source,
+            context: &pass.context,
             requests,
             sender: None,
             suffix: NUMBER.to_owned(),
@@ -359,8 +354,7 @@ fn own_runbook(
     let (runbook, plan) = (&pass.context.runbook, &pass.context.plan);
     let sender = plan.key.role.as_ref().filter(|&host| Some(host) != role);
     let replay = Replay {
-        script: &pass.context.script,
-        source: &runbook.source,
+        context: &pass.context,
         requests: Vec::new(),
         sender,
         suffix: String::new(),

@@ -1,6 +1,5 @@
 //! What a request's text says about where it goes.
 
-use runbook_format::phrases::api::Checks;
 use runbook_format::request::{Body, Request};
 use runbook_format::script::{ApiStep, StepScript};
 use runbook_format::template::{Piece, Template};
@@ -70,12 +69,8 @@ pub(super) fn of_step(step: &StepScript) -> Option<(&ApiStep, &Request)> {
     Some((api, api.request.as_ref().filter(|request| request.service.is_none())?))
 }
 
-pub(super) fn expects_success(checks: &Checks) -> bool {
-    checks.status.is_none_or(|status| status.value.all(|one| one.is_success()))
-}
-
 /// The first row, or 0 with no table, in which an allowed role gets a 2xx.
 pub(super) fn successful_row(step: &ApiStep) -> Option<usize> {
     let rows = step.rows.as_ref().map_or(1, |table| table.rows.len());
-    (0..rows).find(|&row| expects_success(&step.for_row(row).expected.common().checks))
+    (0..rows).find(|&row| step.for_row(row).expected.common().checks.expects_success())
 }

@@ -180,6 +180,11 @@ impl Checks {
         mistakes
     }
 
+    /// Whether only a 2xx passes.
+    pub fn expects_success(&self) -> bool {
+        self.status.is_none_or(|status| status.value.all(|one| one.is_success()))
+    }
+
     /// How many events of a stream the checks speak of, if they say so.
     pub fn first_events(&self) -> Option<Spanned<usize>> {
         self.phrases.iter().rev().find_map(|phrase| match phrase.value {

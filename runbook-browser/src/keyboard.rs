@@ -1,7 +1,7 @@
 //! The browser's own key events.
 
 use chromiumoxide::cdp::browser_protocol::input::{DispatchKeyEventParams, DispatchKeyEventType};
-use chromiumoxide::keys::{KeyDefinition, get_key_definition};
+use chromiumoxide::keys::{KeyDefinition, USKEYBOARD_LAYOUT, get_key_definition};
 
 use crate::{Error, Page, Result};
 
@@ -46,7 +46,9 @@ impl Page {
             1 if modifiers & SHIFT == 0 => name.to_ascii_lowercase(),
             _ => name.to_owned(),
         };
-        let definition = get_key_definition(&name).ok_or_else(|| {
+        // By its code first: `Space` is only a code, and the number pad has an `ArrowDown` too.
+        let by_code = USKEYBOARD_LAYOUT.iter().find(|known| known.code == name);
+        let definition = by_code.or_else(|| get_key_definition(&name)).ok_or_else(|| {
             Error::Page(format!(
                 "there is no key {name}; write a name such as Enter, Escape, Tab or ArrowDown"
             ))

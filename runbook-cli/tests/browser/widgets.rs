@@ -151,3 +151,25 @@ fn a_list_is_opened_beside_the_label_that_floats_over_it() {
 <ul role=listbox id=list hidden><li role=option onclick='box.textContent = `Large`; list.hidden = true'>Large</ul>";
     assert_cases(&[[page, r#"Select "Large" in "Size"."#, r#"the page shows "Large"."#, "passed"]]);
 }
+
+#[test]
+fn each_named_key_arrives_as_on_the_main_keyboard() {
+    let keys = "Enter Escape Space Backspace Delete ArrowUp ArrowDown ArrowLeft ArrowRight End Home \
+                PageUp PageDown F2 Tab";
+    let presses: String = keys.split(' ').map(|key| format!("Press {key}. ")).collect();
+    let codes = format!("the page shows \"{keys}\".");
+    assert_cases(&[
+        [
+            "Keys<body onkeydown='document.body.append(` ${event.code}`)'>",
+            presses.leak(),
+            codes.leak(),
+            "passed",
+        ],
+        [
+            "<button autofocus onclick='this.after(` Done`)'>Go</button>",
+            "Press Space.",
+            r#"the page shows "Done"."#,
+            "passed",
+        ],
+    ]);
+}
